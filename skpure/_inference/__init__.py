@@ -1,0 +1,1 @@
+"""Confidence widths, e-processes and posteriors, as functions of arrays."""

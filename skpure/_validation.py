@@ -1,0 +1,93 @@
+"""Checks of the arguments that several parts of the library share."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from skpure._typing import FloatArray, IntArray, Seed
+
+
+def check_number(
+    value: Any, name: str, *, allow_zero: bool = False, below: float | None = None
+) -> float:
+    """Return `value` as a finite float that is positive, or zero if allowed."""
+    check_scalar(
+        value,
+        name,
+        Real,
+        min_val=0,
+        max_val=below,
+        include_boundaries="left" if allow_zero else "neither",
+    )
+    if not math.isfinite(value):
+        raise ValueError(f"{name} == {value}, must be finite.")
+    return float(value)
+
+
+def check_count(value: Any, name: str, *, minimum: int = 1) -> int:
+    """Return `value` as an int of at least `minimum`."""
+    return int(check_scalar(value, name, Integral, min_val=minimum))
+
+
+def check_range(reward_range: Any) -> tuple[float, float] | None:
+    """Return `reward_range` as a pair of floats, or None if it is None."""
+    if reward_range is None:
+        return None
+    try:
+        low, high = np.asarray(reward_range, dtype=float).tolist()
+        if -math.inf < low < high < math.inf:
+            return low, high
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(
+        "reward_range must be two finite numbers (low, high) with low < high; "
+        f"got {reward_range!r}."
+    )
+
+
+def check_arms(arms: ArrayLike, n_arms: int) -> IntArray:
+    """Return `arms` as a vector of row indices below `n_arms`."""
+    indices = np.atleast_1d(arms)
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise ValueError(
+            "arms must be a one-dimensional array of integer row indices; got "
+            f"shape {indices.shape} and dtype {indices.dtype}."
+        )
+    unknown = indices[(indices < 0) | (indices >= n_arms)]
+    if unknown.size:
+        raise ValueError(
+            f"There is no arm {unknown[0]}: arms run from 0 to {n_arms - 1}."
+        )
+    return indices.astype(np.intp, copy=False)
+
+
+def check_rewards(rewards: ArrayLike, arms: IntArray) -> FloatArray:
+    """Return `rewards` as one finite float for each entry of `arms`."""
+    try:
+        values = np.atleast_1d(np.asarray(rewards, dtype=float))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"rewards must be numbers: {error}") from None
+    if values.shape != arms.shape:
+        raise ValueError(
+            f"rewards has shape {values.shape}, but {len(arms)} pulls need "
+            f"shape {arms.shape}."
+        )
+    if (bad := np.flatnonzero(~np.isfinite(values))).size:
+        raise ValueError(
+            f"rewards[{bad[0]}], for arm {arms[bad[0]]}, is {values[bad[0]]}: a "
+            "reward cannot be NaN or infinite."
+        )
+    return values
+
+
+def draw_entropy(random_state: Seed) -> int:
+    """Turn any `random_state` into one integer, leaving global state alone."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**63 - 1, dtype=np.int64))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**63))
+    return check_count(random_state, "random_state", minimum=0)

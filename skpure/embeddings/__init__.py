@@ -1,0 +1,1 @@
+"""Transformers from arms to features ordered by singular value."""

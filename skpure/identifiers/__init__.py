@@ -1,0 +1,1 @@
+"""Estimators that choose pulls and decide when to stop."""

@@ -1,0 +1,67 @@
+"""What a run claims about the arm that it recommends."""
+
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """How sure a run is of its recommendation, and on what grounds.
+
+    Read it from an identifier's ``guarantee_``; ``str()`` puts it in words.
+
+    Attributes
+    ----------
+    kind : {"certified", "estimated", "none"}
+        ``"certified"``: a theorem covers this run. If the `assumptions` hold, the
+        chance of certifying an arm more than `epsilon` below the best is at most
+        `delta`. ``"estimated"``: the claim rests on something fitted or guessed.
+        ``"none"``: there is nothing to claim yet, or an assumption has failed.
+    epsilon : float
+        How far below the best the recommended arm may be. Infinite for ``"none"``.
+    delta : float
+        The chance of error that was allowed.
+    met : bool
+        Whether `epsilon` is as small as was asked for.
+    assumptions : tuple of str
+        What the claim takes for granted.
+    reason : str
+        Why the kind is not ``"certified"``, and what to change.
+
+    Examples
+    --------
+    >>> print(Guarantee("certified", 0.1, 0.05, True, ("rewards lie in [0, 1]",)))
+    Certified: the recommended arm is within 0.1 of the best, with at most a 5%
+    chance of error. This assumes that rewards lie in [0, 1].
+    """
+
+    kind: Literal["certified", "estimated", "none"]
+    epsilon: float
+    delta: float
+    met: bool
+    assumptions: tuple[str, ...] = ()
+    reason: str = ""
+
+    def __str__(self) -> str:
+        if self.kind == "none":
+            return f"No guarantee. {self.reason}"
+        distance = f"{self.epsilon:g}" if self.met else _rounded_up(self.epsilon)
+        claim = f"the recommended arm is within {distance} of the best"
+        if not self.met:
+            claim += " (the epsilon asked for was not reached)"
+        if self.kind == "certified":
+            risk = f"at most a {100 * self.delta:g}% chance of error"
+            sentences = [f"Certified: {claim}, with {risk}."]
+        else:
+            confidence = f"about {100 * (1 - self.delta):.12g}% confidence"
+            sentences = [f"Estimated, not certified: {claim}, with {confidence}."]
+        if self.assumptions:
+            sentences.append(f"This assumes that {'; that '.join(self.assumptions)}.")
+        return " ".join([*sentences, self.reason]).strip()
+
+
+def _rounded_up(value: float) -> str:
+    """Three digits, never below `value`: the words must not claim more."""
+    ceiling = Context(prec=3, rounding=ROUND_CEILING)
+    return f"{float(ceiling.create_decimal(repr(float(value)))):g}"

@@ -1,0 +1,51 @@
+"""Per-arm summaries of rewards."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._typing import FloatArray, IntArray
+
+
+class Tally(NamedTuple):
+    """For each arm with a reward, in increasing order: its count, mean and scatter.
+
+    The scatter is the sum of squared distances of its rewards from their mean.
+    """
+
+    arms: IntArray
+    counts: IntArray
+    means: FloatArray
+    scatter: FloatArray
+
+    @property
+    def n_repeats(self) -> int:
+        """The degrees of freedom of the total scatter."""
+        return int(self.counts.sum()) - len(self.arms)
+
+    @property
+    def pooled_noise(self) -> float:
+        """The pooled standard deviation of one pull; 0 if no arm was repeated."""
+        return float(np.sqrt(self.scatter.sum() / max(self.n_repeats, 1)))
+
+
+class Sample(NamedTuple):
+    """Rewards, one entry a pull. Larger is better; block -1 means unlabelled."""
+
+    arms: IntArray
+    rewards: FloatArray
+    blocks: IntArray
+
+    def tally(self) -> Tally:
+        """Summarise by arm."""
+        counts = np.bincount(self.arms)
+        # Measuring from one of an arm's own rewards makes equal repeats exact.
+        means = np.zeros(len(counts))
+        means[self.arms] = self.rewards
+        shifts = self.rewards - means[self.arms]
+        mean_shifts = np.bincount(self.arms, shifts) / np.maximum(counts, 1)
+        scatter = np.bincount(self.arms, (shifts - mean_shifts[self.arms]) ** 2)
+        arms = np.flatnonzero(counts)
+        return Tally(
+            arms, counts[arms], (means + mean_shifts)[arms], scatter[arms].astype(float)
+        )

@@ -1,0 +1,107 @@
+"""What a run assumes about its noise: the words for it, and the tests of it."""
+
+from typing import Any
+
+import numpy as np
+
+from skpure._inference.audit import audit_noise, chi2_limit
+from skpure._validation import check_number, check_range, draw_entropy
+from skpure.identifiers._ledger import NO_BLOCK
+from skpure.identifiers._records import Setting
+from skpure.identifiers._run import Run
+from skpure.oracles._base import BaseOracle
+
+
+def resolve_setting(
+    params: dict[str, Any], n_arms: int, oracle: BaseOracle | None
+) -> Setting:
+    """Check the parameters, and fill in from the oracle what they leave unsaid."""
+    if params["greater_is_better"] not in (True, False):
+        raise TypeError(
+            "greater_is_better must be True or False; "
+            f"got {params['greater_is_better']!r}."
+        )
+    noise, bounds = params["noise"], check_range(params["reward_range"])
+    if bounds is None and oracle is not None:
+        bounds = oracle.reward_range
+        noise = oracle.noise if noise is None else noise
+    noise_is_from_range = False
+    if noise is not None:
+        noise = check_number(noise, "noise", allow_zero=True)
+    elif bounds is not None:
+        noise, noise_is_from_range = (bounds[1] - bounds[0]) / 2, True
+    sign = 1 if params["greater_is_better"] else -1
+    low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
+    return Setting(
+        n_arms=n_arms,
+        epsilon=check_number(params["epsilon"], "epsilon"),
+        delta=check_number(params["delta"], "delta", below=1),
+        sign=sign,
+        entropy=draw_entropy(params["random_state"]),
+        noise=noise,
+        noise_is_from_range=noise_is_from_range,
+        low=low,
+        high=high,
+    )
+
+
+def noise_assumptions(run: Run) -> tuple[str, ...]:
+    """Clauses for the guarantee, about single pulls."""
+    setting, clauses = run.setting, []
+    if setting.noise == 0:
+        clauses.append("pulls have no noise")
+    else:
+        clauses.append("pulls are independent, around means that do not drift")
+        if setting.noise is not None and not setting.noise_is_from_range:
+            clauses.append(f"the noise is sub-Gaussian with scale {setting.noise:g}")
+    if setting.reward_range:
+        clauses.append("rewards lie in [{:g}, {:g}]".format(*setting.reward_range))
+    if run.notes.retried:
+        clauses.append("cancelling or retrying a pull was unrelated to its reward")
+    if run.notes.substituted:
+        clauses.append("rewards counted in place of failures are true rewards too")
+    return tuple(clauses)
+
+
+def noise_doubts(run: Run) -> tuple[str, ...]:
+    """Why what is known of the noise cannot support a certificate."""
+    if run.notes.from_table and (run.setting.noise != 0):
+        return (
+            "A table holds one measurement of each arm; a certificate needs "
+            "noise=0, if those are exact, or an oracle that measures afresh.",
+        )
+    if run.setting.noise is None:
+        return ("The noise was estimated; a certificate needs noise or reward_range.",)
+    return ()
+
+
+def find_violation(run: Run) -> str | None:
+    """Say how the pulls so far contradict the stated range or noise, if they do."""
+    setting = run.setting
+    sample = run.select(run.is_pull & run.allowed[run.ledger.arm])
+    if not len(sample.arms):
+        return None
+    if setting.reward_range:
+        low, high = setting.reward_range
+        rewards = setting.sign * sample.rewards
+        outside = np.flatnonzero(
+            np.abs(rewards - np.clip(rewards, low, high)) > 1e-12 * (high - low)
+        )
+        if outside.size:
+            return (
+                f"Arm {sample.arms[outside[0]]} gave a reward of "
+                f"{rewards[outside[0]]:.10g}, outside reward_range=({low:g}, {high:g}). "
+                "Correct the reward, or widen reward_range."
+            )
+    # Blocks explain part of the scatter, and the noise may be stated without it.
+    has_blocks = (sample.blocks != NO_BLOCK).any()
+    if setting.noise is None or setting.noise_is_from_range or has_blocks:
+        return None
+    tally = sample.tally()
+    noise = audit_noise(setting.noise, tally, setting.epsilon)
+    if tally.scatter.sum() / noise**2 > chi2_limit(tally.n_repeats):
+        return (
+            f"Repeated pulls scatter by {tally.pooled_noise:.3g}, more than "
+            f"noise={setting.noise:g} allows. Raise noise, or give reward_range."
+        )
+    return None

@@ -1,0 +1,75 @@
+"""Docstring entries that several identifiers share."""
+
+from typing import TypeVar
+
+_T = TypeVar("_T", bound=type)
+
+_ENTRIES = {
+    "common_parameters": """epsilon : float, default=0.1
+        How far below the best mean is good enough, in the units of the rewards.
+    delta : float, default=0.05
+        The chance of error to allow, between 0 and 1.
+    noise : float or None, default=None
+        The sub-Gaussian scale of one pull: for normal noise, its standard deviation.
+        If None it is half the width of `reward_range`, else what the oracle
+        declares, else it is estimated, and then nothing is certified.
+    reward_range : (float, float) or None, default=None
+        Bounds on a single reward.
+    greater_is_better : bool, default=True
+        If False, look for the smallest mean.
+    max_pulls : int or None, default=None
+        A budget. When it is spent, the guarantee gives the ε reached by then. With
+        None, a run gives up at ten million pulls and warns.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the choice of pulls.
+    verbose : int, default=0
+        If not 0, show a progress bar.""",
+    "embedding": """embedding : transformer or None, default=None
+        Cloned, fitted on `X` and applied to it. Unlike that of an earlier Pipeline
+        step, its truncation is counted as misspecification.""",
+    "rounds": """zeta : float, default=0.1
+        The share of extra pulls allowed for rounding a design to whole numbers.
+    initial_tolerance : float or None, default=None
+        The gap that the first round resolves; each later round halves it. None
+        picks ε times a power of two. 0.5 gives the paper's rounds.""",
+    "norm_bound": """C : float or "auto", default="auto"
+        A number states that the mean reward is a constant plus a linear function of
+        the features whose coefficients have norm at most `C`. ``"auto"`` guesses a
+        generous bound, and never certifies.
+    misspecification : float, default=0.0
+        How far any arm's mean may be from that function, in units of reward.""",
+    "audit": """audit : bool, default=True
+        Before a certificate that rests on the features, spend about
+        ``30 * (noise / epsilon)**2`` pulls to test that they fit the rewards.""",
+    "common_attributes": """best_arm_ : int
+        The row index of the recommended arm.
+    guarantee_ : Guarantee
+        What can be claimed about it, and on which assumptions.
+    done_ : bool
+        Whether the run has reached its answer or spent its budget.
+    n_pulls_ : int
+        The number of pulls whose rewards are in.
+    pulls_ : ndarray of shape (n_arms,)
+        The same for each arm.
+    estimated_means_ : ndarray of shape (n_arms,)
+        An estimate of each arm's mean; NaN before any reward.
+    candidates_ : ndarray of int
+        The arms still in play.
+    history_ : dict of lists
+        For each round: ``round``, ``n_pulls`` so far, ``n_candidates``,
+        ``best_arm``, and ``dimension`` where the method has one.""",
+}
+_ENTRIES["elimination_attributes"] = f"""{_ENTRIES["common_attributes"]}
+    eliminated_at_ : ndarray of shape (n_arms,)
+        The round, from 1, in which each arm was dropped; 0 if it was not."""
+
+
+def document_common(cls: _T) -> _T:
+    """Expand the ``{name}`` lines of a class's docstring."""
+    for name, text in _ENTRIES.items():
+        if cls.__doc__:
+            # Python 3.13 strips the indentation of docstrings.
+            indented = f"\n    {{{name}}}" in cls.__doc__
+            entry = text if indented else text.replace("\n    ", "\n")
+            cls.__doc__ = cls.__doc__.replace(f"{{{name}}}", entry)
+    return cls

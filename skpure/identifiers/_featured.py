@@ -1,0 +1,68 @@
+"""The base of identifiers that use features, and so take an ``embedding``."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Tags, check_array, get_tags
+from sklearn.utils.validation import validate_data
+
+from skpure._typing import Matrix
+from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._run import S
+
+
+class FeaturedIdentifier(BaseIdentifier[S]):
+    """Adds the optional inner embedding, which a method applies when it needs to."""
+
+    embedding: Any
+
+    def _check_X(self, X: Matrix, *, reset: bool) -> Matrix:
+        if self.embedding is None:
+            return super()._check_X(X, reset=reset)
+        # The embedding knows what it accepts, which may be text or categories.
+        if not hasattr(X, "shape") and not isinstance(X, list | tuple):
+            X = np.asarray(X)
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+    def _fit_embedding(self, X: Matrix) -> tuple[Matrix, float]:
+        """The features (dense or CSR), and the largest norm truncated from a row."""
+        if self.embedding is None:
+            return X, 0.0
+        self.embedding_ = self._seeded_clone(self.embedding)
+        Z = _check_features(self.embedding_.fit_transform(X))
+        steps = getattr(self.embedding_, "steps", [(None, self.embedding_)])
+        return Z, float(getattr(steps[-1][1], "residual_", 0.0))
+
+    def _seeded_clone(self, embedding: Any) -> Any:
+        """A clone whose unset seeds follow the run's."""
+        seed = int(self._run.rng(0).integers(2**31))
+        unset = [
+            name
+            for name, value in embedding.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        return clone(embedding).set_params(**dict.fromkeys(unset, seed))
+
+    def _embed(self, X: Matrix) -> Matrix:
+        """The features of checked rows."""
+        if self.embedding is None:
+            return X
+        if not hasattr(self, "embedding_"):
+            raise ValueError(
+                "A campaign stores its arms' features, not the embedding, so it "
+                "cannot predict new rows. Its own arms are in estimated_means_."
+            )
+        return _check_features(self.embedding_.transform(X))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.embedding is not None:
+            inner = get_tags(self.embedding).input_tags
+            tags.input_tags.pairwise = inner.pairwise
+            tags.input_tags.sparse = inner.sparse
+        return tags
+
+
+def _check_features(Z: Any) -> Matrix:
+    return check_array(Z, accept_sparse="csr", dtype=np.float64, input_name="embedding")

@@ -1,0 +1,105 @@
+"""Every pull that was asked for or observed, in arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skpure._typing import FloatArray, IntArray
+
+PENDING, TOLD, CANCELLED = 0, 1, 2
+UNASKED = 0  # the round of measurements that nobody asked for
+NO_BLOCK = -1
+
+
+@dataclass
+class Ledger:
+    """One entry a pull; its id is its position. Rewards are in the user's sign."""
+
+    round: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
+    arm: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
+    reward: FloatArray = field(default_factory=lambda: np.empty(0))
+    status: IntArray = field(default_factory=lambda: np.empty(0, np.int8))
+    block: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
+    block_labels: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.arm)
+
+    def append(self, round_number: int, arms: IntArray) -> IntArray:
+        """Enter pending pulls of `arms`, and return their ids."""
+        first = len(self)
+        entries = {
+            "round": round_number,
+            "arm": arms,
+            "reward": np.nan,
+            "status": PENDING,
+            "block": NO_BLOCK,
+        }
+        grown = {}
+        for name, values in entries.items():
+            column = getattr(self, name)
+            added = np.full(len(arms), values, column.dtype)
+            grown[name] = np.concatenate([column, added])
+        vars(self).update(grown)  # one step, so Ctrl-C cannot leave columns uneven
+        return np.arange(first, len(self))
+
+    def record(
+        self, ids: IntArray, rewards: FloatArray, blocks: Iterable[Any] | None = None
+    ) -> None:
+        """Store checked rewards, and their block labels if there are any."""
+        if blocks is not None:
+            self.block[ids] = self._encode(blocks)
+        self.reward[ids] = rewards
+        self.status[ids] = TOLD
+
+    def pending(self) -> IntArray:
+        """The ids of pulls that were asked for and not yet told."""
+        return np.flatnonzero(self.status == PENDING)
+
+    def match(self, arms: IntArray) -> IntArray:
+        """The oldest pending id for each entry of `arms`, using each id once."""
+        pending = self.pending()
+        if np.array_equal(self.arm[pending[: len(arms)]], arms):
+            return pending[: len(arms)]
+        told = np.bincount(arms)
+        waiting = np.bincount(self.arm[pending], minlength=len(told))[: len(told)]
+        if (excess := np.flatnonzero(told > waiting)).size:
+            arm = excess[0]
+            raise ValueError(
+                f"Got {told[arm]} reward(s) for arm {arm}, which has {waiting[arm]} "
+                "pending pull(s). Tell only what ask returned, once; nothing was kept."
+            )
+        pending = pending[np.argsort(self.arm[pending], kind="stable")]
+        order = np.argsort(arms, kind="stable")
+        ids = np.empty(len(arms), np.intp)
+        first = (np.cumsum(waiting) - waiting)[arms[order]]
+        ids[order] = pending[first + ranks_within(told)]
+        return ids
+
+    def _encode(self, blocks: Iterable[Any]) -> list[int]:
+        codes = {label: code for code, label in enumerate(self.block_labels)}
+        encoded = [
+            NO_BLOCK if label is None else codes.setdefault(label, len(codes))
+            for label in map(_block_label, blocks)
+        ]
+        self.block_labels = list(codes)
+        return encoded
+
+
+def ranks_within(counts: IntArray) -> IntArray:
+    """0, 1, ... within each of the consecutive groups whose sizes are `counts`."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+def _block_label(block: Any) -> str | None:
+    """Text that is equal for equal labels, whether they came as 3 or as 3.0."""
+    if isinstance(block, tuple | list | np.ndarray):
+        return repr([_block_label(part) for part in block])
+    if pd.isna(block):
+        return None
+    if isinstance(block, float | np.floating) and float(block).is_integer():
+        return str(int(block))
+    return str(block)

@@ -1,0 +1,55 @@
+"""Find the true means of the arms that a run saw, whatever fold it is scored on."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import joblib
+import numpy as np
+
+from skpure._typing import FloatArray, IntArray, Matrix
+from skpure.oracles._base import BaseOracle
+from skpure.oracles._simulated import SimulatedOracle, TableOracle
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a run's arms came from. Only scorers read it."""
+
+    ids: IntArray | None = None  # rows of the original oracle
+    table: FloatArray | None = None
+    fingerprint: str | None = None
+
+    @classmethod
+    def of(cls, X: Matrix, oracle: BaseOracle | None) -> Self:
+        """Remember an oracle's row ids, or a table, since its folds have no ids."""
+        if isinstance(oracle, TableOracle):
+            return cls(table=oracle.means, fingerprint=joblib.hash(X))
+        return cls(ids=None if oracle is None else oracle._ids)
+
+    def original_ids(self, oracle: BaseOracle, n_arms: int) -> IntArray:
+        """The run's arms as rows of the oracle that `oracle` is a view of."""
+        ids = oracle._ids if self.ids is None else self.ids
+        if len(ids) != n_arms or ids.max() >= oracle._n_original_arms:
+            raise ValueError(
+                f"An oracle of {len(oracle)} arms cannot score this run on {n_arms}: "
+                "pass the oracle that was fitted on, or a view of it."
+            )
+        return ids
+
+    def true_means(self, X: Matrix, y: Any, n_arms: int) -> FloatArray:
+        """One true mean for each of the run's arms."""
+        if isinstance(y, SimulatedOracle):
+            return y._original_means[self.original_ids(y, n_arms)]
+        if callable(y):
+            raise ValueError(
+                "This oracle has no true means to score against. Use "
+                "skpure.model_selection.fresh_pulls_scorer, which spends pulls."
+            )
+        if self.table is not None and joblib.hash(X) != self.fingerprint:
+            return self.table
+        means = TableOracle(y).means
+        if len(means) != n_arms:
+            raise ValueError(
+                f"y has {len(means)} means, but the run has {n_arms} arms."
+            )
+        return np.asarray(means)

@@ -1,0 +1,6 @@
+"""Sources of rewards: ``oracle(arms)`` gives one reward for each entry."""
+
+from skpure.oracles._function import Oracle
+from skpure.oracles._simulated import BernoulliOracle, GaussianOracle, ResampleOracle
+
+__all__ = ["BernoulliOracle", "GaussianOracle", "Oracle", "ResampleOracle"]

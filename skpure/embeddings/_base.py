@@ -145,32 +145,29 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             n_wanted = min(n_wanted, n_components)
         n_kept = _nearest_cut(factors, n_wanted)
         residuals = _residuals(factors, n_kept, has_spread=len(first) > 1)
-        is_unasked = (
-            n_components == "auto"
-            and factors.leftover is not None
-            and n_wanted == len(factors.singular_values)
-        )
+        is_unasked = factors.leftover is not None and n_kept < n_wanted
 
         factors = _truncate(factors, n_kept)
         fix_basis(factors.features, factors.weights, factors.singular_values)
         _equalise(factors.features, first, inverse)
         self._weights, self._row_residuals = factors.weights, residuals
+        self._rounding = factors.rounding
         self.n_components_ = len(factors.singular_values)
         self.residual_ = float(residuals.max())
         self.singular_values_ = factors.singular_values
         if is_unasked:
-            self._warn_of_truncation(X.shape)
+            self._warn_of_truncation(X.shape, n_kept)
         return factors.features
 
-    def _warn_of_truncation(self, shape: tuple[int, int]) -> None:
+    def _warn_of_truncation(self, shape: tuple[int, int], n_kept: int) -> None:
         warnings.warn(
             f"X is {shape[0]:,} x {shape[1]:,}, too large to embed exactly, so "
-            f"{type(self).__name__} kept {self.n_components_} components and cut a "
+            f"{type(self).__name__} kept {n_kept} components and cut a "
             f"norm of up to residual_ = {self.residual_:.3g} from a row. An "
             "identifier later in a Pipeline cannot see that. To keep a certificate "
             "that rests on the features honest, pass this step as the identifier's "
             "embedding=, or give the identifier misspecification=C * residual_. "
-            "Setting n_components to a number silences this warning.",
+            "Set n_components to choose the size yourself.",
             TruncationWarning,
             stacklevel=4,
         )
@@ -183,7 +180,7 @@ def _nearest_cut(factors: Factors, n_wanted: int) -> int:
         cuts = cuts[:-1]  # the last tie may go on past what was computed
     if not len(cuts):
         return 0
-    return int(cuts[min(np.searchsorted(cuts, n_wanted), len(cuts) - 1)])
+    return int(cuts[cuts >= min(n_wanted, cuts[-1])][0])
 
 
 def _residuals(factors: Factors, n_kept: int, *, has_spread: bool) -> FloatArray:
@@ -195,7 +192,7 @@ def _residuals(factors: Factors, n_kept: int, *, has_spread: bool) -> FloatArray
         squares += factors.leftover
     if has_spread and factors.rounding:
         spread = np.ptp(features, axis=0).max(initial=0)
-        if factors.rounding > _VISIBLE_ROUNDING * spread:
+        if factors.rounding > _VISIBLE_ROUNDING * min(spread, factors.finest_detail):
             squares += factors.rounding**2
     return np.sqrt(squares)
 
@@ -205,7 +202,7 @@ def _truncate(factors: Factors, n_kept: int) -> Factors:
     features, weights = factors.features, factors.weights
     if n_kept == 0:
         zeros = np.zeros((len(features), 1)), np.zeros(1), np.zeros((len(weights), 1))
-        return Factors(*zeros)
+        return Factors(*zeros, rounding=factors.rounding)
     if features.flags.c_contiguous and 2 * n_kept > features.shape[1]:
         # Close the gaps in place: a copy would double the peak memory.
         packed = features.ravel()[: len(features) * n_kept].reshape(-1, n_kept)

@@ -37,9 +37,13 @@ def factorise_matrix(X: Matrix, request: Request) -> Factors:
 
     # Hashed features leave most of a million columns empty.
     used = np.unique(X.indices) if X.nnz else np.zeros(1, dtype=int)
-    n_distinct = len(request.first)
+    narrow, n_distinct = X[:, used], len(request.first)
     is_wide = len(used) > max(n_distinct, 4 * BLOCK_ENTRIES / X.shape[0])
-    if is_wide and request.low_rank(n_distinct) is None:
+    if (
+        is_wide
+        and not _is_graded(_column_norms(narrow))
+        and request.low_rank(n_distinct) is None
+    ):
         # The singular vectors would be dense, so the rows stand in for them.
         factors = factorise_kernel(
             lambda rows, columns: inner_products(X[rows], X[columns]),
@@ -49,7 +53,7 @@ def factorise_matrix(X: Matrix, request: Request) -> Factors:
         return replace(factors, basis=X[factors.landmarks])
     entries = np.ones(len(used)), (np.arange(len(used)), used)
     basis = sparse.csr_array(entries, shape=(len(used), X.shape[1]))
-    return replace(_decompose(X[:, used], request), basis=basis)
+    return replace(_decompose(narrow, request), basis=basis)
 
 
 def coordinates(X: Matrix, basis: Matrix) -> Matrix:
@@ -71,10 +75,10 @@ def _exact(X: Matrix, request: Request) -> Factors:
     else:
         reduced = triangular_factor(X)
 
-    lengths = np.linalg.norm(reduced, axis=0)
-    if (lengths[lengths > 0] < 1e-6 * lengths.max()).any():
+    norms = _column_norms(reduced)
+    if _is_graded(norms):
         values, axes = _graded_svd(reduced)
-        scales = lengths @ np.abs(axes)
+        scales = norms @ np.abs(axes)
     else:
         axes, values, _ = np.linalg.svd(reduced.T, full_matrices=False)
         scales = values[0]
@@ -85,7 +89,18 @@ def _exact(X: Matrix, request: Request) -> Factors:
         singular_values=values[kept],
         weights=weights,
         rounding=values[~kept].max(initial=0),
+        finest_detail=norms[norms > 0].min(initial=np.inf),
     )
+
+
+def _column_norms(X: Matrix) -> FloatArray:
+    blocks = (take(X, rows) for rows in row_blocks(X.shape[0], stored_width(X)))
+    return np.sqrt(sum((block * block).sum(axis=0) for block in blocks))
+
+
+def _is_graded(norms: FloatArray) -> bool:
+    """Tell whether some columns are so small that others' rounding would blur them."""
+    return bool((norms[norms > 0] < 1e-5 * norms.max()).any())
 
 
 def _graded_svd(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -108,21 +123,24 @@ def _low_rank(X: Matrix, rank: int, rng: np.random.Generator) -> Factors:
 
     lengths = squared_norms(X)
     leftover = lengths - squared_norms(features)
+    column_losses = np.zeros(X.shape[1])
     # Where that difference cancels, subtract the vectors themselves.
-    unsure = np.flatnonzero(leftover < 1e-6 * lengths)
+    unsure = np.flatnonzero(leftover <= 1e-6 * lengths)
     for part in row_blocks(len(unsure), X.shape[1]):
         rows = unsure[part]
-        leftover[rows] = squared_norms(
-            dense(take(X, rows)) - features[rows] @ weights.T
-        )
-    largest = np.sqrt(leftover.max())
-    is_complete = kept < rank and largest <= 1e-10 * np.sqrt(lengths.max())
+        losses = np.square(dense(take(X, rows)) - features[rows] @ weights.T)
+        leftover[rows] = losses.sum(axis=1)
+        column_losses += losses.sum(axis=0)
+    # Each column is judged on its own scale, or a small one could vanish unnoticed.
+    is_complete = len(unsure) == len(lengths) and np.all(
+        np.sqrt(column_losses) <= 1e-9 * _column_norms(X)
+    )
     return Factors(
         features=features,
         singular_values=values[:kept],
         weights=weights,
         leftover=None if is_complete else leftover,
-        rounding=largest if is_complete else 0.0,
+        rounding=np.sqrt(leftover.max()) if is_complete else 0.0,
     )
 
 

@@ -18,9 +18,6 @@ AUTO_RANKS = (100, 512)
 MAX_RANK = 10_000
 MAX_ENTRIES = 500_000_000
 
-# Components computed past the last one wanted, to see whether it lies in a tie.
-SPARE_RANK = 10
-
 
 @dataclass(frozen=True)
 class Request:
@@ -39,13 +36,14 @@ class Request:
         height = max(len(self.inverse), n_weights)
         rank = int(np.clip(AUTO_ENTRIES // height, *AUTO_RANKS))
         if isinstance(self.n_components, int):
-            rank = max(rank, self.n_components * 5 // 4 + SPARE_RANK)
+            # The last components of an approximation are its worst.
+            rank = max(rank, self.n_components * 5 // 4)
         is_small = full_rank <= min(AUTO_EXACT_RANK, AUTO_ENTRIES // height)
-        if self.n_components is None or is_small or full_rank <= rank:
+        if self.n_components is None or is_small or full_rank <= rank + 1:
             self._check_size(height, full_rank)
             return None
         self._check_size(height, rank)
-        return rank
+        return rank + 1  # one more shows whether the last lies in a tie
 
     def _check_size(self, height: int, rank: int) -> None:
         if rank <= MAX_RANK and height * rank <= MAX_ENTRIES:
@@ -80,6 +78,8 @@ class Factors:
     leftover: FloatArray | None = None
     # A bound on the norm that any row lost as rounding error.
     rounding: float = 0.0
+    # The size of the smallest thing in the input that rounding must not hide.
+    finest_detail: float = np.inf
 
 
 def rotate_to_principal_axes(features: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -103,5 +103,5 @@ def triangular_factor(X: Matrix) -> FloatArray:
     triangle = np.empty((0, width))
     for start in range(0, n_rows, step):
         block = dense(take(X, slice(start, start + step)))
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
     return triangle

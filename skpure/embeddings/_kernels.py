@@ -6,6 +6,7 @@ from sklearn.metrics.pairwise import additive_chi2_kernel, manhattan_distances
 
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 from skpure._validation import check_count
+from skpure.embeddings._adapters import on_dense_blocks
 from skpure.embeddings._rows import (
     dense,
     inner_products,
@@ -79,7 +80,7 @@ def median_gamma(X: Matrix, distinct: IntArray, kernel: str) -> float:
     if kernel == "laplacian":
         distances, negligible = manhattan_distances(X), 1e-3
     elif kernel == "chi2":
-        distances, negligible = -additive_chi2_kernel(dense(X)), 1e-6
+        distances, negligible = -on_dense_blocks(additive_chi2_kernel, X, X), 1e-6
     else:
         X = _shift(X, _central_row(X))
         distances, negligible = _expanded_distances(X, X), 1e-6

@@ -13,13 +13,14 @@ from sklearn.utils import Tags
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_number
 from skpure.embeddings import _kernels
+from skpure.embeddings._adapters import Kernel, on_dense_blocks, on_matrices
 from skpure.embeddings._base import Embedding
 from skpure.embeddings._factorise_kernel import check_symmetric, factorise_kernel
 from skpure.embeddings._factorise_matrix import coordinates, factorise_matrix
 from skpure.embeddings._factors import Factors, Request
 from skpure.embeddings._rows import dense, row_blocks, stored_width, take
 
-_KERNELS: dict[str, Callable[..., FloatArray]] = {
+_KERNELS: dict[str, Kernel] = {
     **kernel_metrics(),
     "rbf": _kernels.rbf,
     "tanimoto": _kernels.tanimoto,
@@ -142,8 +143,6 @@ class MercerEmbedding(Embedding):
 
     def _gram(self, X: Matrix, Y: Matrix) -> FloatArray:
         """Return the fitted kernel between two blocks of rows."""
-        if self._is("chi2", "additive_chi2"):
-            X, Y = np.array(dense(X)), np.array(dense(Y))  # dense and writable
         return np.asarray(dense(self._function(X, Y)), dtype=np.float64)
 
     def _block(self, X: Matrix, rows: IntArray, columns: IntArray) -> FloatArray:
@@ -166,7 +165,7 @@ class MercerEmbedding(Embedding):
         params = dict(self.kernel_params or {})
         self.gamma_: float | None = None
         if callable(self.kernel):
-            self._function = _on_matrices(partial(self.kernel, **params), X)
+            self._function = on_matrices(partial(self.kernel, **params), X)
             return
         if not self._is("precomputed", *_KERNELS):
             raise ValueError(
@@ -196,6 +195,8 @@ class MercerEmbedding(Embedding):
                 gamma = _kernels.median_gamma(X, distinct, self.kernel)
             params["gamma"] = self.gamma_ = gamma
         self._function = partial(function, **params)
+        if self._is("chi2", "additive_chi2"):
+            self._function = partial(on_dense_blocks, self._function)
 
 
 def _check_gram_matrix(X: Matrix) -> None:
@@ -210,30 +211,3 @@ def _check_gram_matrix(X: Matrix) -> None:
         return
     for rows in row_blocks(*X.shape):
         check_symmetric(take(X, rows), take(mirror, rows), scale)
-
-
-def _on_matrices(kernel: Callable[..., Any], X: Matrix) -> Callable[..., Any]:
-    """Return `kernel` as a function of two matrices, whichever kind it is.
-
-    Scikit-learn has both conventions: SVC passes matrices, KernelPCA rows.
-    """
-    # With these shapes no function of two rows can pass for a Gram matrix.
-    shape = (2, 4 if X.shape[1] == 3 else 3)
-    A, B = (take(X, np.arange(n) % X.shape[0]) for n in shape)
-    try:
-        if kernel(A, B).shape == shape:
-            return kernel
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-        pass  # if it is broken and not just meant for rows, it will raise again
-    return partial(_row_by_row, kernel)
-
-
-def _row_by_row(kernel: Callable[..., Any], X: Matrix, Y: Matrix) -> FloatArray:
-    X, Y = dense(X), dense(Y)
-    values = np.array([[kernel(x, y) for y in Y] for x in X], dtype=np.float64)
-    if values.size != len(X) * len(Y):
-        raise ValueError(
-            "A callable kernel must return a number for two rows, or the Gram matrix "
-            f"for two matrices; for two rows it gave shape {values.shape[2:]}."
-        )
-    return values.reshape(len(X), len(Y))

@@ -40,7 +40,8 @@ def canonical(X: Matrix) -> Matrix:
     X = sparse.csr_array(X, dtype=np.float64, copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()
-    return X
+    # This constructor narrows the indices to the 32 bits that some kernels need.
+    return sparse.csr_array(sparse.csr_matrix((X.data, X.indices, X.indptr), X.shape))
 
 
 def squared_norms(X: Matrix) -> FloatArray:

@@ -67,7 +67,7 @@ def make_digit_problem(
         rows = np.flatnonzero(digits == digit)
         if len(rows) < n_per_digit:
             raise ValueError(
-                f"n_per_digit={n_per_digit}, but only {len(rows)} images show {digit:g}."
+                f"n_per_digit={n_per_digit}, but only {len(rows)} show {digit:g}."
             )
         drawn.append(rng.choice(rows, n_per_digit, replace=False))
     rows = rng.permutation(np.concatenate(drawn))

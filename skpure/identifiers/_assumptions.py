@@ -90,8 +90,8 @@ def find_violation(run: Run) -> str | None:
         if outside.size:
             return (
                 f"Arm {sample.arms[outside[0]]} gave a reward of "
-                f"{rewards[outside[0]]:.10g}, outside reward_range=({low:g}, {high:g}). "
-                "Correct the reward, or widen reward_range."
+                f"{rewards[outside[0]]:.10g}, outside reward_range=({low:g}, "
+                f"{high:g}). Correct the reward, or widen reward_range."
             )
     # Blocks explain part of the scatter, and the noise may be stated without it.
     has_blocks = (sample.blocks != NO_BLOCK).any()

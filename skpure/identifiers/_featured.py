@@ -1,5 +1,6 @@
 """The base of identifiers that use features, and so take an ``embedding``."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,14 @@ from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
 from skpure._typing import Matrix
+from skpure.exceptions import TruncationWarning
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._run import S
+
+CANNOT_PREDICT = (
+    "A campaign stores its arms' features, not the steps that made them, so it "
+    "cannot predict new rows. Its own arms are in estimated_means_."
+)
 
 
 class FeaturedIdentifier(BaseIdentifier[S]):
@@ -30,9 +37,11 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         if self.embedding is None:
             return X, 0.0
         self.embedding_ = self._seeded_clone(self.embedding)
-        Z = _check_features(self.embedding_.fit_transform(X))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
+            Z = _check_features(self.embedding_.fit_transform(X))
         steps = getattr(self.embedding_, "steps", [(None, self.embedding_)])
-        return Z, float(getattr(steps[-1][1], "residual_", 0.0))
+        return Z, float(sum(getattr(step, "residual_", 0.0) for _, step in steps))
 
     def _seeded_clone(self, embedding: Any) -> Any:
         """A clone whose unset seeds follow the run's."""
@@ -49,10 +58,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         if self.embedding is None:
             return X
         if not hasattr(self, "embedding_"):
-            raise ValueError(
-                "A campaign stores its arms' features, not the embedding, so it "
-                "cannot predict new rows. Its own arms are in estimated_means_."
-            )
+            raise ValueError(CANNOT_PREDICT)
         return _check_features(self.embedding_.transform(X))
 
     def __sklearn_tags__(self) -> Tags:

@@ -1,0 +1,84 @@
+"""One round's least-squares fit, and the confidence widths of its differences."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from skpure._typing import BoolArray, FloatArray
+
+_MAX_COMPARISONS = 4_000_000
+_RANK_TOLERANCE = 1e-11
+
+
+def log_term(n_survivors: int, k: int, delta: float) -> float:
+    """L = log(|S|² k² / δ), so that one width fails with chance δ / (|S|² k²).
+
+    Only |S| - 1 one-sided widths matter in round k, those against the best arm.
+    As (|S| - 1) / |S|² ≤ 1/4, all rounds together fail with chance under 0.42 δ.
+    """
+    return 2 * math.log(n_survivors * k) - math.log(delta)
+
+
+class Fit(NamedTuple):
+    """Estimates for some targets, whose differences are right to within widths."""
+
+    estimates: FloatArray
+    # Distances between these rows are norms under the inverse information matrix.
+    whitened: FloatArray
+    spread: float
+    slack: float
+
+    def widths(self, rows: FloatArray) -> FloatArray:
+        """The width of the difference between each of `rows` and each target."""
+        return self.slack + self.spread * cdist(rows, self.whitened)
+
+    def beaten(self) -> BoolArray:
+        """The targets that another leads by more than their width.
+
+        With very many targets only the leading ones get to beat the others.
+        """
+        n_rivals = max(1, _MAX_COMPARISONS // len(self.estimates))
+        rivals = np.argsort(-self.estimates, kind="stable")[:n_rivals]
+        leads = self.estimates[rivals, None] - self.estimates
+        return (leads > self.widths(self.whitened[rivals])).any(axis=0)
+
+    def regret_bound(self, leader: int) -> float:
+        """The most by which another target can truly lead `leader`."""
+        bounds = self.estimates - self.estimates[leader]
+        bounds += self.widths(self.whitened[[leader]])[0]
+        return float(np.delete(bounds, leader).max(initial=0))
+
+
+def fit_round(
+    pulled: FloatArray,
+    weights: FloatArray,
+    means: FloatArray,
+    targets: FloatArray,
+    noise: float,
+    log_term: float,
+    error: float,
+) -> Fit:
+    """Fit `means` on the rows `pulled`, with the counts as `weights`.
+
+    If no mean is further than `error` from a linear function, the estimate of a
+    difference y has a bias of at most ``error * (2 + sqrt(N) * |y|)``, by
+    Cauchy-Schwarz, and noise of scale ``noise * |y|``. Here N is the total weight
+    and ``|y|`` the norm under the inverse information matrix. The first column must
+    be constant.
+    """
+    root = np.sqrt(weights)
+    few_rows = len(pulled) < pulled.shape[1]
+    U, s, Vt = np.linalg.svd(root[:, None] * pulled, full_matrices=few_rows)
+    rank = np.count_nonzero(s > _RANK_TOLERANCE * s[0])
+    # A direction that was not measured gets a huge width, never a width of zero.
+    scales = np.r_[s[:rank], np.full(len(Vt) - rank, _RANK_TOLERANCE * s[0])]
+    whitened = (targets - targets[0]) @ Vt.T / scales
+    centred = means - np.average(means, weights=weights)
+    return Fit(
+        estimates=whitened[:, :rank] @ (U[:, :rank].T @ (root * centred)),
+        whitened=whitened,
+        spread=error * math.sqrt(weights.sum()) + noise * math.sqrt(2 * log_term),
+        slack=2 * error,
+    )

@@ -1,0 +1,68 @@
+"""Put features in the form that the linear methods need: centred and ordered."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skpure._typing import FloatArray, Matrix
+from skpure.embeddings._rows import dense, distinct_rows
+from skpure.embeddings._spectrum import cut_points
+from skpure.embeddings._svd import SVDEmbedding
+from skpure.exceptions import TruncationWarning
+
+_DIAMETER_WORK = 200_000_000
+
+
+def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
+    """Describe the distinct rows of `Z`, and return the map that new rows take.
+
+    ``points`` are those rows, centred and rotated to their principal axes;
+    ``point_of`` gives each arm's. Keeping ``dimensions[i]`` dimensions, a constant
+    among them, drops a norm of at most ``tails[i] + residual`` from any point.
+    """
+    first, point_of = distinct_rows(Z)
+    steps = [StandardScaler(with_std=False), SVDEmbedding(random_state=seed)]
+    if sparse.issparse(Z):  # centring would fill it in, so compress it first
+        steps.insert(0, SVDEmbedding(random_state=seed))
+    rotation = make_pipeline(*steps).set_output(transform="default")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TruncationWarning)  # counted in "residual"
+        points = rotation.fit_transform(Z[first])
+    cuts = cut_points(rotation[-1].singular_values_)
+    if not cuts.size:
+        cuts = np.array([points.shape[1]])
+    cuts = np.r_[0, cuts]
+    dropped = np.cumsum(points[:, ::-1] ** 2, axis=1).max(axis=0)[::-1]
+    geometry = {
+        "points": points,
+        "point_of": point_of,
+        "dimensions": cuts + 1,
+        "tails": np.sqrt(np.r_[dropped, 0.0])[cuts],
+        "residual": float(sum(getattr(step, "residual_", 0.0) for step in steps)),
+    }
+    return geometry, rotation
+
+
+def rotate(rotation: Pipeline, Z: Matrix) -> FloatArray:
+    """New rows as points. They may be sparse although the fitted rows were not."""
+    centres_first = isinstance(rotation[0], StandardScaler)
+    return rotation.transform(dense(Z) if centres_first else Z)
+
+
+def with_constant(points: FloatArray, dimension: int) -> FloatArray:
+    """A constant and the leading columns, all scaled alike for the linear algebra."""
+    columns = points[:, : dimension - 1]
+    scales = np.abs(columns).max(axis=0)
+    return np.c_[np.ones(len(points)), columns / np.where(scales > 0, scales, 1)]
+
+
+def diameter(Z: FloatArray) -> float:
+    """The largest distance between rows; for large `Z`, from its outermost rows."""
+    radii = np.linalg.norm(Z - Z.mean(axis=0), axis=1)
+    n_outer = max(2, _DIAMETER_WORK // (len(Z) * max(Z.shape[1], 50)))
+    return float(cdist(Z[np.argsort(-radii)[:n_outer]], Z).max())

@@ -1,0 +1,82 @@
+"""The linear baseline, which keeps every dimension."""
+
+from typing import Any
+
+from skpure._typing import Seed
+from skpure.identifiers._docs import document_common
+from skpure.identifiers._linear import LinearElimination
+
+
+@document_common
+class RAGE(LinearElimination):
+    """Eliminate arms by optimal design in the full span of the features.
+
+    This is the method of Fiez et al. (2019). Choosing it states that mean rewards
+    are linear in the features, with coefficients of any size. See
+    :doc:`/elimination`.
+
+    Parameters
+    ----------
+    {rounds}
+    {audit}
+    {common_parameters}
+    embedding : transformer or None, default=None
+        Cloned, fitted on `X` and applied to it. If it truncates, nothing is
+        certified, since no bound says how much that matters.
+
+    Attributes
+    ----------
+    {elimination_attributes}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpure.oracles import GaussianOracle
+    >>> X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    >>> oracle = GaussianOracle(X @ [1.0, -0.5], noise=0.2, random_state=0)
+    >>> found = RAGE(random_state=0).fit(X, oracle)
+    >>> found.best_arm_, found.guarantee_.kind
+    (2, 'certified')
+    """
+
+    def __init__(
+        self,
+        *,
+        zeta: float = 0.1,
+        initial_tolerance: float | None = None,
+        audit: bool = True,
+        epsilon: float = 0.1,
+        delta: float = 0.05,
+        noise: float | None = None,
+        reward_range: tuple[float, float] | None = None,
+        greater_is_better: bool = True,
+        max_pulls: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+        embedding: Any = None,
+    ) -> None:
+        super().__init__(
+            epsilon=epsilon,
+            delta=delta,
+            noise=noise,
+            reward_range=reward_range,
+            greater_is_better=greater_is_better,
+            max_pulls=max_pulls,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.zeta = zeta
+        self.initial_tolerance = initial_tolerance
+        self.audit = audit
+        self.embedding = embedding
+
+    def _dimension(self, tolerance: float) -> int:
+        return self._full_dimension
+
+    def _model(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        linear = "mean rewards are a constant plus a linear function of the features"
+        doubt = (
+            "The features were truncated; a certificate needs all of them, or "
+            "AdaptiveElimination with a C that bounds what was dropped."
+        )
+        return (linear,), (doubt,) if self._run.features["residual"] else ()

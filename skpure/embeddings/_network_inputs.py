@@ -1,0 +1,62 @@
+"""Put the arms' features on the scale at which a fresh network learns well."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from skpure._typing import FloatArray, Matrix
+from skpure.embeddings._rows import dense, row_blocks, squared_norms, take
+
+
+@dataclass(frozen=True)
+class InputMap:
+    """The map from a row x to ``(x - shift) * scale``, followed by `constants`."""
+
+    shift: FloatArray
+    scale: FloatArray
+    constants: FloatArray
+
+    @classmethod
+    def identity(cls, X: Matrix) -> Self:
+        """Leave rows as they are."""
+        return cls(np.zeros(X.shape[1]), np.ones(X.shape[1]), np.empty(0))
+
+    @classmethod
+    def to_unit_ball(cls, X: Matrix) -> Self:
+        """Remove each column's offset and unit, and make the longest row 1 long."""
+        low, high = (np.ravel(dense(v)).astype(float) for v in (X.min(0), X.max(0)))
+        # Stretching a column that varies by rounding alone would make noise a feature.
+        varies = high - low > 1e-13 * np.maximum(high, -low)
+        scale = np.divide(1, high - low, out=np.zeros(len(low)), where=varies)
+        shift = np.ravel(X.mean(axis=0, dtype=np.float64))
+        by_range = cls(shift, scale, np.empty(0))
+        blocks = (by_range(X[rows]) for rows in row_blocks(*X.shape))
+        longest = max(squared_norms(block).max() for block in blocks) ** 0.5
+        return replace(by_range, scale=scale / (longest or 1.0))
+
+    @classmethod
+    def without_biases(cls, X: Matrix) -> Self:
+        """Suit a network with no biases, which is linear along each ray from zero.
+
+        Rows of unit length, which the theory assumes, lie on separate rays already.
+        Others get a constant column.
+        """
+        if np.allclose(squared_norms(X), 1, rtol=0, atol=1e-6):
+            return cls.identity(X)
+        ball = cls.to_unit_ball(X)
+        return cls(ball.shift, ball.scale * 0.5**0.5, np.array([0.5**0.5]))
+
+    @property
+    def n_outputs(self) -> int:
+        """The length of a mapped row."""
+        return len(self.shift) + len(self.constants)
+
+    def __call__(self, X: Matrix) -> FloatArray:
+        """Return the mapped rows as a dense array."""
+        inputs = np.empty((X.shape[0], self.n_outputs))
+        scaled = inputs[:, : len(self.shift)]
+        np.subtract(dense(take(X, slice(None))), self.shift, out=scaled)
+        scaled *= self.scale
+        inputs[:, len(self.shift) :] = self.constants
+        return inputs

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from skpure._inference.kernel_basis import KernelFeatures
+from skpure._inference.measurements import Measurements
 from skpure._typing import BoolArray, FloatArray
 
 AMPLITUDES = 0.04 * 1.5 ** np.arange(12)
@@ -21,7 +22,7 @@ SHARES = np.array([0.001, 0.03, 0.12, 0.3, 0.6, 0.95])
 INTERCEPT_SD = 3.0
 # Where the arms look alike, one of them may still stand far out. Expecting that
 # of every model would double the pulls.
-OUTLIER_VARIANCE = 0.7**2
+_OUTLIER_SD = 0.7
 _OUTLIER_AMPLITUDE = 0.25
 
 _LOG_PRIOR = -0.5 * (np.log(AMPLITUDES / 0.5) / 1.2) ** 2
@@ -30,15 +31,17 @@ _N_KEPT = 12
 
 
 @dataclass(frozen=True)
-class Measurements:
-    """Standardised mean rewards of the pulled arms, with their errors.
+class Outliers:
+    """With probability `rate`, an arm has `variance` added to its own."""
 
-    The errors have covariance ``diag(variances) + shared @ shared.T``.
-    """
+    rate: float
+    variance: float
 
-    means: FloatArray
-    variances: FloatArray
-    shared: FloatArray
+    def log_odds(self, errors: FloatArray, variances: FloatArray) -> FloatArray:
+        """Return the log-odds that each error, of these variances, is an outlier's."""
+        wide = variances + self.variance
+        log_ratio = np.log(variances / wide) + errors**2 * (1 / variances - 1 / wide)
+        return np.log(self.rate / (1 - self.rate)) + log_ratio / 2
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Process:
     kernel: int
     amplitude: float
     share: float
-    outlier_rate: float
+    outliers: Outliers | None
     coefficients: FloatArray
     cholesky: FloatArray
     log_evidence: float
@@ -67,23 +70,16 @@ class Process:
         return self.amplitude**2 * self.share + self.slope**2 * residual
 
 
-def outlier_log_odds(
-    errors: FloatArray, variances: FloatArray, rate: float
-) -> FloatArray:
-    """Return the log-odds that each error has `OUTLIER_VARIANCE` added to its own."""
-    wide = variances + OUTLIER_VARIANCE
-    log_ratio = np.log(variances / wide) + errors**2 * (1 / variances - 1 / wide)
-    return np.log(rate / (1 - rate)) + log_ratio / 2
-
-
 def likely_processes(
-    kernels: list[KernelFeatures], data: Measurements, n_arms: int
+    kernels: list[KernelFeatures], data: Measurements, n_arms: int, resolution: float
 ) -> list[tuple[float, Process]]:
     """Return a few processes, with weights, that stand for the whole grid.
 
     The search spreads from the best points found so far, and so skips the many
-    that the data rule out.
+    that the data rule out. `resolution` is the smallest difference that matters.
     """
+    outliers = Outliers(1 / (n_arms + 1), max(_OUTLIER_SD, 3 * resolution) ** 2)
+    alike = max(_OUTLIER_AMPLITUDE, resolution) > AMPLITUDES
     constant = np.full((len(data.means), 1), INTERCEPT_SD)
     designs = [np.hstack([k.values, constant, data.shared]) for k in kernels]
     found: dict[tuple[int, int, int], tuple[float, Process]] = {}
@@ -95,7 +91,13 @@ def likely_processes(
         ):
             return
         process = _condition(
-            k, AMPLITUDES[a], SHARES[s], designs[k], kernels[k], data, n_arms
+            k,
+            AMPLITUDES[a],
+            SHARES[s],
+            designs[k],
+            kernels[k],
+            data,
+            outliers if alike[a] else None,
         )
         score = process.log_evidence + _LOG_PRIOR[a]
         found[k, a, s] = score, process
@@ -133,7 +135,7 @@ def _condition(
     design: FloatArray,
     features: KernelFeatures,
     data: Measurements,
-    n_arms: int,
+    outliers: Outliers | None,
 ) -> Process:
     """Condition one process on the data."""
     scales = np.ones(design.shape[1])
@@ -142,24 +144,26 @@ def _condition(
         share + (1 - share) * features.residual
     )
     coefficients, cholesky, log_evidence = _ridge(design, scales, data.means, variances)
-    rate = 1 / (n_arms + 1) if amplitude < _OUTLIER_AMPLITUDE else 0.0
-    if rate:
-        odds = outlier_log_odds(
-            data.means - design @ (scales * coefficients), variances, rate
+    if outliers:
+        rate = outliers.rate
+        odds = outliers.log_odds(
+            data.means - design @ (scales * coefficients), variances
         )
         # A clear outlier must not drag the fit of the other arms with it.
         clear: BoolArray = odds > 0
         if clear.any():
-            widened = variances + clear * OUTLIER_VARIANCE
+            widened = variances + clear * outliers.variance
             coefficients, cholesky, log_evidence = _ridge(
                 design, scales, data.means, widened
             )
-            odds = outlier_log_odds(
-                data.means - design @ (scales * coefficients), variances, rate
+            odds = outliers.log_odds(
+                data.means - design @ (scales * coefficients), variances
             )
         log_evidence += np.logaddexp(0, np.where(clear, -odds, odds)).sum()
         log_evidence += np.where(clear, np.log(rate), np.log1p(-rate)).sum()
-    return Process(kernel, amplitude, share, rate, coefficients, cholesky, log_evidence)
+    return Process(
+        kernel, amplitude, share, outliers, coefficients, cholesky, log_evidence
+    )
 
 
 def _ridge(

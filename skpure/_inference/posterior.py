@@ -1,34 +1,27 @@
 """The posterior over the arms' mean rewards: an average of Gaussian processes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import sparse
-from scipy.linalg import blas
-from scipy.special import expit
-from sklearn.utils.extmath import row_norms
+from scipy.special import log_ndtr, ndtr
 
+from skpure._inference.belief import Belief
+from skpure._inference.block_effects import measure_in_blocks, shared_blocks
 from skpure._inference.kernel_basis import (
     Geometry,
     KernelBasis,
     KernelFeatures,
     evenly_spaced,
 )
-from skpure._inference.model_grid import (
-    INTERCEPT_SD,
-    OUTLIER_VARIANCE,
-    Measurements,
-    Process,
-    likely_processes,
-    outlier_log_odds,
-)
-from skpure._inference.reward_noise import noise_variances, reward_moments
+from skpure._inference.measurements import Measurements, NoiseBounds, measure, moments
+from skpure._inference.model_grid import INTERCEPT_SD, likely_processes
+from skpure._inference.tally import Sample, Tally
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
-MAX_EXACT_ARMS = 1000
-_RANK = 64
+MAX_SMALL_POOL = 1000
+_RANK = 96
+# In a large pool these bound the cost of a fit, however many arms were pulled.
 _N_LANDMARKS = 256
-_MAX_FITTED = 2000
+_N_FITTED = 3000
 _N_SHORTLISTED = 1500
 _N_PROBES = 500
 
@@ -36,12 +29,12 @@ _N_PROBES = 500
 class RewardModel:
     """What is believed of the mean rewards of the rows of `Z` before any pull."""
 
-    def __init__(self, Z: Matrix, max_exact_arms: int = MAX_EXACT_ARMS) -> None:
+    def __init__(self, Z: Matrix, max_small_pool: int = MAX_SMALL_POOL) -> None:
         self.Z = sparse.csr_array(Z) if sparse.issparse(Z) else np.asarray(Z)
         self.arms = np.arange(Z.shape[0])
-        self.geometry = Geometry(self.Z[evenly_spaced(self.arms, 500)])
-        self.is_exact = len(self.arms) <= max_exact_arms
-        if self.is_exact:
+        self.geometry = Geometry(self.Z[evenly_spaced(self.arms, MAX_SMALL_POOL)])
+        self.is_small = len(self.arms) <= max_small_pool
+        if self.is_small:
             self.basis = KernelBasis(self.geometry, self.Z, _RANK)
             self.features = self.basis.features(self.Z)
 
@@ -57,172 +50,195 @@ class RewardModel:
         allowed: BoolArray | None = None,
     ) -> "Posterior":
         """Condition on each arm's count, mean and sum of squared deviations."""
-        means = np.where(counts > 0, means, 0.0)
-        variance = noise_variances(
-            counts,
-            means,
-            scatter,
-            noise=noise,
-            reward_range=reward_range,
-            resolution=resolution,
+        arms = np.flatnonzero(counts)
+        tally = Tally(arms, counts[arms], means[arms], scatter[arms])
+        bounds = NoiseBounds(resolution, noise, reward_range)
+        return Posterior(
+            self, tally, *measure(tally, len(counts), bounds), resolution, allowed
         )
-        centre, spread = reward_moments(counts, means, scatter)
-        scale = max(spread, resolution**2, float(variance.mean())) ** 0.5
-        with np.errstate(divide="ignore"):
-            errors = np.maximum(variance / scale**2, 1e-12) / counts
-        data = Measurements(
-            (means - centre) / scale, errors, np.zeros((len(counts), 0))
-        )
-        allowed = np.ones(len(counts), dtype=bool) if allowed is None else allowed
-        return Posterior(self, data, centre, scale, variance, allowed)
 
-
-@dataclass(frozen=True)
-class _Belief:
-    """One process on some arms: normal, but for arms that may be outliers."""
-
-    weight: float
-    mean: FloatArray
-    factor: FloatArray
-    own_variance: FloatArray
-    p_outlier: FloatArray
-    outlier_mean: FloatArray
-    outlier_variance: FloatArray
+    def condition(
+        self, sample: Sample, bounds: NoiseBounds, allowed: BoolArray | None = None
+    ) -> "Posterior":
+        """Condition on single rewards, which may carry blocks."""
+        tally, blocks = sample.tally(), shared_blocks(sample.blocks)
+        if (blocks >= 0).any():
+            measured = measure_in_blocks(
+                sample._replace(blocks=blocks), len(self.arms), bounds
+            )
+        else:
+            measured = measure(tally, len(self.arms), bounds)
+        return Posterior(self, tally, *measured, bounds.resolution, allowed)
 
 
 class Posterior:
-    """What is believed of the mean rewards after some pulls."""
+    """What is believed of the mean rewards after some pulls.
+
+    `mean`, `sd` and `noise_variance` (of one pull) cover every arm. The joint law
+    covers `arms`: all of a small pool, and of a large one the best by mean and a
+    few probes. The `rest` that are allowed count as independent, with the standard
+    deviation that is typical of the probes.
+    """
 
     def __init__(
         self,
         model: RewardModel,
+        tally: Tally,
         data: Measurements,
-        centre: float,
-        scale: float,
         noise_variance: FloatArray,
-        allowed: BoolArray,
+        resolution: float,
+        allowed: BoolArray | None,
     ) -> None:
         self.noise_variance = noise_variance
-        self._centre, self._scale, self._allowed = centre, scale, allowed
-        pulled = np.flatnonzero(np.isfinite(data.variances))
-        if model.is_exact:
-            self._basis, fitted = model.basis, pulled
+        self.allowed = (
+            np.ones(len(model.arms), dtype=bool) if allowed is None else allowed
+        )
+        self._centre, variance = moments(tally)
+        self._scale = max(variance, resolution**2, noise_variance.mean()) ** 0.5
+        data = data.standardised(self._centre, self._scale)
+        if model.is_small:
+            self._basis, fitted = model.basis, data
             kernels = [
-                KernelFeatures(k.values[fitted], k.residual[fitted])
+                KernelFeatures(k.values[data.arms], k.residual[data.arms])
                 for k in model.features
             ]
         else:
-            promise = data.means[pulled] / (1 + data.variances[pulled])
-            landmarks = pulled[np.argsort(-promise, kind="stable")[:_N_LANDMARKS]]
-            fill = evenly_spaced(model.arms, _N_LANDMARKS - len(landmarks))
-            self._basis = KernelBasis(
-                model.geometry, model.Z[np.union1d(landmarks, fill)], _N_LANDMARKS
-            )
-            fitted = np.union1d(landmarks, evenly_spaced(pulled, _MAX_FITTED))
-            kernels = (
-                self._basis.features(model.Z[fitted])
-                if len(fitted)
-                else [
-                    KernelFeatures(k.values[:0], k.residual[:0])
-                    for k in self._basis.features(model.Z[:1])
-                ]
-            )
-        self._processes = likely_processes(
-            kernels, _select(data, fitted), len(model.arms)
-        )
+            self._basis, fitted = _local_basis(model, data), _best_measured(data)
+            kernels = self._basis.features(model.Z[fitted.arms])
         self._ranks = [k.values.shape[1] for k in kernels]
-
-        self.mean, self.sd = np.empty((2, len(model.arms)))
-        if model.is_exact:
-            self.arms, self._probes, features = model.arms, model.arms, model.features
+        self._processes = likely_processes(
+            kernels, fitted, len(model.arms), resolution / self._scale
+        )
+        if model.is_small:
+            self.arms, self.rest = model.arms, model.arms[:0]
+            self.mean, self.sd = np.empty((2, len(model.arms)))
+            features = model.features
         else:
-            self._probes = evenly_spaced(model.arms, _N_PROBES)
-            trend = (self.predict(model.Z) - centre) / scale
-            own = sum(
-                w * p.own_variance(kernels[p.kernel].residual).mean()
-                if len(fitted)
-                else 0.0
-                for w, p in self._processes
-            )
-            gain = own / (own + data.variances)
-            self.mean = centre + scale * (trend + gain * (data.means - trend))
-            best = np.argsort(np.where(allowed, -self.mean, np.inf), kind="stable")[
-                :_N_SHORTLISTED
-            ]
-            self.arms = np.union1d(best, self._probes)
+            self._screen(model, data)
             features = self._basis.features(model.Z[self.arms])
-        known = _select(data, self.arms)
+
+        known = data.on(self.arms)
+        self._weights = np.array([weight for weight, _ in self._processes])
         self._beliefs = [
-            _believe(w, p, features[p.kernel], known) for w, p in self._processes
+            Belief.of(p, features[p.kernel], known) for _, p in self._processes
         ]
-        mean = sum(
-            b.weight * (b.mean + b.p_outlier * (b.outlier_mean - b.mean))
-            for b in self._beliefs
+        means = np.array([belief.mean for belief in self._beliefs])
+        mean = self._weights @ means
+        self._disagreement = np.sqrt(self._weights)[:, None] * (means - mean)
+        variance = self._weights @ (
+            [belief.variance for belief in self._beliefs] + (means - mean) ** 2
         )
-        variance = sum(
-            b.weight
-            * (1 - b.p_outlier)
-            * (
-                (b.mean - mean) ** 2
-                + b.own_variance
-                + row_norms(b.factor, squared=True)
-            )
-            + b.weight
-            * b.p_outlier
-            * ((b.outlier_mean - mean) ** 2 + b.outlier_variance)
-            for b in self._beliefs
+        self.mean[self.arms] = self._centre + self._scale * mean
+        self.sd[self.arms] = self._scale * np.sqrt(variance)
+
+    def _screen(self, model: RewardModel, data: Measurements) -> None:
+        """Estimate every arm of a large pool cheaply, and shortlist the best."""
+        probes = evenly_spaced(model.arms, _N_PROBES)
+        features, unpulled = (
+            self._basis.features(model.Z[probes]),
+            data.on(probes[:0]).on(probes),
         )
-        if not model.is_exact:
-            typical = np.mean(variance[np.searchsorted(self.arms, self._probes)])
-            self.sd = scale / np.sqrt(1 / typical + 1 / data.variances)
-        self.mean[self.arms] = centre + scale * mean
-        self.sd[self.arms] = scale * np.sqrt(variance)
+        own = total = 0.0
+        for weight, process in self._processes:
+            belief = Belief.of(process, features[process.kernel], unpulled)
+            own += weight * belief.own_variance.mean()
+            total += weight * belief.variance.mean()
+        self.mean = self.predict(model.Z)
+        gain = own / (own + data.variances)
+        self.mean[data.arms] += gain * (
+            self._centre + self._scale * data.means - self.mean[data.arms]
+        )
+        self.sd = np.full(len(model.arms), self._scale * total**0.5)
+        self.sd[data.arms] = self._scale / np.sqrt(1 / total + 1 / data.variances)
+        allowed = np.flatnonzero(self.allowed)
+        best = allowed[np.argsort(-self.mean[allowed], kind="stable")[:_N_SHORTLISTED]]
+        self.arms = np.union1d(best, probes)
+        self.rest = np.setdiff1d(allowed, self.arms, assume_unique=True)
 
     def predict(self, rows: Matrix) -> FloatArray:
         """Return the mean rewards of new arms with these features."""
         weights: dict[int, FloatArray] = {}
         intercept = 0.0
-        for weight, p in self._processes:
-            rank = self._ranks[p.kernel]
-            weights[p.kernel] = (
-                weights.get(p.kernel, 0) + weight * p.slope * p.coefficients[:rank]
+        for weight, process in self._processes:
+            k, rank = process.kernel, self._ranks[process.kernel]
+            weights[k] = (
+                weights.get(k, 0) + weight * process.slope * process.coefficients[:rank]
             )
-            intercept += weight * INTERCEPT_SD * p.coefficients[rank]
+            intercept += weight * INTERCEPT_SD * process.coefficients[rank]
         return self._centre + self._scale * (
             intercept + self._basis.evaluate(rows, weights)
         )
 
-    def sample(self, n_samples: int, rng: np.random.Generator) -> FloatArray:
-        """Draw the means of `arms` jointly, one sample a row."""
-        edges = np.round(
-            n_samples * np.cumsum([0] + [b.weight for b in self._beliefs])
+    def sample(
+        self,
+        n_samples: int,
+        rng: np.random.Generator,
+        positions: IntArray | None = None,
+    ) -> FloatArray:
+        """Draw the means of `arms`, or of some positions in it, one sample a row."""
+        columns = np.arange(len(self.arms)) if positions is None else positions
+        sizes = np.diff(
+            np.round(n_samples * np.cumsum(self._weights)), prepend=0
         ).astype(int)
-        samples = rng.standard_normal((n_samples, len(self.arms)))
-        for b, start, stop in zip(self._beliefs, edges, edges[1:], strict=False):
-            part = samples[start:stop]
-            part *= np.sqrt(b.own_variance)
-            part += rng.standard_normal((len(part), b.factor.shape[1])) @ b.factor.T
-            part += b.mean
-            if b.p_outlier.any():
-                rows, arms = np.nonzero(rng.random(part.shape) < b.p_outlier)
-                part[rows, arms] = rng.normal(
-                    b.outlier_mean[arms], np.sqrt(b.outlier_variance[arms])
-                )
+        samples = np.vstack(
+            [
+                belief.sample(size, columns, rng)
+                for belief, size in zip(self._beliefs, sizes, strict=True)
+            ]
+        )
         samples *= self._scale
         samples += self._centre
         return samples
 
+    def sample_best_of_rest(
+        self, n_samples: int, rng: np.random.Generator
+    ) -> FloatArray:
+        """Draw the largest mean among the `rest`."""
+        if not self.rest.size:
+            return np.full(n_samples, -np.inf)
+        means, sds = self.mean[self.rest], self.sd[self.rest]
+        # Binning the arms keeps the cost linear in their number, with a small factor.
+        counts, mean_edges, sd_edges = np.histogram2d(
+            means / self._scale - means.max() / self._scale,
+            sds / self._scale,
+            bins=(200, 20),
+            range=[
+                (-np.ptp(means) / self._scale - 1e-9, 0),
+                (0, sds.max() / self._scale),
+            ],
+        )
+        i, j = np.nonzero(counts)
+        levels = np.linspace(0, 7, 100) * sd_edges[-1]
+        log_cdf = (
+            log_ndtr((levels[:, None] - mean_edges[i + 1]) / sd_edges[j + 1])
+            @ counts[i, j]
+        )
+        return means.max() + self._scale * np.interp(
+            rng.random(n_samples), np.exp(log_cdf), levels
+        )
+
+    def exceedance(self, arm: int, margin: float) -> FloatArray:
+        """Return each arm's chance of leading `arm`, one of `arms`, by over `margin`."""
+        chances = np.zeros(len(self.mean))
+        position = int(np.searchsorted(self.arms, arm))
+        chances[self.arms] = self._weights @ [
+            belief.exceedance(position, margin / self._scale)
+            for belief in self._beliefs
+        ]
+        chances[self.rest] = ndtr(
+            (self.mean[self.rest] - self.mean[arm] - margin)
+            / np.hypot(self.sd[self.rest], self.sd[arm])
+        )
+        return chances * self.allowed
+
     def covariance(self, first: IntArray, second: IntArray) -> FloatArray:
         """Return covariances between two lists of positions in `arms`."""
-        mean = (self.mean[self.arms] - self._centre) / self._scale
-        total = sum(
-            b.weight
-            * (
-                b.factor[first] @ b.factor[second].T
-                + np.outer((b.mean - mean)[first], (b.mean - mean)[second])
-            )
-            for b in self._beliefs
-        )
+        total = self._disagreement[:, first].T @ self._disagreement[:, second]
+        for weight, belief in zip(self._weights, self._beliefs, strict=True):
+            normal = 1 - belief.p_outlier[:, None]
+            total += (weight * normal[first] * belief.factor[first]) @ (
+                normal[second] * belief.factor[second]
+            ).T
         return np.where(
             first[:, None] == second,
             self.sd[self.arms[second]] ** 2,
@@ -240,42 +256,16 @@ class Posterior:
         return np.sqrt(np.maximum(variance, 0))
 
 
-def _select(data: Measurements, arms: IntArray) -> Measurements:
-    return Measurements(data.means[arms], data.variances[arms], data.shared[arms])
+def _local_basis(model: RewardModel, data: Measurements) -> KernelBasis:
+    """Build features that are exact on the most promising of the pulled arms."""
+    promise = data.means / (1 + data.variances)
+    best = data.arms[np.argsort(-promise, kind="stable")[:_N_LANDMARKS]]
+    landmarks = np.union1d(best, evenly_spaced(model.arms, _N_LANDMARKS - len(best)))
+    return KernelBasis(model.geometry, model.Z[landmarks], _N_LANDMARKS)
 
 
-def _believe(
-    weight: float, process: Process, features: KernelFeatures, data: Measurements
-) -> _Belief:
-    """Move each arm from the process's trend towards its own measurements."""
-    n_arms = len(data.means)
-    own = process.own_variance(features.residual)
-    gain = own / (own + data.variances)
-    trend = np.hstack(
-        [process.slope * features.values, np.full((n_arms, 1), INTERCEPT_SD)]
-    )
-    expected = trend @ process.coefficients[: trend.shape[1]]
-    surprise = (
-        data.means - data.shared @ process.coefficients[trend.shape[1] :] - expected
-    )
-    loadings = np.hstack([(1 - gain)[:, None] * trend, -gain[:, None] * data.shared])
-    factor = blas.dtrsm(1.0, process.cholesky, loadings.T, lower=1, overwrite_b=1).T
-    p_outlier = np.full(n_arms, process.outlier_rate)
-    if process.outlier_rate:
-        pulled = np.isfinite(data.variances)
-        p_outlier[pulled] = expit(
-            outlier_log_odds(
-                surprise[pulled], (own + data.variances)[pulled], process.outlier_rate
-            )
-        )
-    wide = own + OUTLIER_VARIANCE
-    wide_gain = wide / (wide + data.variances)
-    return _Belief(
-        weight,
-        expected + gain * surprise,
-        factor,
-        own * (1 - gain),
-        p_outlier,
-        expected + wide_gain * surprise,
-        wide * (1 - wide_gain),
-    )
+def _best_measured(data: Measurements) -> Measurements:
+    """Thin the pulled arms by precision, since thinning by reward would bias the fit."""
+    order = data.arms[np.argsort(data.variances, kind="stable")]
+    precise, others = np.split(order, [_N_FITTED // 2])
+    return data.on(np.union1d(precise, evenly_spaced(others, _N_FITTED // 2)))

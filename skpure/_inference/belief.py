@@ -1,0 +1,116 @@
+"""What one fitted Gaussian process believes of some arms."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import blas
+from scipy.special import expit, ndtr
+
+from skpure._inference.kernel_basis import KernelFeatures
+from skpure._inference.measurements import Measurements
+from skpure._inference.model_grid import INTERCEPT_SD, Process
+from skpure._typing import FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class Belief:
+    """Normal with covariance ``factor @ factor.T + diag(own_variance)``.
+
+    With probability `p_outlier`, an arm instead has a normal law of its own.
+    """
+
+    centre: FloatArray
+    factor: FloatArray
+    own_variance: FloatArray
+    p_outlier: FloatArray
+    outlier_centre: FloatArray
+    outlier_variance: FloatArray
+
+    @classmethod
+    def of(cls, process: Process, features: KernelFeatures, data: Measurements) -> Self:
+        """Move each arm from the process's trend towards its own measurement."""
+        n_arms = len(data.arms)
+        own = process.own_variance(features.residual)
+        gain = own / (own + data.variances)
+        trend = np.hstack(
+            [process.slope * features.values, np.full((n_arms, 1), INTERCEPT_SD)]
+        )
+        of_trend, of_errors = np.split(process.coefficients, [trend.shape[1]])
+        expected = trend @ of_trend
+        surprise = data.means - data.shared @ of_errors - expected
+        loadings = np.hstack(
+            [(1 - gain)[:, None] * trend, -gain[:, None] * data.shared]
+        )
+        factor = blas.dtrsm(1.0, process.cholesky, loadings.T, lower=1, overwrite_b=1).T
+
+        p_outlier, wide = np.zeros(n_arms), own
+        if outliers := process.outliers:
+            pulled = np.isfinite(data.variances)
+            p_outlier[:] = outliers.rate
+            p_outlier[pulled] = expit(
+                outliers.log_odds(surprise[pulled], (own + data.variances)[pulled])
+            )
+            wide = own + outliers.variance
+        return cls(
+            expected + gain * surprise,
+            factor,
+            1 / (1 / own + 1 / data.variances),
+            p_outlier,
+            expected + wide / (wide + data.variances) * surprise,
+            1 / (1 / wide + 1 / data.variances),
+        )
+
+    @property
+    def mean(self) -> FloatArray:
+        """The expected mean reward of each arm."""
+        return self.centre + self.p_outlier * (self.outlier_centre - self.centre)
+
+    @property
+    def variance(self) -> FloatArray:
+        """The variance of each arm's mean reward."""
+        p, jump = self.p_outlier, self.outlier_centre - self.centre
+        return (1 - p) * self._normal_variance + p * (
+            self.outlier_variance + (1 - p) * jump**2
+        )
+
+    @property
+    def _normal_variance(self) -> FloatArray:
+        return self.own_variance + np.einsum("ij,ij->i", self.factor, self.factor)
+
+    def sample(
+        self, n_samples: int, arms: IntArray, rng: np.random.Generator
+    ) -> FloatArray:
+        """Draw some arms jointly, in mirrored pairs, which halve the work."""
+        half = (n_samples + 1) // 2
+        moves = rng.standard_normal((half, len(arms))) * np.sqrt(
+            self.own_variance[arms]
+        )
+        moves += rng.standard_normal((half, self.factor.shape[1])) @ self.factor[arms].T
+        samples = np.vstack([self.centre[arms] + moves, self.centre[arms] - moves])[
+            :n_samples
+        ]
+        if self.p_outlier.any():
+            rows, columns = np.nonzero(rng.random(samples.shape) < self.p_outlier[arms])
+            outliers = arms[columns]
+            samples[rows, columns] = rng.normal(
+                self.outlier_centre[outliers], np.sqrt(self.outlier_variance[outliers])
+            )
+        return samples
+
+    def exceedance(self, arm: int, margin: float) -> FloatArray:
+        """Return the chance that each other arm leads `arm` by more than `margin`."""
+        variance = self._normal_variance
+        laws = [(1 - self.p_outlier, self.centre, variance)]
+        if self.p_outlier.any():
+            laws.append((self.p_outlier, self.outlier_centre, self.outlier_variance))
+        total = np.zeros(len(variance))
+        for i, (p_rival, rival, rival_variance) in enumerate(laws):
+            for j, (p_own, own, own_variance) in enumerate(laws):
+                spread = rival_variance + own_variance[arm]
+                if i == j == 0:
+                    spread -= 2 * self.factor @ self.factor[arm]
+                lead = (rival - own[arm] - margin) / np.sqrt(np.maximum(spread, 1e-30))
+                total += p_rival * p_own[arm] * ndtr(lead)
+        total[arm] = 0
+        return total

@@ -1,0 +1,148 @@
+"""Take out of the rewards what pulls shared: a substrate, a plate, a fold, a seed.
+
+A reward is its arm's mean, plus a random effect of its block, plus noise. Part of
+that noise may belong to the *cell*, the pair of arm and block, and then comes back
+whenever the pair does. An arm's mean is its average over the blocks, each weighted
+by how often it was seen.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.linalg import lapack
+
+from skpure._inference.measurements import Measurements, NoiseBounds, shrunk_variances
+from skpure._inference.tally import Sample
+from skpure._typing import FloatArray, IntArray
+
+# Beyond the largest this many, a block's effect counts as noise.
+MAX_BLOCKS = 1500
+_SHARED_RANK = 32
+
+
+def shared_blocks(blocks: IntArray) -> IntArray:
+    """Number from 0 the blocks that hold several pulls; the other pulls get -1."""
+    sizes = np.bincount(blocks + 1, minlength=1)
+    sizes[0] = 0
+    kept = np.argsort(-sizes, kind="stable")[:MAX_BLOCKS]
+    kept = np.sort(kept[sizes[kept] > 1])
+    numbers = np.full(len(sizes), -1)
+    numbers[kept] = np.arange(len(kept))
+    return numbers[blocks + 1]
+
+
+def measure_in_blocks(
+    sample: Sample, n_arms: int, bounds: NoiseBounds
+) -> tuple[Measurements, FloatArray]:
+    """Return the arms' means net of block effects, and the variance of a pull.
+
+    `sample.blocks` is the output of `shared_blocks`, with at least one block.
+    Comparing an arm with itself across blocks pins the effects down in part. What
+    stays unknown of them is returned as errors that the arms share, for a model of
+    the arms to resolve.
+    """
+    n_blocks = int(sample.blocks.max()) + 1
+    keys, cell = np.unique(
+        sample.arms * (n_blocks + 1) + sample.blocks + 1, return_inverse=True
+    )
+    cells = Sample(cell, sample.rewards, sample.blocks).tally()
+    arms, arm = np.unique(keys // (n_blocks + 1), return_inverse=True)
+    block = keys % (n_blocks + 1) - 1
+    labelled = block >= 0
+    in_block = _indicator(block, n_blocks)
+    of_arm = _indicator(arm, len(arms)).T.tocsr()
+    block_variance, guess = _split_variance(sample, bounds)
+
+    repeats = np.bincount(arm) - 1.0
+    noise = guess
+    for _ in range(2):
+        # The share of the noise that a repeat of the same cell repeats.
+        fresh = (cells.scatter[labelled].sum() + 2 * noise) / (
+            (cells.counts[labelled] - 1).sum() + 2
+        )
+        persistence = max(0.0, 1 - fresh / noise)
+        weights = cells.counts / np.where(
+            labelled, 1 + (cells.counts - 1) * persistence, 1 + block_variance / noise
+        )
+        totals = of_arm @ weights
+        averaging = of_arm.multiply(weights / totals[arm]).tocsr()
+        exposure = averaging @ in_block
+        information = (
+            np.diag(weights @ in_block)
+            - (exposure.T @ exposure.multiply(totals[:, None])).toarray()
+        )
+        precision = information / noise + np.eye(n_blocks) / block_variance
+        covariance = _inverse(precision)
+        contrasts = cells.means - (averaging @ cells.means)[arm]
+        effects = covariance @ ((weights * contrasts) @ in_block) / noise
+        adjusted = cells.means - in_block @ effects
+        scatter = of_arm @ (weights * (adjusted - (averaging @ adjusted)[arm]) ** 2)
+        fitted = n_blocks - covariance.trace() / block_variance
+        free = repeats * max(0.0, 1 - fitted / max(repeats.sum(), 1))
+        # The last entry stands for the arms that were never pulled.
+        variances = shrunk_variances(np.append(scatter, 0), np.append(free, 0), guess)
+        noise = max(float(variances[-1]), 1e-9 * block_variance)
+
+    # A cell that was seen stands for its own block; the others are predicted.
+    frequency = (cells.counts @ in_block) / len(sample.arms)
+    cell_frequency = in_block @ frequency
+    known = cell_frequency * persistence * weights
+    unknown = np.maximum(1 - of_arm @ known, 0)
+    averaging = of_arm.multiply(known + unknown[arm] * weights / totals[arm]).tocsr()
+    unseen = np.maximum(frequency @ frequency - of_arm @ (cell_frequency * known), 0)
+    errors = variances[:-1] * (persistence * unseen + unknown**2 / totals)
+
+    exposure = averaging @ in_block
+    factor, rest = _low_rank(covariance)
+    measurements = Measurements(
+        arms,
+        averaging @ adjusted + frequency @ effects,
+        errors + exposure.power(2) @ rest,
+        exposure @ factor - frequency @ factor,
+    )
+    pull_variance = np.full(n_arms, variances[-1])
+    pull_variance[arms] = variances[:-1]
+    return measurements, pull_variance
+
+
+def _split_variance(sample: Sample, bounds: NoiseBounds) -> tuple[float, float]:
+    """Return the variance of the block effects, and a guess at that of the noise."""
+    labelled = sample.blocks >= 0
+    blocks = Sample(
+        sample.blocks[labelled], sample.rewards[labelled], sample.blocks[labelled]
+    ).tally()
+    within = blocks.pooled_noise**2
+    centre = float(sample.rewards.mean())
+    guess = bounds.guess(centre, within, blocks.n_repeats)
+    guess = max(guess, (1e-4 * bounds.resolution) ** 2)
+    between = np.sum((blocks.means - centre) ** 2 - within / blocks.counts) / max(
+        len(blocks.arms) - 1, 1
+    )
+    # A few blocks may agree by chance, and too large a variance is the safe error.
+    return max(float(between), guess / len(blocks.arms) ** 0.5), guess
+
+
+def _indicator(groups: IntArray, n_groups: int) -> sparse.csr_array:
+    """One row an entry, with a 1 in its group's column; group -1 has none."""
+    rows = np.flatnonzero(groups >= 0)
+    return sparse.csr_array(
+        (np.ones(len(rows)), (rows, groups[rows])), shape=(len(groups), n_groups)
+    )
+
+
+def _inverse(precision: FloatArray) -> FloatArray:
+    lower = np.tril(lapack.dpotri(linalg.cholesky(precision, lower=True), lower=1)[0])
+    return lower + np.tril(lower, -1).T
+
+
+def _low_rank(covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Split a covariance into a pivoted Cholesky factor and the diagonal left over."""
+    rest = covariance.diagonal().copy()
+    factor = np.zeros((len(rest), min(len(rest), _SHARED_RANK)))
+    for column in factor.T:
+        pivot = rest.argmax()
+        if rest[pivot] > 0:
+            column[:] = (covariance[pivot] - factor @ factor[pivot]) / rest[
+                pivot
+            ] ** 0.5
+            rest = np.maximum(rest - column**2, 0)
+    return factor, rest

@@ -1,0 +1,77 @@
+"""Which arm a posterior recommends, and how far below the best it may be."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+
+from skpure._inference.posterior import Posterior
+from skpure._typing import FloatArray
+
+_N_SAMPLES = 2000
+# With fewer samples than this in the tail, a union bound replaces the quantile.
+_MIN_TAIL = 20
+
+
+class Verdict(NamedTuple):
+    """The recommendation, a bound on its regret, and each arm's chance to be ε-good."""
+
+    arm: int
+    regret: float
+    p_good: FloatArray
+
+
+def judge(
+    posterior: Posterior,
+    epsilon: float,
+    delta: float,
+    ceiling: float | None,
+    rng: np.random.Generator,
+) -> Verdict:
+    """Recommend the arm that is most often ε-good, and bound its regret at 1 - δ.
+
+    No mean can exceed `ceiling`, if there is one.
+    """
+    leader = posterior.arms[
+        np.argmax(np.where(posterior.allowed, posterior.mean, -np.inf)[posterior.arms])
+    ]
+    # Arms that are never within epsilon of the leader need no samples.
+    matters = posterior.exceedance(leader, -epsilon) > 1e-3 * delta / len(
+        posterior.arms
+    )
+    matters[leader] = True
+    positions = np.flatnonzero(matters[posterior.arms])
+    arms = posterior.arms[positions]
+    samples = posterior.sample(_N_SAMPLES, rng, positions)
+    best = np.maximum(
+        samples.max(axis=1), posterior.sample_best_of_rest(_N_SAMPLES, rng)
+    )
+    if ceiling is not None:
+        best = np.minimum(best, ceiling)
+    p_good = np.zeros(len(posterior.mean))
+    p_good[arms] = (samples >= best[:, None] - epsilon).mean(axis=0)
+
+    # Between arms that only Monte Carlo error tells apart, go by the mean.
+    top = p_good.max()
+    tied = np.flatnonzero(p_good[arms] >= top - np.sqrt(top * (1 - top) / _N_SAMPLES))
+    choice = tied[posterior.mean[arms[tied]].argmax()]
+    arm = int(arms[choice])
+    if delta * _N_SAMPLES < _MIN_TAIL:
+        return Verdict(arm, _union_bound(posterior, arm, epsilon, delta), p_good)
+    level = 1 - delta + np.sqrt(delta * (1 - delta) / _N_SAMPLES)
+    regret = np.quantile(best - samples[:, choice], min(level, 1))
+    return Verdict(arm, max(float(regret), 0.0), p_good)
+
+
+def _union_bound(posterior: Posterior, arm: int, epsilon: float, delta: float) -> float:
+    """Return the least margin, from `epsilon` up, that rivals exceed by chance δ."""
+
+    def excess(margin: float) -> float:
+        return float(posterior.exceedance(arm, margin).sum() - delta)
+
+    if excess(epsilon) <= 0:
+        return epsilon
+    high = 2 * epsilon
+    while excess(high) > 0:
+        high *= 2
+    return brentq(excess, high / 2, high, xtol=1e-3 * epsilon) + 1e-3 * epsilon

@@ -1,0 +1,154 @@
+"""The identifier that stops on the word of a model which tunes itself."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from skpure._inference.allocation import plan_pulls
+from skpure._typing import Seed
+from skpure.identifiers._assumptions import noise_doubts
+from skpure.identifiers._docs import document_common
+from skpure.identifiers._ledger import TOLD
+from skpure.identifiers._modelled import ModelledIdentifier, ModelState
+from skpure.identifiers._records import Claim, Plan
+
+_GROWTH = 0.2
+_MIN_ROUND = 10
+
+
+@document_common
+class BayesianIdentifier(ModelledIdentifier[ModelState]):
+    """Find a good arm in the fewest pulls, on the word of a fitted model.
+
+    The model is an average of Gaussian processes. It learns the scale of the
+    rewards, their noise and how far to trust the features, so there is nothing to
+    tune. The run stops when the recommended arm is ε-good with posterior probability
+    1 - δ, and its guarantee is always ``"estimated"``. Given `max_pulls`, it plans for
+    the best answer that the budget allows.
+
+    ``ask(n)`` plans exactly `n` pulls, also while others are pending, and ``tell``
+    takes `blocks`. Read more in :doc:`/bayesian`.
+
+    Parameters
+    ----------
+    {common_parameters}
+    {embedding}
+
+    Attributes
+    ----------
+    {common_attributes}
+
+    See Also
+    --------
+    CertifiedIdentifier : Searches with the same model, and then proves its answer.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpure import BayesianIdentifier
+    >>> from skpure.oracles import GaussianOracle
+    >>> dose = np.linspace(0, 1, 50)[:, None]
+    >>> oracle = GaussianOracle(np.sin(3 * dose[:, 0]), noise=0.3, random_state=0)
+    >>> finder = BayesianIdentifier(epsilon=0.05, random_state=0).fit(dose, oracle)
+    >>> bool(oracle.means[finder.best_arm_] > 0.95), finder.guarantee_.kind
+    (True, 'estimated')
+    """
+
+    _state_class = ModelState
+    _waits_for_rounds = False
+    _accepts_blocks = True
+    _can_certify = False
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.1,
+        delta: float = 0.05,
+        noise: float | None = None,
+        reward_range: tuple[float, float] | None = None,
+        greater_is_better: bool = True,
+        max_pulls: int | None = None,
+        embedding: Any = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            epsilon=epsilon,
+            delta=delta,
+            noise=noise,
+            reward_range=reward_range,
+            greater_is_better=greater_is_better,
+            max_pulls=max_pulls,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.embedding = embedding
+
+    def _initial_state(self) -> ModelState:
+        return ModelState(**self._blank_estimates())
+
+    def _learn(self, state: ModelState) -> None:
+        super()._learn(state)
+        run = self._run
+        state.best_arm, state.in_play = state.model_arm, run.allowed
+        if state.model_regret is not None:
+            state.in_play &= state.p_good > 0
+            state.in_play[state.best_arm] = True
+        state.finished = (
+            state.model_regret is not None and state.model_regret <= run.setting.epsilon
+        )
+
+    def _claim(self) -> Claim | None:
+        claim = self._model_claim("CertifiedIdentifier proves its answer instead.")
+        if claim and self._run.notes.from_table:
+            return claim._replace(doubts=claim.doubts + noise_doubts(self._run))
+        return claim
+
+    def _plan_round(self, n: int | None, rng: np.random.Generator) -> Plan:
+        run, setting = self._run, self._run.setting
+        n_pulls = min(n or self._round_size(), self._pulls_left)
+        pending = np.bincount(self.pending(), minlength=setting.n_arms)
+        posterior = self._posterior()
+        leader = run.state.best_arm
+        if leader not in posterior.arms:
+            leader = int(posterior.arms[posterior.allowed[posterior.arms]][0])
+        counts = plan_pulls(
+            posterior,
+            leader,
+            n_pulls,
+            epsilon=setting.epsilon,
+            pending=pending,
+            horizon=self._horizon(),
+            rng=rng,
+        )
+        return Plan.from_counts(counts)
+
+    @property
+    def _n_rewards(self) -> int:
+        return int(np.count_nonzero(self._run.ledger.status == TOLD))
+
+    def _round_size(self) -> int:
+        """Grow by a fifth, and leave a budget enough rounds to learn from."""
+        run = self._run
+        first = min(max(run.n_allowed // 4, 2 * _MIN_ROUND), 100)
+        if run.setting.noise == 0:
+            unseen = np.setdiff1d(np.flatnonzero(run.allowed), run.sample().arms)
+            first = max(1, min(_MIN_ROUND, len(unseen)))
+        size = max(
+            first // 2 if self._n_rewards else first,
+            math.ceil(_GROWTH * self._n_rewards),
+            1,
+        )
+        return min(size, math.ceil(self._budget / 10))
+
+    def _horizon(self) -> int | None:
+        """The pulls that are left, unless they should be enough to stop."""
+        if self.max_pulls is None:
+            return None
+        regret = self._run.state.model_regret
+        if regret is not None:
+            needed = self._n_rewards * ((regret / self._run.setting.epsilon) ** 2 - 1)
+            if needed < self._pulls_left:
+                return None
+        return self._pulls_left

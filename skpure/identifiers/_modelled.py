@@ -1,0 +1,156 @@
+"""The base of identifiers that keep a posterior over the arms' mean rewards."""
+
+import hashlib
+import warnings
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.special import ndtri
+
+from skpure._inference.measurements import NoiseBounds
+from skpure._inference.posterior import Posterior, RewardModel
+from skpure._inference.verdict import judge
+from skpure._typing import FloatArray, Matrix
+from skpure.exceptions import TruncationWarning
+from skpure.identifiers._featured import FeaturedIdentifier
+from skpure.identifiers._records import Claim, State
+
+MAX_ARMS = 5_000_000
+# Fewer rewards say too little about the scale and the noise to support a claim.
+MIN_REWARDS = 20
+_VERDICT_STREAM = 7
+
+
+@dataclass(kw_only=True)
+class ModelState(State):
+    """The posterior's summary, so that reading a stored run needs no refit."""
+
+    sds: FloatArray
+    p_good: FloatArray
+    model_arm: int = 0
+    model_regret: float | None = None  # its 1 - delta quantile, for `model_arm`
+
+
+M = TypeVar("M", bound=ModelState)
+
+
+class ModelledIdentifier(FeaturedIdentifier[M]):
+    """Refits the model from the ledger, and reports what it believes."""
+
+    def _prepare(self, X: Matrix) -> dict[str, Any]:
+        n_arms = self._run.setting.n_arms
+        if n_arms > MAX_ARMS:
+            raise ValueError(
+                f"{type(self).__name__} takes at most {MAX_ARMS:,} arms; got "
+                f"{n_arms:,}. Filter the pool, or search a random part of it."
+            )
+        vars(self).pop("_cache", None)
+        with warnings.catch_warnings():
+            # The model gives each arm a variance of its own for what is truncated.
+            warnings.simplefilter("ignore", TruncationWarning)
+            Z, residual = self._fit_embedding(X)
+        return {"Z": Z.copy() if Z is X else Z, "residual": residual}
+
+    def _blank_estimates(self) -> dict[str, Any]:
+        """The fields of a `ModelState` before any reward."""
+        allowed = self._run.allowed
+        first = int(allowed.argmax())
+        unknown = {
+            name: np.full(len(allowed), np.nan) for name in ("means", "sds", "p_good")
+        }
+        return {
+            "best_arm": first,
+            "model_arm": first,
+            "model_regret": None,
+            "in_play": allowed,
+            **unknown,
+        }
+
+    def _posterior(self) -> Posterior:
+        """The posterior given every reward in the ledger, refitted only if needed."""
+        run, setting = self._run, self._run.setting
+        cache = vars(self).setdefault("_cache", {})
+        if cache.get("Z") is not run.features["Z"]:
+            cache.clear()
+            cache.update(Z=run.features["Z"], model=RewardModel(run.features["Z"]))
+        sample, allowed = run.sample(), run.allowed
+        key = hashlib.sha256(
+            b"".join(part.tobytes() for part in (*sample, allowed))
+        ).digest()
+        if cache.get("key") != key:
+            bounds = NoiseBounds(
+                setting.epsilon,
+                None if setting.noise_is_from_range else setting.noise,
+                None
+                if setting.low is None or setting.high is None
+                else (setting.low, setting.high),
+            )
+            cache.update(
+                posterior=cache["model"].condition(sample, bounds, allowed), key=key
+            )
+        return cache["posterior"]
+
+    def _learn(self, state: M) -> None:
+        """Update the estimates and the model's own recommendation, and no more."""
+        run, setting = self._run, self._run.setting
+        arms = run.sample().arms
+        if not len(arms):
+            blank = self._blank_estimates()
+            for name in ("means", "sds", "p_good", "model_arm", "model_regret"):
+                setattr(state, name, blank[name])
+            return
+        posterior = self._posterior()
+        verdict = judge(
+            posterior,
+            setting.epsilon,
+            setting.delta,
+            setting.high,
+            run.rng(len(arms), _VERDICT_STREAM),
+        )
+        state.means, state.sds = self._within_range(posterior.mean), posterior.sd
+        state.p_good, state.model_arm = verdict.p_good, verdict.arm
+        seen_all = (
+            setting.noise == 0 and np.isin(np.flatnonzero(run.allowed), arms).all()
+        )
+        regret = min(verdict.regret, setting.width or np.inf)
+        state.model_regret = (
+            float(regret) if seen_all or len(arms) >= MIN_REWARDS else None
+        )
+
+    def _model_claim(self, remedy: str) -> Claim | None:
+        """The model's word on `model_arm`. `remedy` says what would certify it."""
+        regret = self._run.state.model_regret
+        if regret is None:
+            return None
+        return Claim(
+            regret, doubts=(f"It rests on a model fitted to the rewards; {remedy}",)
+        )
+
+    def _intervals(self) -> dict[str, FloatArray]:
+        state = self._run.state
+        half_width = -ndtri(self._run.setting.delta / 2) * state.sds
+        return {
+            "lower": self._within_range(state.means - half_width),
+            "upper": self._within_range(state.means + half_width),
+            "p_good": state.p_good,
+        }
+
+    def _predict(self, X: Matrix) -> FloatArray:
+        rows = self._embed(X)
+        if not len(self._run.sample().arms):
+            return np.full(rows.shape[0], np.nan)
+        return self._within_range(self._posterior().predict(rows))
+
+    def _within_range(self, means: FloatArray) -> FloatArray:
+        setting = self._run.setting
+        return (
+            means if setting.low is None else np.clip(means, setting.low, setting.high)
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in super().__getstate__().items()
+            if name != "_cache"
+        }

@@ -35,7 +35,12 @@ def on_matrices(kernel: Kernel, X: Matrix) -> Kernel:
     sizes = 2, 4 if X.shape[1] == 3 else 3
     A, B = (take(X, np.arange(size) % X.shape[0]) for size in sizes)
     by_rows = partial(_row_by_row, kernel)
-    for form in kernel, *(partial(on_dense_blocks, f) for f in (kernel, by_rows)):
+    forms: list[Kernel] = [
+        kernel,
+        partial(on_dense_blocks, kernel),
+        partial(on_dense_blocks, by_rows),
+    ]
+    for form in forms:
         with suppress(Exception):  # a broken kernel raises again in the last form
             _checked(form(A, B), A, B)
             return form

@@ -125,14 +125,14 @@ def _low_rank(X: Matrix, rank: int, rng: np.random.Generator) -> Factors:
     leftover = lengths - squared_norms(features)
     column_losses = np.zeros(X.shape[1])
     # Where that difference cancels, subtract the vectors themselves.
-    unsure = np.flatnonzero(leftover <= 1e-6 * lengths)
+    unsure = np.flatnonzero(leftover < 1e-6 * lengths)
     for part in row_blocks(len(unsure), X.shape[1]):
         rows = unsure[part]
         losses = np.square(dense(take(X, rows)) - features[rows] @ weights.T)
         leftover[rows] = losses.sum(axis=1)
         column_losses += losses.sum(axis=0)
     # Each column is judged on its own scale, or a small one could vanish unnoticed.
-    is_complete = len(unsure) == len(lengths) and np.all(
+    is_complete = len(unsure) == np.count_nonzero(lengths) and np.all(
         np.sqrt(column_losses) <= 1e-9 * _column_norms(X)
     )
     return Factors(
@@ -147,7 +147,7 @@ def _low_rank(X: Matrix, rank: int, rng: np.random.Generator) -> Factors:
 def _leading_subspace(X: Matrix, rank: int, rng: np.random.Generator) -> FloatArray:
     """Return orthonormal columns that span about the leading right vectors."""
     n_rows, width = X.shape
-    # Adding up blocks costs little only if each has more rows than columns.
+    # Summing over blocks is cheap only if they are tall.
     step = max(width, BLOCK_ENTRIES // rank)
     if not sparse.issparse(X):
         step = min(step, max(16, 8 * BLOCK_ENTRIES // width))
@@ -166,8 +166,9 @@ def _leading_subspace(X: Matrix, rank: int, rng: np.random.Generator) -> FloatAr
         for rows in blocks:
             block = take(X, rows)
             image += block.T @ (block @ axes)
-        axes = np.ascontiguousarray(linalg.qr(image, mode="economic")[0])
-    return axes
+        # LU keeps the columns apart at a quarter of the price of QR.
+        axes = np.ascontiguousarray(linalg.lu(image, permute_l=True)[0])
+    return np.ascontiguousarray(linalg.qr(axes, mode="economic")[0])
 
 
 def _multiply(X: Matrix, weights: FloatArray) -> FloatArray:

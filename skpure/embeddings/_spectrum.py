@@ -22,8 +22,9 @@ def cut_points(singular_values: ArrayLike) -> IntArray:
         return np.arange(1, len(values) + 1)[-1:]
     upper, lower = values[:-1] / values[0], values[1:] / values[0]
     # A Gram matrix gives the squares to a fixed precision, so small values are
-    # known to fewer digits than large ones.
-    tolerance = np.clip(1e-14 / np.maximum(upper, 1e-7) ** 2, 1e-8, 1e-2)
+    # known to fewer digits than large ones. The cap keeps a dense spectrum from
+    # merging into one long tie.
+    tolerance = np.clip(1e-14 / np.maximum(upper, 1e-7) ** 2, 1e-8, 1e-4)
     gaps = np.flatnonzero(upper - lower > tolerance * upper)
     return np.append(gaps + 1, len(values))
 

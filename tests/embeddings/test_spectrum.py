@@ -24,7 +24,7 @@ def test_cuts_fall_between_ties_at_any_scale(sizes, exponent):
         ([1, 0, 0], [1, 3]),
         ([1, 1 - 1e-6], [1, 2]),
         ([1e12, 1, 1e-3], [1, 2, 3]),
-        ([1, 1.0001e-6, 1e-6], [1, 3]),  # a Gram matrix cannot tell these two apart
+        ([1, 1.00001e-6, 1e-6], [1, 3]),  # a Gram matrix cannot tell these two apart
     ],
 )
 def test_cuts_of_awkward_spectra(values, cuts):

@@ -90,3 +90,10 @@ def test_hashed_text_is_never_made_dense():
     assert_allclose(Z @ Z.T, (X @ X.T).toarray(), atol=1e-9)
     assert_allclose(embedding.transform(X[:5]), Z[:5], atol=1e-9)
     assert embedding._weights.shape == (300, 300)
+
+
+def test_an_offset_does_not_merge_the_other_components_into_a_tie():
+    embedding = SVDEmbedding(n_components=10)
+    Z = embedding.fit_transform(normal(400, 100) + 1e9)
+    assert Z.shape[1] == 10
+    assert_allclose(np.linalg.norm(Z, axis=0), embedding.singular_values_, rtol=1e-5)

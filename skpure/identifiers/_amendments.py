@@ -1,9 +1,11 @@
 """The untidy parts of real work, each done so that a certificate stays true.
 
-Each function checks everything before it changes anything.
+Each function checks everything before it changes anything. One that is interrupted
+later must be undone by its caller, as a campaign's transaction does.
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +17,9 @@ from skpure._validation import check_arms, check_count, check_rewards
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._ledger import CANCELLED, PENDING, TOLD, UNASKED
 
+Names = Sequence[str] | None  # what errors call the pulls, if not by their position
+_WORDS = {PENDING: "pending", TOLD: "told", CANCELLED: "cancelled"}
+
 
 def observe(
     identifier: BaseIdentifier, arms: ArrayLike, rewards: ArrayLike, blocks: Any = None
@@ -24,26 +29,36 @@ def observe(
     indices = check_arms(arms, run.setting.n_arms)
     values = check_rewards(rewards, indices)
     labels = identifier._check_blocks(blocks, len(indices))
+    if not indices.size:
+        return indices
     ids = run.ledger.append(UNASKED, indices)
     run.ledger.record(ids, values, labels)
     identifier._commit(copy.deepcopy(run.state), run.notes)
     return ids
 
 
-def cancel(identifier: BaseIdentifier, ids: IntArray) -> None:
+def cancel(identifier: BaseIdentifier, ids: IntArray, names: Names = None) -> None:
     """Give up pending pulls. A method with a proof asks for them again."""
     run = identifier._run
-    _require(identifier, ids, PENDING, "pending")
+    _require(identifier, ids, names, PENDING)
     run.ledger.status[ids] = CANCELLED
     run.notes.retried |= len(ids) > 0
     identifier._advance()
 
 
-def correct(identifier: BaseIdentifier, ids: IntArray, rewards: ArrayLike) -> None:
+def correct(
+    identifier: BaseIdentifier, ids: IntArray, rewards: ArrayLike, names: Names = None
+) -> None:
     """Replace told rewards, and replay the proof with its frozen plans."""
     run = identifier._run
-    _require(identifier, ids, TOLD, "told")
-    run.ledger.record(ids, check_rewards(rewards, run.ledger.arm[ids]))
+    _require(identifier, ids, names, TOLD)
+    values = check_rewards(rewards, run.ledger.arm[ids])
+    # Restating a reward must not give a failed test of the assumptions a second try.
+    differs = values != run.ledger.reward[ids]
+    if not differs.any():
+        return
+    ids = ids[differs]
+    run.ledger.record(ids, values[differs])
     state = copy.deepcopy(run.state)
     proof = range(run.notes.proof_start + 1, run.notes.n_closed + 1)
     if identifier._waits_for_rounds and np.isin(run.ledger.round[ids], proof).any():
@@ -53,7 +68,9 @@ def correct(identifier: BaseIdentifier, ids: IntArray, rewards: ArrayLike) -> No
         if not identifier._replay_stands(run.state, state):
             _restart(identifier, state)
             return
-    identifier._commit(state, replace(run.notes, violation=None, stalled_at=None))
+    if (run.ledger.round[ids] != UNASKED).any():  # only pulls are tested
+        run.notes = replace(run.notes, violation=None, stalled_at=None)
+    identifier._commit(state, run.notes)
 
 
 def exclude(identifier: BaseIdentifier, arms: ArrayLike) -> None:
@@ -100,8 +117,15 @@ def _restart(identifier: BaseIdentifier, state: Any) -> None:
     identifier._advance()
 
 
-def _require(identifier: BaseIdentifier, ids: IntArray, status: int, word: str) -> None:
-    ledger = identifier._run.ledger
-    for pull in ids.tolist():
-        if not 0 <= pull < len(ledger) or ledger.status[pull] != status:
-            raise ValueError(f"Pull {pull} is not {word}.")
+def _require(
+    identifier: BaseIdentifier, ids: IntArray, names: Names, status: int
+) -> None:
+    ledger, seen = identifier._run.ledger, set()
+    for pull, name in zip(ids.tolist(), names or ids.tolist(), strict=True):
+        if not 0 <= pull < len(ledger):
+            raise ValueError(f"There is no pull {name}.")
+        if (found := int(ledger.status[pull])) != status:
+            raise ValueError(f"Pull {name} is {_WORDS[found]}, not {_WORDS[status]}.")
+        if pull in seen:
+            raise ValueError(f"Pull {name} is given twice.")
+        seen.add(pull)

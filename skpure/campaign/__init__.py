@@ -1,0 +1,6 @@
+"""Keep a run in a file, so that it outlives the process and can be shared."""
+
+from skpure.campaign._campaign import Campaign
+from skpure.campaign._plates import Receipt
+
+__all__ = ["Campaign", "Receipt"]

@@ -1,0 +1,315 @@
+"""A run that lives in a file."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skpure._typing import FloatArray, IntArray
+from skpure._validation import check_arms, check_count, check_rewards
+from skpure.campaign._file import create_file, open_file
+from skpure.campaign._plates import Receipt, read_results
+from skpure.campaign._reading import CampaignReader
+from skpure.campaign._runners import read_claims
+from skpure.campaign._running import run_to_the_end
+from skpure.exceptions import CampaignError
+from skpure.identifiers import _amendments
+from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._ledger import PENDING
+
+
+class Campaign(CampaignReader):
+    """A run kept in an SQLite file, for work that takes days or several processes.
+
+    Make one with :meth:`create`, and come back to it with :meth:`open`. Each call is
+    on disk before it returns, and one that is refused changes nothing. Read more in
+    :doc:`/campaigns`.
+
+    Examples
+    --------
+    >>> import pandas as pd, pathlib, tempfile
+    >>> from skpure import ActionElimination, Campaign
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "screen.db")
+    >>> doses = pd.DataFrame({"dose": [1, 2, 4]})
+    >>> with Campaign.create(path, ActionElimination(noise=0), doses) as campaign:
+    ...     plate = campaign.ask_table()
+    >>> plate["reward"] = [0.3, 0.9, 0.5]
+    >>> with Campaign.open(path) as campaign:
+    ...     print(campaign.tell_table(plate), campaign.identifier.best_arm_)
+    Stored 3 new rewards. 1
+    >>> folder.cleanup()
+    """
+
+    @classmethod
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        estimator: Any,
+        X: Any,
+        *,
+        table: pd.DataFrame | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> Self:
+        """Start a run in a new file. An existing file is never overwritten.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to make.
+        estimator : identifier, or Pipeline that ends in one
+            It is cloned. Transformers are fitted once, and only their output is kept.
+        X : {array-like, sparse matrix, DataFrame} of shape (n_arms, n_features)
+            One row for each arm.
+        table : DataFrame or None, default=None
+            The columns that describe an arm on a plate. None means `X`, if that is a
+            DataFrame of at most 200 columns. An index of names becomes a column.
+        metadata : dict or None, default=None
+            Notes of your own, as JSON values.
+
+        Returns
+        -------
+        campaign : Campaign
+            The campaign, open.
+        """
+        module = create_file(Path(path).absolute(), estimator, X, table, metadata)
+        return cls.open(path, module=module)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], *, module: Any = None) -> Self:
+        """Take up a stored run, without replaying or retraining anything.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that :meth:`create` made.
+        module : torch.nn.Module, callable or None, default=None
+            For ``NeuralElimination`` with a network of your own: the same network.
+
+        Returns
+        -------
+        campaign : Campaign
+            The campaign, open.
+        """
+        return cls(*open_file(Path(path).resolve(), module))
+
+    def ask(self, n: int | None = None) -> IntArray:
+        """Say which arms to pull next, and store them as pending.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The most pulls to hand out. None means the rest of the round.
+
+        Returns
+        -------
+        arms : ndarray of int
+            Row indices, repeats included. Empty while a round waits for its
+            rewards, and when the run is done.
+        """
+        with self._amending("ask") as identifier:
+            positions = identifier._ask_ids(n)
+            return self._ledger.arm[positions].astype(np.intp)
+
+    def ask_table(self, n: int | None = None) -> pd.DataFrame:
+        """Do as :meth:`ask`, with an id for each pull.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The most pulls to hand out. None means the rest of the round.
+
+        Returns
+        -------
+        plate : DataFrame
+            ``pull``, the arm's own columns (``arm``, if there is no table), and an
+            empty ``reward``. An own column with one of those two names gets " (arm)".
+        """
+        with self._amending("ask") as identifier:
+            return self._plate(identifier._ask_ids(n))
+
+    def tell(
+        self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
+    ) -> None:
+        """Store rewards for the oldest pending pulls of `arms`.
+
+        Parameters
+        ----------
+        arms : array-like of int
+            Row indices of pending pulls.
+        rewards : array-like of float
+            One finite reward for each entry of `arms`.
+        blocks : array-like or None, default=None
+            For ``BayesianIdentifier`` only: a label for what each pull shared with
+            others, such as a substrate or a plate.
+        """
+        indices = check_arms(arms, self.n_arms)
+        values = check_rewards(rewards, indices)
+        with self._open_store.changing("tell"):
+            self._record(self._ledger.match(indices), values, blocks)
+        self._conclude()
+
+    def tell_table(self, table: pd.DataFrame, *, block: Any = None) -> Receipt:
+        """Store a plate's rewards. Telling it again changes nothing.
+
+        One bad row refuses the whole table, and the error gives its index label.
+
+        Parameters
+        ----------
+        table : DataFrame
+            The columns ``pull`` and ``reward``, in any order of rows. A pull whose
+            reward is blank stays pending.
+        block : column name, list of them, or None, default=None
+            For ``BayesianIdentifier`` only: the columns that label blocks.
+
+        Returns
+        -------
+        receipt : Receipt
+            How many rewards were new, told already, blank, or of cancelled pulls.
+        """
+        with self._open_store.changing("tell"):
+            results = read_results(table, block, self._ids, self._ledger)
+            self._record(results.positions, results.rewards, results.blocks)
+        self._conclude()
+        return results.receipt
+
+    def run(
+        self, oracle: Any, *, batch_size: int | None = None, verbose: int | None = None
+    ) -> Self:
+        """Pull what is pending, and then go on to the end, saving rewards as they come.
+
+        Several processes may run one campaign at once; each takes its own pulls.
+
+        Parameters
+        ----------
+        oracle : oracle, callable or array-like of shape (n_arms,)
+            The source of rewards, as for an identifier's ``fit``.
+        batch_size : int or None, default=None
+            The most pulls to take at a time. None takes a whole round, which leaves
+            nothing for another process.
+        verbose : int or None, default=None
+            Whether to show a progress bar. None leaves it to the identifier.
+
+        Returns
+        -------
+        self : Campaign
+            The campaign, with its run done.
+        """
+        if batch_size is not None:
+            batch_size = check_count(batch_size, "batch_size")
+        verbose = self.identifier.verbose if verbose is None else verbose
+        run_to_the_end(self._open_store, oracle, batch_size, bool(verbose))
+        return self
+
+    def observe(
+        self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
+    ) -> list[str]:
+        """Add measurements that nobody asked for. They guide, but prove nothing.
+
+        Parameters
+        ----------
+        arms : array-like of int
+            Row indices.
+        rewards : array-like of float
+            One finite reward for each entry of `arms`.
+        blocks : array-like or None, default=None
+            As for :meth:`tell`.
+
+        Returns
+        -------
+        pulls : list of str
+            An id for each measurement, for :meth:`correct`.
+        """
+        with self._amending("observe") as identifier:
+            positions = _amendments.observe(identifier, arms, rewards, blocks)
+            return self._ids.format(positions)
+
+    def cancel(self, pulls: Any) -> None:
+        """Give up pending pulls. A method with a proof asks for them again.
+
+        Parameters
+        ----------
+        pulls : str or array-like of str
+            Ids of pending pulls.
+        """
+        with self._amending("cancel") as identifier:
+            positions = self._ids.parse_all(pulls, self._ledger)
+            _amendments.cancel(identifier, positions, self._ids.format(positions))
+
+    def correct(self, pulls: Any, rewards: ArrayLike) -> None:
+        """Replace mistyped rewards. The proof is recomputed, or else begins again.
+
+        Parameters
+        ----------
+        pulls : str or array-like of str
+            Ids of pulls that were told or observed.
+        rewards : float or array-like of float
+            The right reward of each.
+        """
+        was: dict[str, float] = {}  # the log is the only place that keeps these
+        with self._amending("correct", was=was) as identifier:
+            positions = self._ids.parse_all(pulls, self._ledger)
+            names = self._ids.format(positions)
+            was.update(zip(names, self._ledger.reward[positions].tolist(), strict=True))
+            _amendments.correct(identifier, positions, rewards, names)
+
+    def exclude(self, arms: ArrayLike) -> None:
+        """Take arms out of the question for good. The proof begins again.
+
+        Parameters
+        ----------
+        arms : int or array-like of int
+            Row indices. Their pending pulls are cancelled.
+        """
+        indices = check_arms(arms, self.n_arms)
+        with self._amending("exclude", arms=indices.tolist()) as identifier:
+            _amendments.exclude(identifier, indices)
+
+    def set_budget(self, n: int | None) -> None:
+        """Change ``max_pulls``. A run that had spent its budget goes on.
+
+        Parameters
+        ----------
+        n : int or None
+            The most pulls in all, counting those made. None removes the budget.
+        """
+        n = None if n is None else check_count(n, "The budget")
+        with self._amending("set_budget", max_pulls=n) as identifier:
+            _amendments.set_budget(identifier, n)
+
+    @contextmanager
+    def _amending(self, action: str, **detail: Any) -> Iterator[BaseIdentifier]:
+        store = self._open_store
+        with store.changing(action, **detail), store.deferring_warnings():
+            store.identifier._advance()  # in case the last tell was cut short
+            yield store.identifier
+
+    def _record(self, positions: IntArray, rewards: FloatArray, blocks: Any) -> None:
+        identifier, ledger = self._store.identifier, self._ledger
+        labels = identifier._check_blocks(blocks, len(positions))
+        wanted = np.flatnonzero(ledger.status[positions] == PENDING)
+        ledger.reward[positions] = rewards  # a cancelled pull keeps it, unused
+        labels = labels and [labels[row] for row in wanted]
+        ledger.record(positions[wanted], rewards[wanted], labels)
+        for claimed in read_claims(self._store.database).values():
+            # A runner had begun these, so they were measured twice.
+            if np.isin(positions[wanted], claimed).any():
+                identifier._run.notes.retried = True
+
+    def _conclude(self) -> None:
+        """Refit in a transaction of its own, so that no failure costs a reward."""
+        try:
+            self._store.conclude()
+        except CampaignError as error:
+            warnings.warn(
+                "The rewards are saved, but not the conclusions from them, which the "
+                f"next ask or tell will draw. {error}",
+                RuntimeWarning,
+                stacklevel=3,
+            )

@@ -1,0 +1,140 @@
+"""The SQLite file: its schema, its transactions, and its failures in plain words."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from skpure.exceptions import CampaignError
+
+APPLICATION_ID = int.from_bytes(b"skpu")
+FORMAT_VERSION = 1
+PATIENCE = 600  # seconds to wait for another process, which may be training a network
+
+_SCHEMA = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+    """CREATE TABLE events (
+        revision INTEGER PRIMARY KEY, time TEXT NOT NULL, action TEXT NOT NULL,
+        detail TEXT NOT NULL)""",
+    """CREATE TABLE pulls (
+        number INTEGER PRIMARY KEY, round INTEGER NOT NULL, arm INTEGER NOT NULL,
+        status INTEGER NOT NULL, reward REAL, block INTEGER NOT NULL,
+        asked INTEGER NOT NULL, revision INTEGER NOT NULL)""",
+    "CREATE INDEX pulls_by_revision ON pulls (revision)",
+    """CREATE TABLE records (
+        kind TEXT NOT NULL, round INTEGER NOT NULL, revision INTEGER NOT NULL,
+        value TEXT NOT NULL, PRIMARY KEY (kind, round))""",
+    "CREATE INDEX records_by_revision ON records (revision)",
+    """CREATE TABLE arrays (
+        owner TEXT NOT NULL, digest TEXT NOT NULL, part INTEGER NOT NULL,
+        data BLOB NOT NULL, PRIMARY KEY (owner, digest, part))""",
+    "CREATE TABLE arms (arm INTEGER PRIMARY KEY, cells TEXT NOT NULL)",
+    "CREATE TABLE runners (name TEXT PRIMARY KEY, pulls BLOB NOT NULL)",
+)
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: "is locked by another process that does not let go",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened: check the path and its permissions",
+    sqlite3.SQLITE_FULL: "cannot be written, because the disk is full",
+    sqlite3.SQLITE_IOERR: "cannot be read or written: the disk may be full or faulty",
+    sqlite3.SQLITE_NOTADB: "is not a skpure campaign",
+    sqlite3.SQLITE_READONLY: "cannot be written: it or its folder is read-only",
+}
+
+
+class Database:
+    """Connects anew for each transaction, so threads and forks may share it.
+
+    The journal is SQLite's default. A write-ahead log would keep acknowledged rewards
+    in a second file, which people leave behind when they copy the first.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+
+    @contextmanager
+    def creating(self) -> Iterator[sqlite3.Connection]:
+        """Make the file with its tables, or leave no file."""
+        try:
+            self.path.touch(exist_ok=False)
+        except OSError as error:
+            message = f"{self.path} cannot be created: {error.strerror}."
+            raise CampaignError(message) from error
+        try:
+            with self._connected("BEGIN IMMEDIATE") as connection:
+                for statement in _SCHEMA:
+                    connection.execute(statement)
+                yield connection
+        except BaseException:
+            self.path.unlink()
+            raise
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+        """See one version of the file. A read may be nested in any transaction."""
+        with self.lock:
+            if self._connection is not None:
+                assert not write, "a write must be the outermost transaction"
+                yield self._connection
+                return
+            if not self.path.is_file():
+                raise CampaignError(f"There is no campaign at {self.path}.")
+            with self._connected("BEGIN IMMEDIATE" if write else "BEGIN") as connection:
+                self._check_format(connection)
+                yield connection
+
+    @contextmanager
+    def _connected(self, begin: str) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(connect(self.path, timeout=0.02)) as connection:
+                self._connection = connection
+                _patiently(connection, "PRAGMA synchronous = EXTRA")
+                connection.execute("PRAGMA fullfsync = ON")
+                _patiently(connection, begin)
+                yield connection
+                _patiently(connection, "COMMIT")
+        except sqlite3.DatabaseError as error:
+            cause = _CAUSES.get(primary_code(error), f"is damaged ({error})")
+            message = f"{self.path} {cause}. Nothing was changed."
+            raise CampaignError(message) from error
+        finally:
+            self._connection = None
+
+    def _check_format(self, connection: sqlite3.Connection) -> None:
+        (application,) = _patiently(connection, "PRAGMA application_id").fetchone()
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if application != APPLICATION_ID:
+            hint = "" if self.path.stat().st_size else " It is empty."
+            raise CampaignError(f"{self.path} is not a skpure campaign.{hint}")
+        if version > FORMAT_VERSION:
+            raise CampaignError(
+                f"{self.path} has the newer format {version}, and this release reads "
+                f"up to format {FORMAT_VERSION}. Upgrade skpure to open it."
+            )
+
+
+def connect(path: Path, *, timeout: float, mode: str = "rw") -> sqlite3.Connection:
+    """Open a connection that begins no transaction, and no file, by itself."""
+    uri = f"{path.as_uri()}?mode={mode}"
+    return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None)
+
+
+def primary_code(error: sqlite3.Error) -> int:
+    """SQLite's code for the kind of failure, without its finer detail."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _patiently(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """Wait for a lock here, since Ctrl-C cannot interrupt SQLite's own wait."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            busy = primary_code(error) == sqlite3.SQLITE_BUSY
+            if not busy or time.monotonic() > deadline:
+                raise

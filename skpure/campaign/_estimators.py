@@ -1,0 +1,147 @@
+"""Estimators as JSON. A file can name only the classes listed here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+import skpure
+from skpure.campaign._codec import encode
+from skpure.identifiers._base import BaseIdentifier
+
+IDENTIFIERS = (
+    "ActionElimination",
+    "AdaptiveElimination",
+    "AnytimeElimination",
+    "BayesianIdentifier",
+    "CertifiedIdentifier",
+    "FixedElimination",
+    "NeuralElimination",
+    "RAGE",
+)
+_EMBEDDINGS = ("MercerEmbedding", "NTKEmbedding", "SVDEmbedding")
+
+
+@dataclass(frozen=True)
+class NotStored:
+    """Stands in for a parameter that is code. Its work is in the stored features."""
+
+    type_name: str
+
+
+def split_pipeline(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
+    """Clone the transformers that come first, if any, and the identifier."""
+    identifier, transformers = estimator, []
+    while isinstance(identifier, Pipeline):
+        if len(identifier) > 1:
+            transformers.append(clone(identifier[:-1]))
+        identifier = identifier[-1]
+    if not isinstance(identifier, BaseIdentifier) or not _is_one_of(
+        identifier, IDENTIFIERS
+    ):
+        raise TypeError(
+            f"A campaign needs one of {', '.join(IDENTIFIERS)}, or a Pipeline that "
+            f"ends in one; got {identifier!r}. It stores no code, so no subclass."
+        )
+    if _retrains(identifier):
+        _check_network(identifier.get_params()["embedding"])
+    return transformers, clone(identifier)
+
+
+def last_spectrum(fitted: list[Any]) -> Any:
+    """The singular values of the last of these transformers that has any."""
+    for step in reversed(fitted):
+        if isinstance(step, Pipeline):
+            spectrum = last_spectrum([inner for _, inner in step.steps])
+        else:
+            spectrum = getattr(step, "singular_values_", None)
+        if spectrum is not None:
+            return spectrum
+    return None
+
+
+def describe(estimator: Any) -> dict[str, Any]:
+    """The class's name, and the parameters that are data."""
+    stored, not_stored, nested = {}, {}, {}
+    for name, value in estimator.get_params(deep=False).items():
+        if name == "embedding" and _is_one_of(value, _EMBEDDINGS):
+            nested[name] = describe(value)
+        elif name == "optimizer" and _is_torch_optimizer(value):
+            stored[name] = value.__name__
+        elif _is_data(value):
+            stored[name] = value
+        else:
+            not_stored[name] = type(value).__name__
+    return {
+        "class": type(estimator).__name__,
+        "parameters": stored,
+        "estimators": nested,
+        "not_stored": not_stored,
+    }
+
+
+def rebuild(description: dict[str, Any], names: tuple[str, ...] = IDENTIFIERS) -> Any:
+    """The inverse of `describe`."""
+    if description["class"] not in names:
+        raise LookupError(f"{description['class']} is not one of {', '.join(names)}")
+    nested, not_stored = description["estimators"], description["not_stored"]
+    return getattr(skpure, description["class"])(
+        **description["parameters"],
+        **{name: rebuild(inner, _EMBEDDINGS) for name, inner in nested.items()},
+        **{name: NotStored(type_name) for name, type_name in not_stored.items()},
+    )
+
+
+def custom_module(identifier: BaseIdentifier) -> Any:
+    """The user's own network, if the identifier goes on training one."""
+    params = identifier.get_params() if _retrains(identifier) else {}
+    return params.get("embedding__module")
+
+
+def supply_module(identifier: BaseIdentifier, module: Any) -> None:
+    """Put back the network that the file could not hold."""
+    missing = custom_module(identifier)
+    if missing is not None and module is None:
+        raise ValueError(
+            f"This campaign trains your own network (a {missing.type_name}), and a "
+            "file holds no code. Pass it again: Campaign.open(path, module=...)."
+        )
+    if missing is None and module is not None:
+        raise ValueError("This campaign trains no network of yours; drop module.")
+    if module is not None:
+        identifier.set_params(embedding__module=module)
+
+
+def _retrains(identifier: BaseIdentifier) -> bool:
+    return type(identifier).__name__ == "NeuralElimination"
+
+
+def _check_network(embedding: Any) -> None:
+    if embedding is None:
+        return
+    optimizer = getattr(embedding, "optimizer", None)
+    if not _is_one_of(embedding, ("NTKEmbedding",)) or not (
+        isinstance(optimizer, str) or _is_torch_optimizer(optimizer)
+    ):
+        raise TypeError(
+            "A campaign stores no code, so NeuralElimination needs NTKEmbedding "
+            f"itself, with an optimizer from torch.optim; got {embedding!r}."
+        )
+
+
+def _is_one_of(estimator: Any, names: tuple[str, ...]) -> bool:
+    name = type(estimator).__name__
+    return name in names and type(estimator) is getattr(skpure, name)
+
+
+def _is_torch_optimizer(value: Any) -> bool:
+    return isinstance(value, type) and value.__module__.startswith("torch.optim.")
+
+
+def _is_data(value: Any) -> bool:
+    try:
+        encode(value, {})
+    except TypeError:
+        return False
+    return True

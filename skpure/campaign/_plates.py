@@ -1,0 +1,194 @@
+"""Tables of pulls that go out to be measured, and come back with rewards."""
+
+import math
+import re
+import secrets
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from skpure._typing import FloatArray, IntArray
+from skpure.identifiers._ledger import CANCELLED, PENDING, TOLD, Ledger
+
+# Without vowels, a code is no word, and no month that a spreadsheet would convert.
+_LETTERS = "bcdfghjkmnpqrstvwxz"
+_ID = re.compile(r"(p[a-z]{6})-([1-9][0-9]{0,17})")
+
+
+class Receipt(NamedTuple):
+    """What :meth:`Campaign.tell_table` did with each row; ``str()`` puts it in words.
+
+    Attributes
+    ----------
+    n_new : int
+        Rewards that were stored now.
+    n_already_told : int
+        Rewards that the campaign had already, which changed nothing.
+    n_blank : int
+        Pending pulls whose reward was blank. They stay pending.
+    n_cancelled : int
+        Rewards of cancelled pulls. They are kept in the file, but not used.
+
+    Examples
+    --------
+    >>> print(Receipt(n_new=94, n_already_told=0, n_blank=2, n_cancelled=0))
+    Stored 94 new rewards; 2 blank and still pending.
+    """
+
+    n_new: int
+    n_already_told: int
+    n_blank: int
+    n_cancelled: int
+
+    def __str__(self) -> str:
+        stored = f"Stored {self.n_new:,} new reward{'s' * (self.n_new != 1)}"
+        others = {
+            "already told": self.n_already_told,
+            "blank and still pending": self.n_blank,
+            "of cancelled pulls, not used": self.n_cancelled,
+        }
+        clauses = [f"{count:,} {words}" for words, count in others.items() if count]
+        return "; ".join([stored if self.n_new else "Nothing changed", *clauses]) + "."
+
+
+@dataclass(frozen=True)
+class PullIds:
+    """Converts between positions in the ledger and the ids that people see."""
+
+    code: str
+
+    @classmethod
+    def new(cls) -> Self:
+        """Draw a code. It ignores the seed: twin campaigns must not swap plates."""
+        return cls("p" + "".join(secrets.choice(_LETTERS) for _ in range(6)))
+
+    def format(self, positions: IntArray) -> list[str]:
+        """The id of each position."""
+        return [f"{self.code}-{position + 1}" for position in positions.tolist()]
+
+    def parse(self, pull: Any, ledger: Ledger) -> int:
+        """The position of one id."""
+        match = _ID.fullmatch(str(pull).strip().lower())
+        if match and match[1] != self.code:
+            raise ValueError(
+                f"Pull {pull!r} belongs to another campaign; the ids of this one "
+                f"begin with {self.code}."
+            )
+        if not match or int(match[2]) > len(ledger):
+            raise ValueError(
+                f"{pull!r} is an unknown pull id; this campaign has given out "
+                f"{len(ledger):,}, counting from {self.code}-1."
+            )
+        return int(match[2]) - 1
+
+    def parse_all(self, pulls: Any, ledger: Ledger) -> IntArray:
+        """The positions of one id or of several."""
+        ids = np.ravel(np.asarray(pulls, dtype=object))
+        return np.array([self.parse(pull, ledger) for pull in ids], dtype=np.intp)
+
+
+def lay_out(ids: list[str], arms: pd.DataFrame) -> pd.DataFrame:
+    """A plate: the ids, each arm's own columns, and empty rewards."""
+    plate = arms.reset_index(drop=len(arms.columns) > 0)
+    plate.columns = [
+        f"{name} (arm)" if name.strip().lower() in ("pull", "reward") else name
+        for name in plate.columns
+    ]
+    plate.insert(0, "pull", pd.Series(ids, dtype=str))
+    return plate.assign(reward=np.nan)
+
+
+class Results(NamedTuple):
+    """The rewards of a plate that the ledger lacks, in the ledger's order."""
+
+    positions: IntArray
+    rewards: FloatArray
+    blocks: list[Any] | None
+    receipt: Receipt
+
+
+def read_results(
+    table: pd.DataFrame, block: Any, ids: PullIds, ledger: Ledger
+) -> Results:
+    """Check every row of a plate that has come back. This changes nothing."""
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"table must be a DataFrame; got {type(table).__name__}.")
+    pulls, cells = _column(table, "pull"), _column(table, "reward")
+    rows: dict[int, tuple[float, int]] = {}  # position: its reward, and its row
+    blank = set()
+    for row, (pull, cell) in enumerate(zip(pulls, cells, strict=True)):
+        try:
+            if pull is None and cell is None:
+                continue
+            if pull is None:
+                raise ValueError(f"The reward {cell!r} has no pull id.")
+            position = ids.parse(pull, ledger)
+            if cell is None:
+                blank.add(position)
+                continue
+            reward = _number(cell, pull)
+            _check_agrees(pull, reward, rows.setdefault(position, (reward, row))[0])
+            if ledger.status[position] == TOLD:
+                _check_repeats(pull, reward, float(ledger.reward[position]))
+        except ValueError as error:
+            message = f"Row {table.index[row]}: {error} Nothing was stored."
+            raise ValueError(message) from None
+    counts = np.bincount(ledger.status[list(rows)], minlength=3).tolist()
+    n_blank = np.count_nonzero(ledger.status[list(blank - rows.keys())] == PENDING)
+    new = sorted(position for position in rows if ledger.status[position] != TOLD)
+    labels = None if block is None else _blocks(table, block)
+    return Results(
+        np.array(new, dtype=np.intp),
+        np.array([rows[position][0] for position in new]),
+        None if labels is None else [labels[rows[position][1]] for position in new],
+        Receipt(counts[PENDING], counts[TOLD], int(n_blank), counts[CANCELLED]),
+    )
+
+
+def _column(table: pd.DataFrame, name: Hashable) -> list[Any]:
+    """A column's cells, with None for each blank."""
+    if (count := list(table.columns).count(name)) != 1:
+        raise ValueError(
+            f"The table needs one column called {name!r}, and has {count}. Its "
+            f"columns are {list(table.columns)}."
+        )
+    column = table[name]
+    return [
+        None if missing or (isinstance(cell, str) and not cell.strip()) else cell
+        for cell, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]
+
+
+def _blocks(table: pd.DataFrame, block: Any) -> list[Any]:
+    names = block if isinstance(block, list) else [block]
+    columns = [_column(table, name) for name in names]
+    return columns[0] if len(names) == 1 else list(zip(*columns, strict=True))
+
+
+def _number(cell: Any, pull: Any) -> float:
+    # float() alone would read True as 1, and "1_0" as 10.
+    if not isinstance(cell, bool | np.bool_) and "_" not in str(cell):
+        try:
+            if math.isfinite(reward := float(cell)):
+                return reward
+        except (OverflowError, TypeError, ValueError):
+            pass
+    raise ValueError(f"The reward {cell!r} of pull {pull} is not a finite number.")
+
+
+def _check_agrees(pull: Any, reward: float, earlier: float) -> None:
+    if reward != earlier:
+        raise ValueError(
+            f"Pull {pull} appears twice, with the rewards {earlier!r} and {reward!r}."
+        )
+
+
+def _check_repeats(pull: Any, reward: float, told: float) -> None:
+    if not math.isclose(reward, told, rel_tol=1e-12):  # spreadsheets keep 15 digits
+        raise ValueError(
+            f"Pull {pull} was told before with the reward {told!r}, not {reward!r}. "
+            "To replace it, use correct."
+        )

@@ -1,0 +1,164 @@
+"""The half of a campaign that only reads its file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skpure._typing import FloatArray, IntArray
+from skpure._validation import check_arms
+from skpure.campaign._arms import read_arms
+from skpure.campaign._codec import decoding
+from skpure.campaign._file import Header
+from skpure.campaign._plates import PullIds, lay_out
+from skpure.campaign._store import Store
+from skpure.exceptions import CampaignError
+from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._ledger import Ledger
+
+_STATUS_NAMES = np.array(["pending", "told", "cancelled"])
+
+
+class CampaignReader:
+    """Every answer reflects the file as it is now, whoever wrote to it."""
+
+    def __init__(self, header: Header, store: Store) -> None:
+        self._header, self._store = header, store
+        self._ids = PullIds(header.code)
+        self._closed = False
+
+    @property
+    def path(self) -> Path:
+        """The campaign's file."""
+        return self._store.database.path
+
+    @property
+    def identifier(self) -> BaseIdentifier:
+        """The identifier, brought up to date with the file unless that is closed."""
+        if not self._closed:
+            self._store.refresh()
+        return self._store.identifier
+
+    @property
+    def n_arms(self) -> int:
+        """The number of arms, excluded ones included."""
+        return self._store.identifier._run.setting.n_arms
+
+    @property
+    def excluded(self) -> IntArray:
+        """The row indices of the arms that were excluded."""
+        return np.array(self.identifier._run.notes.excluded, dtype=np.intp)
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What was passed as `metadata` to :meth:`create`."""
+        return dict(json.loads(self._header.metadata))
+
+    @property
+    def spectrum(self) -> FloatArray | None:
+        """The singular values of the embedding that :meth:`create` fitted, if any."""
+        return self._header.spectrum
+
+    def pending(self) -> IntArray:
+        """Return the arms that were asked for and not yet told, repeats included."""
+        with self._reading():
+            return self._store.identifier.pending()
+
+    def pending_table(self) -> pd.DataFrame:
+        """Return all pending pulls as :meth:`ask_table` would, to reprint a plate."""
+        with self._reading() as ledger:
+            return self._plate(ledger.pending())
+
+    def pull_table(self) -> pd.DataFrame:
+        """Tabulate every pull, in the order in which it was asked or observed.
+
+        Returns
+        -------
+        table : DataFrame
+            ``pull``, ``round`` (0 if it was observed), ``arm``, ``status``
+            ("pending", "told" or "cancelled"), ``reward`` and ``block``.
+        """
+        with self._reading() as ledger:
+            labels = np.array([*ledger.block_labels, None], dtype=object)
+            columns = {
+                "pull": self._ids.format(np.arange(len(ledger))),
+                "round": ledger.round.astype(np.intp),
+                "arm": ledger.arm.astype(np.intp),
+                "status": _STATUS_NAMES[ledger.status],
+                "reward": ledger.reward,
+                "block": labels[ledger.block],
+            }
+            return pd.DataFrame(columns, copy=True)
+
+    def arm_table(self, arms: ArrayLike | None = None) -> pd.DataFrame:
+        """Read rows of the table that describes the arms.
+
+        Parameters
+        ----------
+        arms : array-like of int or None, default=None
+            Row indices, in any order. None means all.
+
+        Returns
+        -------
+        table : DataFrame indexed by arm
+            It has no columns if the campaign has no table.
+        """
+        chosen = np.arange(self.n_arms) if arms is None else arms
+        indices, database = check_arms(chosen, self.n_arms), self._open_store.database
+        with database.transaction() as connection, decoding(database):
+            return read_arms(connection, self._header.columns, indices)
+
+    def arms_of(self, pulls: Any) -> IntArray:
+        """Look up which arm each pull is of.
+
+        Parameters
+        ----------
+        pulls : str or array-like of str
+            Pull ids.
+
+        Returns
+        -------
+        arms : ndarray of int
+            One row index for each id.
+        """
+        with self._reading() as ledger:
+            return ledger.arm[self._ids.parse_all(pulls, ledger)].astype(np.intp)
+
+    def close(self) -> None:
+        """Stop using the file. Everything is saved already."""
+        self._closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        method = type(self._store.identifier).__name__
+        return f"<Campaign of {method} on {self.n_arms:,} arms, in {self.path}>"
+
+    @property
+    def _open_store(self) -> Store:
+        if self._closed:
+            raise CampaignError(f"This campaign is closed. Open {self.path} again.")
+        return self._store
+
+    @property
+    def _ledger(self) -> Ledger:
+        return self._store.identifier._run.ledger
+
+    @contextmanager
+    def _reading(self) -> Iterator[Ledger]:
+        with self._open_store.database.lock:
+            self._store.refresh()
+            yield self._ledger
+
+    def _plate(self, positions: IntArray) -> pd.DataFrame:
+        arms = self.arm_table(self._ledger.arm[positions])
+        return lay_out(self._ids.format(positions), arms)

@@ -224,6 +224,14 @@ class NTKEmbedding(Embedding):
         seed = draw_entropy(self.random_state) % 2**63
         return RewardModel.untrained(self._recipe(), X, seed)
 
+    def _restore_model(self, start: dict[str, Any], fit: dict[str, Any] | None) -> Self:
+        """Take up an exported model, without embedding anything yet."""
+        from skpure.embeddings._torch._model import RewardModel
+
+        self.n_features_in_ = len(start["inputs"]["shift"])
+        self._model = RewardModel.restore(self._recipe(), start, fit)
+        return self
+
     def _recipe(self) -> "Recipe":
         from skpure.embeddings._torch._model import Recipe
 

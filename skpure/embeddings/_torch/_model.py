@@ -83,6 +83,28 @@ class RewardModel:
         weights = _networks.get_weights(recipe.build(to_inputs(X[:2]), seed))
         return cls(recipe, to_inputs, seed, weights, weights)
 
+    def export_start(self) -> dict[str, Any]:
+        """Return what training never changes, as arrays and JSON values."""
+        return {
+            "inputs": dict(vars(self.to_inputs)),
+            "seed": self.seed,
+            "weights": self.initial_weights,
+        }
+
+    def export_fit(self) -> dict[str, Any]:
+        """Return what training has found, likewise."""
+        names = "weights", "reward_mean", "reward_scale", "losses"
+        return {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def restore(
+        cls, recipe: Recipe, start: dict[str, Any], fit: dict[str, Any] | None
+    ) -> Self:
+        """Undo the two exports. With no `fit`, the network is untrained."""
+        to_inputs, weights = InputMap(**start["inputs"]), start["weights"]
+        fit = fit or {"weights": weights}
+        return cls(recipe, to_inputs, start["seed"], weights, **fit)
+
     def network(self, X: Matrix) -> nn.Module:
         """Return the network for rows like those of `X`, on its device."""
         network = self.recipe.build(self.to_inputs(X[:2]), self.seed)

@@ -23,7 +23,7 @@ def chi2_limit(dof: int) -> float:
 
 def audit_noise(noise: float, tally: Tally, epsilon: float) -> float:
     """The noise to test against: never so small that rounding error fails a test."""
-    return max(noise, 1e-12 * float(np.abs(tally.means).max()), 1e-6 * epsilon)
+    return max(noise, 1e-12 * float(np.abs(tally.means).max()), 1e-3 * epsilon)
 
 
 def lack_of_fit(
@@ -37,6 +37,8 @@ def lack_of_fit(
     """
     root = np.sqrt(tally.counts)
     centred = Z - np.average(Z, axis=0, weights=tally.counts)
+    if math.isinf(norm):  # then no column is too small to matter
+        centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
     U, s, _ = np.linalg.svd(root[:, None] * centred, full_matrices=False)
     rank = np.count_nonzero(s > s.max(initial=0) * max(Z.shape) * np.finfo(float).eps)
     U, s = U[:, :rank], s[:rank]

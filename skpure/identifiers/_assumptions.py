@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skpure._inference.audit import audit_noise, chi2_limit
 from skpure._validation import check_number, check_range, draw_entropy
@@ -78,7 +79,8 @@ def noise_doubts(run: Run) -> tuple[str, ...]:
 def find_violation(run: Run) -> str | None:
     """Say how the pulls so far contradict the stated range or noise, if they do."""
     setting = run.setting
-    sample = run.select(run.is_pull & run.allowed[run.ledger.arm])
+    entries = run.is_pull & run.allowed[run.ledger.arm]
+    sample = run.select(entries)
     if not len(sample.arms):
         return None
     if setting.reward_range:
@@ -97,6 +99,12 @@ def find_violation(run: Run) -> str | None:
     has_blocks = (sample.blocks != NO_BLOCK).any()
     if setting.noise is None or setting.noise_is_from_range or has_blocks:
         return None
+    if setting.noise > 0:
+        # Repeats count within a round only. Across rounds an arm is pulled again
+        # because it looked good, which inflates its scatter.
+        rounds = run.ledger.round[entries].astype(np.int64)
+        groups, _ = pd.factorize(rounds * setting.n_arms + sample.arms)
+        sample = sample._replace(arms=groups)
     tally = sample.tally()
     noise = audit_noise(setting.noise, tally, setting.epsilon)
     if tally.scatter.sum() / noise**2 > chi2_limit(tally.n_repeats):

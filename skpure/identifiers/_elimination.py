@@ -155,7 +155,7 @@ class BaseElimination(BaseIdentifier[E]):
         n_pulls: float,
         **data: Any,
     ) -> Plan:
-        """Round a design over `arms` to at least `n_pulls`, or to what budget is left."""
+        """Round a design over `arms` to `n_pulls`, as far as the budget allows."""
         support = np.flatnonzero(weights)
         support = support[np.argsort(arms[support])]
         arms, weights, left = arms[support], weights[support], self._pulls_left

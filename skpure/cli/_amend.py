@@ -1,0 +1,231 @@
+"""The commands for the untidy parts of real work."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from skpure.cli._matching import Levels, find_arms
+from skpure.cli._options import (
+    TABLE_FILE,
+    block_option,
+    opens_campaign,
+    reads_table,
+    reward_column_option,
+)
+from skpure.cli._results import read_blocks, read_plate, read_rewards
+from skpure.cli._sheets import tidy
+from skpure.cli._tables import Form, Table, read_table
+from skpure.cli._text import arm_name, count, one_line
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
+
+_MOST_LISTED = 10
+
+
+@click.command(short_help="Add measurements that were not asked for.")
+@opens_campaign
+@click.argument("measurements", type=TABLE_FILE)
+@block_option
+@reward_column_option
+@click.option(
+    "--again", is_flag=True, help="Add rows even if equal ones were observed before."
+)
+@reads_table
+def observe(
+    campaign: "Campaign",
+    measurements: str,
+    blocks: tuple[str, ...],
+    reward_column: str,
+    again: bool,
+    form: Form,
+) -> None:
+    """Add earlier or unplanned MEASUREMENTS, from a CSV, TSV or xlsx table.
+
+    Each row has a reward, and enough of the arms' own columns to name one arm, or the
+    column "arm" with its number. They guide the search, but cost no budget and are no
+    evidence for a certificate. A row with the arm and reward of an earlier observation
+    is taken to be that one, so a growing file can be given again.
+    """
+    table = read_table(measurements, form, expected=[reward_column])
+    cells = read_rewards(campaign, table, reward_column)
+    rows = [position for position, cell in enumerate(cells) if cell]
+    if not rows:
+        raise ValueError(f"{table.source} holds no rewards.")
+    record = campaign.pull_table()
+    if column := table.find("pull"):
+        asked = set(record["pull"][record["status"] != "cancelled"])
+        for row in rows:
+            if table.columns[column][row].lower() in asked:
+                raise table.error(row, "this pull is in the campaign. Give it to tell.")
+    arms = find_arms(campaign, table, rows, skip=[table.require(reward_column)])
+    labels = read_blocks(table, blocks)
+
+    observed = record[record["round"] == 0]
+    known = Counter(zip(observed["arm"], observed["reward"], strict=True))
+    new = {}
+    for row, arm in zip(rows, arms, strict=True):
+        known[arm, float(cells[row])] -= 1
+        if again or known[arm, float(cells[row])] < 0:
+            new[row] = arm
+    note = f"Added {count(len(new), 'measurement')}" if new else "Nothing changed"
+    if new:
+        campaign.observe(
+            list(new.values()),
+            [float(cells[row]) for row in new],
+            labels and [labels[row] for row in new],
+        )
+    if n_known := len(rows) - len(new):
+        note += f"; {n_known:,} observed before (--again adds them all the same)"
+    if n_blank := len(table) - len(rows):
+        note += f"; {n_blank:,} blank"
+    click.echo(f"{note}.")
+
+
+@click.command(short_help="Give up pending pulls.")
+@opens_campaign
+@click.argument("pulls", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Cancel every pending pull.")
+def cancel(campaign: "Campaign", pulls: tuple[str, ...], everything: bool) -> None:
+    """Give up the pending PULLS with these ids, such as wells that were spilt.
+
+    The Bayesian method writes them off; the others ask for them again. If a pull failed
+    because its arm is bad, tell a bad reward instead, or a flaky arm may win.
+    """
+    if bool(pulls) == everything:
+        raise click.UsageError("Give either pull ids or --all.")
+    n_before = len(campaign.pending())
+    campaign.cancel(list(pulls or campaign.pending_table()["pull"]))
+    n_after = len(campaign.pending())
+    click.echo(f"Cancelled {count(n_before - n_after, 'pull')}; {n_after:,} pending.")
+
+
+@click.command(
+    short_help="Replace mistyped rewards.",
+    context_settings={"ignore_unknown_options": True},  # so that -5 is a reward
+)
+@opens_campaign
+@click.argument("target", metavar="PULL|PLATE")
+@click.argument("reward", required=False)
+@reward_column_option
+@reads_table
+def correct(
+    campaign: "Campaign",
+    target: str,
+    reward: str | None,
+    reward_column: str,
+    form: Form,
+) -> None:
+    """Replace the reward of one told PULL, or those that differ in a corrected PLATE.
+
+    \b
+      skpure correct screen.db pkqzwxt-17 45.2
+      skpure correct screen.db plate.csv
+    """
+    if reward is None:
+        plate = read_plate(campaign, target, form, reward_column)
+        entries = list(plate[["pull", "reward"]].itertuples(name=None))
+    else:
+        campaign.arms_of([target])
+        typed = Table("The command", 0, [1], {"reward": [reward]}, ",", form.decimal)
+        entries = [(1, target, *read_rewards(campaign, typed, "reward"))]
+    record = campaign.pull_table().set_index("pull")
+    told = record["reward"][record["status"] == "told"].to_dict()
+    rewards: dict[str, float] = {}
+    for row, pull, cell in entries:
+        pull, place = pull.strip().lower(), "" if reward else f"{target}, row {row}: "
+        if cell and pull not in told:
+            raise ValueError(
+                f"{place}{pull} has no reward to correct. Give it to tell."
+            )
+        if cell and rewards.setdefault(pull, float(cell)) != float(cell):
+            raise ValueError(f"{place}{pull} appears twice, with different rewards.")
+    # Spreadsheets keep 15 digits.
+    changes = {p: r for p, r in rewards.items() if abs(r - told[p]) > 1e-12 * abs(r)}
+    if not changes:
+        click.echo("Nothing changed: no reward differs from the stored one.")
+        return
+    campaign.correct(list(changes), list(changes.values()))
+    _echo_list(
+        f"Corrected {count(len(changes), 'reward')}:",
+        [
+            f"{pull}: {told[pull]:.12g} is now {new:.12g}"
+            for pull, new in changes.items()
+        ],
+    )
+
+
+@click.command(short_help="Take arms out of the campaign for good.")
+@opens_campaign
+@click.argument("conditions", nargs=-1, metavar="[COLUMN=VALUE]...")
+@click.option(
+    "--arm",
+    "numbers",
+    type=click.IntRange(min=0),
+    multiple=True,
+    metavar="N",
+    help='An arm by the number that "skpure status" shows. Can be repeated.',
+)
+def exclude(
+    campaign: "Campaign", conditions: tuple[str, ...], numbers: tuple[int, ...]
+) -> None:
+    """Never pull or recommend the arms that meet all the conditions.
+
+    Their pending pulls are cancelled. The search keeps what it has learnt, but the
+    proof of a certificate starts again. This cannot be undone.
+
+    \b
+      skpure exclude screen.db ligand=XPhos base=P2Et
+    """
+    if bool(conditions) == bool(numbers):
+        raise click.UsageError("Give either conditions such as ligand=XPhos, or --arm.")
+    chosen = set(numbers) or _arms_meeting(campaign, conditions)
+    arms = sorted(chosen - set(campaign.excluded.tolist()))
+    if not arms:
+        click.echo("Nothing changed: those arms are already excluded.")
+        return
+    campaign.exclude(arms)
+    rows = campaign.arm_table(arms).itertuples(name=None)
+    names = [arm_name(arm, cells) for arm, *cells in rows]
+    _echo_list(f"Excluded {count(len(arms), 'arm')}:", names)
+
+
+@click.command(short_help="Change how many pulls may be spent.")
+@opens_campaign
+@click.argument("pulls", metavar="PULLS|none")
+def budget(campaign: "Campaign", pulls: str) -> None:
+    """Set the total number of PULLS, those already made included, or lift the limit.
+
+    A campaign that had spent its budget goes on.
+    """
+    if pulls.lower() != "none" and not pulls.isdecimal():
+        raise click.UsageError(f"{pulls!r} is neither a whole number nor 'none'.")
+    total = int(pulls) if pulls.isdecimal() else None
+    campaign.set_budget(total)
+    limit = "There is no budget" if total is None else f"The budget is {total:,}"
+    click.echo(f"{limit}; {count(campaign.identifier.n_pulls_, 'pull')} made so far.")
+
+
+def _arms_meeting(campaign: "Campaign", conditions: tuple[str, ...]) -> set[int]:
+    own = campaign.arm_table()
+    header = Table("The table of arms", 1, [], dict.fromkeys(own.columns, ()))
+    groups = []
+    for condition in conditions:
+        name, equals, value = map(tidy, condition.partition("="))
+        if not equals:
+            raise click.UsageError(
+                f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
+            )
+        groups.append(Levels(own[header.require(name)].tolist()).arms_with(value))
+    if not (arms := set.intersection(*groups)):
+        raise ValueError(f"No arm has {' and '.join(conditions)}.")
+    return arms
+
+
+def _echo_list(title: str, lines: list[str]) -> None:
+    click.echo(title)
+    for line in lines[:_MOST_LISTED]:
+        click.echo(f"  {one_line(line, 86)}")
+    if len(lines) > _MOST_LISTED:
+        click.echo(f"  and {len(lines) - _MOST_LISTED:,} more")

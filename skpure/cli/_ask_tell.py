@@ -1,0 +1,110 @@
+"""The commands that hand out plates and take them back."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from skpure.cli._options import (
+    TABLE_FILE,
+    block_option,
+    opens_campaign,
+    output_option,
+    reads_table,
+    reward_column_option,
+)
+from skpure.cli._results import read_plate
+from skpure.cli._tables import Form
+from skpure.cli._text import count
+from skpure.cli._writing import new_table
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
+
+
+@click.command(short_help="Hand out the next plate of pulls to measure.")
+@opens_campaign
+@click.option(
+    "-n",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The size of the plate. [default: the method's own round]",
+)
+@output_option
+def ask(campaign: "Campaign", n: int | None, output: str) -> None:
+    """Write the next pulls as a table: an id, the arm's columns and an empty reward.
+
+    Every call hands out new pulls. They stay pending until you tell or cancel them,
+    and "skpure pending" writes them again. Unlike the shell's >, the option -o never
+    overwrites a file.
+    """
+    with new_table(output) as write:
+        plate = campaign.ask_table(n)
+        try:
+            write(plate)
+        except (OSError, ValueError):
+            click.echo('The pulls are kept: "skpure pending" writes them.', err=True)
+            raise
+    earlier = len(campaign.pending()) - len(plate)
+    if len(plate):
+        note = f"Asked for {count(len(plate), 'pull')}."
+    elif campaign.identifier.done_:
+        note = 'Nothing to ask: the campaign is done. See "skpure status".'
+    else:
+        note = "Nothing to ask until the pending pulls are told or cancelled."
+    if earlier > 0:
+        note += f' {earlier:,} from earlier still pending; see "skpure pending".'
+    click.echo(note, err=True)
+
+
+@click.command(short_help="Store the rewards of a filled-in plate.")
+@opens_campaign
+@click.argument("plate", type=TABLE_FILE)
+@block_option
+@reward_column_option
+@reads_table
+def tell(
+    campaign: "Campaign",
+    plate: str,
+    blocks: tuple[str, ...],
+    reward_column: str,
+    form: Form,
+) -> None:
+    """Store the rewards in PLATE, a table from "skpure ask" as CSV, TSV or xlsx.
+
+    Rows and columns may be in any order, and you may add columns. Blank rewards stay
+    pending. Telling a plate again stores only what is new. If one row is wrong,
+    nothing is stored.
+    """
+    results = read_plate(campaign, plate, form, reward_column, blocks)
+    click.echo(campaign.tell_table(results, block="block" if blocks else None))
+    if campaign.identifier.done_:
+        click.echo('The campaign is done. See "skpure status".')
+
+
+@click.command(short_help="Write the pending pulls again, as a plate.")
+@opens_campaign
+@output_option
+def pending(campaign: "Campaign", output: str) -> None:
+    """Write every pull that is waiting for its reward, as "skpure ask" did."""
+    with new_table(output) as write:
+        plate = campaign.pending_table()
+        write(plate)
+    click.echo(f"{count(len(plate), 'pull')} pending.", err=True)
+
+
+@click.command(short_help="Write every pull so far, with its reward.")
+@opens_campaign
+@output_option
+def pulls(campaign: "Campaign", output: str) -> None:
+    """Write every pull: its id, round, arm, status, reward, block and arm's columns.
+
+    Round 0 holds what was given to "skpure observe".
+    """
+    with new_table(output) as write:
+        record = campaign.pull_table().reset_index(drop=True)
+        arms = campaign.arm_table(record["arm"].to_numpy()).reset_index(drop=True)
+        arms.columns = [
+            f"{name} (arm)" if name.casefold() in record else name for name in arms
+        ]
+        write(record.join(arms))
+    click.echo(f"{count(len(record), 'pull')} in all.", err=True)

@@ -1,0 +1,204 @@
+"""``skpure init``: from a table of arms to a campaign."""
+
+import json
+import os
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import skpure
+from skpure.cli._options import TABLE_FILE, reads_table
+from skpure.cli._tables import Form, read_table
+from skpure.cli._text import aligned, count, one_line
+
+if TYPE_CHECKING:
+    from skpure._typing import Matrix
+
+METHODS = {
+    "bayesian": "BayesianIdentifier",
+    "certified": "CertifiedIdentifier",
+    "adaptive": "AdaptiveElimination",
+    "fixed": "FixedElimination",
+    "anytime": "AnytimeElimination",
+    "neural": "NeuralElimination",
+    "rage": "RAGE",
+    "action": "ActionElimination",
+}
+KINDS = {
+    "numeric": "as numbers",
+    "categorical": "as levels with no order",
+    "text": "as free text",
+    "sequence": "position by position, as for protein variants",
+    "label": "as a name or note that says nothing about the reward",
+}
+_SPECTRUM_WORK = 3e9  # multiplications: about a second
+
+
+def _kind_options(command: Any) -> Any:
+    for kind, meaning in reversed(KINDS.items()):
+        command = click.option(
+            f"--{kind}", multiple=True, metavar="COLUMN", help=f"Read it {meaning}."
+        )(command)
+    return command
+
+
+@click.command(short_help="Start a campaign from a table of arms.")
+@click.argument("campaign", type=click.Path(dir_okay=False))
+@click.argument("arms", type=TABLE_FILE)
+@click.option(
+    "--epsilon",
+    type=float,
+    required=True,
+    help="How far below the best is good enough, in the units of the reward.",
+)
+@click.option(
+    "--delta", type=float, help="The chance of error to allow.  [default: 0.05]"
+)
+@click.option(
+    "--reward-range",
+    type=float,
+    nargs=2,
+    metavar="LOW HIGH",
+    help="Bounds that no reward can pass. A certificate needs these or --noise.",
+)
+@click.option(
+    "--noise", type=float, help="A bound on the standard deviation of one pull."
+)
+@click.option("--minimize", is_flag=True, help="Look for the smallest reward.")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The pulls that you can afford. The method plans for it.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(list(METHODS), case_sensitive=False),
+    default="bayesian",
+    show_default=True,
+    help="bayesian needs the fewest pulls, and estimates how sure it is. certified "
+    "proves its answer. The others are elimination methods.",
+)
+@click.option(
+    "--C",
+    "norm_bound",
+    type=float,
+    help="State that rewards are linear in the features, with weights of at most this "
+    "norm. For certified (optional), adaptive and fixed.",
+)
+@click.option(
+    "--kernel",
+    metavar="NAME",
+    help="Compare the features through a kernel, such as rbf or tanimoto.",
+)
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Any other parameter of the method, such as audit=false.",
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="Make the run repeatable."
+)
+@_kind_options
+@reads_table
+def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
+    """Start the new file CAMPAIGN, to find the best row of ARMS.
+
+    ARMS is a CSV, TSV or xlsx table with a header and one row for each candidate. The
+    kind of each column is worked out and printed; the options --numeric to --label
+    overrule it, and can be repeated. An existing file is never overwritten.
+    """
+    import pandas as pd
+
+    from skpure.cli._columns import decide_columns, encode
+
+    if os.path.lexists(campaign):
+        raise ValueError(f"{campaign} already exists, and init never overwrites.")
+    identifier = _identifier(**{k: v for k, v in options.items() if k not in KINDS})
+    table = read_table(arms, form)
+    overrides: dict[str, str] = {}
+    for kind in KINDS:
+        for name in map(table.require, options[kind]):
+            if overrides.setdefault(name, kind) != kind:
+                raise ValueError(f"{name} cannot be {overrides[name]} and {kind}.")
+    columns = decide_columns(table, overrides)
+    features = encode(columns)
+    frame = pd.DataFrame({column.name: column.cells for column in columns})
+    metadata = {
+        "columns": {column.name: column.kind for column in columns},
+        "spectrum": None if options["kernel"] else _spectrum(features),
+    }
+    skpure.Campaign.create(
+        campaign, identifier, features, table=frame, metadata=metadata
+    ).close()
+
+    click.echo(
+        f"Created {campaign} for {type(identifier).__name__}, with "
+        f"{count(len(table), 'arm')} from {table.source}."
+    )
+    if table.header_row > 1:
+        click.echo(f"Row {table.header_row} is the header; what is above is left out.")
+    click.echo(
+        aligned([(one_line(c.name), c.kind, one_line(c.remark)) for c in columns])
+    )
+    if (repeats := frame.duplicated().to_numpy()).any():
+        warnings.warn(
+            f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
+            f"({count(repeats.sum(), 'repeat')} in all). Each is an arm of its own.",
+            stacklevel=1,
+        )
+    noise_is_stated = options["reward_range"] or options["noise"] is not None
+    if options["method"] == "certified" and not noise_is_stated:
+        message = "Without --reward-range or --noise, the answer will not be certified."
+        warnings.warn(message, stacklevel=1)
+
+
+def _identifier(
+    method: str,
+    norm_bound: float | None,
+    kernel: str | None,
+    settings: tuple[str, ...],
+    minimize: bool,
+    budget: int | None,
+    seed: int | None,
+    **common: Any,
+) -> Any:
+    identifier = getattr(skpure, METHODS[method])(
+        greater_is_better=not minimize,
+        max_pulls=budget,
+        random_state=seed,
+        **{name: value for name, value in common.items() if value is not None},
+    )
+    parameters = identifier.get_params(deep=False)
+    if norm_bound is not None:
+        if "C" not in parameters:
+            raise ValueError(f"--method {method} takes no --C.")
+        identifier.set_params(C=norm_bound)
+    if kernel is not None:
+        if method == "neural" or "embedding" not in parameters:
+            raise ValueError(f"--method {method} takes no --kernel.")
+        identifier.set_params(embedding=skpure.MercerEmbedding(kernel=kernel))
+    elif method == "neural":
+        identifier.set_params(embedding=skpure.NTKEmbedding())
+    return identifier.set_params(**dict(map(_setting, settings)))
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes NAME=VALUE; got {text!r}.")
+    try:
+        return name, json.loads(value.lower().replace("none", "null"))
+    except ValueError:
+        return name, value
+
+
+def _spectrum(features: "Matrix") -> list[float] | None:
+    """The singular values for the report, where they come cheaply."""
+    if max(features.shape) * min(features.shape) ** 2 > _SPECTRUM_WORK:
+        return None
+    embedding = skpure.SVDEmbedding(n_components=None).fit(features)
+    return list(embedding.singular_values_.tolist())

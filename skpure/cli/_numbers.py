@@ -1,0 +1,108 @@
+"""Numbers as people write them, with one decimal mark to a column."""
+
+import math
+import re
+
+from skpure.cli._sheets import Exact
+from skpure.cli._tables import Table
+
+_SPACES = " \u2009\u202f'’"  # between thousands, whatever the decimal mark
+_OTHER = {".": ",", ",": "."}
+
+
+def _pattern(mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{_SPACES}{_OTHER[mark]}])\d{{3}}"
+    whole = rf"(?:\d+|{grouped}(?:(?P=gap)\d{{3}})*)"
+    digits = rf"(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)"
+    return re.compile(rf"[-+−]?{digits}(?:[eE][-+−]?\d+)?")
+
+
+_NUMBER = {mark: _pattern(mark) for mark in ".,"}
+_TO_PLAIN = {
+    mark: str.maketrans(mark + "−", ".-", _SPACES + _OTHER[mark]) for mark in ".,"
+}
+
+
+def readings(cell: str) -> dict[str, str]:
+    """For each decimal mark that makes `cell` a number, that number in plain form."""
+    if isinstance(cell, Exact):
+        return dict.fromkeys(".,", str(cell)) if cell else {}
+    return {
+        mark: cell.translate(_TO_PLAIN[mark])
+        for mark in ".,"
+        if _NUMBER[mark].fullmatch(cell)
+    }
+
+
+def read_numbers(
+    table: Table, name: str, bounds: tuple[float, float] | None = None
+) -> list[str]:
+    """A column as text that ``float`` reads; blanks stay blank.
+
+    `bounds`, if the numbers are known to have any, can settle what 1,234 means.
+    """
+    table.refuse_error_cells(name)
+    cells = table.columns[name]
+    options = [readings(cell) for cell in cells]
+    for position, (cell, option) in enumerate(zip(cells, options, strict=True)):
+        if cell and not option:
+            advice = " Write it without the % sign." if cell.endswith("%") else ""
+            raise table.error(position, f"{name} is {cell!r}, not a number.{advice}")
+    mark = table.decimal or _decimal_mark(table, name, options, bounds)
+    for position, option in enumerate(options):
+        if option and mark not in option:
+            problem = f"{name} is {cells[position]!r}, but --decimal is {mark!r}."
+            raise table.error(position, problem)
+        if option and math.isinf(float(option[mark])):
+            raise table.error(position, f"{name} is {cells[position]}: too large.")
+    return [option.get(mark, "") for option in options]
+
+
+def _decimal_mark(
+    table: Table,
+    name: str,
+    options: list[dict[str, str]],
+    bounds: tuple[float, float] | None,
+) -> str:
+    cells = table.columns[name]
+    suggested: dict[str, int] = {}  # the first row that uses each mark
+    unclear, is_settled = [], False
+    for position, option in enumerate(options):
+        if len(option) == 1:
+            suggested.setdefault(next(iter(option)), position)
+            is_settled = True
+        elif option and option["."] != option[","]:
+            suggested.setdefault("." if "." in cells[position] else ",", position)
+            unclear.append(position)
+    if len(suggested) == 2:
+        first, second = sorted(suggested.values())
+        raise table.error(
+            second,
+            f"{name} mixes decimal marks: {cells[second]!r} here, and "
+            f"{cells[first]!r} in row {table.row_numbers[first]}. Use one mark, or "
+            "give --decimal if the other separates thousands.",
+        )
+    mark = next(iter(suggested), ".")
+    if is_settled or not unclear:
+        return mark
+
+    if mark == ".":
+        # Only where the decimal mark is a comma does a point separate thousands.
+        # Such files have semicolons, or also have whole numbers below a thousand.
+        uniform = len(unclear) == sum(map(bool, options))
+        if table.delimiter == "," or (uniform and table.delimiter != ";"):
+            return mark
+    if bounds is not None:
+        possible = [
+            each
+            for each in ".,"
+            if all(bounds[0] <= float(options[i][each]) <= bounds[1] for i in unclear)
+        ]
+        if len(possible) == 1:
+            return possible[0]
+    option = options[unclear[0]]
+    raise table.error(
+        unclear[0],
+        f"{name} is {cells[unclear[0]]!r}, which could be {option[mark]} or "
+        f"{option[_OTHER[mark]]}. Give the decimal mark: --decimal , or --decimal .",
+    )

@@ -1,0 +1,122 @@
+"""Arguments and options that several commands take."""
+
+import codecs
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skpure.cli._tables import Form
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
+
+Command = Callable[..., None]
+
+TABLE_FILE = click.Path(dir_okay=False, allow_dash=True)
+
+
+def opens_campaign(command: Command) -> Command:
+    """Take the argument CAMPAIGN, and pass it on as an open campaign."""
+
+    @functools.wraps(command)
+    def opened(campaign: str, **arguments: Any) -> None:
+        with _open(campaign) as each:
+            command(each, **arguments)
+
+    return click.argument("campaign", type=click.Path(dir_okay=False))(opened)
+
+
+def reads_table(command: Command) -> Command:
+    """Take the options that describe a file, and pass them on as `form`."""
+
+    @functools.wraps(command)
+    def described(*args: Any, **arguments: Any) -> None:
+        form = Form(**{field.name: arguments.pop(field.name) for field in fields(Form)})
+        command(*args, form=form, **arguments)
+
+    wrapper: Command = described
+    for option in reversed(_FORM_OPTIONS):
+        wrapper = option(wrapper)
+    return wrapper
+
+
+def _open(path: str) -> "Campaign":
+    from skpure.campaign import Campaign
+
+    return Campaign.open(path)
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"There is no encoding called {name!r}.") from None
+
+
+def _delimiter(text: str) -> str:
+    delimiter = "\t" if text in ("tab", r"\t") else text
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"{text!r} is not one character such as ';', or 'tab'.")
+    return delimiter
+
+
+_FORM_OPTIONS = (
+    click.option(
+        "--encoding",
+        type=_encoding,
+        metavar="NAME",
+        help="The file's encoding. UTF-8, UTF-16 and Windows-1252 are detected.",
+    ),
+    click.option(
+        "--delimiter",
+        type=_delimiter,
+        metavar="CHAR",
+        help="What separates columns. Comma, semicolon and 'tab' are detected.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice([".", ","]),
+        help="The decimal mark, for numbers such as 1,234 that leave it open.",
+    ),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
+    click.option(
+        "--header-row",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="The row that names the columns, if it is not found.",
+    ),
+)
+
+reward_column_option = click.option(
+    "--reward-column",
+    default="reward",
+    metavar="COLUMN",
+    show_default=True,
+    help="The column that holds the rewards.",
+)
+block_option = click.option(
+    "--block",
+    "blocks",
+    multiple=True,
+    metavar="COLUMN",
+    help="A column for what pulls share, such as a substrate or a plate, so that its "
+    "effect is taken out. Bayesian method only. Repeat to combine columns.",
+)
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    default="-",
+    help="A new .csv, .tsv or .xlsx file. [default: CSV on standard output]",
+)
+top_option = click.option(
+    "--top",
+    type=click.IntRange(min=1),
+    default=10,
+    metavar="N",
+    show_default=True,
+    help="How many of the leading arms to list.",
+)

@@ -1,0 +1,70 @@
+"""Files of rewards, checked against a campaign before anything is stored."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from skpure.cli._matching import check_plate
+from skpure.cli._numbers import read_numbers
+from skpure.cli._tables import Form, Table, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skpure.campaign import Campaign
+
+
+def read_rewards(campaign: "Campaign", table: Table, column: str) -> list[str]:
+    """A column of rewards in plain form, with blanks."""
+    bounds = campaign.identifier.get_params(deep=False)["reward_range"]
+    return read_numbers(table, table.require(column), bounds)
+
+
+def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
+    """The block of each row: a cell, None for a blank, or several cells."""
+    if not columns:
+        return None
+    names = [table.require(column) for column in columns]
+    for name in names:
+        table.refuse_error_cells(name)
+    rows = zip(*(table.columns[name] for name in names), strict=True)
+    return [" | ".join(cells) if any(cells) else None for cells in rows]
+
+
+def read_plate(
+    campaign: "Campaign",
+    path: str,
+    form: Form,
+    reward_column: str,
+    blocks: Sequence[str] = (),
+) -> "pd.DataFrame":
+    """The columns pull, reward and block, indexed by the file's row numbers."""
+    import pandas as pd
+
+    table = read_table(path, form, expected=("pull", reward_column))
+    used = [table.require("pull"), table.require(reward_column)]
+    if not len(table):
+        raise ValueError(f"{table.source} has a header but no pulls.")
+    pulls, rewards = table.columns[used[0]], read_rewards(campaign, table, used[1])
+    filled = [i for i, pull in enumerate(pulls) if pull or rewards[i]]
+    try:
+        arms = campaign.arms_of([pulls[i] for i in filled]).tolist()
+    except ValueError:
+        for position in filled:
+            _check_id(campaign, table, position, pulls[position])
+        raise
+    measured = {i: arm for i, arm in zip(filled, arms, strict=True) if rewards[i]}
+    check_plate(campaign, table, measured, skip=used)
+    return pd.DataFrame(
+        {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)},
+        index=table.row_numbers,
+    )
+
+
+def _check_id(campaign: "Campaign", table: Table, position: int, pull: str) -> None:
+    if not pull:
+        problem = "there is a reward but no pull id. Give extra results to observe."
+        raise table.error(position, problem) from None
+    try:
+        campaign.arms_of([pull])
+    except ValueError as error:
+        raise table.error(position, str(error)) from None

@@ -1,0 +1,116 @@
+"""``skpure run``: a program as the oracle."""
+
+import math
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from skpure.cli._options import opens_campaign
+from skpure.cli._status import echo_status
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
+
+
+def _failure_policy(text: str) -> str | float:
+    if text in ("raise", "retry"):
+        return text
+    try:
+        if math.isfinite(reward := float(text)):
+            return reward
+    except ValueError:
+        pass
+    raise ValueError(f"{text!r} is not raise, retry or a number.")
+
+
+@click.command(short_help="Let a program do the measuring, to the end.")
+@opens_campaign
+@click.argument("command", nargs=-1, required=True, metavar="-- PROGRAM [ARGUMENT]...")
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="How many pulls to run at once.",
+)
+@click.option(
+    "-n",
+    "batch_size",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Pulls to plan at a time. [default: the method's own round]",
+)
+@click.option(
+    "--on-failure",
+    type=_failure_policy,
+    default="raise",
+    show_default=True,
+    metavar="raise|retry|REWARD",
+    help="Stop, try the pull again, or count this reward in its place.",
+)
+@click.option(
+    "--retries",
+    type=click.IntRange(min=1),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="Further attempts at a pull under --on-failure retry.",
+)
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Kill a program that takes longer, and count the pull as failed.",
+)
+def run(
+    campaign: "Campaign",
+    command: tuple[str, ...],
+    jobs: int,
+    batch_size: int | None,
+    on_failure: str | float,
+    retries: int,
+    timeout: float | None,
+) -> None:
+    """Run PROGRAM once for each pull, pending ones first, until the campaign is done.
+
+    In the arguments, {COLUMN} stands for the arm's value, {arm} for its number and
+    {seed} for a fresh random integer; {{word}} gives {word}. No shell is involved. The
+    last line that the program prints is the reward; if that is no number, or its exit
+    status is not 0, the pull has failed. Rewards are saved as they arrive, so you can
+    stop at any time and run again.
+
+    \b
+      skpure run screen.db --jobs 4 -- ./simulate {ligand} --base={base}
+    """
+    import joblib
+
+    from skpure.cli._program import Program
+    from skpure.oracles import Oracle
+
+    program = Program(command, campaign.arm_table(), timeout)
+    oracle = Oracle(
+        program,
+        campaign.n_arms,
+        vectorized=False,
+        pass_rng=True,
+        n_jobs=jobs,
+        on_failure=on_failure,  # type: ignore[arg-type]
+        max_retries=retries,
+        random_state=campaign.identifier.get_params(deep=False)["random_state"],
+    )
+    try:
+        with joblib.parallel_config(backend="threading"):
+            campaign.run(oracle, batch_size=batch_size, verbose=sys.stderr.isatty())
+    except BaseException:
+        click.echo(
+            "Stopped. The rewards so far are saved; run again to go on.", err=True
+        )
+        raise
+    finally:
+        program.stop()
+    if program.failures:
+        fate = "tried again" if on_failure == "retry" else f"counted as {on_failure:g}"
+        click.echo(f"Warning: {program.describe_failures(fate)}", err=True)
+    echo_status(campaign)

@@ -1,0 +1,47 @@
+"""Users' values as text that is safe to show."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def cell_text(value: Any) -> str:
+    """A stored cell. Campaigns made in Python also hold numbers and gaps."""
+    return "" if value is None or value != value else str(value)
+
+
+def one_line(text: str, longest: int | None = None) -> str:
+    """Text with no line breaks, and no codes that a terminal would obey."""
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    return (
+        text if longest is None or len(text) <= longest else text[: longest - 1] + "…"
+    )
+
+
+def arm_name(arm: int, cells: Iterable[Any]) -> str:
+    """An arm by its own cells, or by its number if it has none."""
+    return " / ".join(filter(None, map(cell_text, cells))) or f"arm {arm}"
+
+
+def count(number: int, noun: str) -> str:
+    """Such as "1 pull" or "1,200 pulls"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    """Text wrapped for a terminal."""
+    return textwrap.fill(
+        text,
+        88,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+    )
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> str:
+    """An indented table; the columns at the positions `right` are flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    sides = [">" if i in set(right) else "<" for i in range(len(widths))]
+    template = "".join(f"  {{:{s}{w}}}" for s, w in zip(sides, widths, strict=True))
+    return "\n".join(template.format(*row).rstrip() for row in rows)

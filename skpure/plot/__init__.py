@@ -1,0 +1,8 @@
+"""Pictures of a run, in the manner of scikit-learn's displays."""
+
+from skpure.plot._allocation import AllocationDisplay
+from skpure.plot._leaders import LeadersDisplay
+from skpure.plot._progress import ProgressDisplay
+from skpure.plot._spectrum import SpectrumDisplay
+
+__all__ = ["AllocationDisplay", "LeadersDisplay", "ProgressDisplay", "SpectrumDisplay"]

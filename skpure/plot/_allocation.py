@@ -1,0 +1,108 @@
+"""Where the pulls went."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skpure.plot._base import (
+    IN_PLAY,
+    OUT_OF_PLAY,
+    RECOMMENDED,
+    Display,
+    identifier_of,
+    mark_as_counts,
+    say_instead,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_VECTOR_POINTS = 2000  # more make a saved SVG or PDF slow to open
+
+
+class AllocationDisplay(Display):
+    """The pulls of each arm against its estimated mean. Unpulled arms are left out.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        An identifier's ``summary()``.
+
+    Attributes
+    ----------
+    points_ : dict of matplotlib PathCollection
+        The arms under each label of the legend.
+    ax_ : matplotlib Axes
+        The axes that were drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from skpure import ActionElimination
+    >>> from skpure.oracles import GaussianOracle
+    >>> oracle = GaussianOracle([0, 1, 2], random_state=0)
+    >>> run = ActionElimination().fit([[0], [1], [2]], oracle)
+    >>> list(AllocationDisplay.from_estimator(run).points_)
+    ['Out of play', 'Recommended']
+    """
+
+    def __init__(self, summary: pd.DataFrame) -> None:
+        self.summary = summary
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: "Axes | None" = None) -> Self:
+        """Draw where a run's pulls went.
+
+        Parameters
+        ----------
+        estimator : identifier or Pipeline that ends in one
+            Fitted, or started.
+        ax : matplotlib Axes or None, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : AllocationDisplay
+            The display, drawn.
+        """
+        return cls(identifier_of(estimator).summary()).plot(ax)
+
+    def _draw(self, ax: "Axes") -> None:
+        means, pulls, in_play = (
+            self.summary[name].to_numpy() for name in ("mean", "n_pulls", "in_play")
+        )
+        ax.set(xlabel="Estimated mean reward", ylabel="Pulls of the arm")
+        self.points_ = {}
+        shown = (pulls > 0) & np.isfinite(means)
+        if not shown.any():
+            say_instead(
+                ax, "No round is complete yet" if pulls.any() else "No pulls yet"
+            )
+            return
+        first = np.arange(len(means)) == 0
+        for label, group, color, size in (
+            ("Out of play", shown & ~first & ~in_play, OUT_OF_PLAY, 14),
+            ("In play", shown & ~first & in_play, IN_PLAY, 14),
+            ("Recommended", shown & first, RECOMMENDED, 50),
+        ):
+            if group.any():
+                self.points_[label] = ax.scatter(
+                    means[group],
+                    pulls[group],
+                    s=size,
+                    color=color,
+                    linewidths=0,
+                    label=label,
+                    rasterized=bool(group.sum() > _MOST_VECTOR_POINTS),
+                )
+        if pulls.max() >= 100 * pulls[shown].min():
+            ax.set_yscale("log")
+        else:
+            ax.set_ylim(0, 1.08 * pulls.max())
+        mark_as_counts(ax.yaxis)
+        # Searching for the emptiest corner is slow among many points.
+        corner = "upper left" if means[0] >= np.median(means[shown]) else "upper right"
+        title = f"{np.count_nonzero(pulls):,} of {len(pulls):,} arms pulled"
+        ax.legend(loc=corner, title=title, frameon=False, reverse=True)

@@ -1,0 +1,71 @@
+"""What the displays share: their axes, their colours, and finding the identifier."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, Self
+
+from sklearn.pipeline import Pipeline
+
+from skpure.identifiers._base import BaseIdentifier
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+IN_PLAY, RECOMMENDED, OUT_OF_PLAY = "C0", "C1", "0.65"
+
+
+class Display(ABC):
+    """Holds numbers, and draws them on request."""
+
+    def plot(self, ax: "Axes | None" = None) -> Self:
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or None, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : object
+            This display, with ``ax_`` and ``figure_`` set.
+        """
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            _, ax = plt.subplots(layout="constrained")
+        self.ax_, self.figure_ = ax, ax.figure
+        ax.spines[["top", "right"]].set_visible(False)
+        self._draw(ax)
+        return self
+
+    @abstractmethod
+    def _draw(self, ax: "Axes") -> None: ...
+
+
+def identifier_of(estimator: Any) -> BaseIdentifier:
+    """The identifier itself, or the one at the end of a Pipeline."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    if not isinstance(estimator, BaseIdentifier):
+        raise TypeError(
+            "estimator must be an identifier or a Pipeline that ends in one; got "
+            f"{type(estimator).__name__}. Of a Campaign, pass its identifier."
+        )
+    return estimator
+
+
+def say_instead(ax: "Axes", message: str) -> None:
+    """Fill axes that have nothing to show with the reason."""
+    ax.text(0.5, 0.5, message, ha="center", color="0.4", transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
+
+
+def mark_as_counts(axis: "Axis") -> None:
+    """Put ticks at whole numbers, written out in full."""
+    from matplotlib.ticker import MaxNLocator, NullFormatter
+
+    if axis.get_scale() == "linear":
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+    axis.set_major_formatter("{x:,.0f}")
+    axis.set_minor_formatter(NullFormatter())

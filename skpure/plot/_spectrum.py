@@ -1,0 +1,91 @@
+"""An embedding's spectrum."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+
+from skpure.plot._base import IN_PLAY, Display, mark_as_counts, say_instead
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class SpectrumDisplay(Display):
+    """Singular values in order. The faster they fall, the more features can help.
+
+    Parameters
+    ----------
+    singular_values : array-like of shape (n_components,)
+        An embedding's ``singular_values_``.
+
+    Attributes
+    ----------
+    line_ : matplotlib Line2D or None
+        The values above zero. None if there are none.
+    ax_ : matplotlib Axes
+        The axes that were drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from skpure import SVDEmbedding
+    >>> embedding = SVDEmbedding().fit([[3, 0], [0, 4]])
+    >>> SpectrumDisplay.from_estimator(embedding).line_.get_ydata()
+    array([4., 3.])
+    """
+
+    def __init__(self, singular_values: ArrayLike) -> None:
+        self.singular_values = singular_values
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: "Axes | None" = None) -> Self:
+        """Draw the spectrum of the last embedding in an estimator.
+
+        Parameters
+        ----------
+        estimator : embedding, identifier with an ``embedding``, or Pipeline
+            Fitted, or started.
+        ax : matplotlib Axes or None, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : SpectrumDisplay
+            The display, drawn.
+        """
+        values = _last_spectrum(estimator)
+        if values is None:
+            raise ValueError(
+                f"This {type(estimator).__name__} has no fitted embedding. To see the "
+                "spectrum of X itself, pass SVDEmbedding().fit(X)."
+            )
+        return cls(values).plot(ax)
+
+    def _draw(self, ax: "Axes") -> None:
+        values = np.asarray(self.singular_values, dtype=float)
+        values = values[values > 0]
+        ax.set(xlabel="Component", ylabel="Singular value")
+        self.line_ = None
+        if not values.size:
+            say_instead(ax, "Every feature is zero")
+            return
+        style = ".-" if len(values) <= 100 else "-"
+        components = np.arange(1, len(values) + 1)
+        (self.line_,) = ax.plot(components, values, style, color=IN_PLAY)
+        if values.max() >= 30 * values.min():
+            ax.set_yscale("log")
+        else:
+            ax.set_ylim(0, 1.08 * values.max())
+        mark_as_counts(ax.xaxis)
+
+
+def _last_spectrum(estimator: Any) -> ArrayLike | None:
+    if isinstance(estimator, Pipeline):
+        spectra = (_last_spectrum(step) for _, step in reversed(estimator.steps))
+        return next((values for values in spectra if values is not None), None)
+    if hasattr(estimator, "embedding_"):
+        return _last_spectrum(estimator.embedding_)
+    return getattr(estimator, "singular_values_", None)

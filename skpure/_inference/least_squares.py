@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from skpure._typing import BoolArray, FloatArray
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 _MAX_COMPARISONS = 4_000_000
 _RANK_TOLERANCE = 1e-11
@@ -42,7 +42,7 @@ class Fit(NamedTuple):
         n_rivals = max(1, _MAX_COMPARISONS // len(self.estimates))
         rivals = np.argsort(-self.estimates, kind="stable")[:n_rivals]
         leads = self.estimates[rivals, None] - self.estimates
-        return (leads > self.widths(self.whitened[rivals])).any(axis=0)
+        return (leads - self.widths(self.whitened[rivals])).max(axis=0) > 0
 
     def regret_bound(self, leader: int) -> float:
         """The most by which another target can truly lead `leader`."""
@@ -53,7 +53,7 @@ class Fit(NamedTuple):
 
 def fit_round(
     pulled: FloatArray,
-    weights: FloatArray,
+    weights: FloatArray | IntArray,
     means: FloatArray,
     targets: FloatArray,
     noise: float,

@@ -84,7 +84,8 @@ class AdaptiveElimination(LinearElimination):
             raise ValueError(f'C must be a positive number or "auto"; got {self.C!r}.')
         C = None if self.C == "auto" else check_number(self.C, "C")
         slack = check_number(self.misspecification, "misspecification", allow_zero=True)
-        features = super()._prepare(X) | {"C": C, "misspecification": slack}
+        features = super()._prepare(X)
+        features.update(C=C, misspecification=slack)
         if C is not None:
             across = diameter(features["points"]) + 2 * features["residual"]
             features["violation"] = vacuous_norm(C, across, self._run.setting.epsilon)

@@ -130,9 +130,9 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         self._provenance = Provenance.of(X, oracle)
         run.features = self._prepare(X)
         run.state = self._initial_state()
-        state = run.state
-        violation, state.violation = state.violation, None
-        self._commit(type(state)(**vars(state) | {"violation": violation}), run.notes)
+        self._commit(run.state, run.notes)
+        if self._violation:
+            self._warn_withdrawn()
 
     def run(self, oracle: Any) -> Self:
         """Pull what is pending, then ask, pull and tell until the run is done.

@@ -30,7 +30,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         # The embedding knows what it accepts, which may be text or categories.
         if not hasattr(X, "shape") and not isinstance(X, list | tuple):
             X = np.asarray(X)
-        return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, skip_check_array=True) if reset else X
 
     def _fit_embedding(self, X: Matrix) -> tuple[Matrix, float]:
         """The features (dense or CSR), and the largest norm truncated from a row."""

@@ -213,7 +213,7 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
         points, point_of = self._run.features["points"], self._run.features["point_of"]
         radius = self._run.features["tails"][0] or 1.0
         noise = self._noise
-        scale = max(np.ptp(tally.means), noise, self._run.setting.epsilon)
+        scale = max(float(np.ptp(tally.means)), noise, self._run.setting.epsilon)
         ridge = Ridge(alpha=max((noise / (10 * scale)) ** 2, 1e-20), solver="svd")
         ridge.fit(points[point_of[tally.arms]] / radius, tally.means, tally.counts)
         state.coef, state.intercept = ridge.coef_ / radius, float(ridge.intercept_)

@@ -254,8 +254,11 @@ class Rounds(ABC, Generic[S]):
         )
         vars(run).update(state=state, notes=notes)
         if self._violation and not known_violation:
-            message = f"The guarantee is withdrawn. {self._violation}"
-            warnings.warn(message, AssumptionWarning, stacklevel=4)
+            self._warn_withdrawn()
+
+    def _warn_withdrawn(self) -> None:
+        message = f"The guarantee is withdrawn. {self._violation}"
+        warnings.warn(message, AssumptionWarning, stacklevel=5)
 
     def _warn_if_short(self) -> None:
         run = self._run

@@ -58,6 +58,8 @@ def assert_same_run(a, b):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+# Some checks set n_components=1, which puts epsilon out of reach.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @parametrize_with_checks(
     [cls(max_pulls=300) for cls in dict.fromkeys(map(type, ALL))]
     + [skpure.AdaptiveElimination(embedding=skpure.MercerEmbedding(), max_pulls=300)]
@@ -303,7 +305,7 @@ def test_bad_parameters_are_named(identifier, params, message):
 def test_bad_data_is_named_and_costs_no_earlier_run(identifier):
     n_pulls = identifier.fit(X, oracle()).n_pulls_
     with pytest.raises(ValueError, match="NaN"):
-        identifier.fit(np.where(X > 0.9, np.nan, X), oracle())
+        identifier.fit(np.where(X > 0.5, np.nan, X), oracle())
     with pytest.raises(ValueError, match="12 arms, but X has 5 rows"):
         identifier.fit(X[:5, :1], oracle())
     assert (identifier.n_pulls_, identifier.n_features_in_) == (n_pulls, 2)

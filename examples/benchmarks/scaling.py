@@ -1,0 +1,79 @@
+"""Time and peak memory against the number of arms. Needs Linux or macOS.
+
+python examples/benchmarks/scaling.py --plot scaling.png
+"""
+
+import argparse
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pandas as pd
+import problems
+
+import skpure
+
+JOBS = {
+    "Bayesian": skpure.BayesianIdentifier(max_pulls=1000, random_state=0),
+    "Certified": skpure.CertifiedIdentifier(C=1, random_state=0),
+    "Adaptive": skpure.AdaptiveElimination(C=1, random_state=0),
+    "Mercer": skpure.MercerEmbedding(n_components=100, random_state=0),
+}
+
+
+def measure(label, name):
+    """Run in a process of its own, whose peak memory then belongs to this job."""
+    problem, job = problems.load(name), JOBS[label]
+    began = time.perf_counter()
+    job.fit(problem.X, problem.oracle)
+    row = {"job": label, "arms": len(problem.X), "seconds": time.perf_counter() - began}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    row["peak_mb"] = round(peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+    if hasattr(job, "guarantee_"):
+        row["pulls"], row["kind"] = job.n_pulls_, job.guarantee_.kind
+        row["regret"] = problem.regret(job.best_arm_)
+    return row
+
+
+def plot(table, path):
+    import matplotlib.pyplot as plt
+
+    figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+    labels = {"seconds": "Seconds", "peak_mb": "Peak memory with imports (MB)"}
+    for ax, (column, label) in zip(axes, labels.items(), strict=True):
+        for job, rows in table.groupby("job", sort=False):
+            ax.loglog(rows["arms"], rows[column], marker="o", label=job)
+        ax.set(xlabel="Arms", ylabel=label)
+        ax.grid(alpha=0.3, which="both")
+    axes[1].legend()
+    figure.savefig(path, dpi=100)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--arms", nargs="+", type=int, default=[10**k for k in range(3, 7)]
+    )
+    parser.add_argument("--jobs", nargs="+", default=list(JOBS), choices=JOBS)
+    parser.add_argument(
+        "--mnist", action="store_true", help="time a run on MNIST instead"
+    )
+    parser.add_argument("--plot", metavar="PNG")
+    parser.add_argument("--quick", action="store_true", help="one small job")
+    args = parser.parse_args()
+    if args.quick:
+        args.arms, args.jobs = [1000], ["Adaptive"]
+    tasks = [(job, f"sphere-{n}-10") for job in args.jobs for n in args.arms]
+    if args.mnist:
+        tasks = [("Adaptive", "mnist")] * 3
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        table = pd.DataFrame(pool.map(measure, *zip(*tasks, strict=True)))
+    print(table.round(3).to_string(index=False))
+    if args.plot:
+        plot(table, args.plot)
+
+
+if __name__ == "__main__":
+    main()

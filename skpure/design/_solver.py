@@ -5,12 +5,39 @@ from dataclasses import dataclass
 import numpy as np
 
 from skpure._typing import FloatArray, IntArray
-from skpure.design._geometry import Whitener, distinct_rows, squared_norms
+from skpure.design._geometry import Whitener, distinct_rows
+from skpure.design._pairs import far_pairs
+from skpure.design._search import search
+from skpure.design._support import caratheodory, prune
+
+# Breaking ties costs about a tenth of this.
+LEAST_TOL = 1e-6
+# Distances that the proof of the upper bound may compute: all, for 30,000 targets.
+PROOF_BUDGET = 5 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Shares of the pulls, with proof of how good they are."""
+    """Shares of the pulls, with proof of how good they are.
+
+    This is what :func:`optimal_design` returns. Variances are those of a
+    least-squares estimate, times the number of pulls, for noise of variance 1.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (n_arms,)
+        Each arm's share of the pulls. They sum to one.
+    value : float
+        Under these weights, no difference of two targets has a larger variance.
+    lower_bound : float
+        No weights whatever bring the largest variance below this.
+
+    Examples
+    --------
+    >>> from skpure.design import optimal_design
+    >>> optimal_design([[1, 0], [0, 1]])
+    Design(weights=array([0.5, 0.5]), value=4.0, lower_bound=4.0)
+    """
 
     weights: FloatArray
     value: float
@@ -18,48 +45,60 @@ class Design:
 
 
 def solve_design(Z: FloatArray, targets: IntArray, tol: float = 0.01) -> Design:
-    """Solve for the rows `targets` of `Z`, with no checks and no warning."""
-    from scipy.optimize import nnls
+    """Solve for the rows of `Z` at the indices `targets`, with no check or warning."""
+    Z, targets = np.asarray(Z, dtype=float), np.asarray(targets)
+    arms, label = distinct_rows(Z)
+    chosen, first = np.unique(label[targets], return_index=True)
+    # Of equal rows, it is a target that gets the weight.
+    arms[chosen] = targets[first]
+    targets = arms[chosen]
+    if len(targets) == 1:
+        return _even(len(Z), targets, 0.0)
+    whiten = Whitener.of(Z[arms])
+    if whiten.rank == len(arms):
+        # No arm says anything about another, so a pair's variance is 1/λ + 1/λ'.
+        return _even(len(Z), targets, 2.0 * len(targets))
+    points = whiten(Z[targets] - Z[targets[0]])
+    if not points.any():
+        return _even(len(Z), targets[:1], 0.0)
+    return _solve(len(Z), arms, whiten(Z[arms]), points, tol)
 
-    Z = np.asarray(Z, dtype=float)
-    first, label = distinct_rows(Z)
-    chosen = np.unique(label[targets])
-    weights = np.zeros(len(Z))
-    if len(chosen) == 1:
-        weights[targets[0]] = 1
-        return Design(weights, 0.0, 0.0)
-    whiten = Whitener.of(Z[first])
-    if whiten.rank == len(first):
-        weights[first[chosen]] = 1 / len(chosen)
-        return Design(weights, 2.0 * len(chosen), 2.0 * len(chosen))
-    U, T = whiten(Z[first]), whiten(Z[first[chosen]] - Z[first[chosen[0]]])
-    lam, mu = np.full(len(U), 1 / len(U)), np.ones((len(T), len(T)))
-    value, lower, best = np.inf, 0.0, lam
 
-    def variances(lam: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        root = np.linalg.inv(np.linalg.cholesky((U.T * lam) @ U)).T
-        W = T @ root
-        s = squared_norms(W)
-        return U @ root, W, np.maximum(s[:, None] + s - 2 * W @ W.T, 0)
+def solve_for_rows(Z: FloatArray, targets: FloatArray, tol: float) -> Design:
+    """Solve for target rows that need not be rows of `Z`."""
+    arms, _ = distinct_rows(Z)
+    whiten = Whitener.of(Z[arms])
+    if not whiten.spans_differences(targets):
+        raise ValueError(
+            "A difference between two targets lies outside the span of the rows of "
+            "Z, so no pulls can estimate it."
+        )
+    points = whiten(targets[distinct_rows(targets)[0]] - targets[0])
+    if not points.any():
+        nearest = np.abs(Z - targets[0]).max(axis=1).argmin(keepdims=True)
+        return _even(len(Z), nearest, 0.0)
+    return _solve(len(Z), arms, whiten(Z[arms]), points, tol)
 
-    for _ in range(1000):
-        X, W, v = variances(lam)
-        if v.max() < value:
-            value, best = v.max(), lam
-        mu = mu * (v / v.max()) ** 2 + 1e-30
-        mu /= mu.sum()
-        M = 2 * W.T @ (mu.sum(axis=1)[:, None] * W - mu @ W)
-        g = np.maximum(np.einsum("ij,ij->i", X @ M, X), 0)
-        lower = max(lower, np.trace(M) ** 2 / g.max())
-        if value <= (1 + tol) * lower:
-            break
-        lam = lam * np.sqrt(g)
-        lam = (1 - 1e-4) * lam / lam.sum() + 1e-4 / len(U)
-    i, j = np.triu_indices(whiten.rank)
-    if len(U) > len(i) + 1:
-        X = variances(best)[0]
-        moments = np.vstack([(X[:, i] * X[:, j]).T, np.ones(len(U))])
-        best = nnls(moments, moments @ best, maxiter=30 * len(U))[0]
-        best /= best.sum()
-    weights[first] = best
-    return Design(weights, float(variances(best)[2].max()), float(lower))
+
+def _even(n_rows: int, support: IntArray, value: float) -> Design:
+    weights = np.zeros(n_rows)
+    weights[support] = 1 / len(support)
+    return Design(weights, value, value)
+
+
+def _solve(
+    n_rows: int, ids: IntArray, arms: FloatArray, points: FloatArray, tol: float
+) -> Design:
+    """Search, thin out the support, and prove the value of what is left."""
+    tol = max(tol, LEAST_TOL)
+    unit = np.abs(points).max()
+    points /= unit
+    found, seen, lower = search(arms, points, 0.9 * tol)
+    ids, arms = ids[found.ids], arms[found.ids]
+    shares = caratheodory(arms, found.weights)
+    allowed = max((1 + tol) * lower, (1 + 0.1 * tol) * seen)
+    shares, root = prune(arms, shares, points, allowed)
+    value = far_pairs(points @ root, lower, PROOF_BUDGET).bound
+    weights = np.zeros(n_rows)
+    weights[ids] = shares
+    return Design(weights, float(value * unit**2), float(lower * unit**2))

@@ -38,8 +38,8 @@ def problem_families(options):
         ]
     families = [
         ["mnist"],
-        [f"linear-{n_arms}" for n_arms in (250, 500, 750, 1000)],
-        [f"nonlinear-{dimension}" for dimension in (10, 15, 20, 25, 30)],
+        [f"linear-{n_arms}" for n_arms in (250, 500, 1000)],
+        [f"nonlinear-{dimension}" for dimension in (10, 20, 30)],
     ]
     if options.data:
         families.insert(1, ["clicks"])

@@ -58,7 +58,8 @@ def make_identifier(method, name, seed, options):
         return ActionElimination(**common, random_state=seed)
     common |= {"initial_tolerance": 0.5, "random_state": seed}
     if method == "Neural":
-        steps = 50 if options.quick else "auto"
+        # The clusters are in effect two points, which need little training.
+        steps = 100 if options.quick or "linear" in name else "auto"
         embedding = NTKEmbedding(device=options.device, max_epochs=steps)
         return NeuralElimination(embedding=embedding, **common)
     if method == "RAGE":

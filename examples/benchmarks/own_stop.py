@@ -89,7 +89,7 @@ def main():
     )
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--peer-runs", type=int, default=11)
+    parser.add_argument("--peer-runs", type=int, default=21)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--quick", action="store_true", help="two problems, one run")
     args = parser.parse_args()

@@ -14,10 +14,9 @@ def lucb_plus_plus(pull, X, epsilon, delta, noise):
     n_arms = X.shape[0]
 
     def radius(count, risk):
-        # The anytime bound of Kaufmann, Cappé and Garivier (2016).
-        x = math.log(1 / risk)
-        threshold = x + 3 * math.log(x) + 1.5 * math.log(math.log(math.e * count))
-        return noise * math.sqrt(2 * threshold / count)
+        # Any anytime bound will do. That of Howard et al. (2021) is a tight one.
+        threshold = math.log(math.log(2 * count)) + 0.72 * math.log(5.2 / risk)
+        return 1.7 * noise * math.sqrt(threshold / count)
 
     counts = np.ones(n_arms)
     means = np.array([pull(arm) for arm in range(n_arms)])

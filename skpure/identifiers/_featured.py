@@ -1,6 +1,7 @@
 """The base of identifiers that use features, and so take an ``embedding``."""
 
 import warnings
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,15 @@ class FeaturedIdentifier(BaseIdentifier[S]):
             warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
             Z = _check_features(self.embedding_.fit_transform(X))
         steps = getattr(self.embedding_, "steps", [(None, self.embedding_)])
-        return Z, float(sum(getattr(step, "residual_", 0.0) for _, step in steps))
+        return Z, sum(self._dropped_by(step) for _, step in steps)
+
+    def _dropped_by(self, step: Any) -> float:
+        """Its residual, and its rounding error too if a huge C makes that matter."""
+        C, rounding = getattr(self, "C", None), getattr(step, "_rounding", 0.0)
+        matters = (
+            isinstance(C, Real) and C * rounding > 1e-3 * self._run.setting.epsilon
+        )
+        return float(getattr(step, "residual_", 0.0) + matters * rounding)
 
     def _seeded_clone(self, embedding: Any) -> Any:
         """A clone whose unset seeds follow the run's."""

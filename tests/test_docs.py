@@ -1,0 +1,57 @@
+"""Run every snippet of the README and the manual, a page at a time."""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.rst"))]
+SNIPPET = re.compile(
+    r"^```(?P<fence>python|bash)\n(?P<fenced>(?s:.*?))^```"
+    r"|^(?P<indent> *)\.\. code-block:: (?P<directive>python|bash)\n"
+    r"(?P<indented>(?:(?P=indent) +.*\n|\n)+)"
+    r"|(?P<session>^ *>>> .*\n(?:.*\S.*\n)*)",
+    re.MULTILINE,
+)
+
+
+def snippets(page):
+    for match in SNIPPET.finditer(page.read_text(encoding="utf-8")):
+        code = match["session"] or match["fenced"] or match["indented"]
+        code = textwrap.dedent(code)
+        yield (
+            "session" if ">>> " in code else match["fence"] or match["directive"],
+            code,
+        )
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if any(snippets(p))], ids=lambda p: p.name
+)
+def test_snippets_run(page, tmp_path, monkeypatch):
+    if page.name == "neural.rst" and not find_spec("skorch"):
+        pytest.skip("needs the neural extra")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    namespace = {"__name__": "__main__"}
+    runner = doctest.DocTestRunner(
+        optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    )
+    for language, code in snippets(page):
+        if language == "session":
+            test = doctest.DocTestParser().get_doctest(
+                code, namespace, page.name, None, 0
+            )
+            assert not runner.run(test, clear_globs=False).failed
+            namespace = test.globs
+        elif language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        elif "pip install" not in code:  # .ci/run runs the two set-up commands
+            subprocess.run(["bash", "-euc", code], check=True)

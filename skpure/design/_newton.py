@@ -47,7 +47,7 @@ def interior_point(
         root = inverse_root(arms, primal[:n])
         Z, Y = arms @ root, differences @ root
         variances = squared_norms(Y)
-        pair_weights = normalised(dual[n:] / variances**2)
+        pair_weights = normalised(dual[n:])
         moment = gram(Y, pair_weights)
         lower = moment.trace() ** 2 / quadratic_form(Z, moment).max()
         gap = variances.max() * primal[:n].sum() / lower - 1

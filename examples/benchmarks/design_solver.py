@@ -1,0 +1,115 @@
+"""Time the design solver beside Frank–Wolfe, and on large pools.
+
+Times are CPU seconds, the least of a few repeats. Set OMP_NUM_THREADS=1, or idle
+BLAS threads are counted too.
+"""
+
+import argparse
+import itertools
+import time
+import tracemalloc
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skpure.design import optimal_design
+
+
+def sphere(n_arms, dimension):
+    Z = np.random.default_rng(0).standard_normal((n_arms, dimension))
+    return Z / np.linalg.norm(Z, axis=1, keepdims=True)
+
+
+def frank_wolfe(Z, goal):
+    """Run the paper's solver until its value reaches `goal`; return the steps taken.
+
+    It is given every advantage: it is told the optimum, and so proves nothing; all
+    variances come from one matrix product into one buffer; and A is updated in place.
+    """
+    n_arms, dimension = Z.shape
+    information = Z.T @ Z / n_arms
+    left, right = np.ones((2, n_arms, dimension + 2))
+    right[:, :dimension] = -2 * Z
+    variances = np.empty((n_arms, n_arms))
+    for step in itertools.count(1):
+        solved = Z @ np.linalg.inv(information)
+        left[:, :dimension] = solved
+        left[:, -2] = right[:, -1] = np.einsum("ij,ij->i", solved, Z)
+        np.matmul(left, right.T, out=variances)
+        i, j = divmod(variances.argmax(), n_arms)
+        if variances[i, j] <= goal:
+            return step
+        arm = Z[np.abs(Z @ (solved[i] - solved[j])).argmax()]
+        information += 2 / (step + 2) * (np.outer(arm, arm) - information)
+
+
+def timed(repeats, function, *args):
+    seconds = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = function(*args)
+        seconds.append(time.process_time() - start)
+    return result, min(seconds)
+
+
+def race(n_arms, dimension, repeats):
+    Z = sphere(n_arms, dimension)
+    # An upper bound on the optimum, which can only make Frank–Wolfe's job easier.
+    optimum = optimal_design(Z, tol=1e-4).value
+    design, ours = timed(repeats, optimal_design, Z)
+    steps, theirs = timed(repeats, frank_wolfe, Z, 1.02 * optimum)
+    print(
+        f"sphere({n_arms}, {dimension}), optimum {optimum:.2f}\n"
+        f"  optimal_design proves {design.value / design.lower_bound - 1:.2%} "
+        f"in {ours:.3f} s, on {np.count_nonzero(design.weights)} arms\n"
+        f"  Frank-Wolfe comes within 2% in {theirs:.3f} s and {steps} steps: "
+        f"{theirs / ours:.1f} times as long"
+    )
+
+
+def measure(name, Z, targets=None):
+    with warnings.catch_warnings():
+        # The gap is printed.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        design, seconds = timed(1, optimal_design, Z, targets)
+        tracemalloc.start()
+        optimal_design(Z, targets)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    n_targets = len(Z) if targets is None else len(targets)
+    print(
+        f"{name:8}{len(Z):>10,}{Z.shape[1]:>9,}{n_targets:>11,}"
+        f"{design.value / design.lower_bound - 1:>8.2%}"
+        f"{np.count_nonzero(design.weights):>9,}{seconds:>9.2f}{peak / 1e6:>9.0f}",
+        flush=True,
+    )
+
+
+def scaling(pool_sizes, shapes):
+    print("\nproblem       arms  columns    targets     gap  support  seconds  peak MB")
+    for n_arms in pool_sizes:
+        Z = np.column_stack([np.ones(n_arms), sphere(n_arms, 10)])
+        measure("sphere", Z)
+        measure("cap", Z, np.flatnonzero(Z[:, 1] > 0.4))
+    for shape in shapes:
+        measure("wide", sphere(*shape))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="small problems only")
+    parser.add_argument("--only", choices=["race", "scaling"], help="run one part")
+    args = parser.parse_args()
+    if args.only != "scaling":
+        race(*((100, 10, 1) if args.quick else (500, 20, 5)))
+    if args.only != "race":
+        if args.quick:
+            scaling([1000], [(50, 40)])
+        else:
+            shapes = [(200, 150), (200, 200), (1000, 500), (2000, 2000)]
+            scaling([10**3, 10**4, 10**5, 10**6], shapes)
+
+
+if __name__ == "__main__":
+    main()

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_count, check_rewards
+from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file, open_file
 from skpure.campaign._plates import Receipt, read_results
 from skpure.campaign._reading import CampaignReader
@@ -287,8 +288,10 @@ class Campaign(CampaignReader):
     def _amending(self, action: str, **detail: Any) -> Iterator[BaseIdentifier]:
         store = self._open_store
         with store.changing(action, **detail), store.deferring_warnings():
-            store.identifier._advance()  # in case the last tell was cut short
             yield store.identifier
+            # In case the last tell was cut short. It comes last, so that a reward
+            # which broke the refit can still be corrected.
+            store.identifier._advance()
 
     def _record(self, positions: IntArray, rewards: FloatArray, blocks: Any) -> None:
         identifier, ledger = self._store.identifier, self._ledger
@@ -309,7 +312,7 @@ class Campaign(CampaignReader):
         except CampaignError as error:
             warnings.warn(
                 "The rewards are saved, but not the conclusions from them, which the "
-                f"next ask or tell will draw. {error}",
+                f"next ask or tell will draw. {str(error).removesuffix(UNCHANGED)}",
                 RuntimeWarning,
                 stacklevel=3,
             )

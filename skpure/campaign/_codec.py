@@ -131,7 +131,7 @@ class _Parts:
     def __init__(self, rows: Iterator[tuple[bytes]]) -> None:
         self._rows, self._part = rows, io.BytesIO()
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = -1, /) -> bytes:
         if data := self._part.read(size):
             return data
         self._part = io.BytesIO(next(self._rows, (b"",))[0])

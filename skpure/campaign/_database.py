@@ -12,6 +12,7 @@ from skpure.exceptions import CampaignError
 APPLICATION_ID = int.from_bytes(b"skpu")
 FORMAT_VERSION = 1
 PATIENCE = 600  # seconds to wait for another process, which may be training a network
+UNCHANGED = " Nothing was changed."
 
 _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
@@ -99,8 +100,7 @@ class Database:
                 _patiently(connection, "COMMIT")
         except sqlite3.DatabaseError as error:
             cause = _CAUSES.get(primary_code(error), f"is damaged ({error})")
-            message = f"{self.path} {cause}. Nothing was changed."
-            raise CampaignError(message) from error
+            raise CampaignError(f"{self.path} {cause}.{UNCHANGED}") from error
         finally:
             self._connection = None
 

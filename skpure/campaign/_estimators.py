@@ -69,8 +69,12 @@ def describe(estimator: Any) -> dict[str, Any]:
             nested[name] = describe(value)
         elif name == "optimizer" and _is_torch_optimizer(value):
             stored[name] = value.__name__
+        elif name == "device":
+            stored[name] = str(value)
         elif _is_data(value):
             stored[name] = value
+        elif name == "random_state":  # a generator; the run's own seed is stored
+            stored[name] = None
         else:
             not_stored[name] = type(value).__name__
     return {

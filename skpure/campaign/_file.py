@@ -52,8 +52,6 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
     for transformer in transformers:
         X = transformer.fit_transform(X)
     identifier.start(X)
-    if identifier.random_state is not None:  # a generator has given its one number
-        identifier.random_state = identifier._run.setting.entropy
     if len(table) != identifier._run.setting.n_arms:
         raise ValueError(f"The transformers must keep all {len(table)} rows of X.")
     header = Header(

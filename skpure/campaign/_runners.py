@@ -4,17 +4,17 @@ A runner locks an empty file beside the campaign. The system drops the lock when
 process dies, so there is no heartbeat to send and no lease to wait out.
 """
 
+import glob
 import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from skpure._typing import IntArray
 from skpure.campaign._database import Database, connect, primary_code
-from skpure.exceptions import CampaignError
 
 
 @contextmanager
@@ -22,15 +22,15 @@ def living_runner(database: Database) -> Iterator[str]:
     """Give a new runner's name, and show it to be alive inside the block."""
     name = secrets.token_hex(8)
     path = _lock_path(database, name)
-    try:
-        lock = _lock(path, "rwc")
-    except sqlite3.Error as error:
-        raise CampaignError(f"{path} cannot be created: {error}.") from error
-    try:
+    with ExitStack() as stack:
+        # In a write, so that nobody sweeps this file away before it is locked.
+        with database.transaction(write=True):
+            prefix = glob.escape(_lock_path(database, "").name)
+            for left in path.parent.glob(prefix + "[0-9a-f]" * len(name)):
+                is_alive(database, left.name[-len(name) :])
+            stack.callback(path.unlink, missing_ok=True)
+            stack.enter_context(closing(_lock(path, "rwc")))
         yield name
-    finally:
-        lock.close()
-        path.unlink(missing_ok=True)
 
 
 def read_claims(database: Database) -> dict[str, IntArray]:

@@ -157,7 +157,7 @@ class Store:
         query = f"SELECT number, {', '.join(_COLUMNS)} FROM pulls WHERE revision > ?"
         rows = np.fromiter(connection.execute(query, (self._saved.revision,)), _PULL)
         n_saved = len(self._saved.pulls["arm"])
-        n_new = np.count_nonzero(rows["number"] > n_saved)
+        n_new = int(np.count_nonzero(rows["number"] > n_saved))
         pulls = {}
         for name, saved in self._saved.pulls.items():
             pulls[name] = np.pad(saved, (0, n_new))

@@ -1,19 +1,22 @@
 """An oracle around a user's function, with its failures and parallel pulls."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import closing
 from itertools import takewhile
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
-from skpure._typing import FloatArray, IntArray, Seed
+from skpure._typing import IntArray, Seed
 from skpure._validation import check_count
-from skpure.exceptions import OracleError
-from skpure.oracles._base import Arrival, Arrivals, BaseOracle, draw_rng
+from skpure.oracles._base import Arrival, Arrivals, BaseOracle
+from skpure.oracles._caller import Caller, Failure, MalformedResult, not_finite
+
+_LOCAL_BACKENDS = ("LokyBackend", "SequentialBackend", "ThreadingBackend")
 
 
 class Oracle(BaseOracle):
@@ -38,8 +41,9 @@ class Oracle(BaseOracle):
     on_failure : "raise", "retry" or float, default="raise"
         What to do when `func` raises, or gives NaN, None or an infinity: raise,
         try again up to `max_retries` times and then raise, or count this reward in
-        its place. If a vectorised call raises and this is not ``"raise"``, its
-        pulls are repeated one by one to find those that fail.
+        its place. A vectorised function should give NaN for a failed pull. If it
+        raises and this is not ``"raise"``, its pulls are repeated one by one, and
+        with a reward here, so are all later pulls. See :ref:`failed_pulls`.
     max_retries : int, default=3
         Further attempts at one pull under ``on_failure="retry"``.
     searchable : bool, default=False
@@ -71,10 +75,16 @@ class Oracle(BaseOracle):
         if not callable(func):
             raise TypeError(f"func must be callable; got {type(func).__name__}.")
         is_reward = isinstance(on_failure, Real) and math.isfinite(on_failure)
-        if not is_reward and on_failure not in ("raise", "retry"):
+        if isinstance(on_failure, bool) or not (
+            is_reward or on_failure in ("raise", "retry")
+        ):
             raise ValueError(
                 'on_failure must be "raise", "retry" or a finite reward; '
                 f"got {on_failure!r}."
+            )
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise ValueError(
+                f"n_jobs must be None or a nonzero integer; got {n_jobs!r}."
             )
         if vectorized and n_jobs not in (None, 1):
             raise ValueError(
@@ -89,6 +99,7 @@ class Oracle(BaseOracle):
         self.on_failure = on_failure
         self.max_retries = check_count(max_retries, "max_retries")
         self.searchable = searchable
+        self._calls_singly = False
 
     def __getitem__(self, key: Any) -> Self:
         if not self.searchable:
@@ -106,114 +117,87 @@ class Oracle(BaseOracle):
         return None if isinstance(self.on_failure, str) else float(self.on_failure)
 
     def _pull(self, ids: IntArray, first_draw: int) -> Arrivals:
-        caller = _Caller(
+        caller = Caller(
             self.func,
             self.vectorized,
             self._entropy if self.pass_rng else None,
             self.max_retries if self.on_failure == "retry" else 0,
             self._substitute,
         )
-        if self.vectorized:
-            yield from caller.pull_together(ids, first_draw)
-            return
-        # After a failure nothing new starts, but pulls under way are kept.
-        errors: list[Exception] = []
-        tasks = (
-            delayed(caller.pull_one)(position, arm, first_draw + position)
-            for position, arm in enumerate(ids.tolist())
-        )
-        parallel = Parallel(self.n_jobs, batch_size=1, return_as="generator_unordered")
-        for outcome in parallel(takewhile(lambda _: not errors, tasks)):
-            if isinstance(outcome, Exception):
-                errors.append(outcome)
-            else:
-                yield outcome
-        if errors:
-            raise errors[0]
+        if not self.vectorized:
+            return _pull_in_parallel(caller, ids, first_draw, self.n_jobs)
+        return self._pull_together(caller, ids, first_draw)
 
-
-class _MalformedResult(OracleError):
-    """A fault in the function itself, which no retry or substitute may hide."""
-
-
-@dataclass(frozen=True)
-class _Caller:
-    """Calls the function under its failure policy. Small, as workers get copies."""
-
-    func: Callable[..., Any]
-    vectorized: bool
-    entropy: int | None
-    n_retries: int
-    substitute: float | None
-
-    def pull_together(self, ids: IntArray, first_draw: int) -> Iterator[Arrival]:
-        raised = False
-        try:
-            rewards = self._call(ids, self._rng(first_draw))
-        except _MalformedResult:
-            raise
-        except Exception:
-            if not self.n_retries and self.substitute is None:
+    def _pull_together(
+        self, caller: Caller, ids: IntArray, first_draw: int
+    ) -> Arrivals:
+        singly, n_failed = np.arange(len(ids)), 0
+        if not self._calls_singly:
+            try:
+                rewards = caller.call(ids, caller.rng(first_draw))
+            except MalformedResult:
                 raise
-            rewards, raised = np.full(len(ids), np.nan), True
-        valid = np.isfinite(rewards)
-        yield Arrival(np.flatnonzero(valid), rewards[valid])
-        failed = np.flatnonzero(~valid)
-        if failed.size and not raised and not self.n_retries:
-            if self.substitute is None:
-                raise _not_finite(ids[failed[0]], rewards[failed[0]])
-            yield Arrival(failed, np.full(len(failed), self.substitute), False, True)
-            return
-        for position in failed.tolist():
-            outcome = self.pull_one(position, ids[position], first_draw + position, 1)
-            if isinstance(outcome, Exception):
-                raise outcome
+            except Exception:
+                if self.on_failure == "raise":
+                    raise
+                # Redrawing every call that raises would hide a flaky arm's failures.
+                self._calls_singly = caller.substitute is not None
+            else:
+                valid = np.isfinite(rewards)
+                yield Arrival(np.flatnonzero(valid), rewards[valid])
+                singly = np.flatnonzero(~valid)
+                if singly.size and not caller.n_retries:
+                    if caller.substitute is None:
+                        raise not_finite(ids[singly[0]], rewards[singly[0]])
+                    substitutes = np.full(len(singly), caller.substitute)
+                    yield Arrival(singly, substitutes, substituted=True)
+                    return
+            n_failed = 1
+        for position in singly.tolist():
+            draw = first_draw + position
+            outcome = caller.pull_one(position, ids[position], draw, n_failed)
+            if isinstance(outcome, Failure):
+                raise outcome.error
             yield outcome
 
-    def pull_one(
-        self, position: int, arm: int, draw: int, n_failed: int = 0
-    ) -> Arrival | Exception:
-        """Return the error, since raising would lose other workers' rewards."""
-        positions, rng = np.array([position]), self._rng(draw)
-        for attempt in range(n_failed, max(self.n_retries, n_failed) + 1):
-            try:
-                own_rng = None if rng is None else rng.spawn(1)[0]
-                reward = self._call(np.array([arm]), own_rng)
-                if np.isfinite(reward[0]):
-                    return Arrival(positions, reward, retried=attempt > 0)
-                error: Exception = _not_finite(arm, reward[0])
-            except _MalformedResult as malformed:
-                return malformed
-            except Exception as raised:
-                raised.add_note(f"Raised while pulling arm {arm}.")
-                error = raised
-        if self.substitute is None:
-            return error
-        return Arrival(positions, np.array([self.substitute]), n_failed > 0, True)
 
-    def _rng(self, draw: int) -> np.random.Generator | None:
-        return None if self.entropy is None else draw_rng(self.entropy, draw)
-
-    def _call(self, ids: IntArray, rng: np.random.Generator | None) -> FloatArray:
-        arms = ids.copy() if self.vectorized else int(ids[0])
-        result = self.func(arms) if rng is None else self.func(arms, rng)
-        try:
-            rewards = np.asarray(result, dtype=float)
-        except (TypeError, ValueError) as error:
-            message = f"The oracle must return numbers: {error}"
-            raise _MalformedResult(message) from None
-        if rewards.shape != np.shape(arms):
-            raise _MalformedResult(
-                f"The oracle returned shape {rewards.shape} for {len(ids)} pull(s), "
-                f"but shape {np.shape(arms)} is needed: one reward for each. A "
-                "function of a single arm needs Oracle(..., vectorized=False)."
-            )
-        return rewards.reshape(len(ids))
+def _pull_in_parallel(
+    caller: Caller, ids: IntArray, first_draw: int, n_jobs: int | None
+) -> Arrivals:
+    """After a failure nothing new starts, but pulls under way are kept."""
+    failures: list[Failure] = []
+    tasks = (
+        delayed(caller.pull_one)(position, arm, first_draw + position)
+        for position, arm in enumerate(ids.tolist())
+    )
+    # A cluster runs a dead worker's pulls again, and does not say which they were.
+    may_rerun = type(get_active_backend()[0]).__name__ not in _LOCAL_BACKENDS
+    parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
+    ready: list[Arrival] = []
+    try:
+        with closing(parallel(takewhile(lambda _: not failures, tasks))) as outcomes:
+            for n_received, outcome in enumerate(outcomes, 1):
+                if isinstance(outcome, Failure):
+                    failures.append(outcome)
+                else:
+                    ready.append(outcome)
+                # What is waiting goes in one piece, or a slow disk would fall behind.
+                if ready and n_received >= parallel.n_completed_tasks:
+                    arrival, ready = _merged(ready, may_rerun), []
+                    yield arrival
+    except (Exception, KeyboardInterrupt) as error:  # such as a worker's death
+        failures.insert(0, Failure(error))
+    if ready:
+        yield _merged(ready, may_rerun)
+    if failures:
+        raise failures[0].error
 
 
-def _not_finite(arm: int, value: float) -> OracleError:
-    return OracleError(
-        f"The oracle returned {'NaN' if math.isnan(value) else value} for arm {arm}. "
-        "Valid rewards are kept, and run(oracle) goes on from them. If pulls can "
-        "fail, set Oracle(..., on_failure=...)."
+def _merged(arrivals: list[Arrival], may_rerun: bool) -> Arrival:
+    positions, rewards, retried, substituted = zip(*arrivals, strict=True)
+    return Arrival(
+        np.concatenate(positions),
+        np.concatenate(rewards),
+        may_rerun or any(retried),
+        any(substituted),
     )

@@ -8,16 +8,17 @@ and `settle` the earliest stop.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 from scipy.linalg import blas
 from scipy.special import ndtri, softmax
 
 from skpure._inference.posterior import Posterior
-from skpure._typing import FloatArray, IntArray
+from skpure._typing import FloatArray, IntArray, Matrix
 
 _MAX_FIELD = 400
 _MAX_STEPS = 128
-_N_SAMPLES = 512
+_N_STAGES = 6
+_N_SAMPLES = 384
 SEARCH_SHARE = 0.5
 
 
@@ -83,19 +84,21 @@ def plan_pulls(
         scattered = _scatter(posterior, arms, priority * (pending == 0), n_pulls, rng)
         counts[scattered] = 1
         n_pulls -= len(scattered)
-    samples = (
-        posterior.sample(_N_SAMPLES, rng, positions) - posterior.mean[leader]
-    ) / epsilon
-    contest = _contest(field, samples, horizon or 4 * n_pulls + 1, rng)
-    for index in np.flatnonzero(pending[arms]):
-        field.add(index, pending[arms[index]])
-    field.counts[:] = 0
     n_search = (
         n_pulls
         if horizon
         else int(rng.binomial(n_pulls, SEARCH_SHARE * min(1, threat.sum())))
     )
-    _search(field, contest, n_search)
+    if n_search:
+        samples = (
+            posterior.sample(_N_SAMPLES, rng, positions) - posterior.mean[leader]
+        ) / epsilon
+        contest = _contest(field, samples, horizon or 4 * n_pulls + 1, rng)
+    for index in np.flatnonzero(pending[arms]):
+        field.add(index, pending[arms[index]])
+    field.counts[:] = 0
+    if n_search:
+        _shrink(field, contest, _split(n_search, _MAX_STEPS))
     _settle(field, threat[arms], covariance, n_pulls - n_search)
     counts[arms] += field.counts
     return counts
@@ -110,7 +113,7 @@ def _shortlist(
     ]
     rivals = rivals[np.argsort(-priority[rivals], kind="stable")]
     mass = np.cumsum(priority[rivals])
-    size = np.searchsorted(mass, 0.995 * priority[rivals].sum()) + 1
+    size = np.searchsorted(mass, 0.99 * priority[rivals].sum()) + 1
     return np.append(leader, rivals[: min(max(size, 40), _MAX_FIELD - 1)])
 
 
@@ -170,22 +173,22 @@ def _contest(
     return np.diag(leads.mean(axis=0)) - leads.T @ leads / len(leads)
 
 
-def _steps(n_pulls: int) -> list[int]:
-    """Cut a batch into a bounded number of nearly equal parts."""
+def _split(n_pulls: int, n_parts: int) -> list[int]:
+    """Cut a batch into at most `n_parts` nearly equal parts."""
     return np.diff(
-        np.linspace(0, n_pulls, min(n_pulls, _MAX_STEPS) + 1).astype(int)
+        np.linspace(0, n_pulls, min(n_pulls, n_parts) + 1).astype(int)
     ).tolist()
 
 
-def _search(field: Field, contest: FloatArray, n_pulls: int) -> None:
-    """Add the pulls that most reduce the trace of contest times covariance."""
-    value = np.einsum("ij,ij->j", field.covariance, contest @ field.covariance)
-    for step in _steps(n_pulls):
+def _shrink(field: Field, weights: Matrix, steps: list[int]) -> None:
+    """Add the pulls that most reduce the trace of `weights` times the covariance."""
+    value = np.einsum("ij,ji->i", field.covariance, weights @ field.covariance.T)
+    for step in steps:
         index = np.argmax(
             value / (np.abs(field.covariance.diagonal()) + field.noise / step)
         )
         root = field.add(int(index), step)
-        pushed = contest @ root
+        pushed = weights @ root
         value -= root * (root * (root @ pushed) + 2 * (field.covariance @ pushed))
 
 
@@ -194,19 +197,15 @@ def _settle(field: Field, threat: FloatArray, before: FloatArray, n_pulls: int) 
 
     A threat is taken to fall like a normal tail, with the means as they are.
     """
-    gaps = np.maximum(1 - field.mean, 0.5) ** 2
-    log_threat = np.log(threat + 1e-300) + gaps / (2 * _lead_variance(before))
-    for step in _steps(n_pulls):
-        covariance = field.covariance
-        variance = _lead_variance(covariance)
-        log_weights = log_threat - gaps / (2 * variance) + np.log(gaps / variance**2)
-        log_weights[0] = -np.inf
-        weights = np.exp(np.maximum(log_weights - log_weights.max(), -50))
-        moves = covariance - covariance[:, :1]
-        value = (moves * moves) @ weights
-        field.add(
-            int(
-                np.argmax(value / (np.abs(covariance.diagonal()) + field.noise / step))
-            ),
-            step,
+    gaps = np.maximum(1 - field.mean[1:], 0.5) ** 2
+    log_threat = np.log(threat[1:] + 1e-300) + gaps / (2 * _lead_variance(before)[1:])
+    leads = sparse.hstack(
+        [-np.ones((len(gaps), 1)), sparse.eye_array(len(gaps))], format="csr"
+    )
+    for stage in _split(n_pulls, _N_STAGES):
+        variance = _lead_variance(field.covariance)[1:]
+        slopes = softmax(
+            log_threat - gaps / (2 * variance) + np.log(gaps / variance**2)
         )
+        weights = leads.T @ leads.multiply(np.maximum(slopes, 1e-20)[:, None])
+        _shrink(field, weights, _split(stage, _MAX_STEPS // _N_STAGES))

@@ -55,16 +55,20 @@ class NoiseBounds:
     noise: float | None = None
     reward_range: tuple[float, float] | None = None
 
+    def largest(self, centre: float, n_rewards: int) -> float | None:
+        """Return the largest variance of a pull that fits what was said."""
+        if self.noise is not None:
+            return self.noise**2
+        if self.reward_range is None:
+            return None
+        low, high = self.reward_range
+        level = self.level(centre, n_rewards)
+        return (high - low) ** 2 * level * (1 - level)
+
     def guess(self, centre: float, variance: float, n_rewards: int) -> float:
         """Guess the variance of a pull from the moments of all rewards together."""
-        if self.noise is not None:
-            bound = self.noise**2
-        elif self.reward_range is not None:
-            low, high = self.reward_range
-            level = self.level(centre, n_rewards)
-            bound = (high - low) ** 2 * level * (1 - level)
-        else:
-            bound = self.resolution**2
+        bound = self.largest(centre, n_rewards)
+        bound = self.resolution**2 if bound is None else bound
         # A few equal rewards do not show that there is no noise.
         seen = (n_rewards * variance + 2 * bound) / (n_rewards + 2)
         return 0.7 * seen if self.noise is None else min(bound, seen)
@@ -91,11 +95,18 @@ def shrunk_variances(
     repeats: FloatArray,
     guess: float,
     shape: FloatArray | float = 1.0,
+    largest: float | None = None,
 ) -> FloatArray:
     """Shrink each arm's own variance to `shape` times a pooled one."""
-    pooled = (np.sum(scatter / shape) + _GUESS_WEIGHT * guess) / (
-        repeats.sum() + _GUESS_WEIGHT
+    total, weight = (
+        np.sum(scatter / shape) + _GUESS_WEIGHT * guess,
+        repeats.sum() + _GUESS_WEIGHT,
     )
+    pooled = total / weight
+    if largest is not None and pooled > largest:
+        # An arm is pulled again when its first reward was lucky, which inflates its
+        # scatter. Only an excess beyond that overrules the bound.
+        pooled = max(largest, total / (weight + np.count_nonzero(repeats)))
     return (scatter + _POOL_WEIGHT * pooled * shape) / (repeats + _POOL_WEIGHT)
 
 
@@ -120,9 +131,11 @@ def measure(
         prior_weight = 2 / min(overall, 1 - overall)
         level = (counts * own + prior_weight * overall) / (counts + prior_weight)
         shape = level * (1 - level) / (overall * (1 - overall))
-    noise = shrunk_variances(
-        scatter, np.maximum(counts - 1, 0), bounds.guess(centre, variance, total), shape
+    guess, largest = (
+        bounds.guess(centre, variance, total),
+        bounds.largest(centre, total),
     )
+    noise = shrunk_variances(scatter, np.maximum(counts - 1, 0), guess, shape, largest)
     if bounds.noise == 0:
         noise[:] = 0
     errors = noise[tally.arms] / tally.counts

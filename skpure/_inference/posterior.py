@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_ndtr, ndtr
 
+from skpure._inference import large_pool
 from skpure._inference.belief import Belief
 from skpure._inference.block_effects import measure_in_blocks, shared_blocks
 from skpure._inference.kernel_basis import (
@@ -13,17 +13,12 @@ from skpure._inference.kernel_basis import (
     evenly_spaced,
 )
 from skpure._inference.measurements import Measurements, NoiseBounds, measure, moments
-from skpure._inference.model_grid import INTERCEPT_SD, likely_processes
+from skpure._inference.model_grid import INTERCEPT_SD, Outliers, likely_processes
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 MAX_SMALL_POOL = 1000
 _RANK = 96
-# In a large pool these bound the cost of a fit, however many arms were pulled.
-_N_LANDMARKS = 256
-_N_FITTED = 3000
-_N_SHORTLISTED = 1500
-_N_PROBES = 500
 
 
 class RewardModel:
@@ -103,7 +98,9 @@ class Posterior:
                 for k in model.features
             ]
         else:
-            self._basis, fitted = _local_basis(model, data), _best_measured(data)
+            landmarks = model.Z[large_pool.choose_landmarks(model.arms, data)]
+            self._basis = KernelBasis(model.geometry, landmarks, large_pool.N_LANDMARKS)
+            fitted = large_pool.thin(data)
             kernels = self._basis.features(model.Z[fitted.arms])
         self._ranks = [k.values.shape[1] for k in kernels]
         self._processes = likely_processes(
@@ -133,25 +130,26 @@ class Posterior:
 
     def _screen(self, model: RewardModel, data: Measurements) -> None:
         """Estimate every arm of a large pool cheaply, and shortlist the best."""
-        probes = evenly_spaced(model.arms, _N_PROBES)
-        features, unpulled = (
-            self._basis.features(model.Z[probes]),
-            data.on(probes[:0]).on(probes),
-        )
-        own = total = 0.0
+        probes = evenly_spaced(model.arms, large_pool.N_PROBES)
+        features = self._basis.features(model.Z[probes])
+        unpulled = data.on(probes[:0]).on(probes)
+        own = shared = outlier_rate = outlier_variance = 0.0
         for weight, process in self._processes:
             belief = Belief.of(process, features[process.kernel], unpulled)
             own += weight * belief.own_variance.mean()
-            total += weight * belief.variance.mean()
-        self.mean = self.predict(model.Z)
-        gain = own / (own + data.variances)
-        self.mean[data.arms] += gain * (
-            self._centre + self._scale * data.means - self.mean[data.arms]
-        )
-        self.sd = np.full(len(model.arms), self._scale * total**0.5)
-        self.sd[data.arms] = self._scale / np.sqrt(1 / total + 1 / data.variances)
+            shared += weight * np.sum(belief.factor**2) / len(probes)
+            if process.outliers:
+                outlier_rate += weight * process.outliers.rate
+                outlier_variance = process.outliers.variance
+        outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
+        trend = (self.predict(model.Z) - self._centre) / self._scale
+        self._crowd = large_pool.Crowd(trend, shared, own, outliers, data)
+        self.mean = self._centre + self._scale * self._crowd.mean
+        self.sd = self._scale * np.sqrt(self._crowd.variance)
         allowed = np.flatnonzero(self.allowed)
-        best = allowed[np.argsort(-self.mean[allowed], kind="stable")[:_N_SHORTLISTED]]
+        best = allowed[
+            np.argsort(-self.mean[allowed], kind="stable")[: large_pool.N_SHORTLISTED]
+        ]
         self.arms = np.union1d(best, probes)
         self.rest = np.setdiff1d(allowed, self.arms, assume_unique=True)
 
@@ -196,49 +194,32 @@ class Posterior:
         """Draw the largest mean among the `rest`."""
         if not self.rest.size:
             return np.full(n_samples, -np.inf)
-        means, sds = self.mean[self.rest], self.sd[self.rest]
-        # Binning the arms keeps the cost linear in their number, with a small factor.
-        counts, mean_edges, sd_edges = np.histogram2d(
-            means / self._scale - means.max() / self._scale,
-            sds / self._scale,
-            bins=(200, 20),
-            range=[
-                (-np.ptp(means) / self._scale - 1e-9, 0),
-                (0, sds.max() / self._scale),
-            ],
-        )
-        i, j = np.nonzero(counts)
-        levels = np.linspace(0, 7, 100) * sd_edges[-1]
-        log_cdf = (
-            log_ndtr((levels[:, None] - mean_edges[i + 1]) / sd_edges[j + 1])
-            @ counts[i, j]
-        )
-        return means.max() + self._scale * np.interp(
-            rng.random(n_samples), np.exp(log_cdf), levels
+        return self._centre + self._scale * self._crowd.sample_best(
+            self.rest, n_samples, rng
         )
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:
-        """Return each arm's chance of leading `arm`, one of `arms`, by over `margin`."""
+        """Return each arm's chance to lead `arm`, one of `arms`, by over `margin`."""
         chances = np.zeros(len(self.mean))
         position = int(np.searchsorted(self.arms, arm))
         chances[self.arms] = self._weights @ [
             belief.exceedance(position, margin / self._scale)
             for belief in self._beliefs
         ]
-        chances[self.rest] = ndtr(
-            (self.mean[self.rest] - self.mean[arm] - margin)
-            / np.hypot(self.sd[self.rest], self.sd[arm])
-        )
+        if self.rest.size:
+            level = (self.mean[arm] + margin - self._centre) / self._scale
+            crowd = self._crowd.exceedance(level, (self.sd[arm] / self._scale) ** 2)
+            chances[self.rest] = crowd[self.rest]
         return chances * self.allowed
 
     def covariance(self, first: IntArray, second: IntArray) -> FloatArray:
         """Return covariances between two lists of positions in `arms`."""
         total = self._disagreement[:, first].T @ self._disagreement[:, second]
         for weight, belief in zip(self._weights, self._beliefs, strict=True):
-            normal = 1 - belief.p_outlier[:, None]
-            total += (weight * normal[first] * belief.factor[first]) @ (
-                normal[second] * belief.factor[second]
-            ).T
+            normal = weight**0.5 * (1 - belief.p_outlier[:, None])
+            left = normal[first] * belief.factor[first]
+            right = left if second is first else normal[second] * belief.factor[second]
+            total += left @ right.T
         return np.where(
             first[:, None] == second,
             self.sd[self.arms[second]] ** 2,
@@ -254,18 +235,3 @@ class Posterior:
             )
         variance[arm] = 0
         return np.sqrt(np.maximum(variance, 0))
-
-
-def _local_basis(model: RewardModel, data: Measurements) -> KernelBasis:
-    """Build features that are exact on the most promising of the pulled arms."""
-    promise = data.means / (1 + data.variances)
-    best = data.arms[np.argsort(-promise, kind="stable")[:_N_LANDMARKS]]
-    landmarks = np.union1d(best, evenly_spaced(model.arms, _N_LANDMARKS - len(best)))
-    return KernelBasis(model.geometry, model.Z[landmarks], _N_LANDMARKS)
-
-
-def _best_measured(data: Measurements) -> Measurements:
-    """Thin the pulled arms by precision, since thinning by reward would bias the fit."""
-    order = data.arms[np.argsort(data.variances, kind="stable")]
-    precise, others = np.split(order, [_N_FITTED // 2])
-    return data.on(np.union1d(precise, evenly_spaced(others, _N_FITTED // 2)))

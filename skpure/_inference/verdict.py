@@ -8,9 +8,9 @@ from scipy.optimize import brentq
 from skpure._inference.posterior import Posterior
 from skpure._typing import FloatArray
 
-_N_SAMPLES = 2000
+_N_SAMPLES = 1200
 # With fewer samples than this in the tail, a union bound replaces the quantile.
-_MIN_TAIL = 20
+_MIN_TAIL = 24
 
 
 class Verdict(NamedTuple):

@@ -87,8 +87,8 @@ def _step(
         return _inside(primal, move), _inside(dual, wanted - dual - ratio * move)
 
     move, dual_move = moves(np.zeros_like(primal))
-    total = primal @ dual
-    progress = (primal + move) @ (dual + dual_move) / total
+    total = float(primal @ dual)
+    progress = float((primal + move) @ (dual + dual_move)) / total
     # Aiming far below `tol` makes light weights shrink faster than their gains settle.
     shrink = max(progress**3, 0.03, 0.3 * tol / total)
     correction = max(1 - shrink, 0) * move * dual_move

@@ -75,7 +75,7 @@ def optimal_design(
     if tol < LEAST_TOL:
         raise ValueError(f"tol == {tol}, must be >= {LEAST_TOL}.")
     Z = _check_rows(Z, "Z")
-    if np.ndim(targets) == 2:
+    if targets is not None and np.ndim(targets) == 2:
         rows = _check_rows(targets, "targets")
         if rows.shape[1] != Z.shape[1]:
             raise ValueError(

@@ -1,9 +1,8 @@
 """Estimators as JSON. A file can name only the classes listed here."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 import skpure
@@ -23,11 +22,11 @@ IDENTIFIERS = (
 _EMBEDDINGS = ("MercerEmbedding", "NTKEmbedding", "SVDEmbedding")
 
 
-@dataclass(frozen=True)
-class NotStored:
+class NotStored(BaseEstimator):
     """Stands in for a parameter that is code. Its work is in the stored features."""
 
-    type_name: str
+    def __init__(self, type_name: str) -> None:
+        self.type_name = type_name
 
 
 def split_pipeline(estimator: Any) -> tuple[list[Any], BaseIdentifier]:

@@ -28,6 +28,7 @@ _PULL = np.dtype(
     ]
 )
 _COLUMNS = ("round", "arm", "status", "reward", "block")
+_PLAN_LISTS = ("arms", "counts")
 _ROWS_AT_ONCE = 100_000
 
 Key = tuple[str, int]  # a record's kind, and its round or 0
@@ -120,7 +121,7 @@ class Store:
             for key in changed:
                 connection.execute(
                     "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)",
-                    (*key, revision, self._codec(key).dump(records[key])),
+                    (*key, revision, self._dump(key, records[key])),
                 )
             for start in range(0, len(ids), _ROWS_AT_ONCE):
                 _write_pulls(
@@ -138,6 +139,11 @@ class Store:
     def _codec(self, key: Key) -> Codec:
         return Codec(self.database, "{}/{}".format(*key))
 
+    def _dump(self, key: Key, value: Any) -> str:
+        if key[0] == "plan":  # lists, as thousands of small arrays are slow to open
+            value = value | {name: value[name].tolist() for name in _PLAN_LISTS}
+        return self._codec(key).dump(value)
+
     def _read_records(self, connection: sqlite3.Connection) -> dict[Key, Any]:
         query = "SELECT kind, round, value FROM records WHERE revision > ?"
         records: dict[Key, Any] = {}
@@ -146,8 +152,8 @@ class Store:
             if kind == "features":
                 value = codec.decode_lazily(value)
             elif kind == "plan":
-                data = codec.decode_lazily(value.pop("data"))
-                value = codec.decode(value) | {"data": data}
+                value |= {name: np.array(value[name], np.intp) for name in _PLAN_LISTS}
+                value["data"] = codec.decode_lazily(value["data"])
             else:
                 value = codec.decode(value)
             records[kind, number] = value

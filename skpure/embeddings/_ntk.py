@@ -196,6 +196,8 @@ class NTKEmbedding(Embedding):
 
     def _embed_with(self, model: "RewardModel", X: Matrix) -> FloatArray:
         """Adopt `model`, and fit the components to its gradients on checked `X`."""
+        # If this is interrupted, the old components must not pass for the new model's.
+        self.__dict__.pop("singular_values_", None)
         self._model = model
         self.weights_, self.initial_weights_ = model.weights, model.initial_weights
         self.loss_curve_ = model.losses

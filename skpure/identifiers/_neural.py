@@ -219,12 +219,14 @@ class NeuralElimination(BaseElimination[NeuralState]):
     def _claim(self) -> Claim | None:
         if self._run.state.epsilon is None:
             return None
-        assumption = "the network learns the mean rewards from the features"
+        assumption = "the network can learn each arm's mean from its features"
         doubt = (
             "The theorem for this method needs a far wider network and far more "
             "pulls, and among many near ties it errs more often than stated. For a "
             "certificate, use CertifiedIdentifier."
         )
+        if self._are_alike(np.flatnonzero(self._run.allowed)):
+            doubt = f"The features tell no arms apart, so none was compared. {doubt}"
         return Claim(self._run.state.epsilon, (assumption,), (doubt,))
 
     def _describe_round(self, plan: Plan) -> dict[str, Any]:

@@ -142,7 +142,9 @@ def test_a_budget_widens_the_claim_and_drops_nobody(budget):
 
 def test_degenerate_problems():
     assert quick().fit([[1.0]], GaussianOracle([0.0])).n_pulls_ == 0
-    assert quick().fit(np.ones((30, 2)), oracle()).guarantee_.kind == "estimated"
+    assert "none was compared" in str(
+        quick().fit(np.ones((30, 2)), oracle()).guarantee_
+    )
     twins = quick().fit(sparse.csr_array(DOSES.repeat(2, 0)), MEANS.repeat(2))
     assert regret(twins, MEANS.repeat(2)) <= 0.1
     assert quick().fit(DOSES, GaussianOracle(np.ones(30), 0)).guarantee_.met

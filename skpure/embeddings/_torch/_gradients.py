@@ -77,7 +77,7 @@ class Gradients:
         for i in range(len(inputs)):
             for layer, (left, right) in list(factors.items()):
                 parts = self._row_gradient(inputs[i], list(layer.parameters()))
-                true = torch.column_stack(parts)
+                true = torch.column_stack(tuple(parts))
                 error = torch.outer(right[i], left[i]).sub_(true).norm()
                 if not error <= 1e-4 * true.norm():
                     del factors[layer]

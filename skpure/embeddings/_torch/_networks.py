@@ -53,10 +53,8 @@ def _linear(weight: Tensor) -> nn.Linear:
 
 def own_network(module: Any, rows: np.ndarray) -> nn.Module:
     """Return a CPU copy of the user's module, checked on a few `rows`."""
-    if isinstance(module, nn.Module):
-        network = copy.deepcopy(module)
-    else:
-        network = module() if callable(module) else None
+    is_factory = callable(module) and not isinstance(module, nn.Module)
+    network = module() if is_factory else copy.deepcopy(module)
     if not isinstance(network, nn.Module):
         raise TypeError(
             "module must be a torch.nn.Module, or a class or function that makes "

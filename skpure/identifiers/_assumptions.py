@@ -78,26 +78,35 @@ def noise_doubts(run: Run) -> tuple[str, ...]:
 
 def find_violation(run: Run) -> str | None:
     """Say how the pulls so far contradict the stated range or noise, if they do."""
+    return find_out_of_range(run) or _find_excess_scatter(run)
+
+
+def find_out_of_range(run: Run) -> str | None:
+    """Name the first pull of an allowed arm that left the stated range."""
+    if run.setting.reward_range is None:
+        return None
+    ledger, (low, high) = run.ledger, run.setting.reward_range
+    slack = 1e-12 * (high - low)
+    outside = (ledger.reward < low - slack) | (ledger.reward > high + slack)
+    pulls = np.flatnonzero(outside & run.is_pull)
+    pulls = pulls[run.allowed[ledger.arm[pulls]]]
+    if not pulls.size:
+        return None
+    return (
+        f"Arm {ledger.arm[pulls[0]]} gave a reward of {ledger.reward[pulls[0]]:.10g}, "
+        f"outside reward_range=({low:g}, {high:g}). Correct the reward, or widen "
+        "reward_range."
+    )
+
+
+def _find_excess_scatter(run: Run) -> str | None:
     setting = run.setting
+    if setting.noise is None or setting.noise_is_from_range:
+        return None
     entries = run.is_pull & run.allowed[run.ledger.arm]
     sample = run.select(entries)
-    if not len(sample.arms):
-        return None
-    if setting.reward_range:
-        low, high = setting.reward_range
-        rewards = setting.sign * sample.rewards
-        outside = np.flatnonzero(
-            np.abs(rewards - np.clip(rewards, low, high)) > 1e-12 * (high - low)
-        )
-        if outside.size:
-            return (
-                f"Arm {sample.arms[outside[0]]} gave a reward of "
-                f"{rewards[outside[0]]:.10g}, outside reward_range=({low:g}, "
-                f"{high:g}). Correct the reward, or widen reward_range."
-            )
     # Blocks explain part of the scatter, and the noise may be stated without it.
-    has_blocks = (sample.blocks != NO_BLOCK).any()
-    if setting.noise is None or setting.noise_is_from_range or has_blocks:
+    if not len(sample.arms) or (sample.blocks != NO_BLOCK).any():
         return None
     if setting.noise > 0:
         # Repeats count within a round only. Across rounds an arm is pulled again

@@ -1,11 +1,12 @@
 """The audit of a certificate that rests on rewards being linear in the features."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from skpure._inference.audit import audit_noise, chi2_limit, lack_of_fit
-from skpure._inference.tally import Tally
+from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray
 from skpure.identifiers._records import Plan
 from skpure.identifiers._run import Run
@@ -61,6 +62,14 @@ def add_misfit(
         f"{remedy}use richer features, or use CertifiedIdentifier(C=None), which "
         "assumes nothing about them."
     )
+
+
+def earlier_samples(run: Run) -> Iterator[Sample]:
+    """The rounds before a restart, without excluded arms: what they refute stays so."""
+    kept = run.is_pull & run.allowed[run.ledger.arm]
+    for number in range(1, run.notes.proof_start + 1):
+        if (entries := kept & (run.ledger.round == number)).any():
+            yield run.select(entries)
 
 
 def vacuous_norm(C: float, diameter: float, epsilon: float) -> str | None:

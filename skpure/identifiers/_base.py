@@ -231,11 +231,12 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
             reason = self._violation or "There are too few rewards to claim anything."
             return Guarantee("none", math.inf, setting.delta, False, (), reason)
         doubts = claim.doubts + (noise_doubts(run) if self._can_certify else ())
+        epsilon = min(float(claim.epsilon), setting.width or math.inf)
         return Guarantee(
             "certified" if self._can_certify and not doubts else "estimated",
-            max(float(claim.epsilon), setting.epsilon),
+            max(epsilon, setting.epsilon),
             setting.delta,
-            bool(claim.epsilon <= setting.epsilon),
+            epsilon <= setting.epsilon,
             noise_assumptions(run) + claim.assumptions,
             " ".join(doubts),
         )

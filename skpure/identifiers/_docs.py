@@ -25,8 +25,9 @@ _ENTRIES = {
     verbose : int, default=0
         If not 0, show a progress bar.""",
     "embedding": """embedding : transformer or None, default=None
-        Cloned, fitted on `X` and applied to it. Unlike that of an earlier Pipeline
-        step, its truncation is counted as misspecification.""",
+        Cloned, fitted on `X` and applied to it. What one of skpure's embeddings
+        truncates here is counted as misspecification, unlike in an earlier Pipeline
+        step. The output of any other transformer is taken as the features.""",
     "rounds": """zeta : float, default=0.1
         The share of extra pulls allowed for rounding a design to whole numbers.
     initial_tolerance : float or None, default=None

@@ -17,6 +17,7 @@ from skpure.identifiers._records import Plan, State
 
 _PILOT_PULLS = 120
 _ENOUGH_REPEATS = 60
+_REPEATS_TO_TEST_NOISE = 30
 
 
 @dataclass(kw_only=True)
@@ -167,6 +168,8 @@ class BaseElimination(BaseIdentifier[E]):
         elif zeta := self._run.features.get("zeta"):
             # From here on, rounding raises no variance by more than 1 + zeta.
             n_pulls = max(n_pulls, len(arms) * (1 + zeta) / zeta)
+        if this.k == 1 and this.noise and not self._run.setting.noise_is_from_range:
+            n_pulls = max(n_pulls, len(arms) + _REPEATS_TO_TEST_NOISE)
         total = max(math.ceil(min(n_pulls * (1 - 1e-12), left)), len(arms))
         frozen = {
             "kind": "elimination",

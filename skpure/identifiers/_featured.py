@@ -1,11 +1,13 @@
 """The base of identifiers that use features, and so take an ``embedding``."""
 
 import warnings
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
@@ -41,16 +43,28 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
             Z = _check_features(self.embedding_.fit_transform(X))
-        steps = getattr(self.embedding_, "steps", [(None, self.embedding_)])
-        return Z, sum(self._dropped_by(step) for _, step in steps)
+        last = self.embedding_
+        while isinstance(last, Pipeline):
+            last = last[-1]
+        if self._trusts_features and any(
+            step is not last and getattr(step, "residual_", 0)
+            for step in _parts(self.embedding_)
+        ):
+            raise ValueError(
+                "A step inside embedding= truncates, but only the last step's "
+                "truncation can be allowed for in a certificate. Make it the last "
+                "step of a plain Pipeline, or give it n_components=None."
+            )
+        # Rounding error counts too, if a huge C makes it matter.
+        C, rounding = getattr(self, "C", None), getattr(last, "_rounding", 0.0)
+        slight = 1e-3 * self._run.setting.epsilon
+        matters = isinstance(C, Real) and C * rounding > slight
+        return Z, float(getattr(last, "residual_", 0.0) + matters * rounding)
 
-    def _dropped_by(self, step: Any) -> float:
-        """Its residual, and its rounding error too if a huge C makes that matter."""
-        C, rounding = getattr(self, "C", None), getattr(step, "_rounding", 0.0)
-        matters = (
-            isinstance(C, Real) and C * rounding > 1e-3 * self._run.setting.epsilon
-        )
-        return float(getattr(step, "residual_", 0.0) + matters * rounding)
+    @property
+    def _trusts_features(self) -> bool:
+        """Whether a certificate would rest on the features."""
+        return isinstance(getattr(self, "C", None), Real)
 
     def _seeded_clone(self, embedding: Any) -> Any:
         """A clone whose unset seeds follow the run's."""
@@ -81,3 +95,11 @@ class FeaturedIdentifier(BaseIdentifier[S]):
 
 def _check_features(Z: Any) -> Matrix:
     return check_array(Z, accept_sparse="csr", dtype=np.float64, input_name="embedding")
+
+
+def _parts(transformer: Any) -> Iterator[Any]:
+    """A fitted transformer, and all that are nested in it."""
+    yield transformer
+    for name in ("steps", "transformer_list", "transformers_"):
+        for _, part, *_ in getattr(transformer, name, ()):
+            yield from _parts(part)

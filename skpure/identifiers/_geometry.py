@@ -1,15 +1,16 @@
 """Put features in the form that the linear methods need: centred and ordered."""
 
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from skpure._typing import FloatArray, Matrix
+from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.embeddings._rows import dense, distinct_rows
 from skpure.embeddings._spectrum import cut_points
 from skpure.embeddings._svd import SVDEmbedding
@@ -26,11 +27,11 @@ def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
     among them, drops a norm of at most ``tails[i] + residual`` from any point.
     """
     first, point_of = distinct_rows(Z)
-    steps = [StandardScaler(with_std=False), SVDEmbedding(random_state=seed)]
+    steps = [_Centre(), SVDEmbedding(random_state=seed)]
     if sparse.issparse(Z):  # centring would fill it in, so compress it first
         steps.insert(0, SVDEmbedding(random_state=seed))
-    rotation = make_pipeline(*steps).set_output(transform="default")
-    with warnings.catch_warnings():
+    rotation = make_pipeline(*steps)
+    with warnings.catch_warnings(), config_context(transform_output="default"):
         warnings.simplefilter("ignore", TruncationWarning)  # counted in "residual"
         points = rotation.fit_transform(Z[first])
     cuts = cut_points(rotation[-1].singular_values_)
@@ -48,16 +49,22 @@ def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
     return geometry, rotation
 
 
-def rotate(rotation: Pipeline, Z: Matrix) -> FloatArray:
-    """New rows as points. They may be sparse although the fitted rows were not."""
-    centres_first = isinstance(rotation[0], StandardScaler)
-    return rotation.transform(dense(Z) if centres_first else Z)
+class _Centre(TransformerMixin, BaseEstimator):
+    """Centres by way of the first row, so that constant columns become exactly 0."""
+
+    def fit(self, X: FloatArray, y: None = None) -> Self:
+        self.origin_ = X[0].copy()
+        self.mean_ = (X - self.origin_).mean(axis=0)
+        return self
+
+    def transform(self, X: Matrix) -> FloatArray:
+        return dense(X) - self.origin_ - self.mean_
 
 
-def with_constant(points: FloatArray, dimension: int) -> FloatArray:
-    """A constant and the leading columns, all scaled alike for the linear algebra."""
-    columns = points[:, : dimension - 1]
-    scales = np.abs(columns).max(axis=0)
+def with_constant(points: FloatArray, dimension: int, used: IntArray) -> FloatArray:
+    """A constant and the leading columns, of like size over the points `used`."""
+    columns = points[:, : dimension - 1] - points[used, : dimension - 1].mean(axis=0)
+    scales = np.abs(columns[used]).max(axis=0)
     return np.c_[np.ones(len(points)), columns / np.where(scales > 0, scales, 1)]
 
 

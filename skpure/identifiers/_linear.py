@@ -14,7 +14,7 @@ from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 from skpure._validation import check_count
 from skpure.design._solver import solve_design
 from skpure.identifiers._assumptions import noise_doubts
-from skpure.identifiers._audit import add_misfit, plan_audit
+from skpure.identifiers._audit import add_misfit, earlier_samples, plan_audit
 from skpure.identifiers._elimination import (
     BaseElimination,
     EliminationState,
@@ -22,7 +22,7 @@ from skpure.identifiers._elimination import (
     Verdict,
 )
 from skpure.identifiers._featured import CANNOT_PREDICT, FeaturedIdentifier
-from skpure.identifiers._geometry import order_features, rotate, with_constant
+from skpure.identifiers._geometry import order_features, with_constant
 from skpure.identifiers._records import Claim, Plan
 
 # Pulls grow as 1 / (tolerance - bias)², so the bias may take only this share.
@@ -93,6 +93,8 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
     def _initial_state(self) -> LinearState:
         state = super()._initial_state()
         state.violation = self._run.features.get("violation")
+        for sample in earlier_samples(self._run):
+            self._test_fit(state, sample)
         if np.ptp(self._run.features["point_of"][state.in_play]) == 0:
             state.epsilon = self._twin_gap(state.best_arm)
             state.finished = True
@@ -113,7 +115,7 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
         targets = np.flatnonzero(np.isin(points, features["point_of"][this.survivors]))
 
         dimension = self._dimension(this.tolerance)
-        Z = with_constant(features["points"], dimension)
+        Z = with_constant(features["points"], dimension, points)
         design = solve_design(Z[points], targets)
         variance = (1 + features["zeta"]) * design.value
         error = self._error(dimension)
@@ -133,7 +135,8 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
 
     def _judge(self, state: LinearState, plan: Plan, tally: Tally) -> Verdict:
         data, point_of = plan.data, self._run.features["point_of"]
-        Z = with_constant(self._run.features["points"], data["dimension"])
+        used = point_of[self._run.allowed]
+        Z = with_constant(self._run.features["points"], data["dimension"], used)
         survivors = data["survivors"]
         targets, first, target_of = np.unique(
             point_of[survivors], return_index=True, return_inverse=True
@@ -157,17 +160,19 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
         return Verdict(survivors[beaten[target_of]], leader, epsilon)
 
     def _close_round(self, state: LinearState, plan: Plan, sample: Sample) -> None:
-        run, features = self._run, self._run.features
         super()._close_round(state, plan, sample)
-        if features["audit"] and run.setting.noise is not None:
-            Z = features["points"][features["point_of"][plan.arms]]
-            found = add_misfit(
-                state.misfit, run, Z, sample.tally(), *self._audited_class()
-            )
-            state.violation = state.violation or found
+        self._test_fit(state, sample)
         if plan.data["kind"] == "audit":
             state.audited = True
             state.finished |= bool(state.violation)
+
+    def _test_fit(self, state: LinearState, sample: Sample) -> None:
+        run, features = self._run, self._run.features
+        if features["audit"] and run.setting.noise is not None:
+            tally = sample.tally()
+            Z = features["points"][features["point_of"][tally.arms]]
+            found = add_misfit(state.misfit, run, Z, tally, *self._audited_class())
+            state.violation = state.violation or found
 
     def _twins(self, arm: int) -> IntArray:
         point_of = self._run.features["point_of"]
@@ -225,4 +230,4 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
         state, Z = self._run.state, self._embed(X)
         if state.intercept is None:
             return np.full(Z.shape[0], np.nan)
-        return rotate(self._rotation, Z) @ state.coef + state.intercept
+        return np.asarray(self._rotation.transform(Z)) @ state.coef + state.intercept

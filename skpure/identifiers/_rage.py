@@ -70,6 +70,10 @@ class RAGE(LinearElimination):
         self.audit = audit
         self.embedding = embedding
 
+    @property
+    def _trusts_features(self) -> bool:
+        return True
+
     def _dimension(self, tolerance: float) -> int:
         return self._full_dimension
 

@@ -15,7 +15,7 @@ from skpure._inference.tally import Sample
 from skpure._typing import IntArray
 from skpure._validation import check_arms, check_count, check_rewards
 from skpure.exceptions import AssumptionWarning
-from skpure.identifiers._assumptions import find_violation
+from skpure.identifiers._assumptions import find_out_of_range, find_violation
 from skpure.identifiers._ledger import CANCELLED, PENDING, TOLD, UNASKED
 from skpure.identifiers._records import Plan
 from skpure.identifiers._run import Notes, Run, S
@@ -212,9 +212,14 @@ class Rounds(ABC, Generic[S]):
         """Draw whatever conclusions the ledger allows. Safe to call at any time."""
         run, ledger = self._run, self._run.ledger
         if self._waits_for_rounds:
-            if not run.round_is_open or (ledger.status == PENDING).any():
+            if not run.round_is_open:
                 return
-            if self._round_counts and run.unasked_counts().any():
+            waiting = (ledger.status == PENDING).any()
+            if waiting or (self._round_counts and run.unasked_counts().any()):
+                # A round may take days, and an earlier claim must not outlive this.
+                if not self._violation and (found := find_out_of_range(run)):
+                    run.notes.violation = found
+                    self._warn_withdrawn()
                 return
             n_closed = len(run.plans)
         elif np.count_nonzero(ledger.status == TOLD) > run.notes.n_learnt:
@@ -231,30 +236,34 @@ class Rounds(ABC, Generic[S]):
         """Learn from the ledger, test the assumptions, and adopt the result."""
         run, known_violation = self._run, self._violation
         self._learn(state)
-        history = list(notes.history)
-        if notes.n_closed:
-            entry = {
-                "n_pulls": int(
-                    np.count_nonzero(run.is_pull & (run.ledger.round <= notes.n_closed))
-                ),
-                "n_candidates": int(np.count_nonzero(state.in_play)),
-                "best_arm": int(state.best_arm),
-            }
-            # Late rewards belong to the last entry, when rounds overlap.
-            first = len(history) + self._waits_for_rounds or 1
-            history[first - 1 :] = [
-                {"round": k, **entry, **self._describe_round(run.plans[k - 1])}
-                for k in range(first, notes.n_closed + 1)
-            ]
         notes = replace(
             notes,
-            history=history,
+            history=self._history(state, notes),
             n_learnt=int(np.count_nonzero(run.ledger.status == TOLD)),
             violation=notes.violation or find_violation(run),
         )
         vars(run).update(state=state, notes=notes)
         if self._violation and not known_violation:
             self._warn_withdrawn()
+
+    def _history(self, state: S, notes: Notes) -> list[dict[str, Any]]:
+        """Add the rounds just closed. If rounds overlap, late rewards revise it."""
+        run, history = self._run, notes.history
+        if not self._waits_for_rounds and notes.n_closed == len(history):
+            history = history[:-1]
+        history = history + [
+            {
+                "round": k + 1,
+                "n_pulls": 0,
+                "n_candidates": int(np.count_nonzero(state.in_play)),
+                "best_arm": int(state.best_arm),
+                **self._describe_round(run.plans[k]),
+            }
+            for k in range(len(history), notes.n_closed)
+        ]
+        counts = np.bincount(run.ledger.round[run.is_pull], minlength=len(history) + 1)
+        totals = counts.cumsum().tolist()
+        return [entry | {"n_pulls": totals[entry["round"]]} for entry in history]
 
     def _warn_withdrawn(self) -> None:
         message = f"The guarantee is withdrawn. {self._violation}"

@@ -330,3 +330,26 @@ def test_global_random_state_is_left_alone(identifier):
     before = pickle.dumps(np.random.get_state())  # noqa: NPY002
     identifier.set_params(random_state=None).fit(X, GaussianOracle(MEANS, 0))
     assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+def test_noise_is_tested_even_if_single_pulls_would_do(certifier):
+    rows = np.linspace(0, 1, 100)[:, None]
+    with pytest.warns(skpure.exceptions.AssumptionWarning):
+        certifier.set_params(noise=0.003).fit(
+            rows, GaussianOracle(rows[:, 0], 0.009, 0)
+        )
+    assert certifier.guarantee_.kind == "none"
+
+
+def test_a_reward_out_of_range_counts_before_its_round_closes(identifier):
+    arms = identifier.set_params(reward_range=(0, 1)).start(X).ask(5)
+    with pytest.warns(skpure.exceptions.AssumptionWarning, match="reward of 50"):
+        identifier.tell(arms[:1], [50])
+
+
+def test_history_has_running_totals_by_plate():
+    run, source = skpure.BayesianIdentifier(epsilon=0.001).start(X), oracle(1)
+    first, second = run.ask(10), run.ask(7)
+    for arms in (first[:9], second, first[9:], run.ask(4)):
+        run.tell(arms, source(arms))
+    assert run.history_["n_pulls"] == [10, 17, 21]

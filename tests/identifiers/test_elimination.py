@@ -9,7 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from skpure import (
@@ -27,6 +27,7 @@ from skpure.datasets import (
     make_linear_clusters,
 )
 from skpure.exceptions import AssumptionWarning
+from skpure.identifiers._amendments import exclude
 from skpure.oracles import GaussianOracle, ResampleOracle
 
 # One arm at 0.101 and the rest at 0: any other answer is wrong at epsilon = 0.1.
@@ -255,3 +256,38 @@ def test_a_supervised_step_cannot_read_the_true_means():
 def test_bad_parameters_are_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         FixedElimination(**params).start(RIVALS)
+
+
+@pytest.mark.parametrize("method", [AdaptiveElimination(C=2), RAGE()], ids=repr)
+def test_truncation_that_cannot_be_counted_is_refused(method):
+    X, cut = np.random.default_rng(0).random((9, 3)), SVDEmbedding(n_components=1)
+    for hidden in (
+        make_union(cut),
+        make_pipeline(cut, StandardScaler()),
+        ColumnTransformer([("cut", cut, [0, 1])]),
+    ):
+        with pytest.raises(ValueError, match="last step"):
+            clone(method).set_params(embedding=hidden).start(X)
+
+
+def test_an_exclusion_lifts_a_failed_audit_only_if_it_removes_the_cause():
+    X = np.linspace(0, 1, 20)[:, None]
+    oracle = GaussianOracle(X[:, 0] + 5 * (np.arange(20) == 7), 0.1, 0)
+    with pytest.warns(AssumptionWarning):
+        found = RAGE().fit(X, oracle)
+    exclude(found, [0])
+    assert "No linear function" in str(found.guarantee_)
+    exclude(found, [7])
+    assert (found.run(oracle).guarantee_.kind, found.best_arm_) == ("certified", 19)
+
+
+def test_an_excluded_outlier_does_not_hide_the_other_arms():
+    X = np.r_[np.linspace(0, 1, 20), 1e13][:, None]
+    found = RAGE(noise=0.1, random_state=0).start(X)
+    exclude(found, [20])
+    assert found.run(GaussianOracle(X[:, 0], 0.1, 0)).best_arm_ == 19
+
+
+def test_a_constant_column_is_no_truncation():
+    found = RAGE(noise=0).fit(np.c_[np.eye(3), np.full(3, 0.1)], [0, 0.3, 0.6])
+    assert (found.best_arm_, found.guarantee_.kind) == (2, "certified")

@@ -43,7 +43,7 @@ def test_nan_from_the_oracle_keeps_the_valid_rewards():
     with pytest.raises(OracleError, match="NaN for arm 2"):
         run.run(lambda arms: np.where(arms == 2, np.nan, MEANS[arms]))
     assert set(run.pending()) == {2}
-    assert run.n_pulls_ == 3 * len(run.pending())
+    assert run.n_pulls_ + len(run.pending()) == len(started().ask())
     assert run.run(lambda arms: MEANS[arms]).best_arm_ == 1
 
 

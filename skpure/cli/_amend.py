@@ -1,5 +1,6 @@
 """The commands for the untidy parts of real work."""
 
+import os
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -123,6 +124,10 @@ def correct(
       skpure correct screen.db pkqzwxt-17 45.2
       skpure correct screen.db plate.csv
     """
+    if reward is None and target != "-" and not os.path.exists(target):
+        raise ValueError(
+            f"There is no file {target}. After a pull, give the new reward."
+        )
     if reward is None:
         plate = read_plate(campaign, target, form, reward_column)
         entries = list(plate[["pull", "reward"]].itertuples(name=None))

@@ -19,6 +19,7 @@ from skpure.cli._tables import Table
 _MOST_TERMS = 5000
 _FEW_LEVELS = 20
 _ID_HEADER = re.compile(r"(.*[ _.-])?(id|index|no\.?|name|label|row|arm|#)", re.I)
+_TOTAL = re.compile(r"(grand )?totals?:?", re.I)
 _PADDED_ID = re.compile(r"0\d+")
 
 
@@ -68,9 +69,10 @@ def _guess(table: Table, name: str) -> tuple[str, str]:
     if not levels:
         return "label", "it is empty"
     all_differ = len(levels) == len(cells)
-    if all_differ and _ID_HEADER.fullmatch(name):
-        return "label", "it looks like an id"
     words = {level for level in levels if not readings(level)}
+    is_measured = not words and not all(map(str.isdigit, levels))  # a refractive index
+    if all_differ and _ID_HEADER.fullmatch(name) and not is_measured:
+        return "label", "it looks like an id"
     padded = next(filter(_PADDED_ID.fullmatch, levels), None)
     if padded:
         return "label" if all_differ else "categorical", f"{padded} looks like an id"
@@ -78,14 +80,12 @@ def _guess(table: Table, name: str) -> tuple[str, str]:
         return "numeric", ""
     if 2 * len(words) <= len(levels):
         position = next(i for i, cell in enumerate(cells) if cell in words)
+        problem = f"{name} is {cells[position]!r}, among numbers"
         if len(levels) > _FEW_LEVELS and 10 * len(words) <= len(levels):
-            raise table.error(
-                position,
-                f"{name} is {cells[position]!r}, among numbers. Correct it, leave it "
-                f"blank, or give --categorical {name!r}.",
-            )
-        row = table.row_numbers[position]
-        return "categorical", f"{cells[position]!r} in row {row} is not a number"
+            advice = f"Correct it, leave it blank, or give --categorical {name!r}."
+            raise table.error(position, f"{problem}. {advice}")
+        table.warn(position, f"{problem}, so the column is read as levels.")
+        return "categorical", "not all are numbers"
 
     if 2 * len(levels) <= len(cells):
         return "categorical", ""
@@ -123,22 +123,24 @@ def _column(table: Table, name: str, kind: str, reason: str) -> Column:
 
 
 def _refuse_rows_that_are_no_arms(table: Table, names: Sequence[str]) -> None:
-    """Units under the header, or a total at the foot, would be pulled like arms."""
+    """Units under the header, or a total or note at the foot, would be pulled."""
     if len(table) < 3:
         return
     columns = [table.columns[name] for name in names]
-    tops = [cells[0] for cells in columns if all(map(readings, cells[1:]))]
-    others = [cells[0] for cells in columns if not all(map(readings, cells[1:]))]
+    tops = [cells[0] for cells in columns if all(map(readings, cells[1:100]))]
+    others = [cells[0] for cells in columns if not all(map(readings, cells[1:100]))]
     if any(tops) and not any(map(readings, tops)) and others and not any(others):
         raise table.error(0, "this looks like a row of units, not an arm. Delete it.")
     last = [cells[-1] for cells in columns]
     words = [cell for cell in last if cell and not readings(cell)]
-    is_total = len(words) == 1 and re.fullmatch(r"(grand )?totals?:?", words[0], re.I)
-    if is_total and len(last) > 1:
+    if len(words) != 1 or len(last) < 2:
+        return
+    n_lone_gaps = sum(not cells[-1] and all(cells[:-1]) for cells in columns)
+    if _TOTAL.fullmatch(words[0]) or (n_lone_gaps >= 2 and not any(last[1:])):
         raise table.error(
             -1,
-            "this looks like a total, not an arm. Delete it, or name the column that "
-            f"holds {words[0]!r} with --categorical.",
+            "this looks like a total or a note, not an arm. Delete it, or name the "
+            f"column that holds {words[0]!r} with --categorical.",
         )
 
 

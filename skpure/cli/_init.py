@@ -147,7 +147,7 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     if (repeats := frame.duplicated().to_numpy()).any():
         warnings.warn(
             f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
-            f"({count(repeats.sum(), 'repeat')} in all). Each is an arm of its own.",
+            f"({count(int(repeats.sum()), 'repeat')} in all). Each is an arm of its own.",
             stacklevel=1,
         )
     noise_is_stated = options["reward_range"] or options["noise"] is not None

@@ -1,6 +1,5 @@
 """Which arm a row is about, after a spreadsheet has had its way with the cells."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
@@ -25,7 +24,7 @@ class Levels:
 
     @cached_property
     def _loose(self) -> dict[str, set[int]]:
-        loose = defaultdict(set)
+        loose: dict[str, set[int]] = defaultdict(set)
         for text, arms in self._exact.items():
             for key in _loose_keys(text):
                 loose[key] |= arms
@@ -69,8 +68,7 @@ def check_plate(
                 )
         # No arm has that value, so a spreadsheet probably rounded or converted it.
         position, text = changed[0]
-        problem = f"{column} is {cells[position]!r}, and is taken to mean {text!r}."
-        warnings.warn(str(table.error(position, problem)), stacklevel=2)
+        table.warn(position, f"{column} is {cells[position]!r}, taken to be {text!r}.")
 
 
 def find_arms(

@@ -18,6 +18,7 @@ def _pattern(mark: str) -> re.Pattern[str]:
 
 
 _NUMBER = {mark: _pattern(mark) for mark in ".,"}
+_COMMON = re.compile(r"-?(\d+|0\.\d+|\d+\.(\d\d?|\d{4,}))")  # plain as it stands
 _TO_PLAIN = {
     mark: str.maketrans(mark + "−", ".-", _SPACES + _OTHER[mark]) for mark in ".,"
 }
@@ -27,6 +28,8 @@ def readings(cell: str) -> dict[str, str]:
     """For each decimal mark that makes `cell` a number, that number in plain form."""
     if isinstance(cell, Exact):
         return dict.fromkeys(".,", str(cell)) if cell else {}
+    if _COMMON.fullmatch(cell):
+        return {".": cell} if "." in cell else {".": cell, ",": cell}
     return {
         mark: cell.translate(_TO_PLAIN[mark])
         for mark in ".,"

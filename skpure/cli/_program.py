@@ -12,13 +12,13 @@ import pandas as pd
 from skpure.cli._numbers import readings
 from skpure.cli._text import cell_text, count, one_line
 from skpure.exceptions import OracleError
-from skpure.oracles._function import _MalformedResult
+from skpure.oracles._caller import MalformedResult
 
 _FIELD = re.compile(r"\{\{(?P<literal>\w+)\}\}|\{(?P<name>[^{}]+)\}")
 _INTERRUPTED = (-signal.SIGINT, 128 + signal.SIGINT)
 
 
-class _NoVerdict(_MalformedResult):
+class _NoVerdict(MalformedResult):
     """The arm is not to blame, so no retry or substitute reward may hide this."""
 
 

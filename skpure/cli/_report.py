@@ -115,7 +115,7 @@ def _draw(display: Any) -> str:
     size = (9.6, 0.9 + 0.3 * n_names) if n_names else (4.8, 3.4)
     image = io.BytesIO()
     # Text is left to the browser, whose fonts cover more scripts than matplotlib's.
-    style = {"svg.fonttype": "none", "svg.hashsalt": "skpure"}
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "skpure"}
     with rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings(
             "ignore", "Glyph .* missing|Matplotlib currently does not"

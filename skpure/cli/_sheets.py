@@ -15,6 +15,8 @@ DELIMITERS = ",;\t"
 MAX_BYTES = 500_000_000
 UNCALCULATED = "#UNCALCULATED!"
 _SNIFFED_CHARACTERS = 65_536
+# Hidden from the sniffer, which would try each as the way of quoting, and tie.
+_QUOTING = re.compile(r""""[^"]*"|["'~\\]""")
 
 
 class Exact(str):
@@ -74,8 +76,12 @@ def _decode(data: bytes, encoding: str | None) -> str:
 def _read_text(text: str, delimiter: str | None) -> Sheet:
     import clevercsv
 
+    if "\0" in text:
+        line = 1 + text.count("\n", 0, text.index("\0"))
+        raise ValueError(f"Line {line} has a NUL. Remove it, or check the --encoding.")
     if delimiter is None:
-        dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED_CHARACTERS], DELIMITERS)
+        sample = _QUOTING.sub("x", text[:_SNIFFED_CHARACTERS])
+        dialect = clevercsv.Sniffer().sniff(sample, DELIMITERS)
         if dialect is None:
             raise ValueError(
                 "Cannot tell what separates the columns: give --delimiter."

@@ -38,7 +38,7 @@ def echo_status(campaign: "Campaign", top: int = 10) -> None:
     click.echo(paragraph(describe_progress(facts)))
     if facts["leaders"]:
         rows, numeric = tabulate_leaders(facts, _MOST_COLUMNS)
-        longest = max(24, 60 // max(1, len(rows[0]) - len(numeric)))
+        longest = max(24, 120 // max(1, len(rows[0]) - len(numeric)))
         click.echo()
         click.echo(aligned([[one_line(c, longest) for c in r] for r in rows], numeric))
 

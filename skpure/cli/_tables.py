@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -59,6 +60,10 @@ class Table:
     def error(self, position: int, problem: str) -> ValueError:
         """An error that names the row."""
         return ValueError(f"{self.source}, row {self.row_numbers[position]}: {problem}")
+
+    def warn(self, position: int, doubt: str) -> None:
+        """Issue a warning that names the row."""
+        warnings.warn(str(self.error(position, doubt)), stacklevel=2)
 
     def refuse_error_cells(self, name: str) -> None:
         """Raise if a formula in the column has failed."""
@@ -161,6 +166,10 @@ def _guess_header(sheet: Sheet) -> int:
         raise ValueError(
             f"Row {number} could be a title or the column's name. Give --header-row."
         )
+    # Commas inside cells can outvote the true delimiter, and leave the header whole.
+    above = "".join(rows.get(number - 1, ()))
+    if sheet.delimiter == "," and any(d in above and d in "".join(row) for d in ";\t"):
+        raise ValueError("Cannot tell what separates the columns: give --delimiter.")
     names = [cell for cell in row if cell]
     numbered = names == [str(position) for position in range(len(names))]
     if not numbered and all(re.fullmatch(r"[-+\d.,]+", name) for name in names):

@@ -103,6 +103,10 @@ class AllocationDisplay(Display):
             ax.set_ylim(0, 1.08 * pulls.max())
         mark_as_counts(ax.yaxis)
         # Searching for the emptiest corner is slow among many points.
-        corner = "upper left" if means[0] >= np.median(means[shown]) else "upper right"
-        title = f"{np.count_nonzero(pulls):,} of {len(pulls):,} arms pulled"
-        ax.legend(loc=corner, title=title, frameon=False, reverse=True)
+        best_is_right = means[0] >= np.median(means[shown])
+        ax.legend(
+            loc="upper left" if best_is_right else "upper right",
+            title=f"{np.count_nonzero(pulls):,} of {len(pulls):,} arms pulled",
+            frameon=False,
+            reverse=True,
+        )

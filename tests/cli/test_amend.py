@@ -1,0 +1,99 @@
+from pathlib import Path
+
+import pytest
+
+from skpure import Campaign
+
+
+def observed(lab):
+    rows = lab.table("pulls c.db")
+    return [(int(r["arm"]), float(r["reward"])) for r in rows if r["round"] == "0"]
+
+
+def test_observe_finds_arms_by_their_cells_and_counts_nothing_twice(lab, plate):
+    old = "Old runs\nYield;Loading;BASE\n5,5;0,50;NA\n5,5;0,5;NA\n;2,5;NA\n7;2,5;None\n"
+    Path("old.csv").write_text(old)
+    command = "observe c.db old.csv --reward-column yield"
+    assert lab(command).stdout == "Added 3 measurements; 1 blank.\n"
+    assert "Nothing changed; 3 observed before" in lab(command).stdout
+    Path("old.csv").write_text(old + "5,5;0,5;NA\n")
+    lab(command)
+    assert observed(lab) == [(3, 5.5), (3, 5.5), (2, 7), (3, 5.5)]
+    lab(f"{command} --again")
+    assert len(observed(lab)) == 8
+
+
+@pytest.mark.parametrize("text", ["arm,reward\n4,1\n", "id,reward\n124,1\n"])
+def test_observe_by_number_or_by_an_id_that_lost_its_zeros(lab, plate, text):
+    Path("old.csv").write_text(text)
+    lab("observe c.db old.csv")
+    assert observed(lab) == [(4, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ligand,reward\n=SUM(A1),1\nXPhos,1\n", "row 3: 2 arms have ligand 'XPhos'"),
+        ("ligand,base,reward\nXPhos,KOH,1\n", "row 2: no arm has base 'KOH'"),
+        ("colour,reward\nred,1\n", "no column that says which arm"),
+        ("ligand,yield\nXPhos,1\n", "no column 'reward'"),
+    ],
+)
+def test_observe_refuses_rows_without_one_arm(lab, plate, text, message):
+    Path("old.csv").write_text(text)
+    assert message in lab.refuses("observe c.db old.csv")
+    assert observed(lab) == []
+
+
+def test_a_plate_is_not_observed_by_mistake(lab, plate):
+    assert "Give it to tell" in lab.refuses("observe c.db plate.csv")
+
+
+def test_cancel(lab, plate):
+    assert "--all" in lab.refuses("cancel c.db")
+    lab("cancel c.db", plate[0]["pull"])
+    assert len(lab.table("pending c.db")) == 5
+    assert lab("cancel c.db --all").stdout == "Cancelled 5 pulls; 0 pending.\n"
+
+
+def test_correct_one_reward_or_a_plate(lab, plate):
+    first, second = plate[0]["pull"], plate[1]["pull"]
+    assert "no reward to correct" in lab.refuses("correct c.db", first, 1)
+    lab("tell c.db plate.csv")
+    lab("correct c.db", first.upper(), "-7.5")
+    assert lab.rewards()[first] == -7.5
+    assert "not a number" in lab.refuses("correct c.db", first, "seven")
+    assert "give the new reward" in lab.refuses("correct c.db", first)
+
+    plate[1]["reward"] = "33"
+    lab.save("plate.csv", plate)
+    assert "use correct" in lab.refuses("tell c.db plate.csv")
+    assert f"{second}: -3 is now 33" in lab("correct c.db plate.csv").stdout
+    assert lab.rewards() == {row["pull"]: float(row["reward"]) for row in plate}
+    assert "Nothing changed" in lab("correct c.db plate.csv").stdout
+
+
+def test_exclude(lab, plate):
+    assert "No arm has" in lab.refuses("exclude c.db ligand=SPhos")
+    assert "--arm" in lab.refuses("exclude c.db 00120")
+    assert "no arm 6" in lab.refuses("exclude c.db --arm 6")
+    assert "00121 / XPhos" in lab("exclude c.db Ligand=XPhos base=NA").stdout
+    lab("exclude c.db ligand==SUM(A1)")
+    lab("exclude c.db --arm 0")
+    assert "Nothing changed" in lab("exclude c.db ligand=XPhos").stdout
+    with Campaign.open("c.db") as campaign:
+        assert campaign.excluded.tolist() == [0, 1, 4]
+
+
+def test_a_larger_budget_reopens_the_campaign(lab):
+    lab("init c.db arms.csv --epsilon 0.001 --budget 8 --seed 0")
+    rows = lab.table("ask c.db -n 96")
+    lab.save("plate.csv", [row | {"reward": i % 3} for i, row in enumerate(rows)])
+    assert "is done" in lab("tell c.db plate.csv").stdout
+    assert "is done" in lab("ask c.db -o next.csv").stderr
+    assert not Path("next.csv").exists()
+    assert "below the 8" in lab.refuses("budget c.db 5")
+    lab("budget c.db 11")
+    assert len(lab.table("ask c.db -n 96")) == 3
+    lab("budget c.db none")
+    assert len(lab.table("ask c.db -n 5")) == 5

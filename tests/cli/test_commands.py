@@ -1,0 +1,269 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from openpyxl import load_workbook
+
+import skpure
+from skpure import ActionElimination, Campaign
+from skpure.cli import main
+from skpure.cli._init import METHODS
+
+
+def status(lab):
+    return json.loads(lab("status c.db --json").stdout, parse_constant=pytest.fail)
+
+
+def test_init_says_what_it_decided_and_passes_the_options(lab):
+    said = lab(
+        "init c.db arms.csv --epsilon 2 --reward-range -10 -1 --minimize --budget 50 "
+        "--seed 3 --delta 0.1 --noise 0.5 --method certified --C 4 --kernel rbf "
+        "--set audit=False --categorical LOADING"
+    ).stdout
+    kinds = [line.split()[:2] for line in said.splitlines()[1:]]
+    assert dict(kinds) == {"id": "label"} | dict.fromkeys(
+        ["ligand", "base", "loading"], "categorical"
+    )
+    with Campaign.open("c.db") as campaign:
+        parameters = campaign.identifier.get_params()
+        assert campaign.arm_table([0]).to_numpy().tolist() == [
+            ["00120", "XPhos", "None", "0.5"]
+        ]
+    assert tuple(parameters["reward_range"]) == (-10, -1)
+    expected = {"epsilon": 2, "greater_is_better": False, "max_pulls": 50, "C": 4}
+    expected |= {"random_state": 3, "delta": 0.1, "noise": 0.5, "audit": False}
+    assert expected.items() <= parameters.items()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--epsilon 0", "epsilon"),
+        ("--epsilon 1 --reward-range 5 1", "low < high"),
+        ("--epsilon 1 --C 3", "--method bayesian takes no --C"),
+        ("--epsilon 1 --numeric ligand", "row 2: ligand is 'XPhos', not a number"),
+        ("--epsilon 1 --text colour", "no column 'colour'"),
+        ("--epsilon 1 --text id --label ID", "cannot be text and label"),
+        ("--epsilon 1 --set colour=1", "colour"),
+        ("--epsilon 1 --encoding klingon", "no encoding"),
+    ],
+)
+def test_a_refused_init_leaves_no_file(lab, options, message):
+    assert message in lab.refuses(f"init c.db arms.csv {options}")
+    assert [path.name for path in Path().iterdir()] == ["arms.csv"]
+
+
+def test_init_points_out_repeated_rows_and_a_missing_noise(lab):
+    Path("arms.csv").write_text("a,b\nx,1\ny,2\nx,1\n")
+    said = lab("init c.db arms.csv --epsilon 1 --method certified").stderr
+    assert "Row 4 repeats an earlier row (1 repeat in all)" in said
+    assert "will not be certified" in said
+
+
+def test_the_methods_are_all_the_identifiers():
+    homes = skpure._HOMES.items()
+    identifiers = {name for name, home in homes if home.startswith("identifiers.")}
+    assert set(METHODS.values()) == identifiers
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_takes_a_plate(lab, method):
+    if method == "neural":
+        pytest.importorskip("skorch")
+    lab(f"init c.db arms.csv --epsilon 0.3 --noise 1 --seed 0 --method {method}")
+    assert status(lab)["guarantee"]["kind"] == "none"
+    rows = lab.table("ask c.db -n 4")
+    lab.save("plate.csv", [row | {"reward": row["loading"]} for row in rows])
+    lab("tell c.db plate.csv")
+    assert status(lab)["n_pulls"] == len(rows) > 0
+    assert METHODS[method] in lab("status c.db").stdout
+
+
+@pytest.mark.parametrize("minimize", [False, True])
+def test_plate_by_plate_to_the_best_arm(lab, minimize):
+    lab("init c.db arms.csv --epsilon 2 --seed 0" + " --minimize" * minimize)
+    rng = np.random.default_rng(0)
+    for number in range(20):
+        if not (rows := lab.table("ask c.db -n 24")):
+            break
+        for row in rows:
+            row["day"] = number % 2
+            row["reward"] = 10 * int(row["id"][-1]) + 5 * row["day"] + rng.normal()
+        lab.save("plate.csv", rows)
+        lab("tell c.db plate.csv --block DAY")
+    facts = status(lab)
+    assert (facts["best_arm"], facts["done"]) == (0 if minimize else 5, True)
+    assert (facts["n_pulls"], facts["n_pending"]) == (24 * number, 0)
+    assert facts["guarantee"]["kind"] == "estimated"
+    leader = facts["leaders"][0]
+    assert leader["lower"] < leader["mean"] < leader["upper"]
+    assert f"Best arm: {leader['columns']['id']} / " in lab("status c.db").stdout
+    assert lab.table("pulls c.db")[0]["block"] == "0"
+
+
+def test_a_plate_has_only_the_table_and_can_be_written_again(lab, plate):
+    assert list(plate[0]) == ["pull", "id", "ligand", "base", "loading", "reward"]
+    assert lab.table("pending c.db") == [row | {"reward": ""} for row in plate]
+    assert "6 from earlier still pending" in lab("ask c.db -n 1").stderr
+
+
+def test_names_do_not_become_formulas(lab, plate):
+    assert plate[4]["ligand"] == "'=SUM(A1)"
+    lab("pending c.db -o plate.xlsx")
+    cells = load_workbook("plate.xlsx").active[6][1:5]
+    assert [(cell.value, cell.data_type) for cell in cells] == [
+        ("00124", "s"),
+        ("=SUM(A1)", "s"),
+        ("None", "s"),
+        (1.25, "n"),
+    ]
+
+
+def as_workbook(table):
+    table.assign(reward=table["reward"].astype(float)).to_excel(
+        "saved.xlsx", startrow=2
+    )
+    Path("saved.xlsx").rename("saved")
+
+
+def as_german(table):
+    for name in ("loading", "reward"):
+        table[name] = table[name].str.replace(".", ",")
+    table["id"] = table["id"].str.lstrip("0")
+    table["ligand"] = table["ligand"].str.lstrip("'")
+    table.to_csv("saved", sep=";", encoding="cp1252", index=False)
+
+
+def as_shuffled_unicode_text(table):
+    text = (
+        table.iloc[::-1, ::-1].rename(columns=str.upper).to_csv(sep="\t", index=False)
+    )
+    Path("saved").write_text("Plate 1\n\n" + text, encoding="utf-16")
+
+
+@pytest.mark.parametrize("save", [as_workbook, as_german, as_shuffled_unicode_text])
+def test_a_plate_as_people_save_it(lab, plate, save):
+    save(pd.DataFrame(plate))
+    assert lab("tell c.db saved").stderr == ""
+    assert lab.rewards() == {row["pull"]: float(row["reward"]) for row in plate}
+    assert "Nothing changed" in lab("tell c.db plate.csv").stdout
+
+
+def test_blank_rewards_stay_pending(lab, plate):
+    lab.save("part.csv", [plate[0], plate[1] | {"reward": ""}])
+    lab("tell c.db -", input=Path("part.csv").read_bytes())
+    assert (status(lab)["n_pulls"], status(lab)["n_pending"]) == (1, 5)
+    assert "Stored 5 new" in lab("tell c.db plate.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"reward": "failed"}, "not a number"),
+        ({"reward": "NA"}, "not a number"),
+        ({"reward": "#DIV/0!"}, "error #DIV/0!"),
+        ({"reward": "2,5"}, "mixes decimal marks"),
+        ({"pull": "paaaaaa-3"}, "another campaign"),
+        ({"pull": "17"}, "unknown pull id"),
+        ({"pull": ""}, "no pull id"),
+        ({"ligand": "XPhos"}, "but this pull asked for 'Josiphos é'"),
+        ({"loading": "0,50"}, "but this pull asked for '2.5'"),
+    ],
+)
+def test_one_bad_row_refuses_the_plate(lab, plate, change, message):
+    plate[2] |= change
+    lab.save("plate.csv", plate)
+    before = Path("c.db").read_bytes()
+    error = lab.refuses("tell c.db plate.csv")
+    assert "plate.csv, row 4: " in error
+    assert message in error
+    assert Path("c.db").read_bytes() == before
+
+
+def test_ids_sorted_without_their_rows_are_caught(lab, plate):
+    pulls = [row["pull"] for row in reversed(plate)]
+    lab.save("plate.csv", [r | {"pull": p} for r, p in zip(plate, pulls, strict=True)])
+    assert "sorted without the rest" in lab.refuses("tell c.db plate.csv")
+
+
+def test_a_decimal_comma_that_splits_its_row_is_caught(lab, plate):
+    text = Path("plate.csv").read_bytes()
+    Path("plate.csv").write_bytes(text.replace(b"12.5", b"12,5"))
+    assert "Row 2 has '5' in column 7" in lab.refuses("tell c.db plate.csv")
+
+
+def test_warnings_are_one_line_each(lab, plate):
+    plate[0] |= {"reward": "250", "loading": "01-May"}
+    lab.save("plate.csv", plate)
+    converted, withdrawn = lab("tell c.db plate.csv").stderr.splitlines()
+    assert converted.startswith("Warning: plate.csv, row 2: loading is '01-May'")
+    assert withdrawn.startswith("Warning: The guarantee is withdrawn.")
+
+
+@pytest.mark.parametrize("target", ["c.db", "plate.csv"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "init {} arms.csv --epsilon 1",
+        "ask c.db -o {}",
+        "pending c.db -o {}",
+        "pulls c.db -o {}",
+        "report c.db -o {}",
+    ],
+)
+def test_nothing_is_overwritten(lab, plate, command, target):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert target in lab.refuses(command.format(target))
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_no_pulls_are_spent_on_a_file_that_cannot_be_written(lab, plate):
+    assert "No such file" in lab.refuses("ask c.db -o nowhere/plate.csv")
+    assert status(lab)["n_pending"] == 6
+
+
+@pytest.mark.parametrize("name", ["arms.csv", "missing.db"])
+def test_files_that_are_no_campaign(lab, name):
+    assert name in lab.refuses("status", name)
+
+
+@pytest.mark.parametrize(
+    "X", [np.eye(3), pd.DataFrame({"reward": [0.1, np.nan, 1 / 3], "on": [1, 0, 1]})]
+)
+def test_a_campaign_made_in_python(lab, X):
+    table = X if isinstance(X, pd.DataFrame) else None
+    Campaign.create("c.db", ActionElimination(noise=1), np.eye(3), table=table).close()
+    lab("ask c.db -n 3 -o plate.xlsx")
+    pd.read_excel("plate.xlsx").assign(reward=[1, 2, 3]).to_csv("plate.csv")
+    assert lab("tell c.db plate.csv").stderr == ""
+    assert list(lab.rewards().values()) == [1, 2, 3]
+    assert status(lab)["n_arms"] == 3
+
+
+def test_help_needs_no_heavy_import():
+    code = (
+        "import runpy, sys\n"
+        "try: runpy.run_module('skpure', run_name='__main__')\n"
+        "finally: print({'numpy', 'chardet', 'openpyxl', 'jinja2'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", code, "--help"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert all(f"\n  {name} " in output for name in main.commands)
+    assert output.endswith("set()\n")
+
+
+def test_demo(lab):
+    _, *sections = lab("demo").stdout.split("\n\n")
+    assert [section.split(":")[0] for section in sections] == [
+        "BayesianIdentifier",
+        "CertifiedIdentifier",
+        "AdaptiveElimination",
+        "ActionElimination",
+    ]
+    assert all("pulls. It is a 7." in section for section in sections)
+    assert "Estimated, not certified" in sections[0]
+    assert "Certified: " in sections[1]

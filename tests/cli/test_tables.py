@@ -1,0 +1,225 @@
+import csv
+import io
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from skpure.cli._numbers import read_numbers
+from skpure.cli._sheets import read_sheets
+from skpure.cli._tables import Form, Table, read_table
+
+CLEAN = 'id,name,dose\n00120,None,0.5\n00121,NA,12\n00122,"Café, 5 µm",-1.25\n'
+GERMAN = "id;name;dose\n00120;None;0,5\n00121;NA;12\n00122;Café, 5 µm;-1,25\n"
+CELLS = [
+    ["id", "name", "dose"],
+    ["00120", "None", 0.5],
+    ["00121", "NA", 12],
+    ["00122", "Café, 5 µm", -1.25],
+]
+
+
+def workbook(*sheets, formats=()):
+    book = Workbook()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    for address, number_format in formats:
+        sheet[address].number_format = number_format
+    data = io.BytesIO()
+    book.save(data)
+    return data.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, expected=(), **form):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(str(path), Form(**form), expected)
+
+    return read
+
+
+FORMS = {
+    "clean": CLEAN,
+    "semicolons": GERMAN,
+    "tabs": GERMAN.replace(";", "\t"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": GERMAN.replace(";", "\t").encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-be"),
+    "windows-1252": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n"),
+    "title": "Screen 7\n\n" + CLEAN,
+    "padded title": "Screen 7;;\n;;\n" + GERMAN,
+    "title with a comma": "Screen 7, May\n\n" + CLEAN,
+    "comments": "# exported\n# by a robot\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",N", ", N").replace("dose", " dose "),
+    "header case": CLEAN.replace("id,name,dose", "ID,Name,DOSE"),
+    "separate accents": CLEAN.replace("é", "e\u0301").replace("5 µ", "5\xa0µ"),
+    "minus sign": CLEAN.replace("-", "−"),
+    "xlsx": workbook(CELLS),
+    "xlsx, offset": workbook([["Screen"], [], *([None, *row] for row in CELLS)]),
+    "xlsx after notes": workbook([["Notes"], ["None so far"]], CELLS),
+    "xlsx, padded ids": workbook(
+        [CELLS[0], *([int(row[0]), *row[1:]] for row in CELLS[1:])],
+        formats=[(f"A{row}", "00000") for row in (2, 3, 4)],
+    ),
+}
+
+
+@pytest.mark.parametrize("expected", [(), ("id", "dose")])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_table(read, form, expected):
+    table = read(FORMS[form], expected)
+    assert len(table.columns) == 3
+    assert table.columns[table.require("id")] == ["00120", "00121", "00122"]
+    assert table.columns[table.require("name")] == ["None", "NA", "Café, 5 µm"]
+    assert read_numbers(table, table.require("dose")) == ["0.5", "12", "-1.25"]
+
+
+def test_one_accent_far_into_the_file_decides_the_encoding(read):
+    text = "name,x\n" + f"{'plain ' * 50},1\n" * 1000 + "Café,2\n"
+    for encoding in ("utf-8", "cp1252"):
+        assert read(text.encode(encoding)).columns["name"][-1] == "Café"
+
+
+def test_options_overrule_detection(read):
+    data = "when|who\nname|x\nЖук|1\n".encode("koi8-r")
+    table = read(data, encoding="koi8-r", delimiter="|", header_row=2)
+    assert table.columns == {"name": ["Жук"], "x": ["1"]}
+    assert read(workbook(CELLS, [["a", "b"], [1, 2]]), sheet="sheet1").find("b")
+
+
+def test_single_columns_and_unnamed_row_numbers(read):
+    assert read("smiles\nC\\C=C\nCO\n").columns == {"smiles": ["C\\C=C", "CO"]}
+    assert read(",name\n0,a\n1,b\n").columns == {
+        "index": ["0", "1"],
+        "name": ["a", "b"],
+    }
+
+
+def test_apostrophes_and_backslashes_are_not_quoting(read):
+    table = read('name,n\n"\'""*",1\n2\'-F,2\nC\\,3\n')
+    assert table.columns["name"] == ["'\"*", "2'-F", "C\\"]
+
+
+def test_dates_read_as_they_are_shown(read):
+    table = read(workbook([["day", "ok"], [datetime(2024, 2, 1), True]]))
+    assert table.columns == {"day": ["2024-02-01"], "ok": ["TRUE"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("a;b\n" + "1,2,x;1,2,y\n" * 8, "give --delimiter"),
+        ("a,a\n1,2\n", "two columns called 'a'"),
+        ("1.5,2\n3,4\n", "numbers where the columns' names"),
+        ("a,b\nx,1\ny,2,5\nz,3\n", "Row 3 has '5' in column 3"),
+        ("a,b,\nx,y,z\nu,v,w\n", "Row 2 has 'z' in column 3"),
+        ('a,b\nx,1\n"y,2\nz,3\n', "Row 3 cannot be read"),
+        ("Screen\n\nsmiles\nC\nCO\n", "title or the column's name"),
+        ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "Line 202 has a NUL"),
+        (bytes(range(256)), "not CSV, TSV or xlsx"),
+        (workbook(CELLS)[:900], "not a readable xlsx"),
+        (workbook(CELLS, CELLS), "Choose a --sheet"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
+)
+def test_unclear_files_get_the_reason(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "message"),
+    [
+        ("#DIV/0!", "General", "row 3: x holds the error #DIV/0!"),
+        ("=1+1", "General", "row 3: x is a formula with no stored result"),
+        (0.45, "0%", "row 3: x is '45%'"),
+        (datetime(2024, 5, 12), "d.m", "row 3: x is '2024-05-12'"),
+    ],
+)
+def test_cells_that_only_look_blank_or_numeric(read, value, number_format, message):
+    data = workbook([["a", "x"], [1, 2], [3, value]], formats=[("B3", number_format)])
+    with pytest.raises(ValueError, match=message):
+        read_numbers(read(data), "x")
+
+
+def numbers(cells, delimiter=";", decimal=None, bounds=None):
+    rows = list(range(2, 2 + len(cells)))
+    table = Table("t", 1, rows, {"x": cells}, delimiter, decimal)
+    return [float(cell) for cell in read_numbers(table, "x", bounds)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "values"),
+    [
+        (["1,234", "0,5"], {}, [1.234, 0.5]),
+        (["1,234", "0,123"], {}, [1.234, 0.123]),
+        (["1.234", "7"], {"delimiter": ","}, [1.234, 7]),
+        (["1.234", "7.000"], {"delimiter": "\t"}, [1.234, 7]),
+        (["1,234.5", "2.5"], {}, [1234.5, 2.5]),
+        (["1.234,5", "1 234,5", "1,5E-03"], {}, [1234.5, 1234.5, 0.0015]),
+        (["1,234", "2.5"], {"decimal": "."}, [1234, 2.5]),
+        (["1,234"], {"decimal": ","}, [1.234]),
+        (["12,345"], {"bounds": (0, 100)}, [12.345]),
+    ],
+)
+def test_numbers_that_are_clear(cells, options, values):
+    assert numbers(cells, **options) == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        (["7", "1,234"], {}, "row 3: x is '1,234', which could be 1.234 or 1234"),
+        (["1,234"], {"delimiter": ","}, "could be"),
+        (["1.234"], {}, "could be"),
+        (["950", "1.234"], {"delimiter": "\t"}, "could be"),
+        (["1,234"], {"bounds": (0, 5000)}, "could be"),
+        (["1.5", "2,5"], {}, "row 3: x mixes decimal marks"),
+        (["1.5", "2,500"], {}, "mixes decimal marks"),
+        (["1.5"], {"decimal": ","}, "--decimal is ','"),
+        (["1e999"], {}, "too large"),
+        *(([cell], {}, "not a number") for cell in ("nan", "inf", "1_0", "<5", "1 2")),
+    ],
+)
+def test_numbers_that_are_not(cells, options, message):
+    with pytest.raises(ValueError, match=message):
+        numbers(cells, **options)
+
+
+def test_stored_numbers_are_never_ambiguous(read):
+    table = read(workbook([["a", "x"], [1, 1.234], [2, 950]]))
+    assert read_numbers(table, "x") == ["1.234", "950"]
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1),
+    st.sampled_from(".,"),
+)
+def test_any_float_reads_back_with_either_mark(values, mark):
+    cells = [repr(value).replace(".", mark) for value in [0.5, *values]]
+    assert numbers(cells)[1:] == values
+
+
+@given(
+    st.lists(st.text("abé€µ,;\"' =<", min_size=1).map("x{}x".format), min_size=3),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_any_text_reads_back(names, delimiter, encoding):
+    rows = [["n", "name", "dose"], *([str(i), n, "2"] for i, n in enumerate(names))]
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    (sheet,) = read_sheets(text.getvalue().encode(encoding))
+    assert list(sheet.rows.values()) == rows

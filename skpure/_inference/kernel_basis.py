@@ -12,6 +12,7 @@ from skpure._typing import FloatArray, IntArray, Matrix
 # their limit, the linear kernel.
 RATES = (0.0, 0.5, 2.0, 8.0)
 _BLOCK_ROWS = 1024
+_MAX_DENSE_COLUMNS = 4096
 
 
 def evenly_spaced(items: IntArray, size: int) -> IntArray:
@@ -24,45 +25,50 @@ class Geometry:
     """The centre and scale of a pool of arms, read from a sample of its rows."""
 
     def __init__(self, sample: Matrix) -> None:
-        self.centre = np.asarray(sample.mean(axis=0, dtype=float)).ravel()
+        self._centre = np.asarray(sample.mean(axis=0, dtype=float)).ravel()
+        self._median = 1.0
         products, norms = self.products(sample, sample)
-        distances = norms[:, None] + norms - 2 * products
-        # Rounding in the products leaves equal rows a little apart.
-        size = float(self.centre @ self.centre)
-        rounding = (
-            1e-10 * norms.max() + (1e-12 if sparse.issparse(sample) else 1e-26) * size
-        )
+        distances = _distances(products, norms, norms)
+        # Rounding leaves equal rows a little apart, more so if centring is implicit.
+        precision = 1e-12 if sparse.issparse(sample) else 1e-26
+        rounding = 1e-10 * norms.max() + precision * (self._centre @ self._centre)
         apart = distances[distances > rounding]
         self.is_point = not apart.size
-        self.median = 1.0 if self.is_point else float(np.median(apart))
         # What each kernel is divided by, so that functions drawn from it vary
         # across the pool with variance one.
         self.spreads = np.ones(len(RATES))
         if not self.is_point:
-            kernels = (
-                self.kernel(k, products, norms, norms) for k in range(len(RATES))
-            )
-            self.spreads = np.array(
-                [gram.diagonal().mean() - gram.mean() for gram in kernels]
-            )
+            self._median = float(np.median(apart))
+            products, norms = products / self._median, norms / self._median
+            grams = (self.kernel(k, products, norms, norms) for k in range(len(RATES)))
+            self.spreads = np.array([g.diagonal().mean() - g.mean() for g in grams])
 
     def products(self, rows: Matrix, others: Matrix) -> tuple[FloatArray, FloatArray]:
-        """Return centred inner products, and the centred squared norms of `rows`."""
+        """Return centred inner products, and the centred squared norms of `rows`.
+
+        Both are in units of the median squared distance. Sparse rows stay sparse.
+        """
+        centre = self._centre
         if sparse.issparse(rows) and sparse.issparse(others):
-            rows, others = rows.astype(float), others.astype(float)
-            if others.shape[1] <= 4096:
-                products = rows @ np.ascontiguousarray(others.toarray().T)
+            if others.shape[1] <= _MAX_DENSE_COLUMNS:
+                products = rows @ np.ascontiguousarray((others.toarray() - centre).T)
+                products -= others @ centre - centre @ centre
             else:
                 products = safe_sparse_dot(rows, others.T, dense_output=True)
-            along, size = rows @ self.centre, self.centre @ self.centre
-            products -= along[:, None]
-            products -= others @ self.centre - size
-            return products, row_norms(rows, squared=True) - 2 * along + size
-        rows, others = (
-            (part.toarray() if sparse.issparse(part) else part) - self.centre
-            for part in (rows, others)
-        )
-        return rows @ others.T, row_norms(rows, squared=True)
+                products -= (rows @ centre)[:, None] + (
+                    others @ centre - centre @ centre
+                )
+            norms = (
+                row_norms(rows, squared=True) - 2 * (rows @ centre) + centre @ centre
+            )
+        else:
+            rows, others = (
+                (part.toarray() if sparse.issparse(part) else part) - centre
+                for part in (rows, others)
+            )
+            products, norms = rows @ others.T, row_norms(rows, squared=True)
+        products /= self._median
+        return products, norms / self._median
 
     def kernel(
         self,
@@ -75,12 +81,11 @@ class Geometry:
         if self.is_point:
             return np.zeros_like(products)
         if not RATES[index]:
-            return products / (self.median * self.spreads[index])
-        rate = RATES[index] / self.median
-        exponent = products * (2 * rate)
-        exponent -= (rate * norms + np.log(self.spreads[index]))[:, None]
-        exponent -= rate * other_norms
-        return np.exp(exponent, out=exponent)
+            return products / self.spreads[index]
+        return (
+            _rbf(_distances(products, norms, other_norms), RATES[index])
+            / self.spreads[index]
+        )
 
 
 @dataclass(frozen=True)
@@ -110,9 +115,7 @@ class KernelBasis:
         products, norms = geometry.products(rows, self._landmarks)
         for k, projection in enumerate(self._projections):
             values = geometry.kernel(k, products, norms, self._norms) @ projection
-            variance = (
-                1.0 if RATES[k] else norms / geometry.median
-            ) / geometry.spreads[k]
+            variance = (1.0 if RATES[k] else norms) / geometry.spreads[k]
             residual = np.maximum(variance - row_norms(values, squared=True), 0)
             result.append(
                 KernelFeatures(
@@ -121,18 +124,43 @@ class KernelBasis:
             )
         return result
 
-    def evaluate(self, rows: Matrix, weights: dict[int, FloatArray]) -> FloatArray:
-        """Return the sum over kernels of features times weights, block by block."""
-        duals = {k: self._projections[k] @ w for k, w in weights.items()}
+    def evaluate(
+        self, rows: Matrix, weights: dict[int, FloatArray], dtype: type = np.float64
+    ) -> FloatArray:
+        """Return the sum over kernels of features times weights, block by block.
+
+        Exponentials are four times as fast with a `dtype` of single precision.
+        """
+        geometry = self._geometry
+        duals = {
+            k: self._projections[k] @ w / geometry.spreads[k]
+            for k, w in weights.items()
+        }
         total = np.zeros(rows.shape[0])
         for start in range(0, len(total), _BLOCK_ROWS):
             block = slice(start, start + _BLOCK_ROWS)
-            products, norms = self._geometry.products(rows[block], self._landmarks)
-            for k, dual in duals.items():
-                total[block] += (
-                    self._geometry.kernel(k, products, norms, self._norms) @ dual
-                )
+            products, norms = geometry.products(rows[block], self._landmarks)
+            if 0 in duals:
+                total[block] += products @ duals[0]
+            distances = _distances(products, norms, self._norms).astype(dtype)
+            for k in duals.keys() - {0}:
+                total[block] += _rbf(distances, RATES[k]) @ duals[k].astype(dtype)
         return total
+
+
+def _distances(
+    products: FloatArray, norms: FloatArray, other_norms: FloatArray
+) -> FloatArray:
+    distances = products * -2
+    distances += norms[:, None]
+    distances += other_norms
+    return distances
+
+
+def _rbf(distances: FloatArray, rate: float) -> FloatArray:
+    # The floor keeps clear of subnormal numbers, which are slow.
+    exponent = distances * -rate
+    return np.exp(exponent.clip(-40, 0, out=exponent), out=exponent)
 
 
 def _leading_projection(gram: FloatArray, max_rank: int) -> FloatArray:

@@ -25,7 +25,9 @@ class RewardModel:
     """What is believed of the mean rewards of the rows of `Z` before any pull."""
 
     def __init__(self, Z: Matrix, max_small_pool: int = MAX_SMALL_POOL) -> None:
-        self.Z = sparse.csr_array(Z) if sparse.issparse(Z) else np.asarray(Z)
+        self.Z = (
+            sparse.csr_array(Z, dtype=float) if sparse.issparse(Z) else np.asarray(Z)
+        )
         self.arms = np.arange(Z.shape[0])
         self.geometry = Geometry(self.Z[evenly_spaced(self.arms, MAX_SMALL_POOL)])
         self.is_small = len(self.arms) <= max_small_pool
@@ -72,7 +74,7 @@ class Posterior:
     `mean`, `sd` and `noise_variance` (of one pull) cover every arm. The joint law
     covers `arms`: all of a small pool, and of a large one the best by mean and a
     few probes. The `rest` that are allowed count as independent, with the standard
-    deviation that is typical of the probes.
+    deviation that is typical of the probes. `leader` has the best mean.
     """
 
     def __init__(
@@ -127,6 +129,8 @@ class Posterior:
         )
         self.mean[self.arms] = self._centre + self._scale * mean
         self.sd[self.arms] = self._scale * np.sqrt(variance)
+        eligible = self.arms[self.allowed[self.arms]]
+        self.leader = int(eligible[self.mean[eligible].argmax()])
 
     def _screen(self, model: RewardModel, data: Measurements) -> None:
         """Estimate every arm of a large pool cheaply, and shortlist the best."""
@@ -142,7 +146,7 @@ class Posterior:
                 outlier_rate += weight * process.outliers.rate
                 outlier_variance = process.outliers.variance
         outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
-        trend = (self.predict(model.Z) - self._centre) / self._scale
+        trend = (self.predict(model.Z, np.float32) - self._centre) / self._scale
         self._crowd = large_pool.Crowd(trend, shared, own, outliers, data)
         self.mean = self._centre + self._scale * self._crowd.mean
         self.sd = self._scale * np.sqrt(self._crowd.variance)
@@ -153,7 +157,7 @@ class Posterior:
         self.arms = np.union1d(best, probes)
         self.rest = np.setdiff1d(allowed, self.arms, assume_unique=True)
 
-    def predict(self, rows: Matrix) -> FloatArray:
+    def predict(self, rows: Matrix, dtype: type = np.float64) -> FloatArray:
         """Return the mean rewards of new arms with these features."""
         weights: dict[int, FloatArray] = {}
         intercept = 0.0
@@ -164,7 +168,7 @@ class Posterior:
             )
             intercept += weight * INTERCEPT_SD * process.coefficients[rank]
         return self._centre + self._scale * (
-            intercept + self._basis.evaluate(rows, weights)
+            intercept + self._basis.evaluate(rows, weights, dtype)
         )
 
     def sample(

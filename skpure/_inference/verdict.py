@@ -32,9 +32,7 @@ def judge(
 
     No mean can exceed `ceiling`, if there is one.
     """
-    leader = posterior.arms[
-        np.argmax(np.where(posterior.allowed, posterior.mean, -np.inf)[posterior.arms])
-    ]
+    leader = posterior.leader
     # Arms that are never within epsilon of the leader need no samples.
     matters = posterior.exceedance(leader, -epsilon) > 1e-3 * delta / len(
         posterior.arms
@@ -51,10 +49,10 @@ def judge(
     p_good = np.zeros(len(posterior.mean))
     p_good[arms] = (samples >= best[:, None] - epsilon).mean(axis=0)
 
-    # Between arms that only Monte Carlo error tells apart, go by the mean.
-    top = p_good.max()
-    tied = np.flatnonzero(p_good[arms] >= top - np.sqrt(top * (1 - top) / _N_SAMPLES))
-    choice = tied[posterior.mean[arms[tied]].argmax()]
+    # Below even odds, the likeliest arm may be a gamble on one that is barely known.
+    choice = (
+        p_good[arms].argmax() if p_good.max() > 0.5 else np.searchsorted(arms, leader)
+    )
     arm = int(arms[choice])
     if delta * _N_SAMPLES < _MIN_TAIL:
         return Verdict(arm, _union_bound(posterior, arm, epsilon, delta), p_good)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skpure._inference.allocation import plan_pulls
+from skpure._inference.allocation import plan_exact, plan_for_budget, plan_to_stop
 from skpure._typing import Seed
 from skpure.identifiers._assumptions import noise_doubts
 from skpure.identifiers._docs import document_common
@@ -14,7 +14,9 @@ from skpure.identifiers._modelled import ModelledIdentifier, ModelState
 from skpure.identifiers._records import Claim, Plan
 
 _GROWTH = 0.2
+_LAST_GROWTH = 0.08
 _MIN_ROUND = 10
+_ROUNDS_IN_BUDGET = 16
 
 
 @document_common
@@ -109,46 +111,57 @@ class BayesianIdentifier(ModelledIdentifier[ModelState]):
         run, setting = self._run, self._run.setting
         n_pulls = min(n or self._round_size(), self._pulls_left)
         pending = np.bincount(self.pending(), minlength=setting.n_arms)
+        counts = np.bincount(run.sample().arms, minlength=setting.n_arms)
         posterior = self._posterior()
-        leader = run.state.best_arm
-        if leader not in posterior.arms:
-            leader = int(posterior.arms[posterior.allowed[posterior.arms]][0])
-        counts = plan_pulls(
-            posterior,
-            leader,
-            n_pulls,
-            epsilon=setting.epsilon,
-            pending=pending,
-            horizon=self._horizon(),
-            rng=rng,
-        )
-        return Plan.from_counts(counts)
+        leader = run.state.best_arm if counts.any() else posterior.leader
+        if setting.noise == 0:
+            seen = counts + pending > 0
+            if n is None:
+                n_pulls = min(n_pulls, max(1, int(np.sum(run.allowed & ~seen))))
+            plan = plan_exact(posterior, leader, n_pulls, seen=seen, rng=rng)
+        elif self._budget_binds():
+            plan = plan_for_budget(
+                posterior,
+                leader,
+                n_pulls,
+                epsilon=setting.epsilon,
+                pulls_left=self._pulls_left,
+                pending=pending,
+                rng=rng,
+            )
+        else:
+            plan = plan_to_stop(
+                posterior,
+                leader,
+                n_pulls,
+                epsilon=setting.epsilon,
+                counts=counts,
+                pending=pending,
+                rng=rng,
+            )
+        return Plan.from_counts(plan)
 
     @property
     def _n_rewards(self) -> int:
         return int(np.count_nonzero(self._run.ledger.status == TOLD))
 
     def _round_size(self) -> int:
-        """Grow by a fifth, and leave a budget enough rounds to learn from."""
-        run = self._run
-        first = min(max(run.n_allowed // 4, 2 * _MIN_ROUND), 100)
-        if run.setting.noise == 0:
-            unseen = np.setdiff1d(np.flatnonzero(run.allowed), run.sample().arms)
-            first = max(1, min(_MIN_ROUND, len(unseen)))
+        """Grow by a fifth, or less near the stop, and leave a budget many rounds."""
+        run, state = self._run, self._run.state
+        size = min(max(run.n_allowed // 8, _MIN_ROUND), 5 * _MIN_ROUND)
+        if not self._n_rewards:
+            size *= 2
+        nearly_sure = 1 - state.p_good[state.best_arm] < 3 * run.setting.delta
         size = max(
-            first // 2 if self._n_rewards else first,
-            math.ceil(_GROWTH * self._n_rewards),
-            1,
+            size,
+            math.ceil(self._n_rewards * (_LAST_GROWTH if nearly_sure else _GROWTH)),
         )
-        return min(size, math.ceil(self._budget / 10))
+        return min(size, math.ceil(self._budget / _ROUNDS_IN_BUDGET))
 
-    def _horizon(self) -> int | None:
-        """The pulls that are left, unless they should be enough to stop."""
-        if self.max_pulls is None:
-            return None
+    def _budget_binds(self) -> bool:
+        """Whether the budget is likely to end before the model is sure."""
         regret = self._run.state.model_regret
-        if regret is not None:
-            needed = self._n_rewards * ((regret / self._run.setting.epsilon) ** 2 - 1)
-            if needed < self._pulls_left:
-                return None
-        return self._pulls_left
+        if self.max_pulls is None or regret is None:
+            return self.max_pulls is not None
+        needed = self._n_rewards * ((regret / self._run.setting.epsilon) ** 2 - 1)
+        return needed > self._pulls_left

@@ -63,7 +63,9 @@ def _kind_options(command: Any) -> Any:
     help="Bounds that no reward can pass. A certificate needs these or --noise.",
 )
 @click.option(
-    "--noise", type=float, help="A bound on the standard deviation of one pull."
+    "--noise",
+    type=float,
+    help="One pull's sub-Gaussian scale: for normal noise, the standard deviation.",
 )
 @click.option("--minimize", is_flag=True, help="Look for the smallest reward.")
 @click.option(
@@ -147,7 +149,7 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     if (repeats := frame.duplicated().to_numpy()).any():
         warnings.warn(
             f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
-            f"({count(int(repeats.sum()), 'repeat')} in all). Each is an arm of its own.",
+            f"({count(int(repeats.sum()), 'repeat')} in all). Each is a separate arm.",
             stacklevel=1,
         )
     noise_is_stated = options["reward_range"] or options["noise"] is not None

@@ -13,10 +13,15 @@ from typing import Any
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 DELIMITERS = ",;\t"
 MAX_BYTES = 500_000_000
+MAX_CELLS = 20_000_000
 UNCALCULATED = "#UNCALCULATED!"
 _SNIFFED_CHARACTERS = 65_536
 # Hidden from the sniffer, which would try each as the way of quoting, and tie.
 _QUOTING = re.compile(r""""[^"]*"|["'~\\]""")
+
+
+class _TooLarge(ValueError):
+    """The file may be sound, but would not fit in memory as text."""
 
 
 class Exact(str):
@@ -55,6 +60,14 @@ def tidy(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
+def _check_size(n_cells: int) -> None:
+    if n_cells > MAX_CELLS:
+        raise _TooLarge(
+            f"The table is over the limit of {MAX_CELLS:,} cells. From Python, "
+            "Campaign.create takes an array or a sparse matrix of features."
+        )
+
+
 def _decode(data: bytes, encoding: str | None) -> str:
     import chardet
 
@@ -87,6 +100,7 @@ def _read_text(text: str, delimiter: str | None) -> Sheet:
                 "Cannot tell what separates the columns: give --delimiter."
             )
         delimiter = dialect.delimiter or "\t"  # a single column has none
+    _check_size(text.count(delimiter) + text.count("\n"))
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=delimiter,
@@ -110,6 +124,8 @@ def _read_workbook(data: bytes) -> list[Sheet]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and such, never about values
             return _read_cells(data)
+    except _TooLarge:
+        raise
     except Exception as error:  # damage surfaces as any error of zip, XML or openpyxl
         raise ValueError(f"The file is not a readable xlsx workbook: {error}") from None
 
@@ -118,15 +134,15 @@ def _read_cells(data: bytes) -> list[Sheet]:
     from openpyxl import load_workbook
 
     values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    sheets = []
+    sheets, n_cells = [], 0
     for worksheet in values.worksheets:
         if worksheet.sheet_state != "visible":
             continue
         worksheet.reset_dimensions()  # some programs state them wrongly
-        rows = {
-            number: [_cell_text(cell) for cell in cells]
-            for number, cells in enumerate(worksheet.iter_rows(), 1)
-        }
+        rows = {}
+        for number, cells in enumerate(worksheet.iter_rows(), 1):
+            _check_size(n_cells := n_cells + len(cells))
+            rows[number] = [_cell_text(cell) for cell in cells]
         if not all(map(all, rows.values())):
             _mark_uncalculated(data, worksheet.title, rows)
         filled = {number: row for number, row in rows.items() if any(row)}

@@ -123,12 +123,14 @@ def tabulate_leaders(
     rows = [["arm", *names, *(title for title, _ in formats.values())]]
     for leader in leaders:
         cells = [cell_text(leader["columns"][name]) for name in names]
-        numbers = [
-            format(leader[key], spec) if math.isfinite(leader[key]) else "-"
-            for key, (_, spec) in formats.items()
-        ]
+        numbers = [_number(leader[key], spec) for key, (_, spec) in formats.items()]
         rows.append([str(leader["arm"]), *cells, *numbers])
     return rows, [0, *range(1 + len(names), len(rows[0]))]
+
+
+def _number(value: float, spec: str) -> str:
+    text = format(value, spec) if math.isfinite(value) else "-"
+    return {"100%": ">99%", "0%": "<1%"}.get(text, text)  # a model is never certain
 
 
 def _finite(value: Any) -> Any:

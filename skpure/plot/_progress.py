@@ -91,9 +91,10 @@ class ProgressDisplay(Display):
             markersize=9,
             label="New recommendation",
         )
-        if self.n_arms >= 20:
-            ax.set_yscale("log")
-        ax.set_ylim(0.8, 1.3 * self.n_arms)
+        if self.n_arms >= 30 * in_play.min():
+            ax.set(yscale="log", ylim=(0.8, 1.3 * self.n_arms))
+        else:
+            ax.set_ylim(0, 1.08 * self.n_arms)
         mark_as_counts(ax.xaxis)
         mark_as_counts(ax.yaxis)
-        ax.legend(frameon=False)
+        ax.legend(loc="lower left", frameon=False)

@@ -79,6 +79,7 @@ class SpectrumDisplay(Display):
             ax.set_yscale("log")
         else:
             ax.set_ylim(0, 1.08 * values.max())
+        ax.set_xlim(0, 1 + 1.02 * len(values))
         mark_as_counts(ax.xaxis)
 
 

@@ -111,6 +111,13 @@ def test_apostrophes_and_backslashes_are_not_quoting(read):
     assert table.columns["name"] == ["'\"*", "2'-F", "C\\"]
 
 
+@pytest.mark.parametrize("form", ["clean", "xlsx"])
+def test_too_many_cells_are_refused(read, form, monkeypatch):
+    monkeypatch.setattr("skpure.cli._sheets.MAX_CELLS", 10)
+    with pytest.raises(ValueError, match="table: The table is over the limit of 10"):
+        read(FORMS[form])
+
+
 def test_dates_read_as_they_are_shown(read):
     table = read(workbook([["day", "ok"], [datetime(2024, 2, 1), True]]))
     assert table.columns == {"day": ["2024-02-01"], "ok": ["TRUE"]}

@@ -16,8 +16,8 @@ _N_SAMPLES = 384
 # The part of the rivals' pulls that looks for a better leader.
 _SEARCH_SHARE = 0.4
 # Bounds on the work of a design: the arms that it considers, and its greedy steps.
-_MAX_FIELD = 400
-_MAX_STEPS = 128
+MAX_FIELD = 400
+_MAX_STEPS = 800
 # Estimates within epsilon / _SHARPNESS of each other count as a close race.
 _SHARPNESS = 3.0
 
@@ -48,7 +48,7 @@ def plan_to_stop(
     weights = (1 - _SEARCH_SHARE) * threat / threat.sum()
     if wins.any():
         weights += _SEARCH_SHARE * wins / wins.sum()
-    errors = posterior.noise_variance / (counts + 1)
+    errors = (posterior.noise_variance + 1e-12 * epsilon**2) / (counts + 1)
     to_leader = weights * errors[leader] / (errors + errors[leader])
     weights -= to_leader
     weights[leader] = to_leader.sum()
@@ -94,8 +94,10 @@ def plan_for_budget(
         posterior.sample(_N_SAMPLES, rng, positions) - posterior.mean[leader]
     ) / epsilon
     covariance = posterior.covariance(positions, positions) / epsilon**2
+    # A quiet arm is a cheap proxy for the leaders only if the model is exactly right.
+    noise = np.maximum(posterior.noise_variance[arms], posterior.noise_variance[leader])
+    noise = noise / epsilon**2 + 1e-8 * covariance.max()
     # The jitter keeps arms that look alike from being taken in the order of rows.
-    noise = posterior.noise_variance[arms] / epsilon**2 + 1e-8 * covariance.max()
     noise *= rng.uniform(0.99, 1.01, len(arms))
     horizon = pulls_left + int(pending.sum())
     contest = _final_contest(mean, covariance, noise / horizon, truths, rng)
@@ -146,7 +148,7 @@ def _field(posterior: Posterior, leader: int, rng: np.random.Generator) -> IntAr
     )
     order = np.argsort(-chances, kind="stable")
     size = np.searchsorted(np.cumsum(chances[order]), 0.99 * chances.sum()) + 1
-    return np.append(leader, rivals[order[: np.clip(size, 40, _MAX_FIELD - 1)]])
+    return np.append(leader, rivals[order[: np.clip(size, 40, MAX_FIELD - 1)]])
 
 
 def _final_contest(

@@ -52,6 +52,7 @@ def measure_in_blocks(
     of_arm = _indicator(arm, len(arms)).T.tocsr()
     block_variance, guess = _split_variance(sample, bounds)
 
+    least = bounds.least(float(sample.rewards.mean()), len(sample.rewards))
     repeats = np.bincount(arm) - 1.0
     noise = guess
     for _ in range(2):
@@ -80,6 +81,7 @@ def measure_in_blocks(
         free = repeats * max(0.0, 1 - fitted / max(repeats.sum(), 1))
         # The last entry stands for the arms that were never pulled.
         variances = shrunk_variances(np.append(scatter, 0), np.append(free, 0), guess)
+        variances = np.maximum(variances, least)
         noise = max(float(variances[-1]), 1e-9 * block_variance)
 
     # A cell that was seen stands for its own block; the others are predicted.

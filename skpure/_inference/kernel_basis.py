@@ -15,10 +15,15 @@ _BLOCK_ROWS = 1024
 _MAX_DENSE_COLUMNS = 4096
 
 
-def evenly_spaced(items: IntArray, size: int) -> IntArray:
-    """Return at most `size` of `items`, spread from the first to the last."""
-    size = min(max(size, 0), len(items))
-    return items[np.linspace(0, len(items) - 1, size).astype(np.intp)]
+def fixed_sample(items: IntArray, size: int) -> IntArray:
+    """Return at most `size` of `items`, in order, and the same ones every time.
+
+    Even spacing could fall into step with the rows of a grid.
+    """
+    size = min(size, len(items))
+    return items[
+        np.sort(np.random.default_rng(0).choice(len(items), size, replace=False))
+    ]
 
 
 class Geometry:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, ndtr
 
-from skpure._inference.kernel_basis import evenly_spaced
+from skpure._inference.kernel_basis import fixed_sample
 from skpure._inference.measurements import Measurements
 from skpure._inference.model_grid import Outliers
 from skpure._typing import FloatArray, IntArray
@@ -18,7 +18,7 @@ def choose_landmarks(arms: IntArray, data: Measurements) -> IntArray:
     """Return the rows on which kernels are exact: first, promising pulled arms."""
     promise = data.means / (1 + data.variances)
     best = data.arms[np.argsort(-promise, kind="stable")[:N_LANDMARKS]]
-    return np.union1d(best, evenly_spaced(arms, N_LANDMARKS - len(best)))
+    return np.union1d(best, fixed_sample(arms, N_LANDMARKS - len(best)))
 
 
 def thin(data: Measurements) -> Measurements:
@@ -28,7 +28,7 @@ def thin(data: Measurements) -> Measurements:
     """
     order = data.arms[np.argsort(data.variances, kind="stable")]
     precise, others = np.split(order, [N_FITTED // 2])
-    return data.on(np.union1d(precise, evenly_spaced(others, N_FITTED // 2)))
+    return data.on(np.union1d(precise, fixed_sample(others, N_FITTED // 2)))
 
 
 class Crowd:

@@ -65,6 +65,17 @@ class NoiseBounds:
         level = self.level(centre, n_rewards)
         return (high - low) ** 2 * level * (1 - level)
 
+    def least(self, centre: float, n_rewards: int) -> float:
+        """Return the variance to allow for successes, or failures, not yet seen.
+
+        It fades once the rewards have left the end of their range a few times.
+        """
+        if self.reward_range is None or self.noise is not None:
+            return 0.0
+        low, high = self.reward_range
+        n_events = n_rewards * max(min(centre - low, high - centre), 0) / (high - low)
+        return 2 * (high - low) ** 2 / (n_rewards + 8) * float(np.exp(-n_events / 2))
+
     def guess(self, centre: float, variance: float, n_rewards: int) -> float:
         """Guess the variance of a pull from the moments of all rewards together."""
         bound = self.largest(centre, n_rewards)
@@ -85,9 +96,8 @@ def moments(tally: Tally) -> tuple[float, float]:
     """Return the mean and the variance of all the rewards together."""
     total = max(int(tally.counts.sum()), 1)
     centre = float(tally.counts @ tally.means) / total
-    return centre, float(
-        tally.scatter.sum() + tally.counts @ (tally.means - centre) ** 2
-    ) / total
+    between = tally.counts @ (tally.means - centre) ** 2
+    return centre, float(tally.scatter.sum() + between) / total
 
 
 def shrunk_variances(
@@ -98,10 +108,8 @@ def shrunk_variances(
     largest: float | None = None,
 ) -> FloatArray:
     """Shrink each arm's own variance to `shape` times a pooled one."""
-    total, weight = (
-        np.sum(scatter / shape) + _GUESS_WEIGHT * guess,
-        repeats.sum() + _GUESS_WEIGHT,
-    )
+    total = np.sum(scatter / shape) + _GUESS_WEIGHT * guess
+    weight = repeats.sum() + _GUESS_WEIGHT
     pooled = total / weight
     if largest is not None and pooled > largest:
         # An arm is pulled again when its first reward was lucky, which inflates its
@@ -131,14 +139,12 @@ def measure(
         prior_weight = 2 / min(overall, 1 - overall)
         level = (counts * own + prior_weight * overall) / (counts + prior_weight)
         shape = level * (1 - level) / (overall * (1 - overall))
-    guess, largest = (
-        bounds.guess(centre, variance, total),
-        bounds.largest(centre, total),
+    guess = bounds.guess(centre, variance, total)
+    repeats = np.maximum(counts - 1, 0)
+    noise = shrunk_variances(
+        scatter, repeats, guess, shape, bounds.largest(centre, total)
     )
-    noise = shrunk_variances(scatter, np.maximum(counts - 1, 0), guess, shape, largest)
-    if bounds.noise == 0:
-        noise[:] = 0
+    noise = np.maximum(noise, bounds.least(centre, total)) * (bounds.noise != 0)
     errors = noise[tally.arms] / tally.counts
-    return Measurements(
-        tally.arms, tally.means, errors, np.zeros((len(errors), 0))
-    ), noise
+    shared = np.zeros((len(errors), 0))
+    return Measurements(tally.arms, tally.means, errors, shared), noise

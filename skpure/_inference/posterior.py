@@ -10,7 +10,7 @@ from skpure._inference.kernel_basis import (
     Geometry,
     KernelBasis,
     KernelFeatures,
-    evenly_spaced,
+    fixed_sample,
 )
 from skpure._inference.measurements import Measurements, NoiseBounds, measure, moments
 from skpure._inference.model_grid import INTERCEPT_SD, Outliers, likely_processes
@@ -29,7 +29,7 @@ class RewardModel:
             sparse.csr_array(Z, dtype=float) if sparse.issparse(Z) else np.asarray(Z)
         )
         self.arms = np.arange(Z.shape[0])
-        self.geometry = Geometry(self.Z[evenly_spaced(self.arms, MAX_SMALL_POOL)])
+        self.geometry = Geometry(self.Z[fixed_sample(self.arms, MAX_SMALL_POOL)])
         self.is_small = len(self.arms) <= max_small_pool
         if self.is_small:
             self.basis = KernelBasis(self.geometry, self.Z, _RANK)
@@ -87,6 +87,7 @@ class Posterior:
         allowed: BoolArray | None,
     ) -> None:
         self.noise_variance = noise_variance
+        self.is_noiseless = not noise_variance.any()
         self.allowed = (
             np.ones(len(model.arms), dtype=bool) if allowed is None else allowed
         )
@@ -134,7 +135,7 @@ class Posterior:
 
     def _screen(self, model: RewardModel, data: Measurements) -> None:
         """Estimate every arm of a large pool cheaply, and shortlist the best."""
-        probes = evenly_spaced(model.arms, large_pool.N_PROBES)
+        probes = fixed_sample(model.arms, large_pool.N_PROBES)
         features = self._basis.features(model.Z[probes])
         unpulled = data.on(probes[:0]).on(probes)
         own = shared = outlier_rate = outlier_variance = 0.0
@@ -150,12 +151,15 @@ class Posterior:
         self._crowd = large_pool.Crowd(trend, shared, own, outliers, data)
         self.mean = self._centre + self._scale * self._crowd.mean
         self.sd = self._scale * np.sqrt(self._crowd.variance)
-        allowed = np.flatnonzero(self.allowed)
+        # Shuffled, so that ties do not favour the first rows.
+        allowed = np.random.default_rng(1).permutation(np.flatnonzero(self.allowed))
         best = allowed[
             np.argsort(-self.mean[allowed], kind="stable")[: large_pool.N_SHORTLISTED]
         ]
         self.arms = np.union1d(best, probes)
-        self.rest = np.setdiff1d(allowed, self.arms, assume_unique=True)
+        self.rest = np.setdiff1d(
+            np.flatnonzero(self.allowed), self.arms, assume_unique=True
+        )
 
     def predict(self, rows: Matrix, dtype: type = np.float64) -> FloatArray:
         """Return the mean rewards of new arms with these features."""

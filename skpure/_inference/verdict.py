@@ -50,9 +50,8 @@ def judge(
     p_good[arms] = (samples >= best[:, None] - epsilon).mean(axis=0)
 
     # Below even odds, the likeliest arm may be a gamble on one that is barely known.
-    choice = (
-        p_good[arms].argmax() if p_good.max() > 0.5 else np.searchsorted(arms, leader)
-    )
+    fitness = p_good[arms] if p_good.max() > 0.5 else np.zeros(len(arms))
+    choice = np.lexsort((posterior.mean[arms], fitness))[-1]
     arm = int(arms[choice])
     if delta * _N_SAMPLES < _MIN_TAIL:
         return Verdict(arm, _union_bound(posterior, arm, epsilon, delta), p_good)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from skpure._inference.allocation import plan_exact, plan_for_budget, plan_to_stop
 from skpure._typing import Seed
 from skpure.identifiers._assumptions import noise_doubts
 from skpure.identifiers._docs import document_common
@@ -95,8 +94,8 @@ class BayesianIdentifier(ModelledIdentifier[ModelState]):
         run = self._run
         state.best_arm, state.in_play = state.model_arm, run.allowed
         if state.model_regret is not None:
-            state.in_play &= state.p_good > 0
-            state.in_play[state.best_arm] = True
+            lower, upper = self._bounds(state)
+            state.in_play &= upper >= lower[state.best_arm]
         state.finished = (
             state.model_regret is not None and state.model_regret <= run.setting.epsilon
         )
@@ -108,38 +107,10 @@ class BayesianIdentifier(ModelledIdentifier[ModelState]):
         return claim
 
     def _plan_round(self, n: int | None, rng: np.random.Generator) -> Plan:
-        run, setting = self._run, self._run.setting
         n_pulls = min(n or self._round_size(), self._pulls_left)
-        pending = np.bincount(self.pending(), minlength=setting.n_arms)
-        counts = np.bincount(run.sample().arms, minlength=setting.n_arms)
-        posterior = self._posterior()
-        leader = run.state.best_arm if counts.any() else posterior.leader
-        if setting.noise == 0:
-            seen = counts + pending > 0
-            if n is None:
-                n_pulls = min(n_pulls, max(1, int(np.sum(run.allowed & ~seen))))
-            plan = plan_exact(posterior, leader, n_pulls, seen=seen, rng=rng)
-        elif self._budget_binds():
-            plan = plan_for_budget(
-                posterior,
-                leader,
-                n_pulls,
-                epsilon=setting.epsilon,
-                pulls_left=self._pulls_left,
-                pending=pending,
-                rng=rng,
-            )
-        else:
-            plan = plan_to_stop(
-                posterior,
-                leader,
-                n_pulls,
-                epsilon=setting.epsilon,
-                counts=counts,
-                pending=pending,
-                rng=rng,
-            )
-        return Plan.from_counts(plan)
+        return Plan.from_counts(
+            self._search_counts(n_pulls, rng, to_budget=self._budget_binds())
+        )
 
     @property
     def _n_rewards(self) -> int:
@@ -156,6 +127,9 @@ class BayesianIdentifier(ModelledIdentifier[ModelState]):
             size,
             math.ceil(self._n_rewards * (_LAST_GROWTH if nearly_sure else _GROWTH)),
         )
+        if self._posterior().is_noiseless:
+            unseen = np.setdiff1d(np.flatnonzero(run.allowed), run.sample().arms)
+            size = min(size, len(unseen))
         return min(size, math.ceil(self._budget / _ROUNDS_IN_BUDGET))
 
     def _budget_binds(self) -> bool:

@@ -8,10 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.special import ndtri
 
+from skpure._inference.allocation import (
+    MAX_FIELD,
+    plan_exact,
+    plan_for_budget,
+    plan_to_stop,
+)
 from skpure._inference.measurements import NoiseBounds
 from skpure._inference.posterior import Posterior, RewardModel
 from skpure._inference.verdict import judge
-from skpure._typing import FloatArray, Matrix
+from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.exceptions import TruncationWarning
 from skpure.identifiers._featured import FeaturedIdentifier
 from skpure.identifiers._records import Claim, State
@@ -110,13 +116,38 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
         )
         state.means, state.sds = self._within_range(posterior.mean), posterior.sd
         state.p_good, state.model_arm = verdict.p_good, verdict.arm
-        seen_all = (
-            setting.noise == 0 and np.isin(np.flatnonzero(run.allowed), arms).all()
-        )
-        regret = min(verdict.regret, setting.width or np.inf)
-        state.model_regret = (
-            float(regret) if seen_all or len(arms) >= MIN_REWARDS else None
-        )
+        if posterior.is_noiseless and np.isin(np.flatnonzero(run.allowed), arms).all():
+            state.model_regret = 0.0
+        elif len(arms) >= MIN_REWARDS:
+            state.model_regret = float(min(verdict.regret, setting.width or np.inf))
+        else:
+            state.model_regret = None
+
+    def _search_counts(
+        self, n_pulls: int, rng: np.random.Generator, *, to_budget: bool
+    ) -> IntArray:
+        """Share out pulls for the best answer on the budget, or the soonest stop."""
+        run, posterior = self._run, self._posterior()
+        pending = np.bincount(self.pending(), minlength=run.setting.n_arms)
+        counts = np.bincount(run.sample().arms, minlength=run.setting.n_arms)
+        leader = run.state.model_arm if counts.any() else posterior.leader
+        if posterior.is_noiseless:
+            return plan_exact(
+                posterior, leader, n_pulls, seen=counts + pending > 0, rng=rng
+            )
+        shared: dict[str, Any] = {
+            "epsilon": run.setting.epsilon,
+            "pending": pending,
+            "rng": rng,
+        }
+        # A design looks at a bounded field, too narrow for a big batch in a big pool.
+        too_wide = min(n_pulls, run.n_allowed // 2) > MAX_FIELD
+        pulls_left = self._pulls_left
+        if to_budget and not (too_wide and pulls_left >= 2 * n_pulls):
+            return plan_for_budget(
+                posterior, leader, n_pulls, pulls_left=pulls_left, **shared
+            )
+        return plan_to_stop(posterior, leader, n_pulls, counts=counts, **shared)
 
     def _model_claim(self, remedy: str) -> Claim | None:
         """The model's word on `model_arm`. `remedy` says what would certify it."""
@@ -128,13 +159,15 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
         )
 
     def _intervals(self) -> dict[str, FloatArray]:
-        state = self._run.state
+        lower, upper = self._bounds(self._run.state)
+        return {"lower": lower, "upper": upper, "p_good": self._run.state.p_good}
+
+    def _bounds(self, state: M) -> tuple[FloatArray, FloatArray]:
+        """Each arm's own 1 - delta interval."""
         half_width = -ndtri(self._run.setting.delta / 2) * state.sds
-        return {
-            "lower": self._within_range(state.means - half_width),
-            "upper": self._within_range(state.means + half_width),
-            "p_good": state.p_good,
-        }
+        return self._within_range(state.means - half_width), self._within_range(
+            state.means + half_width
+        )
 
     def _predict(self, X: Matrix) -> FloatArray:
         rows = self._embed(X)

@@ -18,7 +18,7 @@ def choose_landmarks(arms: IntArray, data: Measurements) -> IntArray:
     """Return the rows on which kernels are exact: first, promising pulled arms."""
     promise = data.means / (1 + data.variances)
     best = data.arms[np.argsort(-promise, kind="stable")[:N_LANDMARKS]]
-    return np.union1d(best, fixed_sample(arms, N_LANDMARKS - len(best)))
+    return np.union1d(best, fixed_sample(arms, min(N_LANDMARKS - len(best), 64)))
 
 
 def thin(data: Measurements) -> Measurements:

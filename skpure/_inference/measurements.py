@@ -129,7 +129,7 @@ def measure(
     counts[tally.arms], means[tally.arms], scatter[tally.arms] = tally[1:]
     centre, variance = moments(tally)
     total = int(tally.counts.sum())
-    shape = np.ones(n_arms)
+    shape = skew = np.ones(n_arms)
     if bounds.reward_range is not None:
         low, high = bounds.reward_range
         overall = bounds.level(centre, total)
@@ -139,12 +139,25 @@ def measure(
         prior_weight = 2 / min(overall, 1 - overall)
         level = (counts * own + prior_weight * overall) / (counts + prior_weight)
         shape = level * (1 - level) / (overall * (1 - overall))
+        if bounds.noise is None:
+            skew = _allowance_for_skew(level, bounds.resolution / (high - low))
     guess = bounds.guess(centre, variance, total)
     repeats = np.maximum(counts - 1, 0)
     noise = shrunk_variances(
         scatter, repeats, guess, shape, bounds.largest(centre, total)
     )
+    noise *= skew
     noise = np.maximum(noise, bounds.least(centre, total)) * (bounds.noise != 0)
     errors = noise[tally.arms] / tally.counts
     shared = np.zeros((len(errors), 0))
     return Measurements(tally.arms, tally.means, errors, shared), noise
+
+
+def _allowance_for_skew(level: FloatArray, step: float) -> FloatArray:
+    """Return a factor on the variance of arms near an end of the range.
+
+    An arm that is really a `step` further in would be much noisier than it looks,
+    and a normal likelihood would rule that out too soon.
+    """
+    inner = np.minimum(np.minimum(level, 1 - level) + step, 0.5)
+    return np.maximum(inner * (1 - inner) / (level * (1 - level)) / 1.25, 1)

@@ -1,0 +1,78 @@
+"""BayesianIdentifier on two screening libraries, with a budget of 1,000 pulls.
+
+python examples/benchmarks/screens.py --data DIR
+"""
+
+import argparse
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import problems
+
+from skpure import BayesianIdentifier, MercerEmbedding
+
+EMBEDDINGS = {"gb1": None, "enamine": MercerEmbedding(kernel="tanimoto")}
+
+
+def run_once(name, seed, budget, data):
+    problem = problems.load(name, seed, data)
+    finder = BayesianIdentifier(
+        max_pulls=budget,
+        embedding=EMBEDDINGS.get(name),
+        random_state=seed,
+        **problem.params,
+    )
+    began = time.perf_counter()
+    finder.fit(problem.X, problem.oracle)
+    fitted = time.perf_counter()
+    top = finder.summary().index[:20]
+    summarised = time.perf_counter()
+    return (
+        problem.is_good(finder.best_arm_),
+        problem.regret(finder.best_arm_) <= finder.guarantee_.epsilon,
+        sum(map(problem.is_good, top)),
+        finder.n_pulls_,
+        fitted - began,
+        summarised - fitted,
+    )
+
+
+def measure(name, n_runs, budget, data):
+    # Development used the low seeds.
+    runs = [run_once(name, 50_000 + i, budget, data) for i in range(n_runs)]
+    good, covered, hits, pulls, seconds, summary = np.array(runs, dtype=float).T
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return (
+        f"{name}: good in {good.sum():.0f} and covered in {covered.sum():.0f} of "
+        f"{n_runs} runs; medians: {np.median(hits):g} hits in the top 20, "
+        f"{np.median(pulls):.0f} pulls, {np.median(seconds):.1f} s a run, "
+        f"{np.median(summary):.2f} s for summary(); peak {megabytes:.0f} MB"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
+    parser.add_argument(
+        "--problems", nargs="+", default=list(EMBEDDINGS), help="also sphere-K-d"
+    )
+    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--budget", type=int, default=1000)
+    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
+    args = parser.parse_args()
+    if args.quick:
+        args.problems, args.runs, args.budget = ["sphere-3000-5"], 1, 8
+    for name in args.problems:
+        # A process of its own, so that the peak memory is this problem's.
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            job = pool.submit(measure, name, args.runs, args.budget, args.data)
+            print(job.result(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

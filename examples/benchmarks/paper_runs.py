@@ -27,11 +27,16 @@ from skpure.oracles import GaussianOracle
 METHODS = ("Neural", "Kernel", "Linear", "RAGE", "ActionElim")
 EPSILON, PULL_LIMIT = 0.1, 10**7
 POWERS = [10.0**power for power in range(-5, 4)]
-# Ties go to the first setting, so the more cautious values come first.
+# A tie goes to the first setting: the larger bound C, or the smaller embedding.
 GRIDS = {
-    "Neural": {"embedding__epsilon_bar": POWERS[:5]},
+    "Neural": {"embedding__epsilon_bar": POWERS[4::-1]},
     "Kernel": {"C": POWERS[::-1], "embedding__gamma": POWERS},
     "Linear": {"C": POWERS[::-1]},
+}
+QUICK_GRIDS = {
+    "Neural": {"embedding__epsilon_bar": [0.1]},
+    "Kernel": {"C": [1], "embedding__gamma": [0.01]},
+    "Linear": {"C": [1]},
 }
 
 _sample_visits = cache(yahoo.sample_visits)
@@ -117,10 +122,10 @@ def _overrule_early_stop(run):
 
 def search(method, name, seed, options):
     """Return every setting of the paper's grid, with its score on one seed."""
-    part = slice(3, 4) if options.quick else slice(None)
+    grid = QUICK_GRIDS[method] if options.quick else GRIDS[method]
     searcher = GridSearchCV(
         Assisted(make_identifier(method, name, seed, options)),
-        {f"identifier__{key}": values[part] for key, values in GRIDS[method].items()},
+        {f"identifier__{key}": values for key, values in grid.items()},
         cv=RepeatedTrials(1, random_state=seed),
         refit=False,
         error_score="raise",

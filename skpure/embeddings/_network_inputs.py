@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from skpure._typing import FloatArray, Matrix
+from skpure._typing import BoolArray, FloatArray, Matrix
 from skpure.embeddings._rows import dense, row_blocks, squared_norms, take
 
 
@@ -28,7 +28,12 @@ class InputMap:
         low, high = (np.ravel(dense(v)).astype(float) for v in (X.min(0), X.max(0)))
         # Stretching a column that varies by rounding alone would make noise a feature.
         varies = high - low > 1e-13 * np.maximum(high, -low)
-        scale = np.divide(1, high - low, out=np.zeros(len(low)), where=varies)
+        ranges = np.where(varies, high - low, 0)
+        narrow = np.flatnonzero(varies & (ranges < ranges.max() / 100))
+        for part in row_blocks(len(narrow), X.shape[0]):
+            columns = narrow[part]
+            ranges[columns[_holds_jitter(dense(X[:, columns]))]] = ranges.max()
+        scale = np.divide(1, ranges, out=np.zeros(len(low)), where=varies)
         shift = np.ravel(X.mean(axis=0, dtype=np.float64))
         by_range = cls(shift, scale, np.empty(0))
         blocks = (by_range(X[rows]) for rows in row_blocks(*X.shape))
@@ -60,3 +65,15 @@ class InputMap:
         scaled *= self.scale
         inputs[:, len(self.shift) :] = self.constants
         return inputs
+
+
+def _holds_jitter(columns: FloatArray) -> BoolArray:
+    """Find the columns in which most rows tie, and most values are lone strays.
+
+    A column that is narrow because of its unit is different: its levels all repeat,
+    or hardly any do.
+    """
+    ordered = np.sort(columns, axis=0)
+    steps = np.pad(ordered[1:] != ordered[:-1], [(1, 1), (0, 0)], constant_values=True)
+    n_values, n_strays = steps[1:].sum(axis=0), (steps[1:] & steps[:-1]).sum(axis=0)
+    return (n_values <= len(columns) / 4) & (n_strays > n_values / 2)

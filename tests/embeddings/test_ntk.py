@@ -224,6 +224,17 @@ def test_units_offsets_and_containers_change_nothing(init):
         assert_allclose(gram(embedding, rows), expected, atol=1e-9)
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_narrow_column_is_stretched_unless_it_holds_jitter(container):
+    rng = np.random.default_rng(0)
+    wide, levels = np.repeat([0, 1], 50), np.tile([0, 1, 2, 3], 25) / 3
+    jitter = np.r_[rng.random(10), np.zeros(90)]
+    rows = np.c_[wide, 1e-5 * np.c_[levels, rng.random(100), jitter]]
+    inputs = NTKEmbedding(width=4).fit(container(rows))._model.to_inputs(rows)
+    ranges = np.ptp(inputs, axis=0)
+    assert_allclose(ranges / ranges[0], [1, 1, 1, 0], atol=1e-4)
+
+
 @pytest.mark.parametrize("rows", [np.ones((1, 3)), np.zeros((4, 2)), np.eye(3) > 0])
 @pytest.mark.parametrize("init", ["default", "symmetric"])
 def test_degenerate_rows(rows, init):

@@ -60,15 +60,17 @@ def correct(
     ids = ids[differs]
     run.ledger.record(ids, values[differs])
     state = copy.deepcopy(run.state)
-    proof = range(run.notes.proof_start + 1, run.notes.n_closed + 1)
-    if identifier._waits_for_rounds and np.isin(run.ledger.round[ids], proof).any():
+    rounds = run.ledger.round[ids]
+    asked = rounds[rounds != UNASKED]
+    # Rounds before a restart are no evidence, but they still test the assumptions.
+    if identifier._waits_for_rounds and (asked <= run.notes.n_closed).any():
         state = identifier._rewind_proof(state)
-        for number in proof:
+        for number in range(run.notes.proof_start + 1, run.notes.n_closed + 1):
             identifier._close_round(state, run.plans[number - 1], run.sample(number))
         if not identifier._replay_stands(run.state, state):
             _restart(identifier, state)
             return
-    if (run.ledger.round[ids] != UNASKED).any():  # only pulls are tested
+    if asked.size:  # observations are not tested
         run.notes = replace(run.notes, violation=None, stalled_at=None)
     identifier._commit(state, run.notes)
 

@@ -1,6 +1,7 @@
 """The commands for the untidy parts of real work."""
 
 import os
+import warnings
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -133,21 +134,27 @@ def correct(
         entries = list(plate[["pull", "reward"]].itertuples(name=None))
     else:
         campaign.arms_of([target])
-        typed = Table("The command", 0, [1], {"reward": [reward]}, ",", form.decimal)
+        typed = Table("", 0, [1], {"reward": [reward]}, ",", form.decimal)
         entries = [(1, target, *read_rewards(campaign, typed, "reward"))]
     record = campaign.pull_table().set_index("pull")
     told = record["reward"][record["status"] == "told"].to_dict()
+    pending = set(record.index[record["status"] == "pending"])
     rewards: dict[str, float] = {}
     for row, pull, cell in entries:
-        pull, place = pull.strip().lower(), "" if reward else f"{target}, row {row}: "
-        if cell and pull not in told:
-            raise ValueError(
-                f"{place}{pull} has no reward to correct. Give it to tell."
-            )
+        pull = pull.strip().lower()
+        if reward and pull not in told:
+            raise ValueError(f"{pull} has no reward to correct. Give it to tell.")
         if cell and rewards.setdefault(pull, float(cell)) != float(cell):
-            raise ValueError(f"{place}{pull} appears twice, with different rewards.")
+            raise ValueError(
+                f"{target}, row {row}: {pull} appears twice, with different rewards."
+            )
+    if n_new := len(pending & rewards.keys()):
+        message = f"{target} also has {count(n_new, 'new reward')}. Give it to tell."
+        warnings.warn(message, stacklevel=1)
     # Spreadsheets keep 15 digits.
-    changes = {p: r for p, r in rewards.items() if abs(r - told[p]) > 1e-12 * abs(r)}
+    changes = {
+        p: r for p, r in rewards.items() if abs(r - told.get(p, r)) > 1e-12 * abs(r)
+    }
     if not changes:
         click.echo("Nothing changed: no reward differs from the stored one.")
         return

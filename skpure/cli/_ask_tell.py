@@ -1,5 +1,6 @@
 """The commands that hand out plates and take them back."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 import click
@@ -14,10 +15,12 @@ from skpure.cli._options import (
 )
 from skpure.cli._results import read_plate
 from skpure.cli._tables import Form
-from skpure.cli._text import count
+from skpure.cli._text import cell_text, count
 from skpure.cli._writing import new_table
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from skpure.campaign import Campaign
 
 
@@ -76,9 +79,22 @@ def tell(
     nothing is stored.
     """
     results = read_plate(campaign, plate, form, reward_column, blocks)
-    click.echo(campaign.tell_table(results, block="block" if blocks else None))
+    receipt = campaign.tell_table(results, block="block" if blocks else None)
+    click.echo(receipt)
+    if blocks and receipt.n_already_told:
+        _warn_of_unused_blocks(campaign, results)
     if campaign.identifier.done_:
         click.echo('The campaign is done. See "skpure status".')
+
+
+def _warn_of_unused_blocks(campaign: "Campaign", results: "pd.DataFrame") -> None:
+    record = campaign.pull_table().query("status == 'told'")
+    stored = dict(zip(record["pull"], map(cell_text, record["block"]), strict=True))
+    for row, pull, block in results[["pull", "block"]].dropna().itertuples(name=None):
+        if stored.get(pull.lower(), block) != block:
+            message = f"Row {row} was told before without the block {block!r}, and "
+            warnings.warn(message + "blocks cannot be changed later.", stacklevel=2)
+            return
 
 
 @click.command(short_help="Write the pending pulls again, as a plate.")

@@ -10,7 +10,7 @@ import click
 import skpure
 from skpure.cli._options import TABLE_FILE, reads_table
 from skpure.cli._tables import Form, read_table
-from skpure.cli._text import aligned, count, one_line
+from skpure.cli._text import aligned, arm_name, count, one_line
 
 if TYPE_CHECKING:
     from skpure._typing import Matrix
@@ -146,6 +146,8 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     click.echo(
         aligned([(one_line(c.name), c.kind, one_line(c.remark)) for c in columns])
     )
+    first = arm_name(0, (column.cells[0] for column in columns))
+    click.echo(f"The first arm is row {table.row_numbers[0]}: {one_line(first, 60)}")
     if (repeats := frame.duplicated().to_numpy()).any():
         warnings.warn(
             f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
@@ -153,7 +155,7 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
             stacklevel=1,
         )
     noise_is_stated = options["reward_range"] or options["noise"] is not None
-    if options["method"] == "certified" and not noise_is_stated:
+    if options["method"] != "bayesian" and not noise_is_stated:
         message = "Without --reward-range or --noise, the answer will not be certified."
         warnings.warn(message, stacklevel=1)
 

@@ -103,6 +103,8 @@ def _decimal_mark(
         ]
         if len(possible) == 1:
             return possible[0]
+    if mark == "," and table.delimiter == ";":
+        return mark  # semicolons are there to leave the comma to the decimals
     option = options[unclear[0]]
     raise table.error(
         unclear[0],

@@ -1,10 +1,14 @@
 """Files of rewards, checked against a campaign before anything is stored."""
 
+import math
+import re
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skpure.cli._matching import check_plate
 from skpure.cli._numbers import read_numbers
+from skpure.cli._sheets import Merged
 from skpure.cli._tables import Form, Table, read_table
 
 if TYPE_CHECKING:
@@ -12,11 +16,24 @@ if TYPE_CHECKING:
 
     from skpure.campaign import Campaign
 
+_WHOLE = re.compile(r"^(\d+)[.,]0$")
+
 
 def read_rewards(campaign: "Campaign", table: Table, column: str) -> list[str]:
     """A column of rewards in plain form, with blanks."""
     bounds = campaign.identifier.get_params(deep=False)["reward_range"]
-    return read_numbers(table, table.require(column), bounds)
+    name = table.require(column)
+    for position, cell in enumerate(table.columns[name]):
+        if cell and isinstance(cell, Merged):
+            problem = f"{name} is merged with the cell above. Give each row its own."
+            raise table.error(position, problem)
+    rewards = read_numbers(table, name, bounds)
+    low, high = bounds or (-math.inf, math.inf)
+    for position, reward in enumerate(rewards):
+        if reward and not low <= float(reward) <= high:
+            table.warn(position, f"{name} is {reward}, outside {low:g} to {high:g}.")
+            break
+    return rewards
 
 
 def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
@@ -26,7 +43,9 @@ def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
     names = [table.require(column) for column in columns]
     for name in names:
         table.refuse_error_cells(name)
-    rows = zip(*(table.columns[name] for name in names), strict=True)
+    # pandas writes block 1 as 1.0 when its column has a gap.
+    labels = ([_WHOLE.sub(r"\1", c) for c in table.columns[n]] for n in names)
+    rows = zip(*labels, strict=True)
     return [" | ".join(cells) if any(cells) else None for cells in rows]
 
 
@@ -45,6 +64,12 @@ def read_plate(
     if not len(table):
         raise ValueError(f"{table.source} has a header but no pulls.")
     pulls, rewards = table.columns[used[0]], read_rewards(campaign, table, used[1])
+    if not any(rewards):
+        warnings.warn(
+            f"{table.source} has nothing under {used[1]}. Was it saved? If the results "
+            "are in another column, give --reward-column.",
+            stacklevel=2,
+        )
     filled = [i for i, pull in enumerate(pulls) if pull or rewards[i]]
     try:
         arms = campaign.arms_of([pulls[i] for i in filled]).tolist()

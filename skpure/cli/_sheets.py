@@ -14,10 +14,9 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 DELIMITERS = ",;\t"
 MAX_BYTES = 500_000_000
 MAX_CELLS = 20_000_000
+MAX_WORKBOOK_CELLS = 4_000_000  # openpyxl makes an object of each
 UNCALCULATED = "#UNCALCULATED!"
 _SNIFFED_CHARACTERS = 65_536
-# Hidden from the sniffer, which would try each as the way of quoting, and tie.
-_QUOTING = re.compile(r""""[^"]*"|["'~\\]""")
 
 
 class _TooLarge(ValueError):
@@ -26,6 +25,12 @@ class _TooLarge(ValueError):
 
 class Exact(str):
     """The text of a cell that is stored as a number, so its point is decimal."""
+
+    __slots__ = ()
+
+
+class Merged(str):
+    """The text of a cell above, which was merged with this one."""
 
     __slots__ = ()
 
@@ -60,10 +65,10 @@ def tidy(text: str) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def _check_size(n_cells: int) -> None:
-    if n_cells > MAX_CELLS:
+def _check_size(n_cells: int, limit: int) -> None:
+    if n_cells > limit:
         raise _TooLarge(
-            f"The table is over the limit of {MAX_CELLS:,} cells. From Python, "
+            f"The table is over the limit of {limit:,} cells. From Python, "
             "Campaign.create takes an array or a sparse matrix of features."
         )
 
@@ -81,26 +86,29 @@ def _decode(data: bytes, encoding: str | None) -> str:
             "as one of those, or give its --encoding."
         )
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        return data.decode(encoding).replace("\ufeff", "")
     except UnicodeError as error:
         raise ValueError(f"{error}. Give the right --encoding.") from None
 
 
-def _read_text(text: str, delimiter: str | None) -> Sheet:
-    import clevercsv
+def _find_delimiter(text: str) -> str:
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
+    # clevercsv's Sniffer would also try apostrophes as quotes, and tie on prose.
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in DELIMITERS]
+    scores = ConsistencyDetector().compute_consistency_scores(
+        text[:_SNIFFED_CHARACTERS], dialects
+    )
+    return str(max(scores, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def _read_text(text: str, delimiter: str | None) -> Sheet:
     if "\0" in text:
         line = 1 + text.count("\n", 0, text.index("\0"))
         raise ValueError(f"Line {line} has a NUL. Remove it, or check the --encoding.")
-    if delimiter is None:
-        sample = _QUOTING.sub("x", text[:_SNIFFED_CHARACTERS])
-        dialect = clevercsv.Sniffer().sniff(sample, DELIMITERS)
-        if dialect is None:
-            raise ValueError(
-                "Cannot tell what separates the columns: give --delimiter."
-            )
-        delimiter = dialect.delimiter or "\t"  # a single column has none
-    _check_size(text.count(delimiter) + text.count("\n"))
+    delimiter = delimiter or _find_delimiter(text)
+    _check_size(text.count(delimiter) + text.count("\n"), MAX_CELLS)
     reader = csv.reader(
         io.StringIO(text, newline=""),
         delimiter=delimiter,
@@ -134,32 +142,44 @@ def _read_cells(data: bytes) -> list[Sheet]:
     from openpyxl import load_workbook
 
     values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    sheets, n_cells = [], 0
+    grids: dict[str, dict[int, list[str]]] = {}
+    n_cells = 0
     for worksheet in values.worksheets:
-        if worksheet.sheet_state != "visible":
-            continue
         worksheet.reset_dimensions()  # some programs state them wrongly
-        rows = {}
+        rows = grids[worksheet.title] = {}
         for number, cells in enumerate(worksheet.iter_rows(), 1):
-            _check_size(n_cells := n_cells + len(cells))
-            rows[number] = [_cell_text(cell) for cell in cells]
-        if not all(map(all, rows.values())):
-            _mark_uncalculated(data, worksheet.title, rows)
-        filled = {number: row for number, row in rows.items() if any(row)}
-        sheets.append(Sheet(filled, worksheet.title))
-    return sheets
+            _check_size(n_cells := n_cells + len(cells), MAX_WORKBOOK_CELLS)
+            if cells:
+                rows[number] = [_cell_text(cell) for cell in cells]
+    titles = [each.title for each in values.worksheets if each.sheet_state == "visible"]
+    if any(_has_blanks(list(grids[title].values())) for title in titles):
+        # Only a full load shows formulas and merges. It is safe now the size is known.
+        book = load_workbook(io.BytesIO(data))
+        for title in titles:
+            grids[title] = _fill_false_blanks(grids[title], book[title])
+    return [Sheet(grids[title], title) for title in titles]
 
 
-def _mark_uncalculated(data: bytes, title: str, rows: dict[int, list[str]]) -> None:
-    """A formula that a program saved without its result must not pass as blank."""
-    from openpyxl import load_workbook
+def _has_blanks(rows: list[list[str]]) -> bool:
+    return len(set(map(len, rows))) > 1 or not all(map(all, rows))
 
-    worksheet = load_workbook(io.BytesIO(data), read_only=True)[title]
-    worksheet.reset_dimensions()
-    for row, cells in zip(rows.values(), worksheet.iter_rows(), strict=True):
-        for position, cell in enumerate(cells):
-            if cell.data_type == "f" and row[position] is _NO_VALUE:
-                row[position] = UNCALCULATED
+
+def _fill_false_blanks(
+    rows: dict[int, list[str]], worksheet: Any
+) -> dict[int, list[str]]:
+    """Neither a formula saved without its result nor a merged cell is blank."""
+    for number, row in rows.items():
+        for column, cell in enumerate(row, 1):
+            if cell is _NO_VALUE and worksheet.cell(number, column).data_type == "f":
+                row[column - 1] = UNCALCULATED
+    rows = {number: row for number, row in rows.items() if any(row)}
+    for merge in worksheet.merged_cells.ranges:
+        column = merge.min_col
+        for top in rows.get(merge.min_row, [])[column - 1 : column]:
+            for number in rows.keys() & range(merge.min_row + 1, merge.max_row + 1):
+                rows[number] += [""] * (column - len(rows[number]))
+                rows[number][column - 1] = Merged(top)
+    return rows
 
 
 def _cell_text(cell: Any) -> str:

@@ -97,6 +97,8 @@ def describe_progress(facts: Facts) -> str:
     goal = "lowest" if facts["minimize"] else "highest"
     if not facts["done"]:
         stage = f"{facts['method']} is looking for the {goal} reward."
+        if facts["n_pulls"] and not facts["leaders"]:
+            stage += " It has no estimates until its first round is asked and told."
     elif facts["guarantee"]["met"] or facts["budget"] is None:
         stage = f"{facts['method']} is done looking for the {goal} reward."
     else:

@@ -1,16 +1,21 @@
-"""A user's table: where its header is, and which row of the file each cell is in."""
+"""A user's table: its named columns, and which row of the file each cell is in."""
 
 import re
 import sys
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+from skpure.cli._header import (
+    ONE_COLUMN_ADVICE,
+    fold,
+    guess_header,
+    row_naming,
+    usual_width,
+)
 from skpure.cli._sheets import MAX_BYTES, UNCALCULATED, Sheet, read_sheets
 
-_HEADER_WITHIN = 100  # rows
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
 
 
@@ -35,16 +40,17 @@ class Table:
     columns: dict[str, Sequence[str]]
     delimiter: str | None = None
     decimal: str | None = None
+    repeated: frozenset[str] = frozenset()  # names that are refused only if needed
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def find(self, name: str) -> str | None:
         """This file's spelling of a column's name, if it has that column."""
-        if name in self.columns:
+        if name in self.columns and name not in self.repeated:
             return name
-        matches = [own for own in self.columns if _fold(own) == _fold(name)]
-        if len(matches) > 1:
+        matches = [own for own in self.columns if fold(own) == fold(name)]
+        if len(matches) > 1 or self.repeated.intersection(matches):
             raise ValueError(f"{self.source} has two columns called {name!r}.")
         return matches[0] if matches else None
 
@@ -59,6 +65,8 @@ class Table:
 
     def error(self, position: int, problem: str) -> ValueError:
         """An error that names the row."""
+        if not self.source:  # typed on the command line
+            return ValueError(problem)
         return ValueError(f"{self.source}, row {self.row_numbers[position]}: {problem}")
 
     def warn(self, position: int, doubt: str) -> None:
@@ -93,28 +101,26 @@ def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
         sheets = read_sheets(data, form.encoding, form.delimiter)
         sheet = _choose_sheet(sheets, form.sheet, expected)
         header_row = (
-            form.header_row or _row_naming(sheet, expected) or _guess_header(sheet)
+            form.header_row or row_naming(sheet, expected) or guess_header(sheet)
         )
         if header_row not in sheet.rows:
             raise ValueError(f"Row {header_row} is empty, so it is not the header.")
+        header = sheet.rows[header_row]
+        # Plates that were joined end to end repeat their header.
         body = {
-            number: row for number, row in sheet.rows.items() if number > header_row
+            number: row
+            for number, row in sheet.rows.items()
+            if number > header_row and not (expected and row == header)
         }
         columns = _name_columns(sheet, header_row, body, all_needed=not expected)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     if len(sheets) > 1:
         source += f" (sheet {sheet.title})"
-    return Table(source, header_row, list(body), columns, sheet.delimiter, form.decimal)
-
-
-def _fold(name: str) -> str:
-    # The apostrophe is what keeps a written name from being a formula.
-    return " ".join(name.removeprefix("'").casefold().split())
-
-
-def _n_filled(row: Iterable[str]) -> int:
-    return sum(map(bool, row))
+    repeated = frozenset(name for name in columns if header.count(name) > 1)
+    return Table(
+        source, header_row, list(body), columns, sheet.delimiter, form.decimal, repeated
+    )
 
 
 def _choose_sheet(
@@ -122,62 +128,20 @@ def _choose_sheet(
 ) -> Sheet:
     titles = ", ".join(sheet.title or "no sheets" for sheet in sheets)
     if title is not None:
-        sheets = [s for s in sheets if _fold(s.title or "") == _fold(title)]
+        sheets = [s for s in sheets if fold(s.title or "") == fold(title)]
         if not sheets:
             raise ValueError(f"There is no sheet {title!r}; the file has {titles}.")
     filled = [sheet for sheet in sheets if sheet.rows]
     if not filled:
         raise ValueError("The file is empty.")
     tables = (
-        [sheet for sheet in filled if _row_naming(sheet, expected)]
-        or [sheet for sheet in filled if _usual_width(sheet) > 1]
+        [sheet for sheet in filled if row_naming(sheet, expected)]
+        or [sheet for sheet in filled if usual_width(sheet) > 1]
         or filled
     )
     if len(tables) > 1:
         raise ValueError(f"Several sheets hold a table ({titles}). Choose a --sheet.")
     return tables[0]
-
-
-def _usual_width(sheet: Sheet) -> int:
-    widths = Counter(map(_n_filled, islice(sheet.rows.values(), 10 * _HEADER_WITHIN)))
-    return max(widths, key=lambda width: (widths[width] * width, width))
-
-
-def _row_naming(sheet: Sheet, names: Sequence[str]) -> int | None:
-    wanted = set(map(_fold, names))
-    for number, row in islice(sheet.rows.items(), _HEADER_WITHIN):
-        if wanted and wanted <= set(map(_fold, row)):
-            return number
-    return None
-
-
-def _guess_header(sheet: Sheet) -> int:
-    """The first row that is about as wide as the table."""
-    width, rows = _usual_width(sheet), sheet.rows
-    for number, row in rows.items():
-        filled, set_apart = _n_filled(row), number + 1 not in rows
-        # pandas and R leave the column of row numbers unnamed.
-        only_first_is_blank = not row[0] and 1 + filled == width == len(row)
-        if filled >= width or only_first_is_blank:
-            break
-        if filled > width / 2 and not set_apart:
-            break
-    if width == 1 and set_apart and number + 2 in rows and number + 3 in rows:
-        raise ValueError(
-            f"Row {number} could be a title or the column's name. Give --header-row."
-        )
-    # Commas inside cells can outvote the true delimiter, and leave the header whole.
-    above = "".join(rows.get(number - 1, ()))
-    if sheet.delimiter == "," and any(d in above and d in "".join(row) for d in ";\t"):
-        raise ValueError("Cannot tell what separates the columns: give --delimiter.")
-    names = [cell for cell in row if cell]
-    numbered = names == [str(position) for position in range(len(names))]
-    if not numbered and all(re.fullmatch(r"[-+\d.,]+", name) for name in names):
-        raise ValueError(
-            f"Row {number} holds numbers where the columns' names should be. Add a "
-            "header, or give --header-row or --delimiter."
-        )
-    return number
 
 
 def _name_columns(
@@ -187,7 +151,7 @@ def _name_columns(
     header = sheet.rows[header_row]
     grid = zip_longest(header, *body.values(), fillvalue="")
     for position, (name, *cells) in enumerate(grid):
-        if name in columns:
+        if name in columns and all_needed:
             raise ValueError(f"Row {header_row} has two columns called {name!r}.")
         if name:
             columns[name] = cells
@@ -198,9 +162,12 @@ def _name_columns(
             all_needed or (sheet.delimiter and position >= len(header))
         ):
             number, cell = next(p for p in zip(body, cells, strict=True) if p[1])
-            raise ValueError(
+            problem = (
                 f"Row {number} has {cell!r} in column {position + 1}, which has no "
                 f"name in the header (row {header_row}). Name the column, put quotes "
                 "around cells that hold the delimiter, or give --header-row."
             )
+            if all_needed and sheet.delimiter and len(sheet.rows[min(sheet.rows)]) == 1:
+                problem += f" {ONE_COLUMN_ADVICE}"
+            raise ValueError(problem)
     return columns

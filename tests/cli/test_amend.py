@@ -97,3 +97,15 @@ def test_a_larger_budget_reopens_the_campaign(lab):
     assert len(lab.table("ask c.db -n 96")) == 3
     lab("budget c.db none")
     assert len(lab.table("ask c.db -n 5")) == 5
+
+
+def test_a_plate_with_mended_new_and_cancelled_rows_can_be_stored(lab, plate):
+    lab.save("early.csv", plate[:2])
+    lab("tell c.db early.csv")
+    lab("cancel c.db", plate[2]["pull"])
+    plate[0]["reward"] = "21.5"
+    lab.save("plate.csv", plate)
+    assert "use correct" in lab.refuses("tell c.db plate.csv")
+    assert "also has 3 new rewards" in lab("correct c.db plate.csv").stderr
+    lab("tell c.db plate.csv")
+    assert list(lab.rewards().values()) == [21.5, -3, 47.125, 9, 80]

@@ -24,7 +24,8 @@ def test_init_says_what_it_decided_and_passes_the_options(lab):
         "--seed 3 --delta 0.1 --noise 0.5 --method certified --C 4 --kernel rbf "
         "--set audit=False --categorical LOADING"
     ).stdout
-    kinds = [line.split()[:2] for line in said.splitlines()[1:]]
+    kinds = [line.split()[:2] for line in said.splitlines()[1:-1]]
+    assert said.endswith("The first arm is row 2: 00120 / XPhos / None / 0.5\n")
     assert dict(kinds) == {"id": "label"} | dict.fromkeys(
         ["ligand", "base", "loading"], "categorical"
     )
@@ -196,10 +197,60 @@ def test_a_decimal_comma_that_splits_its_row_is_caught(lab, plate):
     assert "Row 2 has '5' in column 7" in lab.refuses("tell c.db plate.csv")
 
 
+def test_a_plate_with_no_rewards_is_pointed_out(lab, plate):
+    lab.save("plate.csv", [row | {"reward": "", "yield": "5"} for row in plate])
+    assert "give --reward-column" in lab("tell c.db plate.csv").stderr
+
+
+def test_blocks_that_come_too_late_are_pointed_out(lab):
+    lab("init c.db arms.csv --epsilon 5")
+    rows = [row | {"reward": 1, "day": "7"} for row in lab.table("ask c.db -n 4")]
+    lab.save("first.csv", rows[:2])
+    lab.save("all.csv", rows)
+    lab("tell c.db first.csv --block day")
+    assert not lab("tell c.db first.csv --block day").stderr
+    lab("tell c.db all.csv")
+    assert "Row 4 was told before" in lab("tell c.db all.csv --block day").stderr
+
+
+def test_a_numbered_block_is_the_same_with_a_decimal_zero(lab):
+    lab("init c.db arms.csv --epsilon 5")
+    rows = zip(lab.table("ask c.db -n 3"), ["1", "1.0", "1.05"], strict=True)
+    lab.save("plate.csv", [row | {"reward": 1, "day": day} for row, day in rows])
+    lab("tell c.db plate.csv --block day")
+    assert [row["block"] for row in lab.table("pulls c.db")] == ["1", "1", "1.05"]
+
+
+def test_a_merged_reward_is_not_counted_for_each_row(lab, plate):
+    lab("pending c.db -o plate.xlsx")
+    book = load_workbook("plate.xlsx")
+    book.active["F2"] = 12.5
+    book.active.merge_cells("F2:F4")
+    book.save("plate.xlsx")
+    assert "row 3: reward is merged" in lab.refuses("tell c.db plate.xlsx")
+
+
+def test_a_typed_reward_has_no_row(lab, plate):
+    said = lab.refuses("correct c.db", plate[0]["pull"], "abc")
+    assert said == "Error: reward is 'abc', not a number."
+
+
+def test_status_says_why_there_are_no_estimates(lab, plate):
+    lab.save("plate.csv", plate[:2])
+    lab("tell c.db plate.csv")
+    assert "until its first round" in " ".join(lab("status c.db").stdout.split())
+
+
+def test_init_warns_that_elimination_cannot_certify_without_noise(lab):
+    said = lab("init c.db arms.csv --epsilon 5 --method action").stderr
+    assert "will not be certified" in said
+
+
 def test_warnings_are_one_line_each(lab, plate):
     plate[0] |= {"reward": "250", "loading": "01-May"}
     lab.save("plate.csv", plate)
-    converted, withdrawn = lab("tell c.db plate.csv").stderr.splitlines()
+    outside, converted, withdrawn = lab("tell c.db plate.csv").stderr.splitlines()
+    assert outside == "Warning: plate.csv, row 2: reward is 250, outside -100 to 100."
     assert converted.startswith("Warning: plate.csv, row 2: loading is '01-May'")
     assert withdrawn.startswith("Warning: The guarantee is withdrawn.")
 

@@ -21,7 +21,7 @@ CELLS = [
 ]
 
 
-def workbook(*sheets, formats=()):
+def workbook(*sheets, formats=(), merged=()):
     book = Workbook()
     book.remove(book.active)
     for rows in sheets:
@@ -30,6 +30,8 @@ def workbook(*sheets, formats=()):
             sheet.append(row)
     for address, number_format in formats:
         sheet[address].number_format = number_format
+    for cells in merged:
+        sheet.merge_cells(cells)
     data = io.BytesIO()
     book.save(data)
     return data.getvalue()
@@ -58,6 +60,10 @@ FORMS = {
     "title": "Screen 7\n\n" + CLEAN,
     "padded title": "Screen 7;;\n;;\n" + GERMAN,
     "title with a comma": "Screen 7, May\n\n" + CLEAN,
+    "title of one word": "Screen\n" + CLEAN,
+    "preamble": "Project,Screen 7,\nOperator,Ann,\n,,\n" + CLEAN,
+    "notes with colons": "Date:,1 May\nBy:,Ann,Bo\n" + CLEAN,
+    "xlsx, merged title": workbook([["Screen"], [], *CELLS], merged=["A1:C2"]),
     "comments": "# exported\n# by a robot\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -106,6 +112,50 @@ def test_single_columns_and_unnamed_row_numbers(read):
     }
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,4-dioxane", "1,2-dichloroethane", "N,N-dimethylformamide", "THF"],
+        ["2a, Boronic Acid", "2b, Boronic Ester", "2c, Trifluoroborate"],
+        ["THF", "water", "1,4-dioxane"],
+        ["0,5", "1,5", "2,5"],
+    ],
+)
+def test_one_column_with_bare_commas_is_never_split_silently(read, cells):
+    text = "\n".join(["choice", *cells])
+    with pytest.raises(ValueError, match="one column, give --delimiter tab"):
+        read(text)
+    assert read(text, delimiter="\t").columns == {"choice": cells}
+
+
+def test_empty_rows_between_arms_leave_the_header_alone(read):
+    table = read("ligand,base\n\nA,x\nA,y\n\nB,x\nB,y\n")
+    assert table.columns == {"ligand": list("AABB"), "base": list("xyxy")}
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(read):
+    rows = [["dose", "base"], [1, "CsF"], [2], [3], [4, "DBU"]]
+    table = read(workbook(rows, merged=["B2:B4"]))
+    assert table.columns["base"] == ["CsF", "CsF", "CsF", "DBU"]
+
+
+def test_only_joined_plates_lose_a_repeated_header(read):
+    table = read("\ufeffpull,reward\np,1\n" * 2, ("pull", "reward"))
+    assert table.row_numbers == [2, 4]
+    assert len(read("A,B\nA,A\nA,B\nB,A\n")) == 3
+
+
+def test_names_may_all_end_in_colons(read):
+    assert list(read("Ligand:,Base:,\nA,x,\nB,y,\n").columns) == ["Ligand:", "Base:"]
+
+
+def test_a_plate_may_repeat_names_that_are_not_needed(read):
+    table = read("pull,reward,note,note\np,1,a,b\n", ("pull", "reward"))
+    assert table.columns[table.require("reward")] == ["1"]
+    with pytest.raises(ValueError, match="two columns called 'note'"):
+        table.require("note")
+
+
 def test_apostrophes_and_backslashes_are_not_quoting(read):
     table = read('name,n\n"\'""*",1\n2\'-F,2\nC\\,3\n')
     assert table.columns["name"] == ["'\"*", "2'-F", "C\\"]
@@ -114,6 +164,7 @@ def test_apostrophes_and_backslashes_are_not_quoting(read):
 @pytest.mark.parametrize("form", ["clean", "xlsx"])
 def test_too_many_cells_are_refused(read, form, monkeypatch):
     monkeypatch.setattr("skpure.cli._sheets.MAX_CELLS", 10)
+    monkeypatch.setattr("skpure.cli._sheets.MAX_WORKBOOK_CELLS", 10)
     with pytest.raises(ValueError, match="table: The table is over the limit of 10"):
         read(FORMS[form])
 
@@ -127,13 +178,16 @@ def test_dates_read_as_they_are_shown(read):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("a;b\n" + "1,2,x;1,2,y\n" * 8, "give --delimiter"),
+        ("a;b\n" + "1,2,x;1,2,y\n" * 8, "--delimiter"),
         ("a,a\n1,2\n", "two columns called 'a'"),
-        ("1.5,2\n3,4\n", "numbers where the columns' names"),
+        ("1.5,2\n3,4\n", "does not read as the columns' names"),
         ("a,b\nx,1\ny,2,5\nz,3\n", "Row 3 has '5' in column 3"),
         ("a,b,\nx,y,z\nu,v,w\n", "Row 2 has 'z' in column 3"),
         ('a,b\nx,1\n"y,2\nz,3\n', "Row 3 cannot be read"),
-        ("Screen\n\nsmiles\nC\nCO\n", "title or the column's name"),
+        ("Screen\n\nsmiles\nC\nCO\n", "--header-row 3 or --header-row 1"),
+        ("By,Ann\nOn,Friday\n\nbase,dose\nCsF,1\nDBU,2\n", "--header-row 4 or"),
+        ("Screen 7, May\n\na,b\nx,u\nx,v\ny,u\ny,v\n", "--header-row 3 or"),
+        ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "does not read as the columns'"),
         ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "Line 202 has a NUL"),
         (bytes(range(256)), "not CSV, TSV or xlsx"),
         (workbook(CELLS)[:900], "not a readable xlsx"),
@@ -178,7 +232,9 @@ def numbers(cells, delimiter=";", decimal=None, bounds=None):
         (["1.234,5", "1 234,5", "1,5E-03"], {}, [1234.5, 1234.5, 0.0015]),
         (["1,234", "2.5"], {"decimal": "."}, [1234, 2.5]),
         (["1,234"], {"decimal": ","}, [1.234]),
-        (["12,345"], {"bounds": (0, 100)}, [12.345]),
+        (["12,345", "7"], {}, [12.345, 7]),
+        (["12,345"], {"delimiter": "\t", "bounds": (0, 100)}, [12.345]),
+        (["12,345"], {"bounds": (100, 50_000)}, [12345]),
     ],
 )
 def test_numbers_that_are_clear(cells, options, values):
@@ -188,11 +244,15 @@ def test_numbers_that_are_clear(cells, options, values):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (["7", "1,234"], {}, "row 3: x is '1,234', which could be 1.234 or 1234"),
+        (
+            ["7", "1,234"],
+            {"delimiter": "\t"},
+            "row 3: x is '1,234', which could be 1.234 or 1234",
+        ),
         (["1,234"], {"delimiter": ","}, "could be"),
         (["1.234"], {}, "could be"),
         (["950", "1.234"], {"delimiter": "\t"}, "could be"),
-        (["1,234"], {"bounds": (0, 5000)}, "could be"),
+        (["1,234"], {"delimiter": ",", "bounds": (0, 5000)}, "could be"),
         (["1.5", "2,5"], {}, "row 3: x mixes decimal marks"),
         (["1.5", "2,500"], {}, "mixes decimal marks"),
         (["1.5"], {"decimal": ","}, "--decimal is ','"),

@@ -1,0 +1,111 @@
+"""Which row of a sheet names the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice, zip_longest
+
+from skpure.cli._sheets import Sheet
+
+ONE_COLUMN_ADVICE = "If the table has one column, give --delimiter tab."
+_HEADER_WITHIN = 100  # rows
+_LONGEST_PREAMBLE = 10  # rows
+_SAMPLED_ROWS = 1000
+_NUMERIC = re.compile(r"[-+.,]*\d[-+\d.,]*")
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and spacing."""
+    # The apostrophe is what keeps a written name from being a formula.
+    return " ".join(name.removeprefix("'").casefold().split())
+
+
+def row_naming(sheet: Sheet, names: Sequence[str]) -> int | None:
+    """The first row that holds all the names, if any are given."""
+    wanted = set(map(fold, names))
+    for number, row in islice(sheet.rows.items(), _HEADER_WITHIN):
+        if wanted and wanted <= set(map(fold, row)):
+            return number
+    return None
+
+
+def usual_width(sheet: Sheet) -> int:
+    """How many cells are filled in the rows that hold most of the sheet."""
+    widths = Counter(map(_n_filled, islice(sheet.rows.values(), _SAMPLED_ROWS)))
+    return max(widths, key=lambda width: (widths[width] * width, width))
+
+
+def guess_header(sheet: Sheet) -> int:
+    """The first row that is about as wide as the table, unless another could be."""
+    width = usual_width(sheet)
+    number = _first_wide_row(sheet, width)
+    if rival := _rival_below(sheet, number, width):
+        raise ValueError(
+            f"Row {number} could be a title or the header. Give --header-row {rival} "
+            f"or --header-row {number}."
+        )
+    # One word over rows with commas may name a single column of text.
+    above = sheet.rows.get(number - 1, ())
+    is_word = len(above) == 1 and " " not in above[0]
+    if is_word and sheet.delimiter in (",", ";") and not _heads_columns(sheet, number):
+        raise ValueError(
+            f"Row {number - 1} could be a title or the header. {ONE_COLUMN_ADVICE} "
+            f"If it is a title, give --header-row {number}."
+        )
+    names = [cell for cell in sheet.rows[number] if cell]
+    numbered = names == [str(position) for position in range(len(names))]
+    are_numbers = not numbered and all(map(_NUMERIC.fullmatch, names))
+    if are_numbers or (sheet.delimiter and re.search(r";\S|\t", " ".join(names))):
+        raise ValueError(
+            f"Row {number} does not read as the columns' names: {names[:5]}. Add a "
+            "header, or give --header-row or --delimiter."
+        )
+    return number
+
+
+def _n_filled(row: Iterable[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _first_wide_row(sheet: Sheet, width: int) -> int:
+    """The first full row, or a nearly full one that no empty row sets apart from it."""
+    nearly_full = None
+    for number, row in sheet.rows.items():
+        filled = _n_filled(row)
+        # Such as "Date:, 1 May", unless every name has a colon.
+        is_note = row[0].endswith(":") and not "".join(row).endswith(":")
+        # pandas and R leave the column of row numbers unnamed.
+        only_first_is_blank = not row[0] and 1 + filled == width == len(row)
+        if (filled >= width and not is_note) or only_first_is_blank:
+            break
+        if number + 1 not in sheet.rows:
+            nearly_full = None
+        elif 2 * filled > width and not is_note:
+            nearly_full = nearly_full or number
+    return nearly_full or number
+
+
+def _rival_below(sheet: Sheet, header: int, width: int) -> int | None:
+    """A row after an empty one that would do as the header just as well."""
+    later = list(islice((n for n in sheet.rows if n > header), _LONGEST_PREAMBLE))
+    if width == 1:
+        is_set_apart = header + 1 not in later and {header + 2, header + 3} <= {*later}
+        return header + 2 if is_set_apart else None
+    for number in later:
+        is_full = _n_filled(sheet.rows[number]) >= width
+        if is_full and number - 1 not in sheet.rows and _heads_columns(sheet, number):
+            return number
+    return None
+
+
+def _heads_columns(sheet: Sheet, number: int) -> bool:
+    """Whether a row's cells are all new words, and one tops only numbers or repeats."""
+    rows = islice((row for n, row in sheet.rows.items() if n >= number), _SAMPLED_ROWS)
+    columns = [column for column in zip_longest(*rows, fillvalue="") if column[0]]
+    if any(_NUMERIC.fullmatch(top) or top in cells for top, *cells in columns):
+        return False
+    return any(
+        all(map(_NUMERIC.fullmatch, cells)) or min(Counter(cells).values()) > 1
+        for _, *cells in columns
+        if len(cells) > 1 and any(cells)
+    )

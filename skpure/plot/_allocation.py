@@ -102,10 +102,13 @@ class AllocationDisplay(Display):
         else:
             ax.set_ylim(0, 1.08 * pulls.max())
         mark_as_counts(ax.yaxis)
-        # Searching for the emptiest corner is slow among many points.
-        best_is_right = means[0] >= np.median(means[shown])
-        ax.legend(
-            loc="upper left" if best_is_right else "upper right",
+        ax.legend(  # above the axes, where it hides no arm and is taken for none
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            ncols=3,
+            columnspacing=0.6,
+            handletextpad=0,
+            borderaxespad=0,
             title=f"{np.count_nonzero(pulls):,} of {len(pulls):,} arms pulled",
             frameon=False,
             reverse=True,

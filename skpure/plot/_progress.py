@@ -97,4 +97,4 @@ class ProgressDisplay(Display):
             ax.set_ylim(0, 1.08 * self.n_arms)
         mark_as_counts(ax.xaxis)
         mark_as_counts(ax.yaxis)
-        ax.legend(loc="lower left", frameon=False)
+        ax.legend(loc="best", frameon=False)

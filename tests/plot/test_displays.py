@@ -124,3 +124,10 @@ def test_what_is_no_run_is_refused(display):
         display.from_estimator(ActionElimination())
     with pytest.raises(TypeError, match="must be an identifier"):
         display.from_estimator(make_pipeline(StandardScaler()))
+
+
+def test_the_allocation_legend_covers_no_arm():
+    summary = pd.DataFrame({"mean": [3.0, 2, 1], "n_pulls": 1, "in_play": True})
+    display = AllocationDisplay(summary).plot()
+    display.figure_.draw_without_rendering()
+    assert display.ax_.get_legend().get_window_extent().y0 >= display.ax_.bbox.y1 - 1

@@ -40,19 +40,33 @@ def plan_to_stop(
     rivals = posterior.allowed.copy()
     rivals[leader] = False
     positions = np.flatnonzero(posterior.allowed[posterior.arms])
-    winners = posterior.arms[
-        positions[posterior.sample(_N_SAMPLES, rng, positions).argmax(axis=1)]
-    ]
-    wins = np.bincount(winners, minlength=len(rivals)) * rivals / _N_SAMPLES
+    arms, samples = (
+        posterior.arms[positions],
+        posterior.sample(_N_SAMPLES, rng, positions),
+    )
+    wins = np.bincount(arms[samples.argmax(axis=1)], minlength=len(rivals)) / _N_SAMPLES
+    p_best, wins[leader] = wins[leader], 0
+    p_good = np.mean(
+        samples.max(axis=1) - samples[:, arms == leader].ravel() <= epsilon
+    )
     threat = posterior.exceedance(leader, epsilon) + 1e-300 * rivals
     weights = (1 - _SEARCH_SHARE) * threat / threat.sum()
     if wins.any():
         weights += _SEARCH_SHARE * wins / wins.sum()
     errors = (posterior.noise_variance + 1e-12 * epsilon**2) / (counts + 1)
     to_leader = weights * errors[leader] / (errors + errors[leader])
-    weights -= to_leader
-    weights[leader] = to_leader.sum()
-    wanted = weights / weights.sum() * (n_pulls + pending.sum()) - pending
+    # A leader that will probably be replaced gets little more than any other arm.
+    trust = min(1.0, 2 * p_good) ** 2
+    weights -= trust * to_leader
+    weights[leader] = trust * to_leader.sum() + (1 - trust) * p_best
+    wanted = weights / weights.sum() * (n_pulls + pending.sum())
+    # Past the root of the rivals' summed squared counts, pulls of the leader are waste.
+    enough = np.sqrt(np.minimum(wanted, 1) * rivals @ (counts + wanted) ** 2)
+    wanted[leader] = min(
+        wanted[leader], max(enough - counts[leader], counts[leader], 1)
+    )
+    wanted *= (n_pulls + pending.sum()) / wanted.sum()
+    wanted -= pending
     return _round_at_random(np.maximum(wanted, 0), n_pulls, rng)
 
 

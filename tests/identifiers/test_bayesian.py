@@ -84,6 +84,18 @@ def test_plates_are_full_and_avoid_what_is_pending(max_pulls):
     assert len(finder.ask()) == 0
 
 
+@pytest.mark.parametrize("max_pulls", [None, 480])
+def test_early_plates_are_not_spent_on_an_arbitrary_leader(max_pulls):
+    rng = np.random.default_rng(0)
+    means = rng.normal(0, 0.5, 150)
+    finder = BayesianIdentifier(max_pulls=max_pulls, random_state=0)
+    finder.start(rng.normal(size=(150, 2)))
+    for most in (3, 12):
+        arms = finder.ask(96)
+        assert np.bincount(arms).max() <= most
+        finder.tell(arms, rng.normal(means[arms]))
+
+
 def test_the_field_narrows_as_the_budget_runs_out():
     rng = np.random.default_rng(0)
     means = rng.normal(0, 0.5, 80)

@@ -94,8 +94,8 @@ def find_out_of_range(run: Run) -> str | None:
         return None
     return (
         f"Arm {ledger.arm[pulls[0]]} gave a reward of {ledger.reward[pulls[0]]:.10g}, "
-        f"outside reward_range=({low:g}, {high:g}). Correct the reward, or widen "
-        "reward_range."
+        f"outside reward_range=({low:g}, {high:g}). Correct the reward, or start "
+        "again with a wider reward_range."
     )
 
 

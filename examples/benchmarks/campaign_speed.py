@@ -56,16 +56,16 @@ def long_history(path, identifier, n_rewards, plate_size, clock):
     X = rng.normal(size=(400, 20))
     oracle = GaussianOracle(X @ rng.normal(size=20) / 1000, noise=1, random_state=0)
     campaign = Campaign.create(path, identifier, X)
-    while campaign.identifier.n_pulls_ < n_rewards:
-        arms = campaign.ask(plate_size)
+    while (left := n_rewards - 96 - campaign.identifier.n_pulls_) > 0:
+        arms = campaign.ask(min(plate_size, left))
         assert len(arms), "the run must still be going"
         campaign.tell(arms, oracle(arms))
-    # The costly steps close a round and open one, so go to the end of this round.
+    # The costly steps close a round and open one, so go to this round's last plate.
     if not isinstance(identifier, BayesianIdentifier):
-        campaign.ask()
-        arms = campaign.pending()
-        campaign.tell(arms[1:], oracle(arms[1:]))
+        arms = campaign.ask()[:-96]
+        campaign.tell(arms, oracle(arms))
         campaign.cancel(campaign.pending_table()["pull"])
+    campaign.set_budget(None)
     return time_steps(path, oracle, 3, clock)
 
 
@@ -132,7 +132,7 @@ def main():
             for finder in (
                 BayesianIdentifier(**options),
                 skpure.CertifiedIdentifier(**options),
-                skpure.AdaptiveElimination(C=1, initial_tolerance=1, **options),
+                skpure.AdaptiveElimination(C=1, max_pulls=n_rewards, **options),
             ):
                 method = type(finder).__name__
                 rows[f"{method}, 400 arms"] = long_history(
@@ -153,7 +153,10 @@ def main():
             print(f"{n_pulls} pulls, 1 worker: {alone:.2f} s")
             for backend in ["threading"] if args.quick else ["threading", "loky"]:
                 took = workers(folder / backend, backend, 8, n_pulls)
-                print(f"8 workers, {backend}: {took:.2f} s, {alone / took:.1f}x faster")
+                print(
+                    f"8 workers, {backend}: {took:.2f} s, {alone / took:.1f}x faster "
+                    f"({0.05 * n_pulls / took:.1f}x faster than the bare sleeps)"
+                )
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def plan_to_stop(
     errors = (posterior.noise_variance + 1e-12 * epsilon**2) / (counts + 1)
     to_leader = weights * errors[leader] / (errors + errors[leader])
     # A leader that will probably be replaced gets little more than any other arm.
-    trust = min(1.0, 2 * p_good) ** 2
+    trust = min(1.0, 2 * p_good) ** 2 if counts.any() else 0.0
     weights -= trust * to_leader
     weights[leader] = trust * to_leader.sum() + (1 - trust) * p_best
     wanted = weights / weights.sum() * (n_pulls + pending.sum())

@@ -86,9 +86,8 @@ def likely_processes(
     frontier: list[tuple[float, tuple[int, int, int]]] = []
 
     def visit(k: int, a: int, s: int) -> None:
-        if (k, a, s) in found or not (
-            0 <= k < len(kernels) and 0 <= a < len(AMPLITUDES) and 0 <= s < len(SHARES)
-        ):
+        on_grid = k in range(len(kernels)) and a in range(len(AMPLITUDES))
+        if (k, a, s) in found or not (on_grid and s in range(len(SHARES))):
             return
         process = _condition(
             k,
@@ -116,10 +115,8 @@ def likely_processes(
             visit(k, a, s + step)
 
     # Ordered by amplitude, so that evenly spaced quantiles cover its range.
-    scores, processes = zip(
-        *(found[key] for key in sorted(found, key=lambda key: key[1:] + key[:1])),
-        strict=True,
-    )
+    points = sorted(found, key=lambda key: key[1:] + key[:1])
+    scores, processes = zip(*(found[point] for point in points), strict=True)
     mass = np.cumsum(np.exp(np.array(scores) - best))
     picks = np.searchsorted(mass, mass[-1] * (np.arange(_N_KEPT) + 0.5) / _N_KEPT)
     return [
@@ -187,8 +184,5 @@ def _ridge(
     projected = scales * ((targets * root) @ whitened)
     coefficients, _ = lapack.dpotrs(cholesky, projected, lower=1)
     misfit = np.sum((targets * root) ** 2) - projected @ coefficients
-    return (
-        coefficients,
-        cholesky,
-        float(np.log(root).sum() - np.log(cholesky.diagonal()).sum() - misfit / 2),
-    )
+    log_determinant = np.log(cholesky.diagonal()).sum() - np.log(root).sum()
+    return coefficients, cholesky, float(-log_determinant - misfit / 2)

@@ -35,25 +35,6 @@ class RewardModel:
             self.basis = KernelBasis(self.geometry, self.Z, _RANK)
             self.features = self.basis.features(self.Z)
 
-    def fit(
-        self,
-        counts: IntArray,
-        means: FloatArray,
-        scatter: FloatArray,
-        *,
-        resolution: float,
-        noise: float | None = None,
-        reward_range: tuple[float, float] | None = None,
-        allowed: BoolArray | None = None,
-    ) -> "Posterior":
-        """Condition on each arm's count, mean and sum of squared deviations."""
-        arms = np.flatnonzero(counts)
-        tally = Tally(arms, counts[arms], means[arms], scatter[arms])
-        bounds = NoiseBounds(resolution, noise, reward_range)
-        return Posterior(
-            self, tally, *measure(tally, len(counts), bounds), resolution, allowed
-        )
-
     def condition(
         self, sample: Sample, bounds: NoiseBounds, allowed: BoolArray | None = None
     ) -> "Posterior":

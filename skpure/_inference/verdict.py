@@ -34,9 +34,8 @@ def judge(
     """
     leader = posterior.leader
     # Arms that are never within epsilon of the leader need no samples.
-    matters = posterior.exceedance(leader, -epsilon) > 1e-3 * delta / len(
-        posterior.arms
-    )
+    negligible = 1e-3 * delta / len(posterior.arms)
+    matters = posterior.exceedance(leader, -epsilon) > negligible
     matters[leader] = True
     positions = np.flatnonzero(matters[posterior.arms])
     arms = posterior.arms[positions]

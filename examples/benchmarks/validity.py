@@ -1,0 +1,168 @@
+"""Count CertifiedIdentifier's false certificates on cases built to draw them out.
+
+In every case arm 0 is best and every other arm is just over ε below it, so any
+other certificate is false. Each case runs with C=None, and with the least C that
+is true. The real model seldom backs a bad arm for long, which would leave the proof
+untested, so by default one that always does stands in for it. With --fitted the
+real model is used, and is misled by planted measurements.
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from skpure import CertifiedIdentifier
+from skpure._inference.forecast import Forecast
+from skpure.exceptions import AssumptionWarning
+from skpure.identifiers._amendments import observe
+
+EPSILON, DELTA = 0.2, 0.1
+GAP = 1.001 * EPSILON
+UNIT = {"reward_range": (0, 1)}
+
+
+def coin(means, arms, rng):
+    return 1.0 * (rng.random(len(arms)) < means[arms])
+
+
+def only_the_best_varies(means, arms, rng):
+    return np.where(arms == 0, coin(means, arms, rng), means[arms])
+
+
+def normal(means, arms, rng):
+    return means[arms] + 0.5 * rng.standard_normal(len(arms))
+
+
+@dataclass
+class Case:
+    best: float = 0.6
+    n_arms: int = 2
+    pull: Callable = coin
+    stated: dict = field(default_factory=lambda: UNIT)
+    fickle: bool = False  # whether the model favours another bad arm each round
+    distortion: float = 0.0  # how far the features misplace each mean
+    worst_first: bool = False
+    plate: int = 40
+    n_plates: int = 5
+
+    @property
+    def means(self):
+        return self.best - GAP * (np.arange(self.n_arms) > 0)
+
+    def features(self):
+        """One column is the mean, give or take the distortion; one is irrelevant."""
+        sign = np.where(np.arange(self.n_arms) > 0, 1, -1)
+        told = self.means - self.best + self.distortion * sign
+        return np.c_[told, np.linspace(0, 1, self.n_arms)]
+
+
+CASES = {
+    "A candidate just ε-bad": Case(),
+    "Features that mislead": Case(n_arms=3, distortion=0.2, plate=80),
+    "Rare large rewards": Case(best=0.21, pull=only_the_best_varies, plate=8),
+    "Unequal variances": Case(pull=only_the_best_varies, plate=20),
+    "Many ties": Case(n_arms=10, plate=300),
+    "A new candidate each round": Case(n_arms=3, fickle=True, plate=120),
+    "Means near a million": Case(best=1e6, pull=normal, stated={"noise": 0.5}),
+    "Bad rewards told first": Case(worst_first=True),
+}
+
+
+class Misled(CertifiedIdentifier):
+    """The same planning and proof, on `beliefs` that no reward can shake."""
+
+    beliefs = None
+
+    def _forecast(self, rng):
+        sample, zeros = self._run.sample(), np.zeros(len(self.beliefs))
+        return Forecast(
+            means=self.beliefs,
+            sds=zeros + 0.01,
+            tally=sample.tally(),
+            difference_sds=lambda arm: zeros + 0.01,
+            p_best=zeros,
+            best_mean=self.beliefs.max(),
+            counts=np.bincount(sample.arms, minlength=len(zeros)) + 1000,
+        )
+
+    def _learn(self, state):
+        self._conclude(state)
+
+
+def mislead(finder, case, n_rounds):
+    """Make the model believe that a bad arm is best, and the best one is not."""
+    beliefs = case.means
+    beliefs[0] -= GAP
+    if case.fickle:
+        beliefs[1 + n_rounds % 2] += EPSILON
+    else:
+        beliefs[1] += 0.02 * EPSILON
+    if isinstance(finder, Misled):
+        finder.beliefs = beliefs
+    elif case.fickle or not n_rounds:
+        arms = np.repeat(np.arange(case.n_arms), 500 * 2**n_rounds)
+        means = beliefs[arms]
+        spread = np.minimum(means, 1 - means) if case.stated == UNIT else 0.45
+        observe(finder, arms, means + spread * (-1) ** np.arange(len(arms)))
+
+
+def trial(case, C, seed, identifier=Misled):
+    """Run for a few plates, and return the arm that was certified, if any."""
+    rng = np.random.default_rng(seed)
+    finder = identifier(
+        C=C,
+        misspecification=case.distortion,
+        audit=False,
+        epsilon=EPSILON,
+        delta=DELTA,
+        random_state=seed,
+        **case.stated,
+    ).start(case.features())
+    for n_rounds in range(case.n_plates):
+        if finder.done_:
+            break
+        mislead(finder, case, n_rounds)
+        arms = np.r_[finder.ask(case.plate), finder.ask()]
+        rewards = case.pull(case.means, arms, rng)
+        if case.worst_first:
+            # The best arm's failures and the others' successes come back at once.
+            early = (rewards > 0) == (arms > 0)
+            finder.tell(arms[early], rewards[early])
+            if finder.guarantee_.kind == "certified":
+                break
+            arms, rewards = arms[~early], rewards[~early]
+        finder.tell(arms, rewards)
+    return finder.best_arm_ if finder.guarantee_.kind == "certified" else None
+
+
+def outcomes(case, C, n_runs, identifier=Misled):
+    """How many runs certified a bad arm, and how many the best."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AssumptionWarning)  # a rare false alarm
+        arms = [trial(case, C, seed, identifier) for seed in range(n_runs)]
+    return sum(bool(arm) for arm in arms), arms.count(0)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--fitted", action="store_true", help="use the real model")
+    parser.add_argument("--quick", action="store_true", help="two runs a case")
+    args = parser.parse_args()
+    identifier = CertifiedIdentifier if args.fitted else Misled
+    n_runs = 2 if args.quick else args.runs
+    print(f"{n_runs} runs a case, δ = {DELTA}: false and true certificates")
+    for name, case in CASES.items():
+        for C in (None, 1):
+            false, true = outcomes(case, C, n_runs, identifier)
+            print(
+                f"{name:28} C={C!s:5}{false / n_runs:7.1%}{true / n_runs:7.1%}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

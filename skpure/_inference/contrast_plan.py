@@ -1,0 +1,209 @@
+"""Choose the pulls and bets of a round under a linear model. Any choice is valid."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._inference.contrasts import (
+    DIRECT,
+    RIDGES,
+    STANDARD,
+    ContrastBets,
+    Contrasts,
+    LinearClass,
+)
+from skpure._inference.evidence import NO_CANDIDATE, Evidence, Goal
+from skpure._inference.forecast import (
+    Forecast,
+    Proposal,
+    Room,
+    cautious_gaps,
+    share_out,
+)
+from skpure._typing import FloatArray, IntArray
+
+# A round takes this share of the predicted pulls, or of those made if that is less.
+_PACE = 0.2
+_N_CONTENDERS = 5
+# A new candidate must be predicted to cost under this share of the present one.
+_LOYALTY = 0.8
+# Margins are taken to be at least these multiples of ε, when planning and betting.
+_LEAST_PLANNED = 0.7
+_LEAST_BET = 0.5
+# The norm that stands in for the largest of the rivals' needs.
+_SOFTNESS = 3
+_MAX_FIELD = 500
+_DESIGN_STEPS = (3, 16)
+_DESIGN_WORK = 3e8
+
+
+class Estimators(NamedTuple):
+    """For some rivals: the ridge chosen, its error, and what its bias should cost."""
+
+    ridges: IntArray
+    errors: FloatArray
+    handicaps: FloatArray
+
+
+def plan_contrasts(
+    evidence: Evidence,
+    model: LinearClass,
+    forecast: Forecast,
+    goal: Goal,
+    room: Room,
+    rng: np.random.Generator,
+) -> Proposal:
+    """Plan the round that follows `evidence`."""
+    evidence = _backing_best(evidence, forecast, goal)
+    field, efforts = np.flatnonzero(goal.allowed), _efforts(evidence, forecast, goal)
+    hardest = np.argsort(-efforts, kind="stable")[:_MAX_FIELD]
+    targets = hardest[efforts[hardest] >= efforts.max() / 20]
+    if len(field) > _MAX_FIELD:
+        targets = targets[: _MAX_FIELD // 2]
+        favoured = field[np.argsort(-forecast.counts[field], kind="stable")[:50]]
+        fresh = rng.choice(field, _MAX_FIELD - len(targets) - len(favoured))
+        field = np.unique(np.r_[evidence.candidate, targets, favoured, fresh])
+    design, to_go = _design(evidence, model, forecast, goal, field, targets)
+
+    # Each round is fitted by itself, so it has to span the features.
+    spanning = 3 * min(model.features.shape[1] + 1, len(field) / 2)
+    wanted = _PACE * min(to_go, forecast.counts.sum())
+    counts = np.zeros(len(goal.allowed), np.intp)
+    size = room.size(max(wanted, room.least(to_go), spanning))
+    counts[field] = share_out(design, size, rng)
+    bets = _bets(evidence, model, forecast, goal, counts)
+    return Proposal(counts, evidence.candidate, bets, to_go)
+
+
+def _deficits(evidence: Evidence, goal: Goal) -> FloatArray:
+    """The log-evidence that each rival lacks, with a little for overshooting."""
+    return np.maximum(goal.threshold - evidence.total[0, :, 0], 0) + 0.2
+
+
+def _margins(
+    candidate: int, forecast: Forecast, goal: Goal
+) -> tuple[FloatArray, FloatArray]:
+    """By how much each arm should fall short of leading by ε, and the sd of that."""
+    sds = forecast.difference_sds(candidate)
+    margins = forecast.means[candidate] - forecast.means + goal.epsilon
+    least = np.maximum(_LEAST_PLANNED * goal.epsilon, sds / 3)
+    return np.maximum(margins - sds / 4, least), sds
+
+
+def _efforts(evidence: Evidence, forecast: Forecast, goal: Goal) -> FloatArray:
+    """In proportion to each rival's further pulls, if they went as they have so far."""
+    margins, sds = _margins(evidence.candidate, forecast, goal)
+    return evidence.standing * _deficits(evidence, goal) * (sds / margins + 1e-9) ** 2
+
+
+def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidence:
+    """Of the leading arms, back the one that should be the cheapest to certify."""
+    means = np.where(goal.allowed, forecast.means, -np.inf)
+    close = means >= means.max() - _LEAST_PLANNED * goal.epsilon
+    leaders = np.argsort(-means, kind="stable")[: min(_N_CONTENDERS, close.sum())]
+    options = [goal.judge(evidence.backing(int(arm))) for arm in leaders]
+    costs = [np.linalg.norm(_efforts(e, forecast, goal), _SOFTNESS) for e in options]
+    if evidence.candidate != NO_CANDIDATE and close[evidence.candidate]:
+        cost = np.linalg.norm(_efforts(evidence, forecast, goal), _SOFTNESS)
+        if _LOYALTY * cost <= min(costs):
+            return evidence
+    return options[np.argmin(costs)]
+
+
+def _design(
+    evidence: Evidence,
+    model: LinearClass,
+    forecast: Forecast,
+    goal: Goal,
+    field: IntArray,
+    targets: IntArray,
+) -> tuple[FloatArray, float]:
+    """Shares of `field` that soon clear all `targets`, and the pulls that takes."""
+    margins = _margins(evidence.candidate, forecast, goal)[0][targets]
+    deficits = _deficits(evidence, goal)[targets]
+    design = np.sqrt(forecast.counts[field] + forecast.counts[field].mean() / 4 + 0.1)
+    rank = np.clip(model.features.shape[1], 1, len(field))
+    work = (len(field) + len(targets)) * len(field) * rank
+    urgency, tried = np.zeros(len(targets)), []
+    for _ in range(int(np.clip(_DESIGN_WORK / work, *_DESIGN_STEPS))):
+        design = design / design.sum() + 1e-7
+        contrasts = Contrasts(model, evidence.candidate, field, design)
+        ridges, errors, handicaps = _estimators(contrasts, forecast, targets, margins)
+        needs = 2 * deficits * (errors / (margins - handicaps)) ** 2
+        need = np.linalg.norm(needs, _SOFTNESS)
+        tried.append((need, design, float(needs.max())))
+        if len(tried) > 1 and abs(need / tried[-2][0] - 1) < 0.002:
+            break
+        # Follow the norm's slope. Averaging with earlier steps stops it swinging.
+        urgency = urgency / 2 + (needs / need) ** _SOFTNESS
+        weights = contrasts.weights(targets, ridges) / errors[:, None]
+        slopes = urgency @ (weights / design) ** 2
+        design = design * (slopes / (slopes.max() or 1) + 1e-12) ** 0.9
+    return min(tried, key=lambda step: step[0])[1:]
+
+
+def _estimators(
+    contrasts: Contrasts, forecast: Forecast, rivals: IntArray, margins: FloatArray
+) -> Estimators:
+    """For each rival, the estimator under which its evidence should grow fastest."""
+    model, penalties = contrasts.model, contrasts.top * RIDGES
+    inverse = 1 / (contrasts.values[:, None] + penalties)
+    leads = forecast.means - forecast.means[contrasts.candidate]
+    fits = (leads[contrasts.arms] @ contrasts.loadings)[:, None] * inverse
+    variances = np.full(len(leads), np.inf)
+    variances[contrasts.arms] = 1 / contrasts.counts
+    chosen = Estimators(np.zeros(len(rivals), np.uint8), *np.zeros((2, len(rivals))))
+    for block in contrasts.blocks(len(rivals)):
+        arms, margin = rivals[block], margins[block]
+        differences = contrasts.differences(arms)
+        along = differences @ contrasts.axes
+        across = ((differences - along @ contrasts.axes.T) ** 2).sum(axis=1)
+        errors = np.sqrt(along**2 @ (contrasts.values[:, None] * inverse**2))
+        errors = np.maximum(model.noise * errors, 1e-6 * margin[:, None])
+        biases = np.sqrt(across[:, None] + along**2 @ (penalties * inverse) ** 2)
+        # A bet pays for the worst bias, and again for the shrinkage that does occur.
+        shrinkage = along @ fits - leads[arms, None]
+        handicaps = biases + shrinkage.clip(-biases / 2, biases)
+        edges = margin[:, None] - handicaps - 3 * model.slack
+        ridges = (edges / errors).argmax(axis=1)
+        picks = np.arange(len(arms)), ridges
+        error, handicap = errors[picks], handicaps[picks]
+        if model.slack:
+            weights = contrasts.weights(arms, ridges)
+            bias = biases[picks] + contrasts.slack_bias(arms, weights)
+            handicap = bias + shrinkage[picks].clip(-bias / 2, bias)
+        own = model.noise * np.sqrt(variances[arms] + variances[contrasts.candidate])
+        direct = np.isfinite(own) & (margin / own > (margin - handicap) / error)
+        chosen.ridges[block] = np.where(direct, DIRECT, ridges)
+        chosen.errors[block] = np.where(direct, own, error)
+        chosen.handicaps[block] = np.where(direct, 0, handicap)
+    return chosen
+
+
+def _bets(
+    evidence: Evidence,
+    model: LinearClass,
+    forecast: Forecast,
+    goal: Goal,
+    counts: IntArray,
+) -> ContrastBets:
+    """Bet against every rival that this or another candidate has yet to clear."""
+    a, epsilon, arms = evidence.candidate, goal.epsilon, np.flatnonzero(counts)
+    lasting = evidence.backing(NO_CANDIDATE).kept[0, :, 0]
+    rivals = np.flatnonzero(goal.allowed & (lasting < goal.threshold))
+    rivals = rivals[rivals != a]
+    margins = cautious_gaps(
+        forecast.means[a] - forecast.means[rivals] + epsilon,
+        forecast.difference_sds(a)[rivals],
+        _LEAST_BET * epsilon,
+    )
+    contrasts = Contrasts(model, a, arms, 1.0 * counts[arms])
+    ridges, errors, handicaps = _estimators(contrasts, forecast, rivals, margins)
+    # Winning far more than the deficit is no use, and losing would still cost.
+    enough = 2 * np.sqrt(_deficits(evidence, goal)[rivals])
+    if_bad, if_good = (
+        STANDARD.stakes(np.clip((gaps - handicaps) / errors, 0, enough), gaps)
+        for gaps in (margins, margins - epsilon)
+    )
+    placed = if_bad > 0
+    return ContrastBets(rivals[placed], ridges[placed], if_bad[placed], if_good[placed])

@@ -1,0 +1,63 @@
+"""What a number for C states: as features for the proof, and in words."""
+
+from typing import Any
+
+import numpy as np
+
+from skpure.identifiers._audit import vacuous_norm
+from skpure.identifiers._geometry import diameter, order_features
+from skpure.identifiers._records import Claim
+from skpure.identifiers._run import Run
+
+MAX_VALUES = 50_000_000
+_MAX_NAMED_ROWS = 10
+
+
+def linear_features(
+    run: Run, embedded: dict[str, Any], C: float, misspecification: float
+) -> dict[str, Any]:
+    """Dense centred ``points``, one an arm, and the ``slack`` that they leave.
+
+    By Cauchy-Schwarz, whatever was truncated moves no mean by more than C times the
+    norm that it took from a row.
+    """
+    geometry = order_features(embedded["Z"], int(run.rng(0, 1).integers(2**31)))[0]
+    points, point_of = geometry["points"], geometry["point_of"]
+    if len(point_of) * points.shape[1] > MAX_VALUES:
+        raise ValueError(
+            f"With C, arms times dimensions may be at most {MAX_VALUES:,}; got "
+            f"{len(point_of):,} times {points.shape[1]:,}. Pass an embedding with "
+            "fewer components, or use BayesianIdentifier."
+        )
+    residual = embedded["residual"] + geometry["residual"]
+    across = diameter(points) + 2 * residual
+    return {
+        "points": points[point_of],
+        "point_of": point_of,
+        "misspecification": misspecification,
+        "slack": misspecification + C * residual,
+        "violation": vacuous_norm(C, across, run.setting.epsilon),
+    }
+
+
+def linear_claim(run: Run) -> Claim:
+    """The claim of a finished proof, with what it assumes of the features."""
+    features, epsilon = run.features, run.setting.epsilon
+    linear = (
+        "mean rewards are a constant plus a linear function of the features, with "
+        f"coefficients of norm at most {features['C']:.4g}"
+    )
+    if features["misspecification"]:
+        linear += f", give or take {features['misspecification']:g}"
+    point_of = features["point_of"]
+    twins = np.flatnonzero(run.allowed & (point_of == point_of[run.state.best_arm]))
+    if features["slack"] or len(twins) == 1:
+        return Claim(epsilon, (linear,))
+    if len(twins) == run.n_allowed:
+        doubt = "All rows are equal, so no arms were compared; C=None compares them."
+        return Claim(epsilon, (linear,), (doubt,))
+    named = ", ".join(map(str, twins[:_MAX_NAMED_ROWS]))
+    if unnamed := len(twins[_MAX_NAMED_ROWS:]):
+        named += f" and {unnamed} more"
+    equal = f"arms {named}, whose rows are equal, have equal means"
+    return Claim(epsilon, (linear, equal))

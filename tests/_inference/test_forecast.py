@@ -1,0 +1,33 @@
+"""The helpers of the planners."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy.stats import norm
+
+from skpure._inference.forecast import Room, cautious_gaps, share_out
+
+
+@given(st.integers(0, 1000), st.integers(1, 10**7))
+def test_shares_are_rounded_to_an_exact_total(seed, size):
+    rng = np.random.default_rng(seed)
+    weights = np.r_[0, rng.exponential(size=9) ** 8, 0]
+    counts = share_out(weights, size, rng)
+    assert counts.sum() == size
+    assert counts[0] == counts[-1] == 0
+    assert np.abs(counts - size * weights / weights.sum()).max() <= 1
+
+
+def test_a_round_is_whole_batches_or_the_rest_of_the_budget():
+    sizes = [Room(96, 500, 0, 0).size(wanted) for wanted in (1, 200, 480, np.inf)]
+    assert sizes == [96, 192, 480, 480]
+    assert Room(96, 50, 0, 0).size(1) == 50
+
+
+@pytest.mark.parametrize(("gap", "sd"), [(1, 0.01), (1, 0.3), (1, 1), (0, 0.5)])
+def test_the_cautious_gap_is_the_mean_weighted_by_cost(gap, sd):
+    x = np.linspace(0.1, 8, 100_000)
+    expected = np.average(x, weights=norm.pdf(x, gap, sd) / x**2)
+    assert_allclose(cautious_gaps(np.array([gap]), np.array([sd]), 0.1), expected, 0.06)

@@ -59,6 +59,10 @@ def noise_assumptions(run: Run) -> tuple[str, ...]:
         clauses.append("rewards lie in [{:g}, {:g}]".format(*setting.reward_range))
     if run.notes.retried:
         clauses.append("cancelling or retrying a pull was unrelated to its reward")
+    if run.notes.corrected:
+        clauses.append(
+            "corrections restored pulls' own rewards, and measured nothing anew"
+        )
     if run.notes.substituted:
         clauses.append("rewards counted in place of failures are true rewards too")
     return tuple(clauses)
@@ -108,17 +112,19 @@ def _find_excess_scatter(run: Run) -> str | None:
     # Blocks explain part of the scatter, and the noise may be stated without it.
     if not len(sample.arms) or (sample.blocks != NO_BLOCK).any():
         return None
-    if setting.noise > 0:
-        # Repeats count within a round only. Across rounds an arm is pulled again
-        # because it looked good, which inflates its scatter.
-        rounds = run.ledger.round[entries].astype(np.int64)
-        groups, _ = pd.factorize(rounds * setting.n_arms + sample.arms)
-        sample = sample._replace(arms=groups)
-    tally = sample.tally()
+    # Repeats count within a round only. Across rounds an arm is pulled again
+    # because it looked good, which inflates its scatter, if there is any noise.
+    rounds = run.ledger.round[entries].astype(np.int64) * (setting.noise > 0)
+    groups, keys = pd.factorize(rounds * setting.n_arms + sample.arms)
+    tally = sample._replace(arms=groups).tally()
     noise = audit_noise(setting.noise, tally, setting.epsilon)
-    if tally.scatter.sum() / noise**2 > chi2_limit(tally.n_repeats):
-        return (
-            f"Repeated pulls scatter by {tally.pooled_noise:.3g}, more than "
-            f"noise={setting.noise:g} allows. Raise noise, or give reward_range."
-        )
+    # Every stage is tested again, so that later rounds cannot dilute a failure.
+    scatters = np.bincount(keys // setting.n_arms, tally.scatter).cumsum()
+    repeats = np.bincount(keys // setting.n_arms, tally.counts - 1).cumsum()
+    for scatter, dof in zip(scatters, repeats, strict=True):
+        if scatter / noise**2 > chi2_limit(int(dof)):
+            return (
+                f"Repeated pulls scatter by {np.sqrt(scatter / dof):.3g}, more than "
+                f"noise={setting.noise:g} allows. Raise noise, or give reward_range."
+            )
     return None

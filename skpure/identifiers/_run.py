@@ -25,6 +25,7 @@ class Notes:
     excluded: list[int] = field(default_factory=list)
     violation: str | None = None
     retried: bool = False
+    corrected: bool = False
     substituted: bool = False
     from_table: bool = False
     stalled_at: int | None = None  # the budget that had no room for another round

@@ -157,6 +157,7 @@ def test_units_change_nothing(identifier):
     assert scaled.history_ == identifier.fit(X, oracle()).history_
 
 
+@pytest.mark.filterwarnings("ignore:A certificate for")
 @pytest.mark.parametrize("budget", [1, 3, 7, 40, 200])
 def test_a_budget_is_a_normal_ending(identifier, budget):
     found = identifier.set_params(max_pulls=budget, epsilon=0.01).fit(X, oracle(1))
@@ -166,6 +167,7 @@ def test_a_budget_is_a_normal_ending(identifier, budget):
     assert regret(found) <= found.guarantee_.epsilon or budget < 40
 
 
+@pytest.mark.filterwarnings("ignore:A certificate for")
 def test_raising_the_budget_goes_on(identifier):
     source = oracle(0.3)
     found = identifier.set_params(max_pulls=20).fit(X, source)

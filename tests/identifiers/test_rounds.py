@@ -102,3 +102,14 @@ def test_pulling_lucky_arms_again_raises_no_false_alarm():
     lucky = arms[first > 1.2]
     ledger.record(ledger.append(2, lucky), flat(lucky))
     assert find_violation(run._run) is None
+
+
+def test_later_rounds_cannot_dilute_a_failed_noise_test():
+    run = ActionElimination(noise=1).start(X)
+    ledger = run._run.ledger
+    for number, n_pulls, noise in [(1, 30, 3), (2, 30_000, 0.9)]:
+        arms = np.zeros(n_pulls, dtype=int)
+        ledger.record(
+            ledger.append(number, arms), GaussianOracle(MEANS, noise, 0)(arms)
+        )
+    assert "scatter" in find_violation(run._run)

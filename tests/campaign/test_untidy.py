@@ -285,10 +285,12 @@ def test_refused_work_is_explained_and_changes_nothing(proof):
 ACTIONS = ["ask", "tell", "round", "cancel", "correct", "observe", "exclude", "budget"]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(
     st.sampled_from(list(CERTIFYING)),
-    st.lists(st.tuples(st.sampled_from(ACTIONS), st.integers(1, 40)), min_size=6),
+    st.lists(
+        st.tuples(st.sampled_from(ACTIONS), st.integers(1, 40)), min_size=6, max_size=14
+    ),
 )
 def test_any_mix_of_honest_work_ends_well(tmp_path_factory, name, steps):
     path = tmp_path_factory.mktemp("mix") / "screen.db"

@@ -1,28 +1,40 @@
 """Find the best of many noisy candidates in as few measurements as possible."""
 
-from importlib import import_module
-from typing import Any
+from skpure import datasets, design, exceptions, model_selection, oracles, plot
+from skpure._guarantee import Guarantee
+from skpure._version import __version__
+from skpure.campaign import Campaign
+from skpure.embeddings._mercer import MercerEmbedding
+from skpure.embeddings._ntk import NTKEmbedding
+from skpure.embeddings._svd import SVDEmbedding
+from skpure.identifiers._action import ActionElimination
+from skpure.identifiers._adaptive import AdaptiveElimination
+from skpure.identifiers._anytime import AnytimeElimination
+from skpure.identifiers._bayesian import BayesianIdentifier
+from skpure.identifiers._certified import CertifiedIdentifier
+from skpure.identifiers._fixed import FixedElimination
+from skpure.identifiers._neural import NeuralElimination
+from skpure.identifiers._rage import RAGE
 
-__version__ = "0.1.0"
-
-_HOMES = {
-    "Guarantee": "_guarantee",
-    "SVDEmbedding": "embeddings._svd",
-    "MercerEmbedding": "embeddings._mercer",
-    "NTKEmbedding": "embeddings._ntk",
-    "AdaptiveElimination": "identifiers._adaptive",
-    "FixedElimination": "identifiers._fixed",
-    "AnytimeElimination": "identifiers._anytime",
-    "NeuralElimination": "identifiers._neural",
-    "RAGE": "identifiers._rage",
-    "ActionElimination": "identifiers._action",
-    "BayesianIdentifier": "identifiers._bayesian",
-    "CertifiedIdentifier": "identifiers._certified",
-    "Campaign": "campaign",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(import_module(f"skpure.{_HOMES[name]}"), name)
+__all__ = [
+    "RAGE",
+    "ActionElimination",
+    "AdaptiveElimination",
+    "AnytimeElimination",
+    "BayesianIdentifier",
+    "Campaign",
+    "CertifiedIdentifier",
+    "FixedElimination",
+    "Guarantee",
+    "MercerEmbedding",
+    "NTKEmbedding",
+    "NeuralElimination",
+    "SVDEmbedding",
+    "__version__",
+    "datasets",
+    "design",
+    "exceptions",
+    "model_selection",
+    "oracles",
+    "plot",
+]

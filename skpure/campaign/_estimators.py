@@ -5,21 +5,31 @@ from typing import Any
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-import skpure
 from skpure.campaign._codec import encode
+from skpure.embeddings._mercer import MercerEmbedding
+from skpure.embeddings._ntk import NTKEmbedding
+from skpure.embeddings._svd import SVDEmbedding
+from skpure.identifiers._action import ActionElimination
+from skpure.identifiers._adaptive import AdaptiveElimination
+from skpure.identifiers._anytime import AnytimeElimination
 from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._bayesian import BayesianIdentifier
+from skpure.identifiers._certified import CertifiedIdentifier
+from skpure.identifiers._fixed import FixedElimination
+from skpure.identifiers._neural import NeuralElimination
+from skpure.identifiers._rage import RAGE
 
 IDENTIFIERS = (
-    "ActionElimination",
-    "AdaptiveElimination",
-    "AnytimeElimination",
-    "BayesianIdentifier",
-    "CertifiedIdentifier",
-    "FixedElimination",
-    "NeuralElimination",
-    "RAGE",
+    ActionElimination,
+    AdaptiveElimination,
+    AnytimeElimination,
+    BayesianIdentifier,
+    CertifiedIdentifier,
+    FixedElimination,
+    NeuralElimination,
+    RAGE,
 )
-_EMBEDDINGS = ("MercerEmbedding", "NTKEmbedding", "SVDEmbedding")
+_EMBEDDINGS = (MercerEmbedding, NTKEmbedding, SVDEmbedding)
 
 
 class NotStored(BaseEstimator):
@@ -36,11 +46,10 @@ def split_pipeline(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
         if len(identifier) > 1:
             transformers.append(clone(identifier[:-1]))
         identifier = identifier[-1]
-    if not isinstance(identifier, BaseIdentifier) or not _is_one_of(
-        identifier, IDENTIFIERS
-    ):
+    if type(identifier) not in IDENTIFIERS:
+        names = ", ".join(cls.__name__ for cls in IDENTIFIERS)
         raise TypeError(
-            f"A campaign needs one of {', '.join(IDENTIFIERS)}, or a Pipeline that "
+            f"A campaign needs one of {names}, or a Pipeline that "
             f"ends in one; got {identifier!r}. It stores no code, so no subclass."
         )
     if _retrains(identifier):
@@ -64,7 +73,7 @@ def describe(estimator: Any) -> dict[str, Any]:
     """The class's name, and the parameters that are data."""
     stored, not_stored, nested = {}, {}, {}
     for name, value in estimator.get_params(deep=False).items():
-        if name == "embedding" and _is_one_of(value, _EMBEDDINGS):
+        if name == "embedding" and type(value) in _EMBEDDINGS:
             nested[name] = describe(value)
         elif name == "optimizer" and _is_torch_optimizer(value):
             stored[name] = value.__name__
@@ -84,12 +93,15 @@ def describe(estimator: Any) -> dict[str, Any]:
     }
 
 
-def rebuild(description: dict[str, Any], names: tuple[str, ...] = IDENTIFIERS) -> Any:
+def rebuild(
+    description: dict[str, Any], classes: tuple[type, ...] = IDENTIFIERS
+) -> Any:
     """The inverse of `describe`."""
+    names = {cls.__name__: cls for cls in classes}
     if description["class"] not in names:
         raise LookupError(f"{description['class']} is not one of {', '.join(names)}")
     nested, not_stored = description["estimators"], description["not_stored"]
-    return getattr(skpure, description["class"])(
+    return names[description["class"]](
         **description["parameters"],
         **{name: rebuild(inner, _EMBEDDINGS) for name, inner in nested.items()},
         **{name: NotStored(type_name) for name, type_name in not_stored.items()},
@@ -117,25 +129,20 @@ def supply_module(identifier: BaseIdentifier, module: Any) -> None:
 
 
 def _retrains(identifier: BaseIdentifier) -> bool:
-    return type(identifier).__name__ == "NeuralElimination"
+    return isinstance(identifier, NeuralElimination)
 
 
 def _check_network(embedding: Any) -> None:
     if embedding is None:
         return
     optimizer = getattr(embedding, "optimizer", None)
-    if not _is_one_of(embedding, ("NTKEmbedding",)) or not (
+    if type(embedding) is not NTKEmbedding or not (
         isinstance(optimizer, str) or _is_torch_optimizer(optimizer)
     ):
         raise TypeError(
             "A campaign stores no code, so NeuralElimination needs NTKEmbedding "
             f"itself, with an optimizer from torch.optim; got {embedding!r}."
         )
-
-
-def _is_one_of(estimator: Any, names: tuple[str, ...]) -> bool:
-    name = type(estimator).__name__
-    return name in names and type(estimator) is getattr(skpure, name)
 
 
 def _is_torch_optimizer(value: Any) -> bool:

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-import skpure
 from skpure._typing import FloatArray
+from skpure._version import __version__
 from skpure.campaign._arms import choose_table, write_arms
 from skpure.campaign._codec import Codec, decoding
 from skpure.campaign._database import Database
@@ -56,7 +56,7 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
         raise ValueError(f"The transformers must keep all {len(table)} rows of X.")
     header = Header(
         code=PullIds.new().code,
-        release=skpure.__version__,
+        release=__version__,
         estimator=describe(identifier),
         from_pipeline=bool(transformers),
         columns=[str(name) for name in table.columns],

@@ -62,6 +62,7 @@ def correct(
     state = copy.deepcopy(run.state)
     rounds = run.ledger.round[ids]
     asked = rounds[rounds != UNASKED]
+    run.notes.corrected |= asked.size > 0
     # Rounds before a restart are no evidence, but they still test the assumptions.
     if identifier._waits_for_rounds and (asked <= run.notes.n_closed).any():
         state = identifier._rewind_proof(state)

@@ -18,6 +18,7 @@ from skpure import CertifiedIdentifier
 from skpure._inference.forecast import Forecast
 from skpure.exceptions import AssumptionWarning
 from skpure.identifiers._amendments import observe
+from skpure.oracles import BernoulliOracle, GaussianOracle
 
 EPSILON, DELTA = 0.2, 0.1
 GAP = 1.001 * EPSILON
@@ -146,14 +147,51 @@ def outcomes(case, C, n_runs, identifier=Misled):
     return sum(bool(arm) for arm in arms), arms.count(0)
 
 
+def random_run(seed):
+    """A whole run of the real identifier, on a small problem of random shape."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, (rng.integers(2, 30), rng.integers(1, 6))).round(seed % 3)
+    theta = rng.standard_normal(X.shape[1])
+    means = X @ theta * rng.choice([0, 0.1, 1]) / (np.ptp(X @ theta) + 1e-9)
+    means += rng.choice([0, 0.5, 1]) * (1 - np.ptp(means)) - means.min()
+    oracle = GaussianOracle(means, 10 ** rng.uniform(-3, 0), seed)
+    if rng.random() < 0.5:
+        oracle = BernoulliOracle(means.clip(0, 1), seed)
+    finder = CertifiedIdentifier(
+        C=rng.choice([None, None, 3, 100]),
+        misspecification=rng.choice([0, 0.05]),
+        epsilon=rng.choice([0.05, 0.2]),
+        audit=False,
+        random_state=seed,
+    ).fit(X, oracle)
+    regret = means.max() - means[finder.best_arm_]
+    return len(finder.history_["round"]), finder.guarantee_.met, regret > finder.epsilon
+
+
+def endings(n_runs):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AssumptionWarning)
+        rounds, met, wrong = np.array([random_run(seed) for seed in range(n_runs)]).T
+    print(
+        f"{met.sum()} of {n_runs} random problems reached ε, {wrong.sum()} on a bad "
+        f"arm, in a median of {np.median(rounds):g} rounds and at most {rounds.max()}"
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--fitted", action="store_true", help="use the real model")
+    parser.add_argument(
+        "--endings", action="store_true", help="instead, check that whole runs end"
+    )
     parser.add_argument("--quick", action="store_true", help="two runs a case")
     args = parser.parse_args()
     identifier = CertifiedIdentifier if args.fitted else Misled
     n_runs = 2 if args.quick else args.runs
+    if args.endings:
+        endings(n_runs)
+        return
     print(f"{n_runs} runs a case, δ = {DELTA}: false and true certificates")
     for name, case in CASES.items():
         for C in (None, 1):

@@ -78,7 +78,7 @@ class Evidence:
     @property
     def standing(self) -> BoolArray:
         """The rivals that are yet to be cleared."""
-        return ~self.cleared.all(axis=1)
+        return np.logical_or.reduce(~self.cleared, axis=1)
 
 
 class Goal(NamedTuple):

@@ -184,7 +184,7 @@ class _Planner:
 
     def shares(self, evidence: Evidence, needs: Needs) -> FloatArray:
         """A part of what is needed, and something for arms that may yet be best."""
-        weights = np.zeros(len(self.dispersions))
+        weights: FloatArray = np.zeros(len(self.dispersions))
         weights[needs.rivals], weights[evidence.candidate] = needs.counts, needs.own
         weights = self._curbed(_PACE * weights)
         return weights + 0.4 * weights.sum() * self.forecast.p_best * evidence.standing

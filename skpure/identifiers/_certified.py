@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skpure._inference.evidence import NO_CANDIDATE
 from skpure._inference.forecast import FEW_PULLS, Forecast, Room, share_out
+from skpure._inference.linear_forecast import linear_forecast
 from skpure._inference.tally import Sample
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
@@ -24,6 +25,7 @@ from skpure.identifiers._certified_proofs import (
     PROOFS,
     BettingProof,
     CertifiedState,
+    ContrastProof,
     ExactProof,
     Proof,
 )
@@ -130,15 +132,16 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
                 f"arms; got {setting.n_arms:,}. Give C, filter the pool, or use "
                 "BayesianIdentifier."
             )
-        features = super()._prepare(X) | {"C": C, "proof": "levels", "audit": False}
+        features = super()._prepare(X)
+        features.update(C=C, proof="levels", audit=False)
         if C is not None:
             features |= linear_features(self._run, features, C, slack)
-            features |= {"proof": "contrasts", "audit": bool(self.audit)}
+            features.update(proof="contrasts", audit=bool(self.audit))
         # Without noise the features save pulls only if there are many more arms.
         if setting.noise == 0 and (
             C is None or setting.n_arms <= 60 + 10 * features["points"].shape[1]
         ):
-            features |= {"proof": "exact", "audit": False, "violation": None}
+            features.update(proof="exact", audit=False, violation=None)
         return features
 
     def _start(self, X: Matrix, y: Any) -> None:
@@ -192,7 +195,11 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
 
     def _forecast(self, rng: np.random.Generator) -> Forecast:
         """All that the proof is told by the model, right or wrong."""
-        return Forecast.of(self._posterior(), self._run.sample(), rng)
+        run, proof = self._run, self._proof
+        forecast = Forecast.of(self._posterior(), run.sample(), rng)
+        if isinstance(proof, ContrastProof) and proof.is_nearly_linear:
+            return linear_forecast(forecast, proof.model(self._noise()))
+        return forecast
 
     def _plan_opening(self, room: Room, rng: np.random.Generator) -> Plan | None:
         """Pulls that give no evidence: the audit, or the model's first look."""
@@ -200,7 +207,8 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         tally, plan = run.sample().tally(), None
         if run.setting.noise is None:
             if not run.plans and tally.n_repeats < _ENOUGH_REPEATS:
-                plan = probe_random_arms(run, 4, room.left // 2, rng, "search")
+                repeats = max(4, 1 + _ENOUGH_REPEATS / run.n_allowed)
+                plan = probe_random_arms(run, repeats, room.left // 2, rng, "search")
         elif run.features["audit"] and not (
             state.audited or self._violation or noise_doubts(run)
         ):
@@ -230,7 +238,12 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         """The scale that bets allow for. Any above the true one is valid."""
         run, noise = self._run, self._run.setting.noise
         if noise is None:
-            noise = run.sample().tally().pooled_noise
+            tally = run.sample().tally()
+            noise = tally.pooled_noise
+            if tally.n_repeats < _ENOUGH_REPEATS:
+                noise = max(
+                    noise, float(self._posterior().noise_variance.mean()) ** 0.5
+                )
         return max(noise, 1e-3 * run.setting.epsilon)
 
     def _close_round(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:

@@ -161,6 +161,11 @@ class ContrastProof(BettingProof):
 
     kind = "contrasts"
 
+    @property
+    def is_nearly_linear(self) -> bool:
+        """Whether what the features miss is too little to plan for."""
+        return bool(self.run.features["slack"] <= self.goal.epsilon / 20)
+
     def model(self, noise: float) -> contrasts.LinearClass:
         features = self.run.features
         return contrasts.LinearClass(

@@ -52,8 +52,10 @@ def test_reopening_at_every_step_equals_never_leaving_memory(path, name):
 
 
 def test_the_cases_and_the_format_cover_every_identifier():
-    public = {name for name, home in skpure._HOMES.items() if "identifiers" in home}
-    assert public == set(IDENTIFIERS)
+    public = {
+        name for name in skpure.__all__ if hasattr(getattr(skpure, name), "start")
+    }
+    assert public == {cls.__name__ for cls in IDENTIFIERS}
     assert public < {type(build()).__name__ for build in ESTIMATORS.values()}
 
 

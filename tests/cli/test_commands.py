@@ -66,8 +66,7 @@ def test_init_points_out_repeated_rows_and_a_missing_noise(lab):
 
 
 def test_the_methods_are_all_the_identifiers():
-    homes = skpure._HOMES.items()
-    identifiers = {name for name, home in homes if home.startswith("identifiers.")}
+    identifiers = {n for n in skpure.__all__ if hasattr(getattr(skpure, n), "start")}
     assert set(METHODS.values()) == identifiers
 
 

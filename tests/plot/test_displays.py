@@ -16,7 +16,9 @@ from skpure.plot import (
     SpectrumDisplay,
 )
 
-IDENTIFIERS = [n for n, home in skpure._HOMES.items() if home.startswith("identifiers")]
+IDENTIFIERS = [
+    name for name in skpure.__all__ if hasattr(getattr(skpure, name), "start")
+]
 RUN_DISPLAYS = [ProgressDisplay, LeadersDisplay, AllocationDisplay]
 X = np.random.default_rng(0).standard_normal((12, 3))
 MEANS = X @ [2.0, 1.0, 0.0]

@@ -71,6 +71,16 @@ def tune(method, name, options):
     return searches[0]["params"][scores.argmax()]
 
 
+def run(method, name, seed, params, options):
+    """Return one run. The clusters' own stops can take millions of pulls each."""
+    to_own_stop = "linear" not in name or seed < (options.cluster_stops or options.runs)
+    file_name = f"{seed}.json" if to_own_stop else f"{seed}-assisted.json"
+    arguments = method, name, seed, params, to_own_stop, options
+    return cached(
+        folder_of(name, method, options) / file_name, paper_runs.run, *arguments
+    )
+
+
 def measure(options):
     """Return each problem's and method's tuned setting, and its runs."""
     families = problem_families(options)
@@ -84,9 +94,7 @@ def measure(options):
                     bar.set_description(f"{method} on {name}")
                     runs = []
                     for seed in range(options.runs):
-                        path = folder_of(name, method, options) / f"{seed}.json"
-                        arguments = method, name, seed, params, options
-                        runs.append(cached(path, paper_runs.run, *arguments))
+                        runs.append(run(method, name, seed, params, options))
                         bar.update()
                     results[name, method] = {"params": params, "runs": runs}
     return results
@@ -100,6 +108,12 @@ def main():
     parser.add_argument("--yahoo", type=Path, help="one day of the Yahoo R6A log")
     parser.add_argument("--out", type=Path, default=Path("paper-results"))
     parser.add_argument("--runs", type=int, help="runs of each method (default: 50)")
+    parser.add_argument(
+        "--cluster-stops",
+        type=int,
+        metavar="N",
+        help="on the clusters, take only N runs on to their own stop (default: all)",
+    )
     parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
     parser.add_argument("--quick", action="store_true", help="a small trial; no data")
     options = parser.parse_args()

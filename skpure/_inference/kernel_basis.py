@@ -39,6 +39,9 @@ class Geometry:
         rounding = 1e-10 * norms.max() + precision * (self._centre @ self._centre)
         apart = distances[distances > rounding]
         self.is_point = not apart.size
+        # How many kernels still link an arm to its nearest neighbours.
+        nearest = apart.min() / np.median(apart) if apart.size else 0.0
+        self.n_linking = max(2, sum(rate * nearest < 1.5 for rate in RATES))
         # What each kernel is divided by, so that functions drawn from it vary
         # across the pool with variance one.
         self.spreads = np.ones(len(RATES))

@@ -8,7 +8,7 @@ where f is drawn from one of the kernels and `own` is independent from arm to ar
 """
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -71,12 +71,19 @@ class Process:
 
 
 def likely_processes(
-    kernels: list[KernelFeatures], data: Measurements, n_arms: int, resolution: float
+    kernels: list[KernelFeatures],
+    data: Measurements,
+    n_arms: int,
+    resolution: float,
+    *,
+    follow_outliers: bool = False,
 ) -> list[tuple[float, Process]]:
     """Return a few processes, with weights, that stand for the whole grid.
 
     The search spreads from the best points found so far, and so skips the many
     that the data rule out. `resolution` is the smallest difference that matters.
+    With `follow_outliers` the fit explains every reward by the process, so that a lone
+    hit lifts its neighbours; outliers are then expected only beyond that fit.
     """
     outliers = Outliers(1 / (n_arms + 1), max(_OUTLIER_SD, 3 * resolution) ** 2)
     alike = max(_OUTLIER_AMPLITUDE, resolution) > AMPLITUDES
@@ -96,8 +103,10 @@ def likely_processes(
             designs[k],
             kernels[k],
             data,
-            outliers if alike[a] else None,
+            outliers if alike[a] and not follow_outliers else None,
         )
+        if alike[a]:
+            process = replace(process, outliers=outliers)
         score = process.log_evidence + _LOG_PRIOR[a]
         found[k, a, s] = score, process
         heapq.heappush(frontier, (-score, (k, a, s)))

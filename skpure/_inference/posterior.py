@@ -85,10 +85,17 @@ class Posterior:
             landmarks = model.Z[large_pool.choose_landmarks(model.arms, data)]
             self._basis = KernelBasis(model.geometry, landmarks, large_pool.N_LANDMARKS)
             fitted = large_pool.thin(data)
-            kernels = self._basis.features(model.Z[fitted.arms])
+            # A sharper kernel may fit better, but cannot lead to unpulled arms.
+            kernels = self._basis.features(model.Z[fitted.arms])[
+                : model.geometry.n_linking
+            ]
         self._ranks = [k.values.shape[1] for k in kernels]
         self._processes = likely_processes(
-            kernels, fitted, len(model.arms), resolution / self._scale
+            kernels,
+            fitted,
+            len(model.arms),
+            resolution / self._scale,
+            follow_outliers=not model.is_small,
         )
         if model.is_small:
             self.arms, self.rest = model.arms, model.arms[:0]

@@ -140,14 +140,22 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
             "pending": pending,
             "rng": rng,
         }
-        # A design looks at a bounded field, too narrow for a big batch in a big pool.
-        too_wide = min(n_pulls, run.n_allowed // 2) > MAX_FIELD
-        pulls_left = self._pulls_left
-        if to_budget and not (too_wide and pulls_left >= 2 * n_pulls):
+        if to_budget and not self._needs_breadth(n_pulls, leader):
             return plan_for_budget(
-                posterior, leader, n_pulls, pulls_left=pulls_left, **shared
+                posterior, leader, n_pulls, pulls_left=self._pulls_left, **shared
             )
         return plan_to_stop(posterior, leader, n_pulls, counts=counts, **shared)
+
+    def _needs_breadth(self, n_pulls: int, leader: int) -> bool:
+        """Whether the bounded field of a design is too narrow for this batch.
+
+        It is for a big batch, and in a large pool where nothing stands out yet.
+        """
+        run, posterior = self._run, self._posterior()
+        is_big = min(n_pulls, run.n_allowed // 2) > MAX_FIELD
+        lead = posterior.mean[leader] - posterior.mean.mean()
+        is_early = posterior.rest.size > 0 and lead < run.setting.epsilon / 2
+        return bool(is_big or is_early) and self._pulls_left >= 2 * n_pulls
 
     def _model_claim(self, remedy: str) -> Claim | None:
         """The model's word on `model_arm`. `remedy` says what would certify it."""

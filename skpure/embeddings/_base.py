@@ -80,7 +80,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
         Returns
         -------
-        Z : ndarray of shape (n_arms, n_components_)
+        Z : ndarray of shape (n_arms, n_components)
             The features. Equal rows of `X` get exactly equal rows.
         """
         return self._embed(self._check_input(X, reset=True))
@@ -95,7 +95,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
         Returns
         -------
-        Z : ndarray of shape (n_rows, n_components_)
+        Z : ndarray of shape (n_rows, n_components)
             The features. `residual_` does not cover rows that were not fitted.
         """
         check_is_fitted(self, "singular_values_")

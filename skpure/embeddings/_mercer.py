@@ -60,7 +60,7 @@ class MercerEmbedding(Embedding):
 
     Attributes
     ----------
-    singular_values_ : ndarray of shape (n_components_,)
+    singular_values_ : ndarray of shape (n_components,)
         The norm of each output column, in decreasing order. When nothing is
         truncated, their squares are the Gram matrix's eigenvalues.
     residual_ : float
@@ -72,7 +72,7 @@ class MercerEmbedding(Embedding):
         The number of output columns.
     n_features_in_ : int
         The number of input columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     See Also

@@ -69,7 +69,7 @@ class NTKEmbedding(Embedding):
 
     Attributes
     ----------
-    singular_values_ : ndarray of shape (n_components_,)
+    singular_values_ : ndarray of shape (n_components,)
         The norm of each output column, in decreasing order.
     residual_ : float
         The largest norm that truncation removed from any fitted row.
@@ -84,7 +84,7 @@ class NTKEmbedding(Embedding):
         The number of output columns.
     n_features_in_ : int
         The number of input columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     See Also

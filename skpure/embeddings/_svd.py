@@ -24,7 +24,7 @@ class SVDEmbedding(Embedding):
 
     Attributes
     ----------
-    singular_values_ : ndarray of shape (n_components_,)
+    singular_values_ : ndarray of shape (n_components,)
         The norm of each output column, in decreasing order.
     residual_ : float
         The largest norm that truncation removed from any fitted row. A reward of
@@ -33,7 +33,7 @@ class SVDEmbedding(Embedding):
         The number of output columns.
     n_features_in_ : int
         The number of input columns.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     See Also

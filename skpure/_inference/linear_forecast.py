@@ -17,8 +17,11 @@ def linear_forecast(forecast: Forecast, model: LinearClass) -> Forecast:
     learnt, by averaging over smaller ones.
     """
     tally, dimension = forecast.tally, max(model.features.shape[1], 1)
-    pooled = Contrasts(model, 0, tally.arms, 1.0 * tally.counts)
-    centre = np.average(tally.means, weights=tally.counts)
+    # Misspecification is an arm's own effect, which repeats do not average away.
+    own_variance = model.slack**2 / 3
+    counts = 1 / (1 / tally.counts + own_variance / model.noise**2)
+    pooled = Contrasts(model, 0, tally.arms, counts)
+    centre = np.average(tally.means, weights=counts)
     scores = (tally.means - centre) @ pooled.loadings / model.noise**2
     precisions = pooled.values / model.noise**2
 
@@ -36,9 +39,13 @@ def linear_forecast(forecast: Forecast, model: LinearClass) -> Forecast:
     roots = along * np.sqrt(variances)
     if len(variances) < dimension:
         roots = np.c_[roots, across * np.sqrt(prior)]
+    means += centre - np.average(means[tally.arms], weights=counts)
+    unexplained = np.ones(len(means))
+    unexplained[tally.arms] = counts / tally.counts
+    means[tally.arms] += (1 - counts / tally.counts) * (tally.means - means[tally.arms])
+    own = own_variance * unexplained
 
     def difference_sds(arm: int) -> FloatArray:
-        return np.linalg.norm(roots - roots[arm], axis=1)
+        return np.sqrt(((roots - roots[arm]) ** 2).sum(axis=1) + own + own[arm])
 
-    offset = centre - np.average(means[tally.arms], weights=tally.counts)
-    return forecast._replace(means=means + offset, difference_sds=difference_sds)
+    return forecast._replace(means=means, difference_sds=difference_sds)

@@ -206,7 +206,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         run, state = self._run, self._run.state
         tally, plan = run.sample().tally(), None
         if run.setting.noise is None:
-            if not run.plans and tally.n_repeats < _ENOUGH_REPEATS:
+            if not room.spent and tally.n_repeats < _ENOUGH_REPEATS:
                 repeats = max(4, 1 + _ENOUGH_REPEATS / run.n_allowed)
                 plan = probe_random_arms(run, repeats, room.left // 2, rng, "search")
         elif run.features["audit"] and not (
@@ -216,7 +216,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         if plan is not None:
             counts = share_out(plan.counts, room.size(plan.counts.sum()), rng)
             return Plan(plan.arms[counts > 0], counts[counts > 0], plan.data)
-        if tally.counts.sum() >= _PILOT_PULLS[0] or run.plans:
+        if tally.counts.sum() >= _PILOT_PULLS[0] or room.spent:
             return None
         n_arms = int(np.clip(run.n_allowed // 2, *_PILOT_PULLS))
         # A stated noise can only be tested on pulls that are repeated within a round.
@@ -247,8 +247,9 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         return max(noise, 1e-3 * run.setting.epsilon)
 
     def _close_round(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
-        if plan.data["kind"] in PROOFS:
-            self._proof.close(state, plan, sample)
+        proof = self._proof
+        if isinstance(proof, BettingProof) and plan.data["kind"] == proof.kind:
+            proof.close(state, plan, sample)
         self._audit(state, sample)
         if plan.data["kind"] == "audit":
             state.audited, state.audit_failed = True, bool(state.violation)
@@ -271,7 +272,9 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
 
     def _conclude(self, state: CertifiedState) -> None:
         """Decide whether the run is over, and what it recommends."""
-        run = self._run
+        run, proof = self._run, self._proof
+        if isinstance(proof, ExactProof):
+            proof.compare(state)
         state.abandoned = bool(state.violation or find_violation(run))
         if state.abandoned:
             regret = np.inf if state.model_regret is None else state.model_regret

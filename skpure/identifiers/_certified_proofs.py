@@ -34,7 +34,6 @@ class CertifiedState(ModelState):
     former: IntArray
     forgone: FloatArray
     edges: FloatArray = field(default_factory=lambda: np.empty(0))
-    exact_means: FloatArray = field(default_factory=lambda: np.empty(0))
     # [statistic, degrees of freedom] of the linear model's lack of fit.
     misfit: list[float] = field(default_factory=lambda: [0.0, 0])
     audited: bool = False
@@ -67,31 +66,34 @@ class Proof:
         """A budget under which a certificate is not worth trying for."""
         raise NotImplementedError
 
-    def close(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
-        """Add the evidence of a round."""
-        raise NotImplementedError
-
 
 class ExactProof(Proof):
-    """Without noise, pull each arm once and compare."""
+    """Without noise, pull each arm once and compare.
+
+    That spends none of δ, so every pull counts, whatever its round or proof.
+    """
 
     kind = "exact"
-
-    def opening(self) -> dict[str, Any]:
-        unknown = np.where(self.goal.allowed, np.nan, -np.inf)
-        return super().opening() | {"exact_means": unknown}
 
     def fewest_pulls(self) -> int:
         return self.run.n_allowed
 
+    def known_means(self) -> FloatArray:
+        """NaN for an arm that is yet to be pulled, and -inf for an excluded one."""
+        pulls = self.run.select(self.run.is_pull)
+        means = np.full(len(self.goal.allowed), np.nan)
+        means[pulls.arms] = pulls.rewards
+        return np.where(self.goal.allowed, means, -np.inf)
+
     def plan(self, room: Room) -> Plan:
-        arms = np.flatnonzero(np.isnan(self.run.state.exact_means))[: room.left]
+        arms = np.flatnonzero(np.isnan(self.known_means()))[: room.left]
         return Plan(arms, np.ones(len(arms), np.intp), {"kind": self.kind})
 
-    def close(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
-        state.exact_means[sample.arms] = sample.rewards
-        if not np.isnan(state.exact_means).any():
-            state.candidate = int(state.exact_means.argmax())
+    def compare(self, state: CertifiedState) -> None:
+        """Certify the best arm, once all are known."""
+        means = self.known_means()
+        if not np.isnan(means).any():
+            state.candidate = int(means.argmax())
             state.cleared[:] = True
 
 
@@ -102,6 +104,10 @@ class BettingProof(Proof):
         self, forecast: Forecast, noise: float, room: Room, rng: np.random.Generator
     ) -> Proposal:
         """The pulls, the candidate and the bets of the next round."""
+        raise NotImplementedError
+
+    def close(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
+        """Add the evidence of a round."""
         raise NotImplementedError
 
     def freeze(self, proposal: Proposal, noise: float) -> Plan:
@@ -163,8 +169,8 @@ class ContrastProof(BettingProof):
 
     @property
     def is_nearly_linear(self) -> bool:
-        """Whether what the features miss is too little to plan for."""
-        return bool(self.run.features["slack"] <= self.goal.epsilon / 20)
+        """Whether the features miss so little that estimators will rely on them."""
+        return bool(self.run.features["slack"] <= self.goal.epsilon / 2)
 
     def model(self, noise: float) -> contrasts.LinearClass:
         features = self.run.features

@@ -226,3 +226,27 @@ def test_bets_allow_for_the_shrinkage_of_the_ridge():
     rows, means = np.array([[0, 0], [0.5, 0.5], [1, 0]]), np.array([0.05, 0.5, 0.95])
     finder = make(1, epsilon=0.25, reward_range=(0, 1), max_pulls=200)
     assert certified(finder.start(rows).run(GaussianOracle(means, 0))) == 2
+
+
+def test_a_small_column_is_not_overlooked():
+    rows = np.random.default_rng(1).random((200, 2)) * [100, 1]
+    oracle = GaussianOracle(0.8 * rows[:, 1], 0.3, 0)
+    assert rows[certified(make(1, max_pulls=1500).fit(rows, oracle)), 1] > 0.87
+
+
+def test_exact_rewards_outlive_a_restart_and_can_still_be_corrected():
+    finder = make(noise=0, max_pulls=5).fit(X, MEANS)
+    exclude(finder, [4])
+    assert (certified(finder), finder.done_) == (3, True)
+    correct(finder, np.array([1]), [2.0])
+    assert certified(finder) == 1
+
+
+@with_and_without_C
+def test_an_exclusion_before_any_reward(C):
+    oracle = BernoulliOracle(MEANS, 0)
+    finder = make(C).start(X, oracle)
+    finder.ask()
+    cancel(finder, finder._run.ledger.pending())
+    exclude(finder, [4])
+    assert certified(finder.run(oracle)) == 3

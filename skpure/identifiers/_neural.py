@@ -26,6 +26,8 @@ from skpure.identifiers._elimination import (
 )
 from skpure.identifiers._records import Claim, Plan
 
+MAX_ARMS = 5_000
+
 
 @dataclass(kw_only=True)
 class NeuralState(EliminationState):
@@ -173,6 +175,12 @@ class NeuralElimination(BaseElimination[NeuralState]):
         if embedding.random_state is None:
             embedding.random_state = int(self._run.rng(0).integers(2**31))
         X = embedding._check_input(X, reset=True).copy()
+        if X.shape[0] > MAX_ARMS and embedding.n_components in ("auto", None):
+            raise ValueError(
+                f"X has {X.shape[0]:,} arms. Past {MAX_ARMS:,}, each round's design "
+                "is too slow in full dimension: pass NTKEmbedding(n_components=30), "
+                "say, or use BayesianIdentifier, which is made for large pools."
+            )
         return schedule | {
             "allocation": allocation,
             "X": X,

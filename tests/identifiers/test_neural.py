@@ -227,3 +227,14 @@ def test_epsilon_bar_can_be_searched_inside_and_as_a_step():
 def test_bad_parameters_are_refused_before_any_pull(params, message):
     with pytest.raises((TypeError, ValueError), match=message):
         quick(**params).start(DOSES)
+
+
+def test_a_large_pool_needs_a_limit_on_the_dimension():
+    X = np.linspace(0, 1, 5001)[:, None]
+    with pytest.raises(ValueError, match=r"5,001 arms.*n_components"):
+        quick().start(X)
+    means = np.interp(X[:, 0], DOSES[:, 0], MEANS)
+    found = quick(embedding__n_components=8, initial_tolerance=0.1)
+    found.fit(X, GaussianOracle(means, 0.3, random_state=0))
+    assert found.history_["dimension"] == [8]
+    assert regret(found, means) <= 0.1

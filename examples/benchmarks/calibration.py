@@ -86,7 +86,7 @@ def tabulate(rounds):
 
 def plot(rounds, path):
     figure, axes = plt.subplots(
-        1, 2, figsize=(8, 3.8), sharey=True, layout="constrained"
+        1, 2, figsize=(8, 4.6), sharey=True, layout="constrained"
     )
     edges = [0, 0.2, 0.4, 0.6, 0.8, 0.9, 1]
     for name, part in rounds[~rounds["budget"]].groupby("problem", sort=False):
@@ -101,7 +101,9 @@ def plot(rounds, path):
         ax.plot([0, 1], [0, 1], ":", color="grey", label="exact")
         ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="Stated chance of being ε-good")
         ax.set_title(title, pad=10)
-        ax.legend(frameon=False, fontsize="small")
+        ax.legend(
+            frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3
+        )
     axes[0].set_ylabel("Observed share")
     figure.savefig(path, dpi=90)
 

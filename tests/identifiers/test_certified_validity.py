@@ -6,8 +6,6 @@ import pytest
 import validity
 from scipy.stats import binom
 
-from skpure._inference.evidence import Evidence
-
 N_RUNS = 30
 TOO_MANY = binom.ppf(0.99, N_RUNS, validity.DELTA)
 
@@ -19,7 +17,17 @@ def test_false_certificates_are_rare(name, C):
 
 
 @pytest.mark.parametrize("C", [None, 1])
-def test_the_cases_would_catch_a_proof_that_claims_too_much(C, monkeypatch):
-    case = replace(validity.CASES["A candidate just ε-bad"], distortion=0.0)
-    monkeypatch.setattr(Evidence, "total", property(lambda e: e.kept + e.if_bad + 2))
+def test_the_simulation_would_catch_biased_evidence(C):
+    def understating_the_best(means, arms, rng):
+        return validity.normal(means, arms, rng) - validity.EPSILON * (arms == 0)
+
+    case = replace(validity.CASES["Means near a million"], pull=understating_the_best)
     assert validity.outcomes(case, C, N_RUNS)[0] > TOO_MANY
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 4])
+def test_a_random_problem_ends_on_a_good_arm(seed):
+    n_rounds, met, wrong = validity.random_run(seed)
+    assert met
+    assert not wrong
+    assert n_rounds <= 50

@@ -25,6 +25,8 @@ from skpure.identifiers._records import Claim, State
 MAX_ARMS = 5_000_000
 # Fewer rewards say too little about the scale and the noise to support a claim.
 MIN_REWARDS = 20
+# With nothing stated about the noise, equal rewards may only precede a rare event.
+MIN_EQUAL_REWARDS = 1000
 _VERDICT_STREAM = 7
 
 
@@ -118,10 +120,18 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
         state.p_good, state.model_arm = verdict.p_good, verdict.arm
         if posterior.is_noiseless and np.isin(np.flatnonzero(run.allowed), arms).all():
             state.model_regret = 0.0
-        elif len(arms) >= MIN_REWARDS:
+        elif len(arms) >= self._least_rewards():
             state.model_regret = float(min(verdict.regret, setting.width or np.inf))
         else:
             state.model_regret = None
+
+    def _least_rewards(self) -> int:
+        """How many rewards a claim needs."""
+        run = self._run
+        unbounded = run.setting.noise is None and not run.notes.from_table
+        if unbounded and np.ptp(run.sample().rewards) == 0:
+            return MIN_EQUAL_REWARDS
+        return MIN_REWARDS
 
     def _search_counts(
         self, n_pulls: int, rng: np.random.Generator, *, to_budget: bool

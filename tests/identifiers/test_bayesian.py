@@ -62,6 +62,14 @@ def test_the_epsilon_stated_at_the_end_of_a_budget_covers_the_regret():
     assert sum(covered) >= 27
 
 
+def test_equal_rewards_of_unknown_range_support_no_early_claim():
+    finder = BayesianIdentifier(epsilon=0.005, random_state=0).start(np.eye(10))
+    finder.tell(finder.ask(200), np.zeros(200))
+    assert finder.guarantee_.kind == "none"
+    finder.tell(finder.ask(800), np.zeros(800))
+    assert finder.done_
+
+
 def test_a_few_failures_do_not_show_that_nothing_succeeds():
     finder = BayesianIdentifier(reward_range=(0, 1), random_state=0).start(np.eye(2))
     finder.tell(finder.ask(20), np.zeros(20))

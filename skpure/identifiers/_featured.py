@@ -30,6 +30,11 @@ class FeaturedIdentifier(BaseIdentifier[S]):
     def _check_X(self, X: Matrix, *, reset: bool) -> Matrix:
         if self.embedding is None:
             return super()._check_X(X, reset=reset)
+        if not hasattr(self.embedding, "fit_transform"):
+            raise TypeError(
+                "embedding must be a transformer, such as MercerEmbedding(); got "
+                f"{self.embedding!r}."
+            )
         # The embedding knows what it accepts, which may be text or categories.
         if not hasattr(X, "shape") and not isinstance(X, list | tuple):
             X = np.asarray(X)
@@ -86,7 +91,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if self.embedding is not None:
+        if hasattr(self.embedding, "__sklearn_tags__"):
             inner = get_tags(self.embedding).input_tags
             tags.input_tags.pairwise = inner.pairwise
             tags.input_tags.sparse = inner.sparse

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from skpure._inference.least_squares import Fit, fit_round, log_term
 from skpure._inference.tally import Sample, Tally
-from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
+from skpure._typing import BoolArray, FloatArray, Matrix
 from skpure._validation import check_count
 from skpure.design._solver import solve_design
 from skpure.identifiers._assumptions import noise_doubts
@@ -29,7 +29,6 @@ from skpure.identifiers._records import Claim, Plan
 _MAX_BIAS_SHARE = 0.75
 # A round that the bias held back is the last, unless it drops this share of points.
 _MIN_PROGRESS = 0.25
-_MAX_NAMED_ROWS = 10
 
 
 @dataclass(kw_only=True)
@@ -174,10 +173,6 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
             found = add_misfit(state.misfit, run, Z, tally, *self._audited_class())
             state.violation = state.violation or found
 
-    def _twins(self, arm: int) -> IntArray:
-        point_of = self._run.features["point_of"]
-        return np.flatnonzero((point_of == point_of[arm]) & self._run.allowed)
-
     def _twin_gap(self, arm: int) -> float:
         """How far an arm with the same features may be above `arm`."""
         has_twins = len(self._twins(arm)) > 1
@@ -188,13 +183,9 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
         if state.epsilon is None:
             return None
         assumptions, doubts = self._model()
-        twins = self._twins(state.best_arm)
-        if len(twins) > 1 and not self._twin_gap(state.best_arm):
-            names = ", ".join(map(str, twins[:_MAX_NAMED_ROWS]))
-            if len(twins) > _MAX_NAMED_ROWS:
-                names += f" and {len(twins) - _MAX_NAMED_ROWS} more"
-            assumptions += (f"arms {names}, whose rows are equal, have equal means",)
-        if len(twins) == self._run.n_allowed:
+        if not self._twin_gap(state.best_arm):
+            assumptions += self._equal_rows_clause()
+        if len(self._twins(state.best_arm)) == self._run.n_allowed:
             doubts += (
                 "The features do not tell any arms apart, so none was compared; "
                 "CertifiedIdentifier(C=None) needs no features.",

@@ -43,7 +43,7 @@ class NeuralElimination(BaseElimination[NeuralState]):
 
     This is Algorithm 2 of Zhu et al. (2021). Each round pulls by an optimal design
     on the network's gradients, retrains the network, and drops arms. It never
-    certifies, and among many near ties it errs more often than `delta`. It needs
+    certifies, and it can err far more often than `delta`. It needs
     torch and skorch. See :doc:`/neural`.
 
     Parameters
@@ -228,14 +228,17 @@ class NeuralElimination(BaseElimination[NeuralState]):
         if self._run.state.epsilon is None:
             return None
         assumption = "the network can learn each arm's mean from its features"
+        if n_unseen := np.count_nonzero(self._run.allowed & (self.pulls_ == 0)):
+            assumption += f", though {n_unseen:,} of the arms had no pull"
         doubt = (
             "The theorem for this method needs a far wider network and far more "
-            "pulls, and among many near ties it errs more often than stated. For a "
+            "pulls, and it can err far more often than stated. For a "
             "certificate, use CertifiedIdentifier."
         )
         if self._are_alike(np.flatnonzero(self._run.allowed)):
             doubt = f"The features tell no arms apart, so none was compared. {doubt}"
-        return Claim(self._run.state.epsilon, (assumption,), (doubt,))
+        assumptions = (assumption, *self._equal_rows_clause())
+        return Claim(self._run.state.epsilon, assumptions, (doubt,))
 
     def _describe_round(self, plan: Plan) -> dict[str, Any]:
         return {"dimension": plan.data.get("dimension", 0)}

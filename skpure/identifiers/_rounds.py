@@ -148,7 +148,7 @@ class Rounds(ABC, Generic[S]):
             One finite reward for each entry of `arms`.
         blocks : array-like or None, default=None
             For ``BayesianIdentifier`` only: a label for what each pull shared with
-            others, such as a substrate, a plate or a seed.
+            others, such as a substrate, a plate or a seed. One label applies to all.
         """
         ledger = self._run.ledger
         indices = check_arms(arms, self._run.setting.n_arms)
@@ -170,6 +170,8 @@ class Rounds(ABC, Generic[S]):
                 f"{type(self).__name__} takes no blocks; only BayesianIdentifier does."
             )
         labels = np.atleast_1d(np.asarray(blocks, dtype=object)).tolist()
+        if np.isscalar(blocks):
+            labels *= n_pulls
         if len(labels) != n_pulls:
             raise ValueError(f"Got {len(labels)} blocks for {n_pulls} rewards.")
         return labels

@@ -355,3 +355,11 @@ def test_history_has_running_totals_by_plate():
     for arms in (first[:9], second, first[9:], run.ask(4)):
         run.tell(arms, source(arms))
     assert run.history_["n_pulls"] == [10, 17, 21]
+
+
+def test_one_block_label_applies_to_a_whole_plate():
+    runs = [skpure.BayesianIdentifier(random_state=0).start(X) for _ in range(2)]
+    for run, blocks in zip(runs, ["monday", ["monday"] * 30], strict=True):
+        arms = run.ask(30)
+        run.tell(arms, oracle()(arms), blocks)
+    assert_same_run(*runs)

@@ -288,6 +288,11 @@ def test_an_excluded_outlier_does_not_hide_the_other_arms():
     assert found.run(GaussianOracle(X[:, 0], 0.1, 0)).best_arm_ == 19
 
 
+def test_an_embedding_must_be_a_transformer():
+    with pytest.raises(TypeError, match="such as MercerEmbedding"):
+        RAGE(embedding="rbf").start(RIVALS)
+
+
 def test_a_constant_column_is_no_truncation():
     found = RAGE(noise=0).fit(np.c_[np.eye(3), np.full(3, 0.1)], [0, 0.3, 0.6])
     assert (found.best_arm_, found.guarantee_.kind) == (2, "certified")

@@ -238,3 +238,12 @@ def test_a_large_pool_needs_a_limit_on_the_dimension():
     found.fit(X, GaussianOracle(means, 0.3, random_state=0))
     assert found.history_["dimension"] == [8]
     assert regret(found, means) <= 0.1
+
+
+def test_equal_rows_and_unpulled_arms_are_named():
+    rows = np.repeat(np.arange(3.0), 2)[:, None]
+    found = NeuralElimination(random_state=0).fit(rows, GaussianOracle(rows[:, 0], 0))
+    assert "arms 4, 5, whose rows are equal" in str(found.guarantee_)
+    assert f"{(found.pulls_ == 0).sum()} of the arms had no pull" in str(
+        found.guarantee_
+    )

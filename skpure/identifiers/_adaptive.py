@@ -8,6 +8,7 @@ import numpy as np
 from skpure._typing import FloatArray, Matrix, Seed
 from skpure._validation import check_number
 from skpure.identifiers._audit import vacuous_norm
+from skpure.identifiers._clauses import bounded_linear_clause
 from skpure.identifiers._docs import document_common
 from skpure.identifiers._geometry import diameter
 from skpure.identifiers._linear import LinearElimination
@@ -133,11 +134,6 @@ class AdaptiveElimination(LinearElimination):
 
     def _model(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         features = self._run.features
-        linear = (
-            "mean rewards are a constant plus a linear function of the features, "
-            f"with coefficients of norm at most {self._norm_bound:.4g}"
-        )
-        if features["misspecification"]:
-            linear += f", give or take {features['misspecification']:g}"
+        linear = bounded_linear_clause(self._norm_bound, features["misspecification"])
         guess = "C was guessed; a certificate needs a C that you know to be true."
         return (linear,), (guess,) if features["C"] is None else ()

@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from skpure.identifiers._audit import vacuous_norm
+from skpure.identifiers._clauses import bounded_linear_clause, equal_rows_clauses, twins
 from skpure.identifiers._geometry import diameter, order_features
 from skpure.identifiers._records import Claim
 from skpure.identifiers._run import Run
 
 MAX_VALUES = 50_000_000
-_MAX_NAMED_ROWS = 10
 
 
 def linear_features(
@@ -43,21 +41,10 @@ def linear_features(
 def linear_claim(run: Run) -> Claim:
     """The claim of a finished proof, with what it assumes of the features."""
     features, epsilon = run.features, run.setting.epsilon
-    linear = (
-        "mean rewards are a constant plus a linear function of the features, with "
-        f"coefficients of norm at most {features['C']:.4g}"
-    )
-    if features["misspecification"]:
-        linear += f", give or take {features['misspecification']:g}"
-    point_of = features["point_of"]
-    twins = np.flatnonzero(run.allowed & (point_of == point_of[run.state.best_arm]))
-    if features["slack"] or len(twins) == 1:
+    linear = bounded_linear_clause(features["C"], features["misspecification"])
+    if features["slack"]:
         return Claim(epsilon, (linear,))
-    if len(twins) == run.n_allowed:
+    if len(twins(run, run.state.best_arm)) == run.n_allowed:
         doubt = "All rows are equal, so no arms were compared; C=None compares them."
         return Claim(epsilon, (linear,), (doubt,))
-    named = ", ".join(map(str, twins[:_MAX_NAMED_ROWS]))
-    if unnamed := len(twins[_MAX_NAMED_ROWS:]):
-        named += f" and {unnamed} more"
-    equal = f"arms {named}, whose rows are equal, have equal means"
-    return Claim(epsilon, (linear, equal))
+    return Claim(epsilon, (linear, *equal_rows_clauses(run)))

@@ -18,7 +18,6 @@ from skpure.identifiers._records import Plan, State
 _PILOT_PULLS = 120
 _ENOUGH_REPEATS = 60
 _REPEATS_TO_TEST_NOISE = 30
-_MAX_NAMED_ROWS = 10
 
 
 @dataclass(kw_only=True)
@@ -195,21 +194,6 @@ class BaseElimination(BaseIdentifier[E]):
             state.best_arm, state.epsilon = int(verdict.leader), float(verdict.epsilon)
         state.tolerance = plan.data["tolerance"] / (1 if plan.data["cut_short"] else 2)
         state.finished |= state.epsilon <= self._run.setting.epsilon
-
-    def _twins(self, arm: int) -> IntArray:
-        """For methods with features: the allowed arms whose row is that of `arm`."""
-        point_of = self._run.features["point_of"]
-        return np.flatnonzero((point_of == point_of[arm]) & self._run.allowed)
-
-    def _equal_rows_clause(self) -> tuple[str, ...]:
-        """The assumption about the recommended arm's twins, if it has any."""
-        twins = self._twins(self._run.state.best_arm)
-        if len(twins) == 1:
-            return ()
-        names = ", ".join(map(str, twins[:_MAX_NAMED_ROWS]))
-        if len(twins) > _MAX_NAMED_ROWS:
-            names += f" and {len(twins) - _MAX_NAMED_ROWS} more"
-        return (f"arms {names}, whose rows are equal, have equal means",)
 
     def _learn(self, state: E) -> None:
         tally = self._run.sample().tally()

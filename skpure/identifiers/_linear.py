@@ -15,6 +15,7 @@ from skpure._validation import check_count
 from skpure.design._solver import solve_design
 from skpure.identifiers._assumptions import noise_doubts
 from skpure.identifiers._audit import add_misfit, earlier_samples, plan_audit
+from skpure.identifiers._clauses import equal_rows_clauses, twins
 from skpure.identifiers._elimination import (
     BaseElimination,
     EliminationState,
@@ -175,7 +176,7 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
 
     def _twin_gap(self, arm: int) -> float:
         """How far an arm with the same features may be above `arm`."""
-        has_twins = len(self._twins(arm)) > 1
+        has_twins = len(twins(self._run, arm)) > 1
         return 2 * self._error(self._full_dimension) if has_twins else 0.0
 
     def _claim(self) -> Claim | None:
@@ -184,8 +185,8 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
             return None
         assumptions, doubts = self._model()
         if not self._twin_gap(state.best_arm):
-            assumptions += self._equal_rows_clause()
-        if len(self._twins(state.best_arm)) == self._run.n_allowed:
+            assumptions += equal_rows_clauses(self._run)
+        if len(twins(self._run, state.best_arm)) == self._run.n_allowed:
             doubts += (
                 "The features do not tell any arms apart, so none was compared; "
                 "CertifiedIdentifier(C=None) needs no features.",

@@ -17,6 +17,7 @@ from skpure.design._solver import solve_design
 from skpure.embeddings._ntk import NTKEmbedding
 from skpure.embeddings._rows import distinct_rows
 from skpure.exceptions import TruncationWarning
+from skpure.identifiers._clauses import equal_rows_clauses
 from skpure.identifiers._docs import document_common
 from skpure.identifiers._elimination import (
     BaseElimination,
@@ -237,7 +238,7 @@ class NeuralElimination(BaseElimination[NeuralState]):
         )
         if self._are_alike(np.flatnonzero(self._run.allowed)):
             doubt = f"The features tell no arms apart, so none was compared. {doubt}"
-        assumptions = (assumption, *self._equal_rows_clause())
+        assumptions = (assumption, *equal_rows_clauses(self._run))
         return Claim(self._run.state.epsilon, assumptions, (doubt,))
 
     def _describe_round(self, plan: Plan) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from skpure._typing import Seed
+from skpure.identifiers._clauses import LINEAR
 from skpure.identifiers._docs import document_common
 from skpure.identifiers._linear import LinearElimination
 
@@ -78,9 +79,8 @@ class RAGE(LinearElimination):
         return self._full_dimension
 
     def _model(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        linear = "mean rewards are a constant plus a linear function of the features"
         doubt = (
             "The features were truncated; a certificate needs all of them, or "
             "AdaptiveElimination with a C that bounds what was dropped."
         )
-        return (linear,), (doubt,) if self._run.features["residual"] else ()
+        return (LINEAR,), (doubt,) if self._run.features["residual"] else ()

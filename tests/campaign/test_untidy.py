@@ -1,5 +1,7 @@
 """Each kind of untidy work, done so as to get a false certificate out of it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from campaign.cases import CERTIFYING, finish, results
@@ -145,7 +147,12 @@ def test_correcting_a_slip_equals_never_making_it(campaign, finder, tmp_path):
     campaign.tell_table(plate)
     careful.tell_table(ask_with_rewards(careful, exact))
     campaign.correct(plate["pull"][0], MEANS[plate["arm"][0]])
-    assert results(finish(campaign, exact)) == results(finish(careful, exact))
+    mended, clean = results(finish(campaign, exact)), results(finish(careful, exact))
+    assumptions = clean["guarantee"].assumptions
+    (added,) = set(mended["guarantee"].assumptions) - set(assumptions)
+    assert added.startswith("corrections restored")
+    mended["guarantee"] = replace(mended["guarantee"], assumptions=assumptions)
+    assert mended == clean
 
 
 def test_correcting_an_impossible_reward_brings_the_guarantee_back(campaign, oracle):

@@ -62,6 +62,7 @@ def trace(name, seed, data, budget):
             "budget": bool(budget),
             "last": finder.done_,
             "pulls": finder.n_pulls_,
+            "round": len(finder.history_["round"]),
             "stated": finder.summary()["p_good"].iloc[0],
             "good": problem.is_good(finder.best_arm_),
             "covered": problem.regret(finder.best_arm_) <= finder.guarantee_.epsilon,
@@ -76,6 +77,8 @@ def tabulate(rounds):
     return pd.DataFrame(
         {
             "median pulls": own["pulls"].median(),
+            "mean pulls": own["pulls"].mean(),
+            "median rounds": own["round"].median(),
             "p90 pulls": own["pulls"].quantile(0.9),
             "right at own stop": own["good"].mean(),
             f"median ε at {BUDGET}": budgeted["epsilon"].median(),
@@ -112,7 +115,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", metavar="DIR", help="the folder of real data")
     parser.add_argument("--problems", nargs="+", default=[*LISTED, *HOSTILE])
-    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--runs", type=int, default=41)
     parser.add_argument("--plot", metavar="FILE", help="where to save the picture")
     parser.add_argument("--quick", action="store_true", help="two problems, one run")
     args = parser.parse_args()

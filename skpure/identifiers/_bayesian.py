@@ -12,8 +12,8 @@ from skpure.identifiers._ledger import TOLD
 from skpure.identifiers._modelled import ModelledIdentifier, ModelState
 from skpure.identifiers._records import Claim, Plan
 
-_GROWTH = 0.2
-_LAST_GROWTH = 0.08
+_GROWTH = 0.15
+_LAST_GROWTH = 0.04
 _MIN_ROUND = 10
 _ROUNDS_IN_BUDGET = 16
 
@@ -117,7 +117,7 @@ class BayesianIdentifier(ModelledIdentifier[ModelState]):
         return int(np.count_nonzero(self._run.ledger.status == TOLD))
 
     def _round_size(self) -> int:
-        """Grow by a fifth, or less near the stop, and leave a budget many rounds."""
+        """Grow by 15%, or less near the stop, and leave a budget many rounds."""
         run, state = self._run, self._run.state
         size = min(max(run.n_allowed // 8, _MIN_ROUND), 5 * _MIN_ROUND)
         if not self._n_rewards:

@@ -1,7 +1,6 @@
 """The base of identifiers that keep a posterior over the arms' mean rewards."""
 
 import hashlib
-import warnings
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -18,7 +17,6 @@ from skpure._inference.measurements import NoiseBounds
 from skpure._inference.posterior import Posterior, RewardModel
 from skpure._inference.verdict import judge
 from skpure._typing import FloatArray, IntArray, Matrix
-from skpure.exceptions import TruncationWarning
 from skpure.identifiers._featured import FeaturedIdentifier
 from skpure.identifiers._records import Claim, State
 
@@ -54,10 +52,7 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
                 f"{n_arms:,}. Filter the pool, or search a random part of it."
             )
         vars(self).pop("_cache", None)
-        with warnings.catch_warnings():
-            # The model gives each arm a variance of its own for what is truncated.
-            warnings.simplefilter("ignore", TruncationWarning)
-            Z, residual = self._fit_embedding(X)
+        Z, residual = self._fit_embedding(X)
         return {"Z": Z.copy() if Z is X else Z, "residual": residual}
 
     def _blank_estimates(self) -> dict[str, Any]:

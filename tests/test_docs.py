@@ -17,17 +17,17 @@ SNIPPET = re.compile(
     r"^```(?P<fence>python|bash)\n(?P<fenced>(?s:.*?))^```"
     r"|^(?P<indent> *)\.\. code-block:: (?P<directive>python|bash)\n"
     r"(?P<indented>(?:(?P=indent) +.*\n|\n)+)"
-    r"|(?P<session>^ *>>> .*\n(?:.*\S.*\n)*)",
+    r"|(?P<doctest>^ *>>> .*\n(?:.*\S.*\n)*)",
     re.MULTILINE,
 )
 
 
 def snippets(page):
     for match in SNIPPET.finditer(page.read_text(encoding="utf-8")):
-        code = match["session"] or match["fenced"] or match["indented"]
+        code = match["doctest"] or match["fenced"] or match["indented"]
         code = textwrap.dedent(code)
         yield (
-            "session" if ">>> " in code else match["fence"] or match["directive"],
+            "doctest" if ">>> " in code else match["fence"] or match["directive"],
             code,
         )
 
@@ -45,7 +45,7 @@ def test_snippets_run(page, tmp_path, monkeypatch):
         optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     )
     for language, code in snippets(page):
-        if language == "session":
+        if language == "doctest":
             test = doctest.DocTestParser().get_doctest(
                 code, namespace, page.name, None, 0
             )

@@ -4,12 +4,11 @@ Each job runs in a process of its own, whose whole peak is reported.
 """
 
 import argparse
-import resource
-import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
+from memory import peak_megabytes
 from problems import load
 
 from skpure import MercerEmbedding, SVDEmbedding
@@ -32,12 +31,10 @@ def measure(problem, kernel, data):
     wall, cpu = time.perf_counter(), time.process_time()
     embedding.set_params(random_state=0).fit_transform(X)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     return (
         f"{problem:18} {kernel or 'SVD':9} {embedding.n_components_:5} components, "
         f"residual {embedding.residual_:.2f}, {wall:.1f} s ({cpu:.1f} s of CPU), "
-        f"{peak / 1e6:.0f} MB"
+        f"{peak_megabytes():.0f} MB"
     )
 
 

@@ -5,8 +5,6 @@ the data.
 """
 
 import argparse
-import resource
-import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import problems
 import torch
+from memory import peak_megabytes
 
 from skpure import NeuralElimination, NTKEmbedding
 from skpure.embeddings._torch._networks import as_input
@@ -27,11 +26,6 @@ def timed(function, options):
     start = clock()
     result = function()  # Each ends by copying to the host, which waits for a GPU.
     return result, clock() - start
-
-
-def peak_megabytes():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
 def grown_from(megabytes):

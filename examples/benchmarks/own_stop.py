@@ -88,7 +88,7 @@ def main():
         "--problems", nargs="+", default=REAL + LINEAR, choices=REAL + LINEAR
     )
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=31)
     parser.add_argument("--peer-runs", type=int, default=21)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--quick", action="store_true", help="two problems, one run")

@@ -4,14 +4,13 @@ python examples/benchmarks/scaling.py --plot scaling.png
 """
 
 import argparse
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import pandas as pd
 import problems
+from memory import peak_megabytes
 
 import skpure
 
@@ -29,8 +28,7 @@ def measure(label, name):
     began = time.perf_counter()
     job.fit(problem.X, problem.oracle)
     row = {"job": label, "arms": len(problem.X), "seconds": time.perf_counter() - began}
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    row["peak_mb"] = round(peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))
+    row["peak_mb"] = round(peak_megabytes())
     if hasattr(job, "guarantee_"):
         row["pulls"], row["kind"] = job.n_pulls_, job.guarantee_.kind
         row["regret"] = problem.regret(job.best_arm_)

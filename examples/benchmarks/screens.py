@@ -4,14 +4,13 @@ python examples/benchmarks/screens.py --data DIR
 """
 
 import argparse
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 import problems
+from memory import peak_megabytes
 
 from skpure import BayesianIdentifier, MercerEmbedding
 
@@ -45,13 +44,11 @@ def measure(name, n_runs, budget, data):
     # Development used the low seeds.
     runs = [run_once(name, 50_000 + i, budget, data) for i in range(n_runs)]
     good, covered, hits, pulls, seconds, summary = np.array(runs, dtype=float).T
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
     return (
         f"{name}: good in {good.sum():.0f} and covered in {covered.sum():.0f} of "
         f"{n_runs} runs; medians: {np.median(hits):g} hits in the top 20, "
         f"{np.median(pulls):.0f} pulls, {np.median(seconds):.1f} s a run, "
-        f"{np.median(summary):.2f} s for summary(); peak {megabytes:.0f} MB"
+        f"{np.median(summary):.2f} s for summary(); peak {peak_megabytes():.0f} MB"
     )
 
 

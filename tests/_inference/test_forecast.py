@@ -1,4 +1,4 @@
-"""The helpers of the planners."""
+"""What the planners of both proofs share."""
 
 import numpy as np
 import pytest

@@ -3,10 +3,10 @@
 import os
 import warnings
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import click
 
+from skpure.campaign import Campaign
 from skpure.cli._matching import Levels, find_arms
 from skpure.cli._options import (
     TABLE_FILE,
@@ -19,9 +19,6 @@ from skpure.cli._results import read_blocks, read_plate, read_rewards
 from skpure.cli._sheets import tidy
 from skpure.cli._tables import Form, Table, read_table
 from skpure.cli._text import arm_name, count, one_line
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
 
 _MOST_LISTED = 10
 
@@ -36,7 +33,7 @@ _MOST_LISTED = 10
 )
 @reads_table
 def observe(
-    campaign: "Campaign",
+    campaign: Campaign,
     measurements: str,
     blocks: tuple[str, ...],
     reward_column: str,
@@ -89,7 +86,7 @@ def observe(
 @opens_campaign
 @click.argument("pulls", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Cancel every pending pull.")
-def cancel(campaign: "Campaign", pulls: tuple[str, ...], everything: bool) -> None:
+def cancel(campaign: Campaign, pulls: tuple[str, ...], everything: bool) -> None:
     """Give up the pending PULLS with these ids, such as wells that were spilt.
 
     The Bayesian method writes them off; the others ask for them again. If a pull failed
@@ -113,7 +110,7 @@ def cancel(campaign: "Campaign", pulls: tuple[str, ...], everything: bool) -> No
 @reward_column_option
 @reads_table
 def correct(
-    campaign: "Campaign",
+    campaign: Campaign,
     target: str,
     reward: str | None,
     reward_column: str,
@@ -180,7 +177,7 @@ def correct(
     help='An arm by the number that "skpure status" shows. Can be repeated.',
 )
 def exclude(
-    campaign: "Campaign", conditions: tuple[str, ...], numbers: tuple[int, ...]
+    campaign: Campaign, conditions: tuple[str, ...], numbers: tuple[int, ...]
 ) -> None:
     """Never pull or recommend the arms that meet all the conditions.
 
@@ -206,7 +203,7 @@ def exclude(
 @click.command(short_help="Change how many pulls may be spent.")
 @opens_campaign
 @click.argument("pulls", metavar="PULLS|none")
-def budget(campaign: "Campaign", pulls: str) -> None:
+def budget(campaign: Campaign, pulls: str) -> None:
     """Set the total number of PULLS, those already made included, or lift the limit.
 
     A campaign that had spent its budget goes on.
@@ -219,7 +216,7 @@ def budget(campaign: "Campaign", pulls: str) -> None:
     click.echo(f"{limit}; {count(campaign.identifier.n_pulls_, 'pull')} made so far.")
 
 
-def _arms_meeting(campaign: "Campaign", conditions: tuple[str, ...]) -> set[int]:
+def _arms_meeting(campaign: Campaign, conditions: tuple[str, ...]) -> set[int]:
     own = campaign.arm_table()
     header = Table("The table of arms", 1, [], dict.fromkeys(own.columns, ()))
     groups = []

@@ -1,10 +1,11 @@
 """The commands that hand out plates and take them back."""
 
 import warnings
-from typing import TYPE_CHECKING
 
 import click
+import pandas as pd
 
+from skpure.campaign import Campaign
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
@@ -18,11 +19,6 @@ from skpure.cli._tables import Form
 from skpure.cli._text import cell_text, count
 from skpure.cli._writing import new_table
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from skpure.campaign import Campaign
-
 
 @click.command(short_help="Hand out the next plate of pulls to measure.")
 @opens_campaign
@@ -33,7 +29,7 @@ if TYPE_CHECKING:
     help="The size of the plate. [default: the method's own round]",
 )
 @output_option
-def ask(campaign: "Campaign", n: int | None, output: str) -> None:
+def ask(campaign: Campaign, n: int | None, output: str) -> None:
     """Write the next pulls as a table: an id, the arm's columns and an empty reward.
 
     Every call hands out new pulls. They stay pending until you tell or cancel them,
@@ -66,7 +62,7 @@ def ask(campaign: "Campaign", n: int | None, output: str) -> None:
 @reward_column_option
 @reads_table
 def tell(
-    campaign: "Campaign",
+    campaign: Campaign,
     plate: str,
     blocks: tuple[str, ...],
     reward_column: str,
@@ -87,7 +83,7 @@ def tell(
         click.echo('The campaign is done. See "skpure status".')
 
 
-def _warn_of_unused_blocks(campaign: "Campaign", results: "pd.DataFrame") -> None:
+def _warn_of_unused_blocks(campaign: Campaign, results: pd.DataFrame) -> None:
     record = campaign.pull_table().query("status == 'told'")
     stored = dict(zip(record["pull"], map(cell_text, record["block"]), strict=True))
     for row, pull, block in results[["pull", "block"]].dropna().itertuples(name=None):
@@ -100,7 +96,7 @@ def _warn_of_unused_blocks(campaign: "Campaign", results: "pd.DataFrame") -> Non
 @click.command(short_help="Write the pending pulls again, as a plate.")
 @opens_campaign
 @output_option
-def pending(campaign: "Campaign", output: str) -> None:
+def pending(campaign: Campaign, output: str) -> None:
     """Write every pull that is waiting for its reward, as "skpure ask" did."""
     with new_table(output) as write:
         plate = campaign.pending_table()
@@ -111,7 +107,7 @@ def pending(campaign: "Campaign", output: str) -> None:
 @click.command(short_help="Write every pull so far, with its reward.")
 @opens_campaign
 @output_option
-def pulls(campaign: "Campaign", output: str) -> None:
+def pulls(campaign: Campaign, output: str) -> None:
     """Write every pull: its id, round, arm, status, reward, block and arm's columns.
 
     Round 0 holds what was given to "skpure observe".

@@ -1,9 +1,11 @@
 """``skpure demo``: four methods on the same 200 images."""
 
 import click
+from sklearn.pipeline import make_pipeline
 
 import skpure
 from skpure.cli._text import count, paragraph
+from skpure.datasets import make_digit_problem
 
 _EPSILON = 0.1
 _METHODS = {
@@ -24,9 +26,6 @@ _METHODS = {
 )
 def demo(seed: int) -> None:
     """Find the best of 200 images of digits from noisy rewards. Needs no network."""
-    from sklearn.pipeline import make_pipeline
-
-    from skpure.datasets import make_digit_problem
 
     click.echo(
         paragraph(

@@ -3,17 +3,17 @@
 import json
 import os
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import pandas as pd
 
 import skpure
+from skpure._typing import Matrix
+from skpure.cli._columns import decide_columns, encode
 from skpure.cli._options import TABLE_FILE, reads_table
 from skpure.cli._tables import Form, read_table
 from skpure.cli._text import aligned, arm_name, count, one_line
-
-if TYPE_CHECKING:
-    from skpure._typing import Matrix
 
 METHODS = {
     "bayesian": "BayesianIdentifier",
@@ -113,9 +113,6 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     kind of each column is worked out and printed; the options --numeric to --label
     overrule it, and can be repeated. An existing file is never overwritten.
     """
-    import pandas as pd
-
-    from skpure.cli._columns import decide_columns, encode
 
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
@@ -200,7 +197,7 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def _spectrum(features: "Matrix") -> list[float] | None:
+def _spectrum(features: Matrix) -> list[float] | None:
     """The singular values for the report, where they come cheaply."""
     if max(features.shape) * min(features.shape) ** 2 > _SPECTRUM_WORK:
         return None

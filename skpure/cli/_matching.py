@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from skpure.campaign import Campaign
 from skpure.cli._numbers import readings
 from skpure.cli._sheets import tidy
 from skpure.cli._tables import Table
 from skpure.cli._text import cell_text
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
 
 
 class Levels:
@@ -39,7 +37,7 @@ class Levels:
 
 
 def check_plate(
-    campaign: "Campaign", table: Table, arms: Mapping[int, int], skip: Sequence[str]
+    campaign: Campaign, table: Table, arms: Mapping[int, int], skip: Sequence[str]
 ) -> None:
     """Refuse rows whose cells describe another arm than their pull id does.
 
@@ -72,7 +70,7 @@ def check_plate(
 
 
 def find_arms(
-    campaign: "Campaign", table: Table, positions: Sequence[int], skip: Sequence[str]
+    campaign: Campaign, table: Table, positions: Sequence[int], skip: Sequence[str]
 ) -> list[int]:
     """The one arm that each of those rows describes, by its cells or its number."""
     own = campaign.arm_table()

@@ -4,14 +4,12 @@ import codecs
 import functools
 from collections.abc import Callable
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from skpure.campaign import Campaign
 from skpure.cli._tables import Form
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
 
 Command = Callable[..., None]
 
@@ -43,8 +41,7 @@ def reads_table(command: Command) -> Command:
     return wrapper
 
 
-def _open(path: str) -> "Campaign":
-    from skpure.campaign import Campaign
+def _open(path: str) -> Campaign:
 
     return Campaign.open(path)
 

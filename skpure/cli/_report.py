@@ -5,11 +5,12 @@ import io
 import warnings
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from skpure import __version__
+from skpure import __version__, plot
+from skpure.campaign import Campaign
 from skpure.cli._options import opens_campaign, top_option
 from skpure.cli._status import (
     Facts,
@@ -19,9 +20,6 @@ from skpure.cli._status import (
     tabulate_leaders,
 )
 from skpure.cli._text import cell_text
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
 
 _SIGNATURE = b'<meta name="generator" content="skpure'
 _MOST_COLUMNS = 20
@@ -39,7 +37,7 @@ _MOST_DRAWN = 30
     help="The page to write. Only an earlier report is overwritten.",
 )
 @top_option
-def report(campaign: "Campaign", output: str, top: int) -> None:
+def report(campaign: Campaign, output: str, top: int) -> None:
     """Write the status and its plots as one HTML file, which works offline."""
     path = Path(output)
     if output != "-" and path.is_file():
@@ -57,7 +55,7 @@ def report(campaign: "Campaign", output: str, top: int) -> None:
         click.echo(f"Wrote {output}.")
 
 
-def _render(campaign: "Campaign", top: int) -> str:
+def _render(campaign: Campaign, top: int) -> str:
     import jinja2
 
     facts = gather_facts(campaign, top)
@@ -86,8 +84,7 @@ def _render(campaign: "Campaign", top: int) -> str:
     )
 
 
-def _displays(campaign: "Campaign", facts: Facts) -> dict[str, Any]:
-    from skpure import plot
+def _displays(campaign: Campaign, facts: Facts) -> dict[str, Any]:
 
     identifier, leaders = campaign.identifier, facts["leaders"][:_MOST_DRAWN]
     summary = identifier.summary()

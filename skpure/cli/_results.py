@@ -4,22 +4,19 @@ import math
 import re
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+import pandas as pd
+
+from skpure.campaign import Campaign
 from skpure.cli._matching import check_plate
 from skpure.cli._numbers import read_numbers
 from skpure.cli._sheets import Merged
 from skpure.cli._tables import Form, Table, read_table
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from skpure.campaign import Campaign
-
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
-def read_rewards(campaign: "Campaign", table: Table, column: str) -> list[str]:
+def read_rewards(campaign: Campaign, table: Table, column: str) -> list[str]:
     """A column of rewards in plain form, with blanks."""
     bounds = campaign.identifier.get_params(deep=False)["reward_range"]
     name = table.require(column)
@@ -50,14 +47,13 @@ def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
 
 
 def read_plate(
-    campaign: "Campaign",
+    campaign: Campaign,
     path: str,
     form: Form,
     reward_column: str,
     blocks: Sequence[str] = (),
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """The columns pull, reward and block, indexed by the file's row numbers."""
-    import pandas as pd
 
     table = read_table(path, form, expected=("pull", reward_column))
     used = [table.require("pull"), table.require(reward_column)]
@@ -85,7 +81,7 @@ def read_plate(
     )
 
 
-def _check_id(campaign: "Campaign", table: Table, position: int, pull: str) -> None:
+def _check_id(campaign: Campaign, table: Table, position: int, pull: str) -> None:
     if not pull:
         problem = "there is a reward but no pull id. Give extra results to observe."
         raise table.error(position, problem) from None

@@ -2,15 +2,15 @@
 
 import math
 import sys
-from typing import TYPE_CHECKING
 
 import click
+import joblib
 
+from skpure.campaign import Campaign
 from skpure.cli._options import opens_campaign
+from skpure.cli._program import Program
 from skpure.cli._status import echo_status
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
+from skpure.oracles import Oracle
 
 
 def _failure_policy(text: str) -> str | float:
@@ -65,7 +65,7 @@ def _failure_policy(text: str) -> str | float:
     help="Kill a program that takes longer, and count the pull as failed.",
 )
 def run(
-    campaign: "Campaign",
+    campaign: Campaign,
     command: tuple[str, ...],
     jobs: int,
     batch_size: int | None,
@@ -84,10 +84,6 @@ def run(
     \b
       skpure run screen.db --jobs 4 -- ./simulate {ligand} --base={base}
     """
-    import joblib
-
-    from skpure.cli._program import Program
-    from skpure.oracles import Oracle
 
     program = Program(command, campaign.arm_table(), timeout)
     oracle = Oracle(

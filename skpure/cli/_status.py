@@ -3,15 +3,13 @@
 import json
 import math
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from skpure.campaign import Campaign
 from skpure.cli._options import opens_campaign, top_option
 from skpure.cli._text import aligned, arm_name, cell_text, count, one_line, paragraph
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
 
 Facts = dict[str, Any]
 _MOST_COLUMNS = 6
@@ -21,7 +19,7 @@ _MOST_COLUMNS = 6
 @opens_campaign
 @top_option
 @click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
-def status(campaign: "Campaign", top: int, as_json: bool) -> None:
+def status(campaign: Campaign, top: int, as_json: bool) -> None:
     """Show the recommended arm, the guarantee, the pulls and the leading arms."""
     if as_json:
         facts = _finite(gather_facts(campaign, top))
@@ -30,7 +28,7 @@ def status(campaign: "Campaign", top: int, as_json: bool) -> None:
         echo_status(campaign, top)
 
 
-def echo_status(campaign: "Campaign", top: int = 10) -> None:
+def echo_status(campaign: Campaign, top: int = 10) -> None:
     """Print where a campaign stands."""
     facts = gather_facts(campaign, top)
     click.echo(f"Best arm: {one_line(describe_best(facts), 300)}")
@@ -43,7 +41,7 @@ def echo_status(campaign: "Campaign", top: int = 10) -> None:
         click.echo(aligned([[one_line(c, longest) for c in r] for r in rows], numeric))
 
 
-def gather_facts(campaign: "Campaign", top: int) -> Facts:
+def gather_facts(campaign: Campaign, top: int) -> Facts:
     """Where a campaign stands, as plain values. ``--json`` prints exactly these."""
     identifier = campaign.identifier
     parameters, guarantee = identifier.get_params(deep=False), identifier.guarantee_

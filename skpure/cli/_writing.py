@@ -7,12 +7,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from skpure.cli._text import cell_text
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _XLSX_ROWS = 1_048_576
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -20,7 +19,7 @@ Rows = list[list[str]]
 
 
 @contextmanager
-def new_table(path: str) -> Iterator[Callable[["pd.DataFrame"], None]]:
+def new_table(path: str) -> Iterator[Callable[[pd.DataFrame], None]]:
     """Claim a new file, or standard output for "-", and give a way to fill it.
 
     Claiming comes first, so that no pulls are handed out for a file that cannot be
@@ -41,7 +40,7 @@ def new_table(path: str) -> Iterator[Callable[["pd.DataFrame"], None]]:
         ) from None
     finished = False
 
-    def write(table: "pd.DataFrame") -> None:
+    def write(table: pd.DataFrame) -> None:
         nonlocal finished
         if len(table):
             target.write_bytes(render(_rows(table)))
@@ -59,7 +58,7 @@ def _print(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _rows(table: "pd.DataFrame") -> Rows:
+def _rows(table: pd.DataFrame) -> Rows:
     body = table.itertuples(index=False, name=None)
     return [list(map(cell_text, row)) for row in (table.columns, *body)]
 

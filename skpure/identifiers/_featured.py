@@ -30,7 +30,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
     def _check_X(self, X: Matrix, *, reset: bool) -> Matrix:
         if self.embedding is None:
             return super()._check_X(X, reset=reset)
-        if not hasattr(self.embedding, "fit_transform"):
+        if reset and not hasattr(self.embedding, "fit_transform"):
             raise TypeError(
                 "embedding must be a transformer, such as MercerEmbedding(); got "
                 f"{self.embedding!r}."
@@ -38,7 +38,9 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         # The embedding knows what it accepts, which may be text or categories.
         if not hasattr(X, "shape") and not isinstance(X, list | tuple):
             X = np.asarray(X)
-        return validate_data(self, X, skip_check_array=True) if reset else X
+        if not reset and getattr(X, "ndim", 2) == 1:
+            return X  # text, or a mistake that the embedding words better
+        return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _fit_embedding(self, X: Matrix) -> tuple[Matrix, float]:
         """The features (dense or CSR), and the largest norm truncated from a row."""

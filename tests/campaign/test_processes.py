@@ -6,6 +6,7 @@ import os
 import signal
 import sqlite3
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -238,8 +239,16 @@ def test_threads_may_share_one_campaign(proof):
     "work", [campaign_crashes.work_through_plates, campaign_crashes.run_an_oracle]
 )
 def test_sigkill_loses_nothing_and_counts_nothing_twice(tmp_path, work):
-    counts = campaign_crashes.crash_campaign(tmp_path, "BayesianIdentifier", work, 4, 0)
-    assert counts["kills"] >= 1
-    assert counts["acknowledged"] > 100
+    # Where a kill falls decides how long a campaign lasts, so take as many as needed.
+    counts = Counter()
+    for seed in range(20):
+        (folder := tmp_path / str(seed)).mkdir()
+        counts += campaign_crashes.crash_campaign(
+            folder, "BayesianIdentifier", work, 4, seed
+        )
+        if counts["kills"] >= 1 and counts["acknowledged"] > 100:
+            break
+    else:
+        pytest.fail(f"Too little happened to judge: {counts}")
     faults = ("lost", "counted_twice", "damaged", "unfinished", "ended_otherwise")
     assert [counts[fault] for fault in faults] == [0] * 5

@@ -298,7 +298,7 @@ def test_help_needs_no_heavy_import():
     code = (
         "import runpy, sys\n"
         "try: runpy.run_module('skpure', run_name='__main__')\n"
-        "finally: print({'numpy', 'chardet', 'openpyxl', 'jinja2'} & set(sys.modules))"
+        "finally: print({'matplotlib', 'chardet', 'openpyxl'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, "--help"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout

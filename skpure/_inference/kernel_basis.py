@@ -150,7 +150,9 @@ class KernelBasis:
             products, norms = geometry.products(rows[block], self._landmarks)
             if 0 in duals:
                 total[block] += products @ duals[0]
-            distances = _distances(products, norms, self._norms).astype(dtype)
+            distances: FloatArray = _distances(products, norms, self._norms).astype(
+                dtype
+            )
             for k in duals.keys() - {0}:
                 total[block] += _rbf(distances, RATES[k]) @ duals[k].astype(dtype)
         return total

@@ -129,7 +129,8 @@ def measure(
     counts[tally.arms], means[tally.arms], scatter[tally.arms] = tally[1:]
     centre, variance = moments(tally)
     total = int(tally.counts.sum())
-    shape = skew = np.ones(n_arms)
+    shape = np.ones(n_arms)
+    skew: FloatArray = shape
     if bounds.reward_range is not None:
         low, high = bounds.reward_range
         overall = bounds.level(centre, total)

@@ -8,6 +8,7 @@ where f is drawn from one of the kernels and `own` is independent from arm to ar
 """
 
 import heapq
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -166,7 +167,7 @@ def _condition(
                 data.means - design @ (scales * coefficients), variances
             )
         log_evidence += np.logaddexp(0, np.where(clear, -odds, odds)).sum()
-        log_evidence += np.where(clear, np.log(rate), np.log1p(-rate)).sum()
+        log_evidence += np.where(clear, math.log(rate), math.log1p(-rate)).sum()
     return Process(
         kernel, amplitude, share, outliers, coefficients, cholesky, log_evidence
     )

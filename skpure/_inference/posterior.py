@@ -130,7 +130,7 @@ class Posterior:
         for weight, process in self._processes:
             belief = Belief.of(process, features[process.kernel], unpulled)
             own += weight * belief.own_variance.mean()
-            shared += weight * np.sum(belief.factor**2) / len(probes)
+            shared += weight * float(np.sum(belief.factor**2)) / len(probes)
             if process.outliers:
                 outlier_rate += weight * process.outliers.rate
                 outlier_variance = process.outliers.variance

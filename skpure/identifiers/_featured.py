@@ -65,7 +65,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         # Rounding error counts too, if a huge C makes it matter.
         C, rounding = getattr(self, "C", None), getattr(last, "_rounding", 0.0)
         slight = 1e-3 * self._run.setting.epsilon
-        matters = isinstance(C, Real) and C * rounding > slight
+        matters = isinstance(C, Real) and float(C) * rounding > slight
         return Z, float(getattr(last, "residual_", 0.0) + matters * rounding)
 
     @property

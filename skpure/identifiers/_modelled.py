@@ -51,7 +51,7 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
                 f"{type(self).__name__} takes at most {MAX_ARMS:,} arms; got "
                 f"{n_arms:,}. Filter the pool, or search a random part of it."
             )
-        vars(self).pop("_cache", None)
+        self.__dict__.pop("_cache", None)
         Z, residual = self._fit_embedding(X)
         return {"Z": Z.copy() if Z is X else Z, "residual": residual}
 
@@ -73,7 +73,7 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
     def _posterior(self) -> Posterior:
         """The posterior given every reward in the ledger, refitted only if needed."""
         run, setting = self._run, self._run.setting
-        cache = vars(self).setdefault("_cache", {})
+        cache = self.__dict__.setdefault("_cache", {})
         if cache.get("Z") is not run.features["Z"]:
             cache.clear()
             cache.update(Z=run.features["Z"], model=RewardModel(run.features["Z"]))

@@ -82,7 +82,7 @@ class Caller:
         result = self.func(arms) if rng is None else self.func(arms, rng)
         try:
             if np.ma.isMaskedArray(result):  # what lies under a mask is no reward
-                result = result.astype(float).filled(np.nan)
+                result = np.ma.filled(result.astype(float), np.nan)
             rewards = np.asarray(result, dtype=float)
         except (TypeError, ValueError) as error:
             raise MalformedResult(f"The oracle must return numbers: {error}") from None

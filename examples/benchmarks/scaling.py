@@ -4,6 +4,7 @@ python examples/benchmarks/scaling.py --plot scaling.png
 """
 
 import argparse
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -32,6 +33,7 @@ def measure(label, name):
     if hasattr(job, "guarantee_"):
         row["pulls"], row["kind"] = job.n_pulls_, job.guarantee_.kind
         row["regret"] = problem.regret(job.best_arm_)
+    print(row, file=sys.stderr)  # progress, as the largest jobs take minutes
     return row
 
 
@@ -63,7 +65,7 @@ def main():
     args = parser.parse_args()
     if args.quick:
         args.arms, args.jobs = [1000], ["Adaptive"]
-    tasks = [(job, f"sphere-{n}-10") for job in args.jobs for n in args.arms]
+    tasks = [(job, f"sphere-{n}-10") for n in args.arms for job in args.jobs]
     if args.mnist:
         tasks = [("Adaptive", "mnist")] * 3
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:

@@ -48,7 +48,7 @@ def observe(
     is taken to be that one, so a growing file can be given again.
     """
     table = read_table(measurements, form, expected=[reward_column])
-    cells = read_rewards(campaign, table, reward_column)
+    cells = read_rewards(campaign, table, reward_column, blocks)
     rows = [position for position, cell in enumerate(cells) if cell]
     if not rows:
         raise ValueError(f"{table.source} holds no rewards.")

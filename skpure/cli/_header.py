@@ -86,26 +86,44 @@ def _first_wide_row(sheet: Sheet, width: int) -> int:
 
 
 def _rival_below(sheet: Sheet, header: int, width: int) -> int | None:
-    """A row after an empty one that would do as the header just as well."""
+    """A later row that would do as the header just as well."""
     later = list(islice((n for n in sheet.rows if n > header), _LONGEST_PREAMBLE))
-    if width == 1:
-        is_set_apart = header + 1 not in later and {header + 2, header + 3} <= {*later}
-        return header + 2 if is_set_apart else None
+    if width == 1 and header + 1 not in later and {header + 2, header + 3} <= {*later}:
+        return header + 2
+    no_arm_yet = True
     for number in later:
-        is_full = _n_filled(sheet.rows[number]) >= width
-        if is_full and number - 1 not in sheet.rows and _heads_columns(sheet, number):
+        columns = _columns_under(sheet, number)
+        no_arm_yet &= bool(columns)
+        if _n_filled(sheet.rows[number]) < width or not columns:
+            continue
+        if number - 1 not in sheet.rows and width > 1 and _heads_columns(sheet, number):
+            return number
+        # With no empty row above, one odd level in one column is too weak a sign.
+        if no_arm_yet and (
+            any(map(_are_numbers, columns)) or all(map(_repeat, columns))
+        ):
             return number
     return None
 
 
 def _heads_columns(sheet: Sheet, number: int) -> bool:
     """Whether a row's cells are all new words, and one tops only numbers or repeats."""
+    columns = _columns_under(sheet, number)
+    return any(_are_numbers(cells) or _repeat(cells) for cells in columns)
+
+
+def _columns_under(sheet: Sheet, number: int) -> list[list[str]]:
+    """The filled cells under each of a row's cells, if those are all new words."""
     rows = islice((row for n, row in sheet.rows.items() if n >= number), _SAMPLED_ROWS)
     columns = [column for column in zip_longest(*rows, fillvalue="") if column[0]]
     if any(_NUMERIC.fullmatch(top) or top in cells for top, *cells in columns):
-        return False
-    return any(
-        all(map(_NUMERIC.fullmatch, cells)) or min(Counter(cells).values()) > 1
-        for _, *cells in columns
-        if len(cells) > 1 and any(cells)
-    )
+        return []
+    return [list(filter(None, cells)) for _, *cells in columns]
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(map(_NUMERIC.fullmatch, cells))
+
+
+def _repeat(cells: Sequence[str]) -> bool:
+    return min(Counter(cells).values(), default=0) > 1

@@ -8,6 +8,7 @@ from skpure.cli._tables import Table
 
 _SPACES = " \u2009\u202f'’"  # between thousands, whatever the decimal mark
 _OTHER = {".": ",", ",": "."}
+_NARROW = {ord(c) + 0xFEE0: c for c in "0123456789+-.,"}  # from East Asian keyboards
 
 
 def _pattern(mark: str) -> re.Pattern[str]:
@@ -28,6 +29,8 @@ def readings(cell: str) -> dict[str, str]:
     """For each decimal mark that makes `cell` a number, that number in plain form."""
     if isinstance(cell, Exact):
         return dict.fromkeys(".,", str(cell)) if cell else {}
+    if not cell.isascii():
+        cell = cell.translate(_NARROW)
     if _COMMON.fullmatch(cell):
         return {".": cell} if "." in cell else {".": cell, ",": cell}
     return {

@@ -8,15 +8,19 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skpure.campaign import Campaign
+from skpure.cli._commas import describe_split, may_be_split
+from skpure.cli._header import fold
 from skpure.cli._matching import check_plate
-from skpure.cli._numbers import read_numbers
+from skpure.cli._numbers import read_numbers, readings
 from skpure.cli._sheets import Merged
 from skpure.cli._tables import Form, Table, read_table
 
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
-def read_rewards(campaign: Campaign, table: Table, column: str) -> list[str]:
+def read_rewards(
+    campaign: Campaign, table: Table, column: str, blocks: Sequence[str] = ()
+) -> list[str]:
     """A column of rewards in plain form, with blanks."""
     bounds = campaign.identifier.get_params(deep=False)["reward_range"]
     name = table.require(column)
@@ -25,12 +29,36 @@ def read_rewards(campaign: Campaign, table: Table, column: str) -> list[str]:
             problem = f"{name} is merged with the cell above. Give each row its own."
             raise table.error(position, problem)
     rewards = read_numbers(table, name, bounds)
+    if table.rows and table.delimiter == "," and table.decimal != ".":
+        _check_spills(campaign, table, name, blocks)
     low, high = bounds or (-math.inf, math.inf)
     for position, reward in enumerate(rewards):
         if reward and not low <= float(reward) <= high:
             table.warn(position, f"{name} is {reward}, outside {low:g} to {high:g}.")
             break
     return rewards
+
+
+def _check_spills(
+    campaign: Campaign, table: Table, name: str, blocks: Sequence[str]
+) -> None:
+    """An unquoted 12,5 leaves 12 as the reward, and 5 in the next column."""
+    neighbour, following = table.after(name)
+    pairs = list(zip(table.columns[name], following, strict=True))
+    split = [position for position, pair in enumerate(pairs) if may_be_split(*pair)]
+    others = [pair for pair in pairs if not may_be_split(*pair)]
+    # Such columns are checked against the arms.
+    describes_arm = fold(neighbour) in map(fold, [*campaign.arm_table([0]), "arm"])
+    has_own_numbers = neighbour and any(readings(cell) for _, cell in others)
+    if not split or describes_arm or has_own_numbers:
+        return
+    doubt = f"{name} may have spilt into the next column: "
+    doubt += describe_split(",".join(pairs[split[0]]))
+    if not neighbour or any(reward for reward, _ in others):
+        raise table.error(split[0], doubt)
+    # Whole rewards beside a full column of whole numbers are usually what they seem.
+    if fold(neighbour) not in map(fold, blocks):
+        table.warn(split[0], doubt)
 
 
 def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
@@ -59,7 +87,8 @@ def read_plate(
     used = [table.require("pull"), table.require(reward_column)]
     if not len(table):
         raise ValueError(f"{table.source} has a header but no pulls.")
-    pulls, rewards = table.columns[used[0]], read_rewards(campaign, table, used[1])
+    pulls = table.columns[used[0]]
+    rewards = read_rewards(campaign, table, used[1], blocks)
     if not any(rewards):
         warnings.warn(
             f"{table.source} has nothing under {used[1]}. Was it saved? If the results "

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+from skpure.cli._commas import refuse_long_rows
 from skpure.cli._header import (
     ONE_COLUMN_ADVICE,
     fold,
@@ -40,17 +41,18 @@ class Table:
     columns: dict[str, Sequence[str]]
     delimiter: str | None = None
     decimal: str | None = None
-    repeated: frozenset[str] = frozenset()  # names that are refused only if needed
+    header: Sequence[str] = ()  # as in the file, with its blank and repeated names
+    rows: Sequence[Sequence[str]] = ()
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def find(self, name: str) -> str | None:
         """This file's spelling of a column's name, if it has that column."""
-        if name in self.columns and name not in self.repeated:
+        if name in self.columns and self.header.count(name) < 2:
             return name
         matches = [own for own in self.columns if fold(own) == fold(name)]
-        if len(matches) > 1 or self.repeated.intersection(matches):
+        if len(matches) > 1 or any(self.header.count(own) > 1 for own in matches):
             raise ValueError(f"{self.source} has two columns called {name!r}.")
         return matches[0] if matches else None
 
@@ -62,6 +64,14 @@ class Table:
                 f"{', '.join(islice(self.columns, 30))}."
             )
         return found
+
+    def after(self, name: str) -> tuple[str, list[str]]:
+        """The name and the cells of the next column, which may be blank."""
+        index = self.header.index(name) + 1
+        title, *cells = (
+            row[index] if index < len(row) else "" for row in (self.header, *self.rows)
+        )
+        return title, cells
 
     def error(self, position: int, problem: str) -> ValueError:
         """An error that names the row."""
@@ -113,13 +123,21 @@ def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
             if number > header_row and not (expected and row == header)
         }
         columns = _name_columns(sheet, header_row, body, all_needed=not expected)
+        if sheet.delimiter == "," and form.decimal != ".":
+            refuse_long_rows(header, body)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     if len(sheets) > 1:
         source += f" (sheet {sheet.title})"
-    repeated = frozenset(name for name in columns if header.count(name) > 1)
     return Table(
-        source, header_row, list(body), columns, sheet.delimiter, form.decimal, repeated
+        source,
+        header_row,
+        list(body),
+        columns,
+        sheet.delimiter,
+        form.decimal,
+        header,
+        list(body.values()),
     )
 
 

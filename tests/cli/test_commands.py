@@ -196,6 +196,57 @@ def test_a_decimal_comma_that_splits_its_row_is_caught(lab, plate):
     assert "Row 2 has '5' in column 7" in lab.refuses("tell c.db plate.csv")
 
 
+def write_plate(plate, header, ends):
+    rows = (f"{row['pull']},{end}" for row, end in zip(plate, ends, strict=False))
+    Path("typed.csv").write_text("\n".join([f"pull,{header}", *rows]))
+
+
+@pytest.mark.parametrize("command", ["tell", "correct"])
+@pytest.mark.parametrize(
+    ("header", "ends"),
+    [
+        ("reward,note", ["3,", "12,5", "7.5,cloudy"]),
+        ("reward,note", ["3", "12,5"]),
+        ("reward,note", ["3,", "12,5,"]),
+        ("reward,day,note", ["3.5,1,", "12,5,1,"]),
+        ("reward,", [",", "12,5"]),
+        ("mass,reward", ["3,1", "12,5,"]),
+    ],
+)
+def test_a_decimal_comma_that_spills_into_a_blank_is_caught(
+    lab, plate, command, header, ends
+):
+    write_plate(plate, header, ends)
+    said = lab.refuses(f"{command} c.db typed.csv")
+    assert "row 3" in said.lower()
+    assert "could be two cells or one number" in said
+    assert lab.rewards() == {}
+    lab(f"{command} c.db typed.csv --decimal .")
+
+
+def test_a_spill_in_every_row_is_pointed_out(lab, plate):
+    write_plate(plate, "reward,note", ["12,5", "3,25"])
+    assert "write 12.5" in lab("tell c.db typed.csv").stderr
+
+
+@pytest.mark.parametrize(
+    ("header", "ends", "options"),
+    [
+        ("reward,day", ["12,5", "3.5,6", "4,"], ""),
+        ("reward,day", ["12,5", "3,6"], "--block DAY"),
+        ("reward,note", ["12,5", "3,"], "--decimal ."),
+        ("reward,dose", ["12,5", "3,"], ""),
+    ],
+)
+def test_whole_numbers_beside_the_reward_are_no_spill(lab, header, ends, options):
+    Path("arms.csv").write_text("name,dose\na,5\nb,5\n")
+    lab("init c.db arms.csv --epsilon 5")
+    plate = lab.table("ask c.db -n 3")
+    write_plate(plate, header, ends)
+    assert lab(f"tell c.db typed.csv {options}").stderr == ""
+    assert lab.rewards()[plate[0]["pull"]] == 12
+
+
 def test_a_plate_with_no_rewards_is_pointed_out(lab, plate):
     lab.save("plate.csv", [row | {"reward": "", "yield": "5"} for row in plate])
     assert "give --reward-column" in lab("tell c.db plate.csv").stderr

@@ -67,6 +67,10 @@ FORMS = {
     "comments": "# exported\n# by a robot\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators under the header": CLEAN.replace("\n", ",\n").replace(
+        "dose,", "dose"
+    ),
+    "full-width digits": CLEAN.replace("0.5", "\uff10\uff0e\uff15"),
     "spaces": CLEAN.replace(",N", ", N").replace("dose", " dose "),
     "header case": CLEAN.replace("id,name,dose", "ID,Name,DOSE"),
     "separate accents": CLEAN.replace("é", "e\u0301").replace("5 µ", "5\xa0µ"),
@@ -133,6 +137,18 @@ def test_empty_rows_between_arms_leave_the_header_alone(read):
     assert table.columns == {"ligand": list("AABB"), "base": list("xyxy")}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,family\nA,amine\nB,phosphine\nC,phosphine\nD,carbene\nE,carbene\n",
+        "name,dose\nA,1\nB,unknown\nC,2\nD,3\n",
+        "name,family\nA,x\nA,y\nnone,none\nB,x\nB,x\n",
+    ],
+)
+def test_an_odd_arm_is_not_taken_for_the_header(read, text):
+    assert read(text).header_row == 1
+
+
 def test_a_merged_cell_counts_in_each_of_its_rows(read):
     rows = [["dose", "base"], [1, "CsF"], [2], [3], [4, "DBU"]]
     table = read(workbook(rows, merged=["B2:B4"]))
@@ -187,6 +203,12 @@ def test_dates_read_as_they_are_shown(read):
         ("Screen\n\nsmiles\nC\nCO\n", "--header-row 3 or --header-row 1"),
         ("By,Ann\nOn,Friday\n\nbase,dose\nCsF,1\nDBU,2\n", "--header-row 4 or"),
         ("Screen 7, May\n\na,b\nx,u\nx,v\ny,u\ny,v\n", "--header-row 3 or"),
+        ("Screen 7,May,Ann\n" + CLEAN, "--header-row 2 or --header-row 1"),
+        ("Screen 7,May\na,b\nx,u\nx,v\ny,u\ny,v\n", "--header-row 2 or"),
+        ("By,Ann\nOn,Friday\nbase,dose\nCsF,1\nDBU,\nKOH,2\n", "--header-row 3 or"),
+        ("Screen\ndose\n1\n2\n", "--header-row 2 or"),
+        (workbook([["Screen 7", 2024, "Ann"], *CELLS]), "--header-row 2 or"),
+        ("a,dose,note\nx,1,\ny,2,5,\nz,3,\n", "Row 3 is longer .* 2,5 could be"),
         ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "does not read as the columns'"),
         ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "Line 202 has a NUL"),
         (bytes(range(256)), "not CSV, TSV or xlsx"),

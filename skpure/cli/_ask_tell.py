@@ -98,10 +98,7 @@ def _warn_of_unused_blocks(campaign: Campaign, results: pd.DataFrame) -> None:
 @output_option
 def pending(campaign: Campaign, output: str) -> None:
     """Write every pull that is waiting for its reward, as "skpure ask" did."""
-    with new_table(output) as write:
-        plate = campaign.pending_table()
-        write(plate)
-    click.echo(f"{count(len(plate), 'pull')} pending.", err=True)
+    _export(campaign.pending_table(), output, "pending")
 
 
 @click.command(short_help="Write every pull so far, with its reward.")
@@ -112,11 +109,16 @@ def pulls(campaign: Campaign, output: str) -> None:
 
     Round 0 holds what was given to "skpure observe".
     """
+    record = campaign.pull_table()
+    arms = campaign.arm_table(record["arm"].to_numpy()).reset_index(drop=True)
+    arms.columns = [
+        f"{name} (arm)" if name.casefold() in record else name for name in arms
+    ]
+    _export(record.join(arms), output, "in all")
+
+
+def _export(table: pd.DataFrame, output: str, which: str) -> None:
     with new_table(output) as write:
-        record = campaign.pull_table().reset_index(drop=True)
-        arms = campaign.arm_table(record["arm"].to_numpy()).reset_index(drop=True)
-        arms.columns = [
-            f"{name} (arm)" if name.casefold() in record else name for name in arms
-        ]
-        write(record.join(arms))
-    click.echo(f"{count(len(record), 'pull')} in all.", err=True)
+        write(table)
+    note = "" if len(table) or output == "-" else f", so {output} was not written"
+    click.echo(f"{count(len(table), 'pull')} {which}{note}.", err=True)

@@ -15,6 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from skpure._typing import FloatArray, Matrix
 from skpure.cli._numbers import read_numbers, readings
 from skpure.cli._tables import Table
+from skpure.cli._text import count
 
 _MOST_TERMS = 5000
 _FEW_LEVELS = 20
@@ -111,7 +112,7 @@ def _column(table: Table, name: str, kind: str, reason: str) -> Column:
             facts.append("on a log scale")
     elif kind == "categorical":
         levels = dict.fromkeys(cells)
-        facts.append(f"{len(levels):,} level{'s' * (len(levels) > 1)}")
+        facts.append(count(len(levels), "level"))
         _warn_of_lookalikes(name, list(levels))
     elif kind == "text":
         facts.append("by words" if _has_words(cells) else "by runs of characters")

@@ -26,7 +26,6 @@ _METHODS = {
 )
 def demo(seed: int) -> None:
     """Find the best of 200 images of digits from noisy rewards. Needs no network."""
-
     click.echo(
         paragraph(
             "200 handwritten digits, without their labels. A pull of a 7 has mean 1; "

@@ -54,8 +54,8 @@ def guess_header(sheet: Sheet) -> int:
         )
     names = [cell for cell in sheet.rows[number] if cell]
     numbered = names == [str(position) for position in range(len(names))]
-    are_numbers = not numbered and all(map(_NUMERIC.fullmatch, names))
-    if are_numbers or (sheet.delimiter and re.search(r";\S|\t", " ".join(names))):
+    is_data = not numbered and all(map(_NUMERIC.fullmatch, names))
+    if is_data or (sheet.delimiter and re.search(r";\S|\t", " ".join(names))):
         raise ValueError(
             f"Row {number} does not read as the columns' names: {names[:5]}. Add a "
             "header, or give --header-row or --delimiter."

@@ -113,7 +113,6 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     kind of each column is worked out and printed; the options --numeric to --label
     overrule it, and can be repeated. An existing file is never overwritten.
     """
-
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
     identifier = _identifier(**{k: v for k, v in options.items() if k not in KINDS})

@@ -1,7 +1,4 @@
-"""The group of commands, and how errors and warnings reach the user.
-
-Commands import the library inside their bodies, so that ``--help`` is instant.
-"""
+"""The group of commands, and how errors and warnings reach the user."""
 
 import io
 import sys

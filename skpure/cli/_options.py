@@ -21,7 +21,7 @@ def opens_campaign(command: Command) -> Command:
 
     @functools.wraps(command)
     def opened(campaign: str, **arguments: Any) -> None:
-        with _open(campaign) as each:
+        with Campaign.open(campaign) as each:
             command(each, **arguments)
 
     return click.argument("campaign", type=click.Path(dir_okay=False))(opened)
@@ -39,11 +39,6 @@ def reads_table(command: Command) -> Command:
     for option in reversed(_FORM_OPTIONS):
         wrapper = option(wrapper)
     return wrapper
-
-
-def _open(path: str) -> Campaign:
-
-    return Campaign.open(path)
 
 
 def _encoding(name: str) -> str:

@@ -85,7 +85,6 @@ def _render(campaign: Campaign, top: int) -> str:
 
 
 def _displays(campaign: Campaign, facts: Facts) -> dict[str, Any]:
-
     identifier, leaders = campaign.identifier, facts["leaders"][:_MOST_DRAWN]
     summary = identifier.summary()
     displays: dict[str, Any] = {

@@ -22,7 +22,7 @@ def read_rewards(
     campaign: Campaign, table: Table, column: str, blocks: Sequence[str] = ()
 ) -> list[str]:
     """A column of rewards in plain form, with blanks."""
-    bounds = campaign.identifier.get_params(deep=False)["reward_range"]
+    bounds = campaign.identifier.reward_range
     name = table.require(column)
     for position, cell in enumerate(table.columns[name]):
         if cell and isinstance(cell, Merged):
@@ -82,7 +82,6 @@ def read_plate(
     blocks: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The columns pull, reward and block, indexed by the file's row numbers."""
-
     table = read_table(path, form, expected=("pull", reward_column))
     used = [table.require("pull"), table.require(reward_column)]
     if not len(table):

@@ -84,7 +84,6 @@ def run(
     \b
       skpure run screen.db --jobs 4 -- ./simulate {ligand} --base={base}
     """
-
     program = Program(command, campaign.arm_table(), timeout)
     oracle = Oracle(
         program,
@@ -94,7 +93,7 @@ def run(
         n_jobs=jobs,
         on_failure=on_failure,  # type: ignore[arg-type]
         max_retries=retries,
-        random_state=campaign.identifier.get_params(deep=False)["random_state"],
+        random_state=campaign.identifier.random_state,
     )
     try:
         with joblib.parallel_config(backend="threading"):

@@ -44,7 +44,7 @@ def echo_status(campaign: Campaign, top: int = 10) -> None:
 def gather_facts(campaign: Campaign, top: int) -> Facts:
     """Where a campaign stands, as plain values. ``--json`` prints exactly these."""
     identifier = campaign.identifier
-    parameters, guarantee = identifier.get_params(deep=False), identifier.guarantee_
+    guarantee = identifier.guarantee_
     summary = identifier.summary()
     summary = summary[~summary.index.isin(campaign.excluded)].head(top)
     own = campaign.arm_table(summary.index.to_numpy())
@@ -67,9 +67,9 @@ def gather_facts(campaign: Campaign, top: int) -> Facts:
         "done": bool(identifier.done_),
         "guarantee": asdict(guarantee) | {"text": str(guarantee)},
         "method": type(identifier).__name__,
-        "epsilon": parameters["epsilon"],
-        "minimize": not parameters["greater_is_better"],
-        "budget": parameters["max_pulls"],
+        "epsilon": identifier.epsilon,
+        "minimize": not identifier.greater_is_better,
+        "budget": identifier.max_pulls,
         "n_arms": campaign.n_arms,
         "n_in_play": len(identifier.candidates_),
         "n_excluded": len(campaign.excluded),

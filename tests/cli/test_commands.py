@@ -111,6 +111,12 @@ def test_a_plate_has_only_the_table_and_can_be_written_again(lab, plate):
     assert "6 from earlier still pending" in lab("ask c.db -n 1").stderr
 
 
+def test_an_empty_table_says_that_it_wrote_no_file(lab):
+    lab("init c.db arms.csv --epsilon 5")
+    assert "again.csv was not written" in lab("pending c.db -o again.csv").stderr
+    assert not Path("again.csv").exists()
+
+
 def test_names_do_not_become_formulas(lab, plate):
     assert plate[4]["ligand"] == "'=SUM(A1)"
     lab("pending c.db -o plate.xlsx")

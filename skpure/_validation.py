@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from skpure._typing import FloatArray, IntArray, Seed
+from skpure._typing import FloatArray, IntArray, Matrix, Seed
 
 
 def check_number(
@@ -47,6 +47,11 @@ def check_range(reward_range: Any) -> tuple[float, float] | None:
         "reward_range must be two finite numbers (low, high) with low < high; "
         f"got {reward_range!r}."
     )
+
+
+def count_rows(X: Matrix) -> int:
+    """Return the number of rows of anything that scikit-learn takes as `X`."""
+    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def check_arms(arms: ArrayLike, n_arms: int) -> IntArray:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.pipeline import Pipeline
 
 from skpure._typing import IntArray, Matrix, Seed
-from skpure._validation import check_count, draw_entropy
+from skpure._validation import check_count, count_rows, draw_entropy
+from skpure.identifiers._pipelines import identifier_of, split_pipeline
 from skpure.oracles._base import BaseOracle
 from skpure.oracles._coerce import as_oracle
 
@@ -46,7 +46,7 @@ class RepeatedTrials(BaseCrossValidator):
         """Yield each trial's order of the rows of `X`, to fit on and to score on."""
         rng = np.random.default_rng(draw_entropy(self.random_state))
         for _ in range(self.n_trials):
-            order = rng.permutation(X.shape[0] if hasattr(X, "shape") else len(X))
+            order = rng.permutation(count_rows(X))
             yield order, order
 
     def get_n_splits(self, X: Matrix = None, y: Any = None, groups: Any = None) -> int:
@@ -78,10 +78,10 @@ def regret_scorer(estimator: Any, X: Matrix, y: Any) -> float:
     >>> regret_scorer(found, np.eye(3), [1, 5, 7])
     -2.0
     """
-    while isinstance(estimator, Pipeline):
-        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
-        estimator = estimator[-1]
-    return 0.0 - estimator._regret(X, y)
+    identifier = identifier_of(estimator)
+    for transformer in split_pipeline(estimator)[0]:
+        X = transformer.transform(X)
+    return 0.0 - identifier._regret(X, y)
 
 
 def pulls_scorer(estimator: Any, X: Matrix = None, y: Any = None) -> float:
@@ -105,7 +105,7 @@ def pulls_scorer(estimator: Any, X: Matrix = None, y: Any = None) -> float:
     >>> pulls_scorer(ActionElimination(noise=0).fit(np.eye(3), [1, 5, 2]))
     -3.0
     """
-    return -float(_identifier(estimator).n_pulls_)
+    return -float(identifier_of(estimator).n_pulls_)
 
 
 def fresh_pulls_scorer(n_pulls: int) -> Callable[[Any, Matrix, Any], float]:
@@ -138,7 +138,7 @@ class _FreshPulls:
     n_pulls: int
 
     def __call__(self, estimator: Any, X: Matrix, y: Any) -> float:
-        identifier = _identifier(estimator)
+        identifier = identifier_of(estimator)
         setting = identifier._run.setting
         if not callable(y):
             raise ValueError(
@@ -150,7 +150,3 @@ class _FreshPulls:
         winner = oracle._view(ids[[identifier.best_arm_]], salt=oracle._n_drawn + 1)
         oracle._n_drawn += self.n_pulls
         return float(setting.sign * winner(np.zeros(self.n_pulls, dtype=int)).mean())
-
-
-def _identifier(estimator: Any) -> Any:
-    return _identifier(estimator[-1]) if isinstance(estimator, Pipeline) else estimator

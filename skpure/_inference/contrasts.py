@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.betting import SubGaussianGame
-from skpure._inference.evidence import Evidence, row_blocks
+from skpure._inference.evidence import Evidence
 from skpure._inference.tally import Tally
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
 # Ridges, as multiples of the largest eigenvalue of the round's information. Like

@@ -95,9 +95,3 @@ class Goal(NamedTuple):
         if evidence.candidate != NO_CANDIDATE:
             cleared[evidence.candidate] = True
         return replace(evidence, cleared=cleared)
-
-
-def row_blocks(n_rows: int, row_size: int) -> list[slice]:
-    """Slices that keep temporary arrays to about half a million elements."""
-    step = max(1, (1 << 19) // max(row_size, 1))
-    return [slice(start, start + step) for start in range(0, n_rows, step)]

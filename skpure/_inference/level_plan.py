@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from skpure._inference.betting import Game
-from skpure._inference.evidence import NO_CANDIDATE, Evidence, Goal, row_blocks
+from skpure._inference.evidence import NO_CANDIDATE, Evidence, Goal
 from skpure._inference.forecast import (
     FEW_PULLS,
     Forecast,
@@ -22,6 +22,7 @@ from skpure._inference.forecast import (
     share_out,
 )
 from skpure._inference.levels import LevelBets, cell_ends, refine, regrid
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of the predicted pulls, or of those made if that is less.

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.betting import N_RUNGS, Game
-from skpure._inference.evidence import Evidence, row_blocks
+from skpure._inference.evidence import Evidence
 from skpure._inference.tally import Sample
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
 
@@ -103,10 +104,10 @@ def regrid(evidence: Evidence, old: FloatArray, new: FloatArray) -> Evidence:
     starts = np.searchsorted(both, new[:-1])
     merged = np.diff(starts, append=len(parent)) > 1
     shares = np.zeros((2, len(parent)))
-    bounded = np.isfinite(np.diff(old))[parent]
-    shares[:, bounded] = (cell_ends(both)[:, bounded] - old[parent[bounded]]) / np.diff(
-        old
-    )[parent[bounded]]
+    widths = np.diff(old)[parent]
+    bounded = np.isfinite(widths)
+    offsets = cell_ends(both)[:, bounded] - old[parent[bounded]]
+    shares[:, bounded] = offsets / widths[bounded]
 
     def carry(values: FloatArray) -> FloatArray:
         carried = np.empty((2, values.shape[1], len(starts)), values.dtype)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._typing import IntArray
+from skpure._validation import count_rows
 
 # Wider frames are fingerprints or embeddings, which nobody wants on a plate.
 MAX_DEFAULT_COLUMNS = 200
@@ -15,7 +16,7 @@ MAX_DEFAULT_COLUMNS = 200
 
 def choose_table(table: Any, X: Any) -> pd.DataFrame:
     """The table that describes the arms to a person; it may have no columns."""
-    n_arms = X.shape[0] if hasattr(X, "shape") else len(X)
+    n_arms = count_rows(X)
     if table is None:
         readable = isinstance(X, pd.DataFrame) and X.shape[1] <= MAX_DEFAULT_COLUMNS
         table = X if readable else pd.DataFrame(index=range(n_arms))

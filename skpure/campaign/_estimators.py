@@ -3,7 +3,6 @@
 from typing import Any
 
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
 
 from skpure.campaign._codec import encode
 from skpure.embeddings._mercer import MercerEmbedding
@@ -17,6 +16,7 @@ from skpure.identifiers._bayesian import BayesianIdentifier
 from skpure.identifiers._certified import CertifiedIdentifier
 from skpure.identifiers._fixed import FixedElimination
 from skpure.identifiers._neural import NeuralElimination
+from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._rage import RAGE
 
 IDENTIFIERS = (
@@ -39,13 +39,9 @@ class NotStored(BaseEstimator):
         self.type_name = type_name
 
 
-def split_pipeline(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
+def clone_parts(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
     """Clone the transformers that come first, if any, and the identifier."""
-    identifier, transformers = estimator, []
-    while isinstance(identifier, Pipeline):
-        if len(identifier) > 1:
-            transformers.append(clone(identifier[:-1]))
-        identifier = identifier[-1]
+    transformers, identifier = split_pipeline(estimator)
     if type(identifier) not in IDENTIFIERS:
         names = ", ".join(cls.__name__ for cls in IDENTIFIERS)
         raise TypeError(
@@ -54,19 +50,7 @@ def split_pipeline(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
         )
     if _retrains(identifier):
         _check_network(identifier.get_params()["embedding"])
-    return transformers, clone(identifier)
-
-
-def last_spectrum(fitted: list[Any]) -> Any:
-    """The singular values of the last of these transformers that has any."""
-    for step in reversed(fitted):
-        if isinstance(step, Pipeline):
-            spectrum = last_spectrum([inner for _, inner in step.steps])
-        else:
-            spectrum = getattr(step, "singular_values_", None)
-        if spectrum is not None:
-            return spectrum
-    return None
+    return clone(transformers), clone(identifier)
 
 
 def describe(estimator: Any) -> dict[str, Any]:

@@ -13,16 +13,17 @@ from skpure.campaign._arms import choose_table, write_arms
 from skpure.campaign._codec import Codec, decoding
 from skpure.campaign._database import Database
 from skpure.campaign._estimators import (
+    clone_parts,
     custom_module,
     describe,
-    last_spectrum,
     rebuild,
-    split_pipeline,
     supply_module,
 )
 from skpure.campaign._plates import PullIds
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
+from skpure.identifiers._featured import CANNOT_PREDICT
+from skpure.identifiers._pipelines import last_spectrum
 
 _OWNER = "campaign/0"
 
@@ -47,7 +48,7 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
     if not path.parent.is_dir():
         raise CampaignError(f"{path} cannot be created: there is no such folder.")
     metadata = json.dumps({} if metadata is None else dict(metadata))
-    transformers, identifier = split_pipeline(estimator)
+    transformers, identifier = clone_parts(estimator)
     table = choose_table(table, X)
     for transformer in transformers:
         X = transformer.fit_transform(X)
@@ -60,7 +61,7 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
         estimator=describe(identifier),
         from_pipeline=bool(transformers),
         columns=[str(name) for name in table.columns],
-        spectrum=last_spectrum([*transformers, vars(identifier).get("embedding_")]),
+        spectrum=last_spectrum(*transformers, vars(identifier).get("embedding_")),
         metadata=metadata,
     )
     database = Database(path)
@@ -84,7 +85,7 @@ def open_file(path: Path, module: Any) -> tuple[Header, Store]:
     for method in ("fit", "start", "run", "ask", "tell"):
         setattr(identifier, method, _refusal(_UNSAVED.format(method)))
     if header.from_pipeline:
-        identifier.predict = _refusal(_NO_STEPS)
+        identifier.predict = _refusal(CANNOT_PREDICT)
     store = Store(database, identifier)
     store.refresh()
     return header, store
@@ -93,10 +94,6 @@ def open_file(path: Path, module: Any) -> tuple[Header, Store]:
 _UNSAVED = (
     "A campaign's identifier is for reading: {} on it would not be saved. Use the "
     "campaign's own ask, tell and run."
-)
-_NO_STEPS = (
-    "A campaign stores its arms' features, not the Pipeline's steps, so it cannot "
-    "predict new rows. Its own arms are in estimated_means_."
 )
 
 

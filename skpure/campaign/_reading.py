@@ -19,9 +19,7 @@ from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
 from skpure.identifiers._base import BaseIdentifier
-from skpure.identifiers._ledger import Ledger
-
-_STATUS_NAMES = np.array(["pending", "told", "cancelled"])
+from skpure.identifiers._ledger import STATUS_NAMES, Ledger
 
 
 class CampaignReader:
@@ -89,7 +87,7 @@ class CampaignReader:
                 "pull": self._ids.format(np.arange(len(ledger))),
                 "round": ledger.round.astype(np.intp),
                 "arm": ledger.arm.astype(np.intp),
-                "status": _STATUS_NAMES[ledger.status],
+                "status": np.array(STATUS_NAMES)[ledger.status],
                 "reward": ledger.reward,
                 "block": labels[ledger.block],
             }

@@ -5,7 +5,6 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from skpure._typing import IntArray
 from skpure.campaign._runners import is_alive, living_runner, read_claims, write_claim
@@ -23,13 +22,7 @@ def run_to_the_end(
     """Take batches until nothing is left to ask, or pending with another runner."""
     identifier = store.identifier
     source = as_oracle(oracle, identifier._run.setting.n_arms)
-    bar = tqdm(
-        desc=type(identifier).__name__,
-        total=identifier.max_pulls,
-        initial=identifier.n_pulls_,
-        unit=" pulls",
-        disable=not verbose,
-    )
+    bar = identifier._progress_bar(verbose)
     with bar, living_runner(store.database) as name:
         while True:
             store.conclude()

@@ -124,9 +124,8 @@ class Store:
                     (*key, revision, self._dump(key, records[key])),
                 )
             for start in range(0, len(ids), _ROWS_AT_ONCE):
-                _write_pulls(
-                    connection, pulls, ids[start : start + _ROWS_AT_ONCE], revision
-                )
+                some = ids[start : start + _ROWS_AT_ONCE]
+                _write_pulls(connection, pulls, some, revision)
         copies = {name: column.copy() for name, column in pulls.items()}
         return _Version(revision, time, records, copies)
 

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, Matrix
-from skpure.embeddings._rows import dense, row_blocks, take
+from skpure.embeddings._rows import dense, take
 
 Kernel: TypeAlias = Callable[..., Any]
 

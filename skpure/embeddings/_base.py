@@ -15,16 +15,11 @@ from sklearn.base import (
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_count, draw_entropy
 from skpure.embeddings._factors import Factors, Request
-from skpure.embeddings._rows import (
-    canonical,
-    distinct_rows,
-    row_blocks,
-    stored_width,
-    take,
-)
+from skpure.embeddings._rows import canonical, distinct_rows, stored_width, take
 from skpure.embeddings._spectrum import cut_points, fix_basis
 from skpure.exceptions import TruncationWarning
 
@@ -144,16 +139,15 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if isinstance(n_components, int):
             n_wanted = min(n_wanted, n_components)
         n_kept = _nearest_cut(factors, n_wanted)
-        residuals = _residuals(factors, n_kept, has_spread=len(first) > 1)
+        residual = _residual(factors, n_kept, has_spread=len(first) > 1)
         is_unasked = factors.leftover is not None and n_kept < n_wanted
 
         factors = _truncate(factors, n_kept)
         fix_basis(factors.features, factors.weights, factors.singular_values)
         _equalise(factors.features, first, inverse)
-        self._weights, self._row_residuals = factors.weights, residuals
-        self._rounding = factors.rounding
+        self._weights, self._rounding = factors.weights, factors.rounding
         self.n_components_ = len(factors.singular_values)
-        self.residual_ = float(residuals.max())
+        self.residual_ = residual
         self.singular_values_ = factors.singular_values
         if is_unasked:
             self._warn_of_truncation(X.shape, n_kept)
@@ -183,8 +177,8 @@ def _nearest_cut(factors: Factors, n_wanted: int) -> int:
     return int(cuts[cuts >= min(n_wanted, cuts[-1])][0])
 
 
-def _residuals(factors: Factors, n_kept: int, *, has_spread: bool) -> FloatArray:
-    """Return the norm that each row loses if `n_kept` components stay."""
+def _residual(factors: Factors, n_kept: int, *, has_spread: bool) -> float:
+    """Return the largest norm that a row loses if `n_kept` components stay."""
     features = factors.features
     dropped = features[:, n_kept:]
     squares = np.einsum("ij,ij->i", dropped, dropped)
@@ -194,7 +188,7 @@ def _residuals(factors: Factors, n_kept: int, *, has_spread: bool) -> FloatArray
         spread = np.ptp(features, axis=0).max(initial=0)
         if factors.rounding > _VISIBLE_ROUNDING * min(spread, factors.finest_detail):
             squares += factors.rounding**2
-    return np.sqrt(squares)
+    return float(np.sqrt(squares.max()))
 
 
 def _truncate(factors: Factors, n_kept: int) -> Factors:

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 from skpure.embeddings._factors import EPS, Factors, Request, rotate_to_principal_axes
-from skpure.embeddings._rows import row_blocks
 
 Gram: TypeAlias = Callable[[IntArray, IntArray], FloatArray]
 

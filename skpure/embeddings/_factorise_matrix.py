@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
+from skpure._row_blocks import BLOCK_ENTRIES, row_blocks
 from skpure._typing import FloatArray, Matrix
 from skpure.embeddings._factorise_kernel import factorise_kernel
 from skpure.embeddings._factors import (
@@ -18,10 +19,8 @@ from skpure.embeddings._factors import (
     triangular_factor,
 )
 from skpure.embeddings._rows import (
-    BLOCK_ENTRIES,
     dense,
     inner_products,
-    row_blocks,
     squared_norms,
     stored_width,
     take,

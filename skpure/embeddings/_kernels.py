@@ -4,13 +4,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import additive_chi2_kernel, manhattan_distances
 
+from skpure._row_blocks import row_blocks
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 from skpure._validation import check_count
 from skpure.embeddings._adapters import on_dense_blocks
 from skpure.embeddings._rows import (
     dense,
     inner_products,
-    row_blocks,
     squared_norms,
     stored_width,
     take,

@@ -1,6 +1,5 @@
 """Work on the rows of a dense or sparse matrix, a block at a time."""
 
-from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
@@ -8,16 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from skpure._row_blocks import BLOCK_ENTRIES, row_blocks
 from skpure._typing import FloatArray, IntArray, Matrix
-
-BLOCK_ENTRIES = 2**20
-
-
-def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
-    """Yield slices of rows that hold a few megabytes at `width` numbers a row."""
-    step = max(16, BLOCK_ENTRIES // max(width, 1))
-    for start in range(0, n_rows, step):
-        yield slice(start, min(start + step, n_rows))
 
 
 def stored_width(X: Matrix) -> int:
@@ -67,7 +58,7 @@ def distinct_rows(X: Matrix) -> tuple[IntArray, IntArray]:
     (array([0, 1]), array([0, 1, 0]))
     """
     X = canonical(X) if sparse.issparse(X) else np.asarray(X)
-    blocks = list(row_blocks(X.shape[0], stored_width(X)))
+    blocks = row_blocks(X.shape[0], stored_width(X))
     salts = count()
     while True:
         salt = next(salts)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
-from skpure.embeddings._rows import row_blocks
 
 
 def cut_points(singular_values: ArrayLike) -> IntArray:
@@ -34,7 +34,7 @@ def fix_basis(features: FloatArray, weights: FloatArray, values: FloatArray) -> 
 
     The columns of `weights` undergo whatever those of `features` do.
     """
-    blocks = list(row_blocks(*features.shape))
+    blocks = row_blocks(*features.shape)
     for start, stop in pairwise([0, *cut_points(values)]):
         if stop - start > 1:
             _align_tie(features[:, start:stop], weights[:, start:stop], blocks)

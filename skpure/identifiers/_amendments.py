@@ -15,10 +15,9 @@ from numpy.typing import ArrayLike
 from skpure._typing import IntArray
 from skpure._validation import check_arms, check_count, check_rewards
 from skpure.identifiers._base import BaseIdentifier
-from skpure.identifiers._ledger import CANCELLED, PENDING, TOLD, UNASKED
+from skpure.identifiers._ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
 
 Names = Sequence[str] | None  # what errors call the pulls, if not by their position
-_WORDS = {PENDING: "pending", TOLD: "told", CANCELLED: "cancelled"}
 
 
 def observe(
@@ -128,7 +127,9 @@ def _require(
         if not 0 <= pull < len(ledger):
             raise ValueError(f"There is no pull {name}.")
         if (found := int(ledger.status[pull])) != status:
-            raise ValueError(f"Pull {name} is {_WORDS[found]}, not {_WORDS[status]}.")
+            raise ValueError(
+                f"Pull {name} is {STATUS_NAMES[found]}, not {STATUS_NAMES[status]}."
+            )
         if pull in seen:
             raise ValueError(f"Pull {name} is given twice.")
         seen.add(pull)

@@ -74,16 +74,14 @@ class AnytimeElimination(LinearElimination):
 
     def _prepare(self, X: Matrix) -> dict[str, Any]:
         features = super()._prepare(X)
-        return features | {
-            "forced": self._forced_dimension(features, self.n_components)
-        }
+        features["forced"] = self._forced_dimension(features, self.n_components)
+        return features
 
     def _dimension(self, tolerance: float) -> int:
         features = self._run.features
         # A constant alone would find all arms equal, and nothing here could object.
-        return max(
-            features["forced"] or self._full_dimension, int(features["dimensions"][1])
-        )
+        fewest = int(features["dimensions"][1])
+        return max(features["forced"] or self._full_dimension, fewest)
 
     def _margin(self, tolerance: float, bias: float) -> float:
         return tolerance / 2

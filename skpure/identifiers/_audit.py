@@ -11,6 +11,7 @@ from skpure._typing import FloatArray
 from skpure.identifiers._records import Plan
 from skpure.identifiers._run import Run
 
+ENOUGH_REPEATS = 60  # to estimate the noise from
 _N_PROBED_ARMS = 30
 
 
@@ -53,10 +54,8 @@ def add_misfit(
         return None
     bound, remedy = "", ""
     if math.isfinite(norm):
-        bound, remedy = (
-            f" with norm at most C={norm:g}",
-            "raise C or misspecification, ",
-        )
+        bound = f" with norm at most C={norm:g}"
+        remedy = "raise C or misspecification, "
     return (
         f"No linear function of the features{bound} fits the rewards. To go on, "
         f"{remedy}use richer features, or use CertifiedIdentifier(C=None), which "

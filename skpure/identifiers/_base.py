@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 
 from skpure._guarantee import Guarantee
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
-from skpure._validation import check_count
+from skpure._validation import check_count, count_rows
 from skpure.identifiers._assumptions import (
     noise_assumptions,
     noise_doubts,
@@ -27,6 +27,8 @@ from skpure.identifiers._scoring import Provenance
 from skpure.oracles._base import Arrival, BaseOracle
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
+
+_HISTORY_COLUMNS = ("round", "n_pulls", "n_candidates", "best_arm")
 
 
 class BaseIdentifier(Rounds[S], BaseEstimator):
@@ -120,7 +122,7 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
 
     def _start(self, X: Matrix, y: Any) -> None:
         X = self._check_X(X, reset=True)
-        n_arms = X.shape[0] if hasattr(X, "shape") else len(X)
+        n_arms = count_rows(X)
         oracle = None if y is None else as_oracle(y, n_arms)
         if self.max_pulls is not None:
             check_count(self.max_pulls, "max_pulls")
@@ -151,7 +153,7 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
             The identifier, with its run done.
         """
         source = self._attach(oracle)
-        with self._progress_bar() as bar:
+        with self._progress_bar(self.verbose) as bar:
             while (ids := self._next_pulls()).size:
                 self._pull(source, ids, bar)
                 self._advance()
@@ -166,11 +168,8 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         source = as_oracle(oracle, run.setting.n_arms)
         substitute = getattr(source, "_substitute", None)
         bounds = run.setting.reward_range
-        if (
-            substitute is not None
-            and bounds
-            and not bounds[0] <= substitute <= bounds[1]
-        ):
+        low, high = bounds or (-math.inf, math.inf)
+        if substitute is not None and not low <= substitute <= high:
             raise ValueError(
                 f"on_failure={substitute:g} is outside reward_range={bounds}."
             )
@@ -178,13 +177,13 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         source._n_drawn = max(source._n_drawn, run.notes.n_drawn, self.n_pulls_)
         return source
 
-    def _progress_bar(self) -> tqdm:
+    def _progress_bar(self, verbose: int) -> tqdm:
         return tqdm(
             desc=type(self).__name__,
             total=self.max_pulls,
             initial=self.n_pulls_,
             unit=" pulls",
-            disable=not self.verbose,
+            disable=not verbose,
         )
 
     def _next_pulls(self) -> IntArray:
@@ -266,9 +265,7 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
     def history_(self) -> dict[str, list[Any]]:
         """One entry a round, ready for a DataFrame."""
         rounds = self._run.notes.history
-        names = (
-            rounds[0] if rounds else ("round", "n_pulls", "n_candidates", "best_arm")
-        )
+        names = rounds[0] if rounds else _HISTORY_COLUMNS
         return {name: [entry[name] for entry in rounds] for name in names}
 
     def summary(self) -> pd.DataFrame:

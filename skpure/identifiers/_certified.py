@@ -15,6 +15,7 @@ from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
 from skpure.identifiers._assumptions import find_violation, noise_doubts
 from skpure.identifiers._audit import (
+    ENOUGH_REPEATS,
     add_misfit,
     earlier_samples,
     plan_audit,
@@ -35,7 +36,6 @@ from skpure.identifiers._records import Claim, Plan
 
 MAX_ARMS_WITHOUT_C = 250_000
 _PILOT_PULLS = (20, 96)
-_ENOUGH_REPEATS = 60
 
 
 @document_common
@@ -206,8 +206,8 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         run, state = self._run, self._run.state
         tally, plan = run.sample().tally(), None
         if run.setting.noise is None:
-            if not room.spent and tally.n_repeats < _ENOUGH_REPEATS:
-                repeats = max(4, 1 + _ENOUGH_REPEATS / run.n_allowed)
+            if not room.spent and tally.n_repeats < ENOUGH_REPEATS:
+                repeats = max(4, 1 + ENOUGH_REPEATS / run.n_allowed)
                 plan = probe_random_arms(run, repeats, room.left // 2, rng, "search")
         elif run.features["audit"] and not (
             state.audited or self._violation or noise_doubts(run)
@@ -221,12 +221,11 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         n_arms = int(np.clip(run.n_allowed // 2, *_PILOT_PULLS))
         # A stated noise can only be tested on pulls that are repeated within a round.
         tested = bool(run.setting.noise) and not run.setting.noise_is_from_range
-        size = room.size(min(n_arms + tested * _ENOUGH_REPEATS / 2, room.left / 4))
+        size = room.size(min(n_arms + tested * ENOUGH_REPEATS / 2, room.left / 4))
         arms = rng.permutation(np.flatnonzero(run.allowed))
-        counts = np.bincount(
-            np.resize(arms[: max(n_arms, size // 2) if tested else None], size)
-        )
-        return Plan.from_counts(counts, kind="search")
+        if tested:
+            arms = arms[: max(n_arms, size // 2)]
+        return Plan.from_counts(np.bincount(np.resize(arms, size)), kind="search")
 
     def _plan_search(self, room: Room, rng: np.random.Generator) -> Plan:
         """Pull as BayesianIdentifier would, for want of a proof to pursue."""
@@ -240,10 +239,9 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         if noise is None:
             tally = run.sample().tally()
             noise = tally.pooled_noise
-            if tally.n_repeats < _ENOUGH_REPEATS:
-                noise = max(
-                    noise, float(self._posterior().noise_variance.mean()) ** 0.5
-                )
+            if tally.n_repeats < ENOUGH_REPEATS:
+                modelled = float(self._posterior().noise_variance.mean()) ** 0.5
+                noise = max(noise, modelled)
         return max(noise, 1e-3 * run.setting.epsilon)
 
     def _close_round(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
@@ -258,11 +256,8 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         run, features = self._run, self._run.features
         if features["audit"] and run.setting.noise is not None:
             tally = sample.tally()
-            Z, C, slack = (
-                features["points"][tally.arms],
-                features["C"],
-                features["slack"],
-            )
+            Z = features["points"][tally.arms]
+            C, slack = features["C"], features["slack"]
             found = add_misfit(state.misfit, run, Z, tally, C, slack)
             state.violation = state.violation or found
 

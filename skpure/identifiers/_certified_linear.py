@@ -19,7 +19,7 @@ def linear_features(
     By Cauchy-Schwarz, whatever was truncated moves no mean by more than C times the
     norm that it took from a row.
     """
-    geometry = order_features(embedded["Z"], int(run.rng(0, 1).integers(2**31)))[0]
+    geometry = order_features(embedded["Z"], run.seed(1))[0]
     points, point_of = geometry["points"], geometry["point_of"]
     if len(point_of) * points.shape[1] > MAX_VALUES:
         raise ValueError(

@@ -12,9 +12,9 @@ _MAX_NAMED_ROWS = 10
 def bounded_linear_clause(C: float, misspecification: float) -> str:
     """What a number for C states."""
     clause = f"{LINEAR}, with coefficients of norm at most {C:g}"
-    return (
-        f"{clause}, give or take {misspecification:g}" if misspecification else clause
-    )
+    if misspecification:
+        clause += f", give or take {misspecification:g}"
+    return clause
 
 
 def twins(run: Run, arm: int) -> IntArray:

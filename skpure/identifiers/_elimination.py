@@ -11,12 +11,11 @@ from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_number
 from skpure.design import round_design
-from skpure.identifiers._audit import probe_random_arms
+from skpure.identifiers._audit import ENOUGH_REPEATS, probe_random_arms
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._records import Plan, State
 
 _PILOT_PULLS = 120
-_ENOUGH_REPEATS = 60
 _REPEATS_TO_TEST_NOISE = 30
 
 
@@ -125,7 +124,7 @@ class BaseElimination(BaseIdentifier[E]):
         if run.setting.noise is not None:
             return None
         has_tried = any(plan.data["kind"] == "pilot" for plan in run.plans)
-        if run.sample().tally().n_repeats >= (1 if has_tried else _ENOUGH_REPEATS):
+        if run.sample().tally().n_repeats >= (1 if has_tried else ENOUGH_REPEATS):
             return None
         repeats = max(4, _PILOT_PULLS // run.n_allowed)
         return probe_random_arms(run, repeats, left // 2, rng, "pilot") or Plan(

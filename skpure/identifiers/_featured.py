@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, get_tags
 from sklearn.utils.validation import validate_data
 
 from skpure._typing import Matrix
 from skpure.exceptions import TruncationWarning
 from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._run import S
 
 CANNOT_PREDICT = (
@@ -50,9 +50,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
             Z = _check_features(self.embedding_.fit_transform(X))
-        last = self.embedding_
-        while isinstance(last, Pipeline):
-            last = last[-1]
+        last = split_pipeline(self.embedding_)[1]
         if self._trusts_features and any(
             step is not last and getattr(step, "residual_", 0)
             for step in _parts(self.embedding_)
@@ -75,13 +73,12 @@ class FeaturedIdentifier(BaseIdentifier[S]):
 
     def _seeded_clone(self, embedding: Any) -> Any:
         """A clone whose unset seeds follow the run's."""
-        seed = int(self._run.rng(0).integers(2**31))
         unset = [
             name
             for name, value in embedding.get_params().items()
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
-        return clone(embedding).set_params(**dict.fromkeys(unset, seed))
+        return clone(embedding).set_params(**dict.fromkeys(unset, self._run.seed()))
 
     def _embed(self, X: Matrix) -> Matrix:
         """The features of checked rows."""

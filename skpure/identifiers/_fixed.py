@@ -78,9 +78,8 @@ class FixedElimination(AdaptiveElimination):
 
     def _prepare(self, X: Matrix) -> dict[str, Any]:
         features = super()._prepare(X)
-        return features | {
-            "forced": self._forced_dimension(features, self.n_components)
-        }
+        features["forced"] = self._forced_dimension(features, self.n_components)
+        return features
 
     def _dimension(self, tolerance: float) -> int:
         forced = self._run.features["forced"]

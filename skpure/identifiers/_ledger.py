@@ -10,6 +10,7 @@ import pandas as pd
 from skpure._typing import FloatArray, IntArray
 
 PENDING, TOLD, CANCELLED = 0, 1, 2
+STATUS_NAMES = ("pending", "told", "cancelled")
 UNASKED = 0  # the round of measurements that nobody asked for
 NO_BLOCK = -1
 

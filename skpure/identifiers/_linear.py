@@ -73,8 +73,7 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
     def _prepare(self, X: Matrix) -> dict[str, Any]:
         schedule = self._schedule(self.zeta, self.initial_tolerance)
         Z, residual = self._fit_embedding(X)
-        seed = int(self._run.rng(0, 1).integers(2**31))
-        features, self._rotation = order_features(Z, seed)
+        features, self._rotation = order_features(Z, self._run.seed(1))
         features["residual"] += residual
         return features | schedule | {"audit": bool(getattr(self, "audit", False))}
 

@@ -71,6 +71,10 @@ class Run(Generic[S]):
         seed = np.random.SeedSequence(self.setting.entropy, spawn_key=key)
         return np.random.default_rng(seed)
 
+    def seed(self, purpose: int = 0) -> int:
+        """A ``random_state`` for an estimator that is fitted at the start."""
+        return int(self.rng(0, purpose).integers(2**31))
+
     def sample(self, round_number: int | None = None) -> Sample:
         """The rewards of one round, or all there are, unasked ones included."""
         chosen = self.ledger.status == TOLD
@@ -82,9 +86,8 @@ class Run(Generic[S]):
         """The rewards of some entries of the ledger."""
         ledger = self.ledger
         rewards = self.setting.sign * ledger.reward[entries]
-        return Sample(
-            ledger.arm[entries].astype(np.intp), rewards, ledger.block[entries]
-        )
+        arms = ledger.arm[entries].astype(np.intp)
+        return Sample(arms, rewards, ledger.block[entries])
 
     def unasked_counts(self) -> IntArray:
         """For each arm of the last plan, the pulls that are still to be asked."""

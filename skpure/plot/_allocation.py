@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from skpure.identifiers._pipelines import identifier_of
 from skpure.plot._base import (
     IN_PLAY,
     OUT_OF_PLAY,
     RECOMMENDED,
     Display,
-    identifier_of,
     mark_as_counts,
     say_instead,
 )
@@ -77,9 +77,8 @@ class AllocationDisplay(Display):
         self.points_ = {}
         shown = (pulls > 0) & np.isfinite(means)
         if not shown.any():
-            say_instead(
-                ax, "No round is complete yet" if pulls.any() else "No pulls yet"
-            )
+            reason = "No round is complete yet" if pulls.any() else "No pulls yet"
+            say_instead(ax, reason)
             return
         first = np.arange(len(means)) == 0
         for label, group, color, size in (

@@ -1,11 +1,7 @@
-"""What the displays share: their axes, their colours, and finding the identifier."""
+"""What the displays share: their axes and their colours."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Self
-
-from sklearn.pipeline import Pipeline
-
-from skpure.identifiers._base import BaseIdentifier
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,18 +37,6 @@ class Display(ABC):
 
     @abstractmethod
     def _draw(self, ax: "Axes") -> None: ...
-
-
-def identifier_of(estimator: Any) -> BaseIdentifier:
-    """The identifier itself, or the one at the end of a Pipeline."""
-    while isinstance(estimator, Pipeline):
-        estimator = estimator[-1]
-    if not isinstance(estimator, BaseIdentifier):
-        raise TypeError(
-            "estimator must be an identifier or a Pipeline that ends in one; got "
-            f"{type(estimator).__name__}. Of a Campaign, pass its identifier."
-        )
-    return estimator
 
 
 def say_instead(ax: "Axes", message: str) -> None:

@@ -7,14 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._validation import check_count
-from skpure.plot._base import (
-    IN_PLAY,
-    OUT_OF_PLAY,
-    RECOMMENDED,
-    Display,
-    identifier_of,
-    say_instead,
-)
+from skpure.identifiers._pipelines import identifier_of
+from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, RECOMMENDED, Display, say_instead
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

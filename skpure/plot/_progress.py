@@ -5,14 +5,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from skpure.plot._base import (
-    IN_PLAY,
-    RECOMMENDED,
-    Display,
-    identifier_of,
-    mark_as_counts,
-    say_instead,
-)
+from skpure.identifiers._pipelines import identifier_of
+from skpure.plot._base import IN_PLAY, RECOMMENDED, Display, mark_as_counts, say_instead
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

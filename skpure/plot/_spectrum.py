@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 
+from skpure.identifiers._pipelines import last_spectrum
 from skpure.plot._base import IN_PLAY, Display, mark_as_counts, say_instead
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class SpectrumDisplay(Display):
         display : SpectrumDisplay
             The display, drawn.
         """
-        values = _last_spectrum(estimator)
+        values = last_spectrum(estimator)
         if values is None:
             raise ValueError(
                 f"This {type(estimator).__name__} has no fitted embedding. To see the "
@@ -81,12 +81,3 @@ class SpectrumDisplay(Display):
             ax.set_ylim(0, 1.08 * values.max())
         ax.set_xlim(0, 1 + 1.02 * len(values))
         mark_as_counts(ax.xaxis)
-
-
-def _last_spectrum(estimator: Any) -> ArrayLike | None:
-    if isinstance(estimator, Pipeline):
-        spectra = (_last_spectrum(step) for _, step in reversed(estimator.steps))
-        return next((values for values in spectra if values is not None), None)
-    if hasattr(estimator, "embedding_"):
-        return _last_spectrum(estimator.embedding_)
-    return getattr(estimator, "singular_values_", None)

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skpure._inference import evidence as evidence_module
 from skpure._inference import levels
 from skpure._inference.betting import BoundedGame, SubGaussianGame
 from skpure._inference.evidence import Evidence
@@ -75,7 +74,7 @@ def test_stored_evidence_never_exceeds_the_true_process(game, seed):
 def test_evidence_is_exact_at_the_ends_of_cells(game, in_small_blocks, monkeypatch):
     if in_small_blocks:
         monkeypatch.setattr(
-            levels, "row_blocks", lambda n, _: evidence_module.row_blocks(n, 1 << 17)
+            levels, "row_blocks", lambda n, _: [slice(i, i + 4) for i in range(0, n, 4)]
         )
     rng = np.random.default_rng(1)
     bets, arms = random_bets(game, rng, 3), np.arange(30) % 3

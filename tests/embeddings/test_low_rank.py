@@ -29,6 +29,7 @@ def small_limits():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_factors, "AUTO_EXACT_RANK", 10)
         patch.setattr(_factors, "AUTO_RANKS", (40, 40))
+        patch.setattr("skpure._row_blocks.BLOCK_ENTRIES", 4_000)
         patch.setattr(_rows, "BLOCK_ENTRIES", 4_000)
         yield
 

@@ -39,6 +39,6 @@ def test_a_hash_collision_merges_no_rows(container, monkeypatch):
 
 
 def test_groups_span_blocks(monkeypatch):
-    monkeypatch.setattr(_rows, "BLOCK_ENTRIES", 1)
+    monkeypatch.setattr("skpure._row_blocks.BLOCK_ENTRIES", 1)
     X = np.arange(100)[:, None] % 7
     assert_array_equal(distinct_rows(X)[1], X[:, 0])

@@ -2,9 +2,10 @@
 
 import os
 import warnings
-from collections import Counter
+from collections import defaultdict
 
 import click
+import pandas as pd
 
 from skpure.campaign import Campaign
 from skpure.cli._matching import Levels, find_arms
@@ -61,18 +62,15 @@ def observe(
     arms = find_arms(campaign, table, rows, skip=[table.require(reward_column)])
     labels = read_blocks(table, blocks)
 
-    observed = record[record["round"] == 0]
-    known = Counter(zip(observed["arm"], observed["reward"], strict=True))
-    new = {}
-    for row, arm in zip(rows, arms, strict=True):
-        known[arm, float(cells[row])] -= 1
-        if again or known[arm, float(cells[row])] < 0:
-            new[row] = arm
+    measured = {
+        row: (arm, float(cells[row])) for row, arm in zip(rows, arms, strict=True)
+    }
+    new = rows if again else _not_yet_observed(table, measured, record)
     note = f"Added {count(len(new), 'measurement')}" if new else "Nothing changed"
     if new:
         campaign.observe(
-            list(new.values()),
-            [float(cells[row]) for row in new],
+            [measured[row][0] for row in new],
+            [measured[row][1] for row in new],
             labels and [labels[row] for row in new],
         )
     if n_known := len(rows) - len(new):
@@ -80,6 +78,34 @@ def observe(
     if n_blank := len(table) - len(rows):
         note += f"; {n_blank:,} blank"
     click.echo(f"{note}.")
+
+
+def _not_yet_observed(
+    table: Table, measured: dict[int, tuple[int, float]], record: pd.DataFrame
+) -> list[int]:
+    """The rows that repeat no earlier observation's arm and reward."""
+    observed = record.loc[record["round"] == 0, ["pull", "arm", "reward"]]
+    unmatched: dict[tuple[int, float], list[str]] = defaultdict(list)
+    for pull, arm, reward in observed.itertuples(index=False):
+        unmatched[arm, reward].append(pull)
+    new = []
+    for row, measurement in measured.items():
+        if unmatched[measurement]:
+            unmatched[measurement].pop()
+        else:
+            new.append(row)
+    # An observation cannot be taken back, so a mended one must not join its typo.
+    gone = {arm: (ids[0], reward) for (arm, reward), ids in unmatched.items() if ids}
+    for row in new if len(new) < len(measured) else ():
+        if measured[row][0] in gone:
+            pull, reward = gone[measured[row][0]]
+            raise table.error(
+                row,
+                "the file repeats earlier observations, but not this arm's "
+                f"{reward:.12g} ({pull}). If you mended that reward, give the pull to "
+                "correct. If the row is new, observe it from a file of its own.",
+            )
+    return new
 
 
 @click.command(short_help="Give up pending pulls.")
@@ -100,13 +126,19 @@ def cancel(campaign: Campaign, pulls: tuple[str, ...], everything: bool) -> None
     click.echo(f"Cancelled {count(n_before - n_after, 'pull')}; {n_after:,} pending.")
 
 
+def _no_option(text: str) -> str:
+    if text.startswith("--"):
+        raise click.NoSuchOption(text)
+    return text
+
+
 @click.command(
     short_help="Replace mistyped rewards.",
     context_settings={"ignore_unknown_options": True},  # so that -5 is a reward
 )
 @opens_campaign
 @click.argument("target", metavar="PULL|PLATE")
-@click.argument("reward", required=False)
+@click.argument("reward", type=_no_option, required=False)
 @reward_column_option
 @reads_table
 def correct(
@@ -122,32 +154,16 @@ def correct(
       skpure correct screen.db pkqzwxt-17 45.2
       skpure correct screen.db plate.csv
     """
-    if reward is None and target != "-" and not os.path.exists(target):
-        raise ValueError(
-            f"There is no file {target}. After a pull, give the new reward."
-        )
-    if reward is None:
-        plate = read_plate(campaign, target, form, reward_column)
-        entries = list(plate[["pull", "reward"]].itertuples(name=None))
-    else:
-        campaign.arms_of([target])
-        typed = Table("", 0, [1], {"reward": [reward]}, ",", form.decimal)
-        entries = [(1, target, *read_rewards(campaign, typed, "reward"))]
     record = campaign.pull_table().set_index("pull")
-    told = record["reward"][record["status"] == "told"].to_dict()
-    pending = set(record.index[record["status"] == "pending"])
-    rewards: dict[str, float] = {}
-    for row, pull, cell in entries:
-        pull = pull.strip().lower()
-        if reward and pull not in told:
-            raise ValueError(f"{pull} has no reward to correct. Give it to tell.")
-        if cell and rewards.setdefault(pull, float(cell)) != float(cell):
-            raise ValueError(
-                f"{target}, row {row}: {pull} appears twice, with different rewards."
-            )
-    if n_new := len(pending & rewards.keys()):
+    if reward is None:
+        rewards = _rewards_on_plate(campaign, target, form, reward_column)
+    else:
+        rewards = _typed_reward(campaign, target, reward, form, record["status"])
+    statuses = record["status"][list(rewards)]
+    if n_new := int((statuses == "pending").sum()):
         message = f"{target} also has {count(n_new, 'new reward')}. Give it to tell."
         warnings.warn(message, stacklevel=1)
+    told = record["reward"][record["status"] == "told"].to_dict()
     # Spreadsheets keep 15 digits.
     changes = {
         p: r for p, r in rewards.items() if abs(r - told.get(p, r)) > 1e-12 * abs(r)
@@ -163,6 +179,38 @@ def correct(
             for pull, new in changes.items()
         ],
     )
+
+
+def _rewards_on_plate(
+    campaign: Campaign, path: str, form: Form, reward_column: str
+) -> dict[str, float]:
+    if path != "-" and not os.path.exists(path):
+        raise ValueError(f"There is no file {path}. After a pull, give the new reward.")
+    plate = read_plate(campaign, path, form, reward_column)
+    rewards: dict[str, float] = {}
+    for row, pull, cell in plate[["pull", "reward"]].itertuples(name=None):
+        if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
+            raise ValueError(
+                f"{path}, row {row}: {pull} appears twice, with different rewards."
+            )
+    return rewards
+
+
+def _typed_reward(
+    campaign: Campaign, pull: str, text: str, form: Form, statuses: pd.Series
+) -> dict[str, float]:
+    campaign.arms_of([pull])  # refuses an unknown id
+    typed = Table("", 0, [1], {"reward": [text]}, ",", form.decimal)
+    (cell,) = read_rewards(campaign, typed, "reward")
+    if not cell:
+        raise ValueError("A told reward cannot be made blank. Give the right one.")
+    pull = pull.strip().lower()
+    if (status := statuses[pull]) != "told":
+        raise ValueError(
+            f"{pull} is {status}, and has no reward to correct. Give the result to "
+            f"{'tell' if status == 'pending' else 'observe'}."
+        )
+    return {pull: float(cell)}
 
 
 @click.command(short_help="Take arms out of the campaign for good.")
@@ -181,11 +229,13 @@ def exclude(
 ) -> None:
     """Never pull or recommend the arms that meet all the conditions.
 
-    Their pending pulls are cancelled. The search keeps what it has learnt, but the
+    Values for the same column are alternatives. The arms' pending pulls are cancelled,
+    so first tell what you have measured. The search keeps what it has learnt, but the
     proof of a certificate starts again. This cannot be undone.
 
     \b
       skpure exclude screen.db ligand=XPhos base=P2Et
+      skpure exclude screen.db ligand=XPhos ligand=SPhos
     """
     if bool(conditions) == bool(numbers):
         raise click.UsageError("Give either conditions such as ligand=XPhos, or --arm.")
@@ -194,10 +244,13 @@ def exclude(
     if not arms:
         click.echo("Nothing changed: those arms are already excluded.")
         return
+    n_pending = len(campaign.pending())
     campaign.exclude(arms)
     rows = campaign.arm_table(arms).itertuples(name=None)
     names = [arm_name(arm, cells) for arm, *cells in rows]
     _echo_list(f"Excluded {count(len(arms), 'arm')}:", names)
+    if n_cancelled := n_pending - len(campaign.pending()):
+        click.echo(f"Cancelled {count(n_cancelled, 'pending pull')} of those.")
 
 
 @click.command(short_help="Change how many pulls may be spent.")
@@ -219,15 +272,18 @@ def budget(campaign: Campaign, pulls: str) -> None:
 def _arms_meeting(campaign: Campaign, conditions: tuple[str, ...]) -> set[int]:
     own = campaign.arm_table()
     header = Table("The table of arms", 1, [], dict.fromkeys(own.columns, ()))
-    groups = []
+    groups: dict[str, set[int]] = defaultdict(set)
     for condition in conditions:
         name, equals, value = map(tidy, condition.partition("="))
         if not equals:
             raise click.UsageError(
                 f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
             )
-        groups.append(Levels(own[header.require(name)].tolist()).arms_with(value))
-    if not (arms := set.intersection(*groups)):
+        name = header.require(name)
+        if not (matches := Levels(own[name].tolist()).arms_with(value)):
+            raise ValueError(f"No arm has {condition}.")
+        groups[name] |= matches
+    if not (arms := set.intersection(*groups.values())):
         raise ValueError(f"No arm has {' and '.join(conditions)}.")
     return arms
 

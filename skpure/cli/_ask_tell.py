@@ -79,6 +79,8 @@ def tell(
     click.echo(receipt)
     if blocks and receipt.n_already_told:
         _warn_of_unused_blocks(campaign, results)
+    elif not blocks and receipt.n_new:
+        _warn_of_missing_blocks(campaign)
     if campaign.identifier.done_:
         click.echo('The campaign is done. See "skpure status".')
 
@@ -91,6 +93,13 @@ def _warn_of_unused_blocks(campaign: Campaign, results: pd.DataFrame) -> None:
             message = f"Row {row} was told before without the block {block!r}, and "
             warnings.warn(message + "blocks cannot be changed later.", stacklevel=2)
             return
+
+
+def _warn_of_missing_blocks(campaign: Campaign) -> None:
+    record = campaign.pull_table()
+    if record["block"][record["round"] > 0].notna().any():
+        message = "Earlier rewards were told with --block, and these without."
+        warnings.warn(message, stacklevel=2)
 
 
 @click.command(short_help="Write the pending pulls again, as a plate.")

@@ -40,6 +40,8 @@ _MOST_DRAWN = 30
 def report(campaign: Campaign, output: str, top: int) -> None:
     """Write the status and its plots as one HTML file, which works offline."""
     path = Path(output)
+    if path.suffix.lower() not in ("", ".html", ".htm"):
+        raise ValueError(f"The report is a web page, so {output} must end in .html.")
     if output != "-" and path.is_file():
         with path.open("rb") as file:
             beginning = file.read(500)
@@ -75,6 +77,7 @@ def _render(campaign: Campaign, top: int) -> str:
         best_name=describe_best(facts),
         best_cells=[(name, cell_text(value)) for name, value in best],
         guarantee=facts["guarantee"],
+        epsilon=f"{facts['epsilon']:g}",
         progress=describe_progress(facts),
         rows=rows,
         numeric=numeric,

@@ -63,6 +63,7 @@ def gather_facts(campaign: Campaign, top: int) -> Facts:
         "best_arm": identifier.best_arm_,
         "best_name": leaders[0]["name"],
         "n_pulls": identifier.n_pulls_,
+        "n_observed": int((campaign.pull_table()["round"] == 0).sum()),
         "n_pending": len(identifier.pending()),
         "done": bool(identifier.done_),
         "guarantee": asdict(guarantee) | {"text": str(guarantee)},
@@ -89,12 +90,15 @@ def describe_progress(facts: Facts) -> str:
     pulls = f"{count(facts['n_pulls'], 'pull')} so far"
     if facts["budget"] is not None:
         pulls += f", of a budget of {facts['budget']:,}"
+    if facts["n_observed"]:
+        pulls += f"; {facts['n_observed']:,} more observed"
     arms = f"{facts['n_in_play']:,} of {count(facts['n_arms'], 'arm')} in play"
     if facts["n_excluded"]:
         arms += f", {facts['n_excluded']:,} excluded"
     goal = "lowest" if facts["minimize"] else "highest"
     if not facts["done"]:
-        stage = f"{facts['method']} is looking for the {goal} reward."
+        stage = f"{facts['method']} is looking for the {goal} reward"
+        stage += f", to within {facts['epsilon']:g}."
         if facts["n_pulls"] and not facts["leaders"]:
             stage += " It has no estimates until its first round is asked and told."
     elif facts["guarantee"]["met"] or facts["budget"] is None:

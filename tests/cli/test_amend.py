@@ -45,6 +45,22 @@ def test_observe_refuses_rows_without_one_arm(lab, plate, text, message):
     assert observed(lab) == []
 
 
+def test_a_mended_observation_is_not_added_beside_its_typo(lab, plate):
+    Path("old.csv").write_text("arm,reward\n0,1\n4,66\n")
+    lab("observe c.db old.csv")
+    Path("old.csv").write_text("arm,reward\n0,1\n4,56\n")
+    pull = lab.table("pulls c.db")[-1]["pull"]
+    said = lab.refuses("observe c.db old.csv")
+    assert "row 3: " in said
+    assert f"66 ({pull})" in said
+    lab("correct c.db", pull, 56)
+    assert "Nothing changed" in lab("observe c.db old.csv").stdout
+    Path("replicate.csv").write_text("arm,reward\n4,57\n")
+    lab("observe c.db replicate.csv")
+    assert observed(lab) == [(0, 1), (4, 56), (4, 57)]
+    assert "0 pulls so far; 3 more observed; 6 pending" in lab("status c.db").stdout
+
+
 def test_a_plate_is_not_observed_by_mistake(lab, plate):
     assert "Give it to tell" in lab.refuses("observe c.db plate.csv")
 
@@ -71,6 +87,23 @@ def test_correct_one_reward_or_a_plate(lab, plate):
     assert f"{second}: -3 is now 33" in lab("correct c.db plate.csv").stdout
     assert lab.rewards() == {row["pull"]: float(row["reward"]) for row in plate}
     assert "Nothing changed" in lab("correct c.db plate.csv").stdout
+
+
+def test_correct_explains_what_it_cannot_do(lab, plate):
+    first, second = plate[0]["pull"], plate[1]["pull"]
+    lab("cancel c.db", first)
+    lab("tell c.db plate.csv")
+    assert "Give the result to observe" in lab.refuses("correct c.db", first, 1)
+    assert "cannot be made blank" in lab.refuses("correct c.db", second, "")
+    assert "No such option" in lab.refuses("correct c.db plate.csv --block day")
+
+
+def test_exclude_takes_alternatives_and_counts_what_it_cancels(lab, plate):
+    assert "No arm has id=7" in lab.refuses("exclude c.db id=00120 id=7")
+    said = lab("exclude c.db loading=0.5 loading=2.5 base=NA").stdout
+    assert said.endswith("Cancelled 2 pending pulls of those.\n")
+    with Campaign.open("c.db") as campaign:
+        assert campaign.excluded.tolist() == [3, 5]
 
 
 def test_exclude(lab, plate):

@@ -265,7 +265,7 @@ def test_blocks_that_come_too_late_are_pointed_out(lab):
     lab.save("all.csv", rows)
     lab("tell c.db first.csv --block day")
     assert not lab("tell c.db first.csv --block day").stderr
-    lab("tell c.db all.csv")
+    assert "and these without" in lab("tell c.db all.csv").stderr
     assert "Row 4 was told before" in lab("tell c.db all.csv --block day").stderr
 
 
@@ -289,6 +289,10 @@ def test_a_merged_reward_is_not_counted_for_each_row(lab, plate):
 def test_a_typed_reward_has_no_row(lab, plate):
     said = lab.refuses("correct c.db", plate[0]["pull"], "abc")
     assert said == "Error: reward is 'abc', not a number."
+
+
+def test_status_names_the_epsilon_that_is_sought(lab, plate):
+    assert "to within 5." in " ".join(lab("status c.db").stdout.split())
 
 
 def test_status_says_why_there_are_no_estimates(lab, plate):

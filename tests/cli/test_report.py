@@ -38,3 +38,15 @@ def test_the_report_stands_alone_and_keeps_names_as_text(lab):
     assert [link.startswith(prefix) for link in page.links] == [True] * 4
     leaders = ElementTree.fromstring(base64.b64decode(page.links[0][len(prefix) :]))
     assert {f"{name} / {i}" for i, name in enumerate(NAMES)} <= set(leaders.itertext())
+    assert "is within 0.1 of the best." in "".join(page.texts)
+
+
+def test_a_report_is_not_named_as_another_format(lab, plate):
+    assert "must end in .html" in lab.refuses("report c.db -o report.pdf")
+    assert not Path("report.pdf").exists()
+
+
+def test_another_page_is_not_overwritten(lab, plate):
+    Path("report.html").write_text("<p>Mine</p>")
+    assert "is not a report" in lab.refuses("report c.db")
+    assert Path("report.html").read_text() == "<p>Mine</p>"

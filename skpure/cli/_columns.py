@@ -137,7 +137,10 @@ def _refuse_rows_that_are_no_arms(table: Table, names: Sequence[str]) -> None:
     if len(words) != 1 or len(last) < 2:
         return
     n_lone_gaps = sum(not cells[-1] and all(cells[:-1]) for cells in columns)
-    if _TOTAL.fullmatch(words[0]) or (n_lone_gaps >= 2 and not any(last[1:])):
+    # In text, an arm with blank cells still has its delimiters.
+    is_bare = bool(table.delimiter and table.rows) and len(table.rows[-1]) == 1
+    is_note = n_lone_gaps >= (1 if is_bare else 2) and not any(last[1:])
+    if is_note or _TOTAL.fullmatch(words[0]):
         raise table.error(
             -1,
             "this looks like a total or a note, not an arm. Delete it, or name the "

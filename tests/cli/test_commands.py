@@ -65,6 +65,14 @@ def test_init_points_out_repeated_rows_and_a_missing_noise(lab):
     assert "will not be certified" in said
 
 
+def test_a_note_under_two_columns_is_no_arm(lab):
+    arms = "ligand,base\nA,x\nA,y\nB,x\nB,y\n"
+    Path("arms.csv").write_text(arms + "Exported on Monday\n")
+    assert "row 6: this looks like" in lab.refuses("init c.db arms.csv --epsilon 1")
+    Path("arms.csv").write_text(arms + "B,\n")
+    assert "5 arms" in lab("init c.db arms.csv --epsilon 1").stdout
+
+
 def test_the_methods_are_all_the_identifiers():
     identifiers = {n for n in skpure.__all__ if hasattr(getattr(skpure, n), "start")}
     assert set(METHODS.values()) == identifiers

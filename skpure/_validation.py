@@ -5,8 +5,11 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
+from sklearn.utils.validation import validate_data
 
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 
@@ -54,9 +57,48 @@ def count_rows(X: Matrix) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
+def check_features(estimator: BaseEstimator, X: Matrix, **options: Any) -> Matrix:
+    """Return `X` as an array or a CSR matrix; if it has text, say how to encode it."""
+    try:
+        checked = validate_data(estimator, X, accept_sparse="csr", **options)
+        if checked.dtype.kind not in "biuf":
+            raise ValueError(f"X must hold numbers; got dtype {checked.dtype}.")
+        return checked
+    except (TypeError, ValueError):
+        if (found := _find_text(X)) is None:
+            raise
+    raise ValueError(
+        f"{type(estimator).__name__} needs numbers, but column {found[0]!r} of X "
+        f"has {found[1]!r}. Encode categories in an earlier Pipeline step: "
+        "OneHotEncoder() for every column, or a ColumnTransformer for some."
+    )
+
+
+def _find_text(X: Matrix) -> tuple[Any, str] | None:
+    """The first column with text that is no number, and that text."""
+    if not isinstance(X, pd.DataFrame | pd.Series | np.ndarray | list | tuple):
+        return None
+    try:
+        table = pd.DataFrame(X).select_dtypes(exclude="number")
+    except (TypeError, ValueError):
+        return None
+    for name, column in table.items():
+        for cell in column:
+            try:
+                if isinstance(cell, str):
+                    float(cell)
+            except ValueError:
+                return name, str(cell)
+    return None
+
+
 def check_arms(arms: ArrayLike, n_arms: int) -> IntArray:
     """Return `arms` as a vector of row indices below `n_arms`."""
     indices = np.atleast_1d(arms)
+    if indices.size and indices.dtype.kind == "b":
+        raise ValueError(
+            "arms must be integer row indices, not a mask: pass np.flatnonzero(mask)."
+        )
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise ValueError(
             "arms must be a one-dimensional array of integer row indices; got "

@@ -100,3 +100,8 @@ def test_fresh_pulls_are_not_the_lucky_ones_that_chose_the_arm():
         scoring=fresh_pulls_scorer(1),
     )
     assert abs(scores.mean()) < 0.4  # the winner's own pull averages 1.87
+
+
+def test_a_scorer_given_a_search_asks_for_its_best_estimator():
+    with pytest.raises(TypeError, match="best_estimator_"):
+        regret_scorer(GridSearchCV(PIPE, {}), X, MEANS)

@@ -1,7 +1,6 @@
 """A run that lives in a file."""
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_count, check_rewards
+from skpure._warn import warn
 from skpure.campaign._database import UNCHANGED
-from skpure.campaign._file import create_file, open_file
+from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, read_results
 from skpure.campaign._reading import CampaignReader
 from skpure.campaign._runners import read_claims
@@ -28,9 +28,9 @@ from skpure.identifiers._ledger import PENDING
 class Campaign(CampaignReader):
     """A run kept in an SQLite file, for work that takes days or several processes.
 
-    Make one with :meth:`create`, and come back to it with :meth:`open`. Each call is
-    on disk before it returns, and one that is refused changes nothing. Read more in
-    :doc:`/campaigns`.
+    Make one with :meth:`create`, and come back to it with :meth:`open`, which is the
+    same as ``Campaign(path)``. Each call is on disk before it returns, and one that is
+    refused changes nothing. Read more in :doc:`/campaigns`.
 
     Examples
     --------
@@ -79,7 +79,8 @@ class Campaign(CampaignReader):
         campaign : Campaign
             The campaign, open.
         """
-        module = create_file(Path(path).absolute(), estimator, X, table, metadata)
+        path = Path(path).expanduser().absolute()
+        module = create_file(path, estimator, X, table, metadata)
         return cls.open(path, module=module)
 
     @classmethod
@@ -98,7 +99,7 @@ class Campaign(CampaignReader):
         campaign : Campaign
             The campaign, open.
         """
-        return cls(*open_file(Path(path).resolve(), module))
+        return cls(path, module=module)
 
     def ask(self, n: int | None = None) -> IntArray:
         """Say which arms to pull next, and store them as pending.
@@ -236,8 +237,8 @@ class Campaign(CampaignReader):
 
         Parameters
         ----------
-        pulls : str or array-like of str
-            Ids of pending pulls.
+        pulls : str, array-like of str or DataFrame
+            Ids of pending pulls, or a plate of them.
         """
         with self._amending("cancel") as identifier:
             positions = self._ids.parse_all(pulls, self._ledger)
@@ -310,9 +311,8 @@ class Campaign(CampaignReader):
         try:
             self._store.conclude()
         except CampaignError as error:
-            warnings.warn(
+            warn(
                 "The rewards are saved, but not the conclusions from them, which the "
                 f"next ask or tell will draw. {str(error).removesuffix(UNCHANGED)}",
                 RuntimeWarning,
-                stacklevel=3,
             )

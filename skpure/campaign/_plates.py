@@ -85,7 +85,9 @@ class PullIds:
         return int(match[2]) - 1
 
     def parse_all(self, pulls: Any, ledger: Ledger) -> IntArray:
-        """The positions of one id or of several."""
+        """The positions of one id, of several, or of those on a plate."""
+        if isinstance(pulls, pd.DataFrame):
+            pulls = _column(pulls, "pull")
         ids = np.ravel(np.asarray(pulls, dtype=object))
         return np.array([self.parse(pull, ledger) for pull in ids], dtype=np.intp)
 

@@ -1,6 +1,7 @@
 """The half of a campaign that only reads its file."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms
 from skpure.campaign._arms import read_arms
 from skpure.campaign._codec import decoding
-from skpure.campaign._file import Header
+from skpure.campaign._file import open_file
 from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
@@ -25,9 +26,9 @@ from skpure.identifiers._ledger import STATUS_NAMES, Ledger
 class CampaignReader:
     """Every answer reflects the file as it is now, whoever wrote to it."""
 
-    def __init__(self, header: Header, store: Store) -> None:
-        self._header, self._store = header, store
-        self._ids = PullIds(header.code)
+    def __init__(self, path: str | os.PathLike[str], *, module: Any = None) -> None:
+        self._header, self._store = open_file(Path(path).expanduser().resolve(), module)
+        self._ids = PullIds(self._header.code)
         self._closed = False
 
     @property

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from skpure._warn import warn
 from skpure.campaign._codec import Codec, decoding
 from skpure.campaign._database import Database
 from skpure.exceptions import CampaignError
@@ -90,7 +91,7 @@ class Store:
                 self._adopt(self._saved)
                 raise
             for warning in self._warnings:
-                warnings.warn(warning.message, stacklevel=4)
+                warn(warning.message)
 
     @contextmanager
     def deferring_warnings(self) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """What all embeddings share: checking, truncating and transforming."""
 
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Self
@@ -13,11 +12,12 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
-from skpure._validation import check_count, draw_entropy
+from skpure._validation import check_count, check_features, draw_entropy
+from skpure._warn import warn
 from skpure.embeddings._factors import Factors, Request
 from skpure.embeddings._rows import canonical, distinct_rows, stored_width, take
 from skpure.embeddings._spectrum import cut_points, fix_basis
@@ -113,9 +113,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self.n_components_
 
     def _check_input(self, X: Matrix, *, reset: bool) -> Matrix:
-        X = validate_data(self, X, accept_sparse="csr", reset=reset)
-        if X.dtype.kind not in "biuf":
-            raise ValueError(f"X must hold numbers; got dtype {X.dtype}.")
+        X = check_features(self, X, reset=reset)
         return canonical(X) if sparse.issparse(X) else X
 
     def _checked_n_components(self) -> int | str | None:
@@ -154,7 +152,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return factors.features
 
     def _warn_of_truncation(self, shape: tuple[int, int], n_kept: int) -> None:
-        warnings.warn(
+        warn(
             f"X is {shape[0]:,} x {shape[1]:,}, too large to embed exactly, so "
             f"{type(self).__name__} kept {n_kept} components and cut a "
             f"norm of up to residual_ = {self.residual_:.3g} from a row. An "
@@ -163,7 +161,6 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "embedding=, or give the identifier misspecification=C * residual_. "
             "Set n_components to choose the size yourself.",
             TruncationWarning,
-            stacklevel=4,
         )
 
 

@@ -20,6 +20,13 @@ MAX_RANK = 10_000
 MAX_ENTRIES = 500_000_000
 
 
+def auto_rank(full_rank: int, height: int) -> int:
+    """Return how many of `full_rank` columns of this height "auto" computes."""
+    rank = int(np.clip(AUTO_ENTRIES // height, *AUTO_RANKS))
+    is_small = full_rank <= min(AUTO_EXACT_RANK, AUTO_ENTRIES // height)
+    return full_rank if is_small or full_rank <= rank + 1 else rank
+
+
 @dataclass(frozen=True)
 class Request:
     """The rows to embed, grouped by `distinct_rows`, and the size wanted."""
@@ -35,12 +42,11 @@ class Request:
         `n_weights` is the number of weights that each component needs.
         """
         height = max(len(self.inverse), n_weights)
-        rank = int(np.clip(AUTO_ENTRIES // height, *AUTO_RANKS))
+        rank = auto_rank(full_rank, height)
         if isinstance(self.n_components, int):
             # The last components of an approximation are its worst.
             rank = max(rank, self.n_components * 5 // 4)
-        is_small = full_rank <= min(AUTO_EXACT_RANK, AUTO_ENTRIES // height)
-        if self.n_components is None or is_small or full_rank <= rank + 1:
+        if self.n_components is None or full_rank <= rank + 1:
             self._check_size(height, full_rank)
             return None
         self._check_size(height, rank)

@@ -81,7 +81,7 @@ class AdaptiveElimination(LinearElimination):
         self.embedding = embedding
 
     def _prepare(self, X: Matrix) -> dict[str, Any]:
-        if isinstance(self.C, str) and self.C != "auto":
+        if isinstance(self.C, str | None) and self.C != "auto":
             raise ValueError(f'C must be a positive number or "auto"; got {self.C!r}.')
         C = None if self.C == "auto" else check_number(self.C, "C")
         slack = check_number(self.misspecification, "misspecification", allow_zero=True)

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 from tqdm.auto import tqdm
 
 from skpure._guarantee import Guarantee
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
-from skpure._validation import check_count, count_rows
+from skpure._validation import check_count, check_features, count_rows
 from skpure.identifiers._assumptions import (
     noise_assumptions,
     noise_doubts,
@@ -73,6 +72,10 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
     def _intervals(self) -> dict[str, FloatArray]:
         """``lower``, ``upper`` and ``p_good``, where the method has them."""
         return {}
+
+    def _least_rewards(self) -> int | None:
+        """How many rewards a claim needs, or None if it waits for a round."""
+        return None
 
     def fit(self, X: Matrix, y: Any) -> Self:
         """Run to the end: exactly ``start(X, y).run(y)``.
@@ -227,7 +230,7 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
             )
         claim = None if self._violation else self._claim()
         if claim is None:
-            reason = self._violation or "There are too few rewards to claim anything."
+            reason = self._violation or self._why_no_claim()
             return Guarantee("none", math.inf, setting.delta, False, (), reason)
         doubts = claim.doubts + (noise_doubts(run) if self._can_certify else ())
         epsilon = min(float(claim.epsilon), setting.width or math.inf)
@@ -239,6 +242,24 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
             noise_assumptions(run) + claim.assumptions,
             " ".join(doubts),
         )
+
+    def _why_no_claim(self) -> str:
+        run = self._run
+        rewards = run.sample().rewards
+        if not (rewards.size or self._waits_for_rounds):
+            return "There are no rewards yet."
+        least = self._least_rewards() if rewards.size else None
+        in_round = self._waits_for_rounds and run.round_is_open
+        if in_round or least is None or rewards.size >= least:
+            return "No round that supports a claim is complete yet."
+        reason = (
+            f"There are too few rewards to claim anything: {rewards.size:,}, where "
+            f"the model needs {least:,}"
+        )
+        unbounded = run.setting.noise is None and not run.notes.from_table
+        if unbounded and np.ptp(rewards) == 0:
+            reason += " (or fewer, once they differ or if you give reward_range)"
+        return f"{reason}."
 
     @property
     def n_pulls_(self) -> int:
@@ -336,9 +357,7 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         return float(means[run.allowed].max() - means[self.best_arm_])
 
     def _check_X(self, X: Matrix, *, reset: bool) -> Matrix:
-        return validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=np.float64
-        )
+        return check_features(self, X, reset=reset, dtype=np.float64)
 
     def _export(self) -> dict[str, Any]:
         """All that an unfitted clone needs to go on, as arrays and JSON values."""

@@ -1,6 +1,5 @@
 """Search with a model, then prove the answer with e-processes."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from skpure._inference.linear_forecast import linear_forecast
 from skpure._inference.tally import Sample
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
+from skpure._warn import warn
 from skpure.identifiers._assumptions import find_violation, noise_doubts
 from skpure.identifiers._audit import (
     ENOUGH_REPEATS,
@@ -148,13 +148,12 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         super()._start(X, y)
         fewest, run = self._proof.fewest_pulls(), self._run
         if self._budget < fewest and not run.state.finished and run.n_allowed > 1:
-            warnings.warn(
+            warn(
                 f"A certificate for {run.n_allowed:,} arms needs {fewest:,} pulls or "
                 f"more, and max_pulls is {self._budget:,}. The run will search, and "
-                "its guarantee will be an estimate. Raise max_pulls, give C, or use "
-                "BayesianIdentifier.",
+                "its guarantee will be an estimate at best. Raise max_pulls, give C, "
+                "or use BayesianIdentifier.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
     def _initial_state(self) -> CertifiedState:

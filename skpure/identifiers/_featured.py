@@ -49,7 +49,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         self.embedding_ = self._seeded_clone(self.embedding)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
-            Z = _check_features(self.embedding_.fit_transform(X))
+            Z = _check_output(self.embedding_.fit_transform(X))
         last = split_pipeline(self.embedding_)[1]
         if self._trusts_features and any(
             step is not last and getattr(step, "residual_", 0)
@@ -86,7 +86,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
             return X
         if not hasattr(self, "embedding_"):
             raise ValueError(CANNOT_PREDICT)
-        return _check_features(self.embedding_.transform(X))
+        return _check_output(self.embedding_.transform(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,7 +97,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
         return tags
 
 
-def _check_features(Z: Any) -> Matrix:
+def _check_output(Z: Any) -> Matrix:
     return check_array(Z, accept_sparse="csr", dtype=np.float64, input_name="embedding")
 
 

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from skpure._typing import FloatArray, IntArray, Matrix
+from skpure.embeddings._factors import auto_rank
 from skpure.embeddings._rows import dense, distinct_rows
 from skpure.embeddings._spectrum import cut_points
 from skpure.embeddings._svd import SVDEmbedding
@@ -28,7 +29,8 @@ def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
     """
     first, point_of = distinct_rows(Z)
     steps = [_Centre(), SVDEmbedding(random_state=seed)]
-    if sparse.issparse(Z):  # centring would fill it in, so compress it first
+    # Centring fills in a sparse matrix, so compress it first if that makes it smaller.
+    if sparse.issparse(Z) and most_columns(Z, len(first)) < Z.shape[1]:
         steps.insert(0, SVDEmbedding(random_state=seed))
     rotation = make_pipeline(*steps)
     with warnings.catch_warnings(), config_context(transform_output="default"):
@@ -49,10 +51,17 @@ def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
     return geometry, rotation
 
 
+def most_columns(Z: Matrix, n_distinct: int) -> int:
+    """A bound on the width of the points of `order_features`, without its work."""
+    n_columns = len(np.unique(Z.indices)) if sparse.issparse(Z) else Z.shape[1]
+    return auto_rank(min(n_distinct, n_columns), n_distinct)
+
+
 class _Centre(TransformerMixin, BaseEstimator):
     """Centres by way of the first row, so that constant columns become exactly 0."""
 
-    def fit(self, X: FloatArray, y: None = None) -> Self:
+    def fit(self, X: Matrix, y: None = None) -> Self:
+        X = dense(X)
         self.origin_ = X[0].copy()
         self.mean_ = (X - self.origin_).mean(axis=0)
         return self

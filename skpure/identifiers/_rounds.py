@@ -1,7 +1,6 @@
 """The ask/tell engine: opens a method's rounds, keeps the ledger, closes them."""
 
 import copy
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from skpure._inference.tally import Sample
 from skpure._typing import IntArray
 from skpure._validation import check_arms, check_count, check_rewards
+from skpure._warn import warn
 from skpure.exceptions import AssumptionWarning
 from skpure.identifiers._assumptions import find_out_of_range, find_violation
 from skpure.identifiers._ledger import CANCELLED, PENDING, TOLD, UNASKED
@@ -268,8 +268,7 @@ class Rounds(ABC, Generic[S]):
         return [entry | {"n_pulls": totals[entry["round"]]} for entry in history]
 
     def _warn_withdrawn(self) -> None:
-        message = f"The guarantee is withdrawn. {self._violation}"
-        warnings.warn(message, AssumptionWarning, stacklevel=5)
+        warn(f"The guarantee is withdrawn. {self._violation}", AssumptionWarning)
 
     def _warn_if_short(self) -> None:
         run = self._run
@@ -282,4 +281,4 @@ class Rounds(ABC, Generic[S]):
                 "Raise epsilon, or set max_pulls to what you can afford."
             )
         if message:
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            warn(message, ConvergenceWarning)

@@ -17,6 +17,10 @@ from skpure.oracles._base import Arrival, Arrivals, BaseOracle
 from skpure.oracles._caller import Caller, Failure, MalformedResult, not_finite
 
 _LOCAL_BACKENDS = ("LokyBackend", "SequentialBackend", "ThreadingBackend")
+_TAKES_AN_ARRAY = (
+    "The function was given an array of row indices. If it takes a single one, pass "
+    "Oracle(func, n_arms, vectorized=False)."
+)
 
 
 class Oracle(BaseOracle):
@@ -137,8 +141,10 @@ class Oracle(BaseOracle):
                 rewards = caller.call(ids, caller.rng(first_draw))
             except MalformedResult:
                 raise
-            except Exception:
+            except Exception as error:
                 if self.on_failure == "raise":
+                    if first_draw == 0 and isinstance(error, TypeError | ValueError):
+                        error.add_note(_TAKES_AN_ARRAY)
                     raise
                 # Redrawing every call that raises would hide a flaky arm's failures.
                 self._calls_singly = caller.substitute is not None

@@ -1,11 +1,12 @@
 """Oracles whose true means are known."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from sklearn.utils import check_array
 
 from skpure._typing import FloatArray, IntArray, Seed
@@ -125,6 +126,11 @@ class ResampleOracle(SimulatedOracle):
         reward_range: tuple[float, float] | None = None,
         random_state: Seed = None,
     ) -> None:
+        if isinstance(samples, Mapping | SeriesGroupBy | DataFrameGroupBy):
+            raise TypeError(
+                "samples must list each arm's rewards in the order of the rows of X; "
+                f"got a {type(samples).__name__}, whose order may be another."
+            )
         if getattr(samples, "ndim", 1) == 2:  # a DataFrame iterates over its header
             samples = np.asarray(samples)
         rows = [_check_vector(row, f"samples[{i}]") for i, row in enumerate(samples)]

@@ -86,7 +86,7 @@ class LeadersDisplay(Display):
         summary = identifier_of(estimator).summary()
         leaders = summary.head(check_count(n_arms, "n_arms"))
         if names is not None:
-            every_name = np.asarray(names, dtype=object)
+            every_name = np.atleast_1d(np.asarray(names, dtype=object))
             if len(every_name) != len(summary):
                 raise ValueError(
                     f"Got {len(every_name)} names for {len(summary)} arms; give one "

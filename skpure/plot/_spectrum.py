@@ -18,7 +18,7 @@ class SpectrumDisplay(Display):
     Parameters
     ----------
     singular_values : array-like of shape (n_components,)
-        An embedding's ``singular_values_``.
+        An embedding's ``singular_values_``, or a campaign's ``spectrum``.
 
     Attributes
     ----------
@@ -60,7 +60,8 @@ class SpectrumDisplay(Display):
         if values is None:
             raise ValueError(
                 f"This {type(estimator).__name__} has no fitted embedding. To see the "
-                "spectrum of X itself, pass SVDEmbedding().fit(X)."
+                "spectrum of X itself, pass SVDEmbedding().fit(X). For a campaign, "
+                "use SpectrumDisplay(campaign.spectrum).plot()."
             )
         return cls(values).plot(ax)
 
@@ -70,7 +71,8 @@ class SpectrumDisplay(Display):
         ax.set(xlabel="Component", ylabel="Singular value")
         self.line_ = None
         if not values.size:
-            say_instead(ax, "Every feature is zero")
+            absent = self.singular_values is None
+            say_instead(ax, "No embedding" if absent else "Every feature is zero")
             return
         style = ".-" if len(values) <= 100 else "-"
         components = np.arange(1, len(values) + 1)

@@ -186,3 +186,21 @@ def test_a_relative_path_survives_a_change_of_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path.parent)
     assert campaign.run(simulator()).identifier.done_
     assert [file.name for file in tmp_path.iterdir()] == ["50% é #1 [a].db"]
+
+
+def test_a_path_may_begin_at_home_and_be_given_to_the_class(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    Campaign.create("~/screen.db", ActionElimination(), X).close()
+    assert Campaign("~/screen.db").path == (tmp_path / "screen.db").resolve()
+
+
+def test_a_whole_plate_can_be_cancelled(screen):
+    kept, dropped = screen.ask_table(3), screen.ask_table(4)
+    screen.cancel(dropped)
+    assert screen.pending_table()["pull"].tolist() == kept["pull"].tolist()
+
+
+def test_a_mask_of_arms_is_told_how_to_become_indices(screen, conditions):
+    with pytest.raises(ValueError, match="flatnonzero"):
+        screen.exclude(conditions["ligand"] == "XPhos")

@@ -161,3 +161,12 @@ def test_missing_values_are_named(make, container, value, word):
 def test_bad_n_components_is_named(make, n_components):
     with pytest.raises((TypeError, ValueError), match="n_components"):
         make(n_components=n_components).fit(np.eye(3))
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_a_column_of_text_is_named(dtype):
+    table = pd.DataFrame(
+        {"dose": [1, 2], "base": pd.Series(["KOH", "DBU"], dtype=dtype)}
+    )
+    with pytest.raises(ValueError, match=r"'base' of X has 'KOH'.*OneHotEncoder"):
+        MercerEmbedding().fit(table)

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import skpure
 from skpure import CertifiedIdentifier
-from skpure.exceptions import AssumptionWarning
+from skpure.exceptions import AssumptionWarning, TruncationWarning
 from skpure.identifiers._amendments import cancel, correct, exclude, observe
 from skpure.oracles import BernoulliOracle, GaussianOracle
 
@@ -211,6 +212,25 @@ def test_a_pool_past_the_limits_is_refused(C, limit, monkeypatch):
     monkeypatch.setattr(f"skpure.identifiers.{limit}", 4)
     with pytest.raises(ValueError, match=r"at most 4\b.*BayesianIdentifier"):
         make(C).start(X)
+
+
+def test_the_size_is_refused_before_the_svd_and_the_advice_works(monkeypatch):
+    monkeypatch.setattr("skpure.identifiers._certified_linear.MAX_VALUES", 120)
+    wide = sparse.random(40, 500, density=0.1, format="csr", random_state=0)
+    make(1, embedding=skpure.SVDEmbedding(n_components=3)).start(wide)
+    make(1).start(wide[:, :3] @ sparse.eye(3, 500))  # empty columns do not count
+    monkeypatch.delattr("skpure.identifiers._certified_linear.order_features")
+    with pytest.raises(ValueError, match=r"40 times 40.*n_components=3\)"):
+        make(1).start(wide)
+
+
+def test_features_cut_too_short_for_epsilon_warn(monkeypatch):
+    monkeypatch.setattr("skpure.embeddings._factors.AUTO_EXACT_RANK", 5)
+    monkeypatch.setattr("skpure.embeddings._factors.AUTO_RANKS", (5, 5))
+    wide = sparse.random(40, 500, density=0.1, format="csr", random_state=0)
+    with pytest.warns(TruncationWarning, match="The 5 components.*every arm"):
+        make(1).start(wide)
+    make(1, epsilon=0.1).start(sparse.hstack([1e-3 * wide, np.c_[np.arange(40)]]))
 
 
 @pytest.mark.parametrize(

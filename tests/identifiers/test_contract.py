@@ -363,3 +363,39 @@ def test_one_block_label_applies_to_a_whole_plate():
         arms = run.ask(30)
         run.tell(arms, oracle()(arms), blocks)
     assert_same_run(*runs)
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, np.array, list])
+def test_text_is_refused_with_a_way_to_encode_it(identifier, container):
+    with pytest.raises(ValueError, match=r"column 1 of X has 'KOH'.*OneHotEncoder"):
+        identifier.start(container([[20, "3"], [60, "KOH"]]))
+
+
+def test_an_open_round_is_why_there_is_no_claim(certifier):
+    certifier.set_params(noise=0.1).start(X)
+    arms = certifier.ask(4)[:3]
+    certifier.tell(arms, MEANS[arms])
+    assert "is complete yet" in certifier.guarantee_.reason
+
+
+def test_the_model_says_how_many_rewards_a_claim_needs():
+    finder = skpure.BayesianIdentifier(max_pulls=5).start(X)
+    assert "no rewards yet" in finder.guarantee_.reason
+    assert "5, where the model needs 20." in finder.run(oracle()).guarantee_.reason
+
+
+def test_equal_rewards_of_unknown_noise_are_said_to_need_more():
+    found = skpure.BayesianIdentifier(max_pulls=24).fit(X, lambda arms: 0.0 * arms)
+    assert "24, where the model needs 1,000 (or fewer" in found.guarantee_.reason
+
+
+def test_a_warning_points_at_the_caller_through_a_pipeline():
+    finder = skpure.ActionElimination(reward_range=(5, 6), max_pulls=24)
+    with pytest.warns(skpure.exceptions.AssumptionWarning) as caught:
+        make_pipeline(skpure.SVDEmbedding(), finder).fit(X, oracle())
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_other_kind_of_unknown_C_names_the_right_one():
+    with pytest.raises(ValueError, match='number or "auto"; got None'):
+        skpure.AdaptiveElimination(C=None).start(X)

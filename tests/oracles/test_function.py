@@ -265,3 +265,9 @@ def test_a_run_goes_on_after_a_worker_dies():
     assert found.run(Oracle(float, 3, vectorized=False)).best_arm_ == 2
     assert found.n_pulls_ == 3
     assert "retrying" in str(found.guarantee_)
+
+
+def test_a_function_of_one_arm_is_told_how_to_say_so():
+    with pytest.raises(ValueError, match="truth value") as raised:
+        ActionElimination().fit(ARMS, lambda arm: 1 if arm == 2 else 0)
+    assert "vectorized=False" in raised.value.__notes__[0]

@@ -61,3 +61,9 @@ def test_a_data_frame_gives_one_arm_a_row():
 def test_bad_input_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("samples", [{0: [1, 2]}, pd.Series([1, 2]).groupby([0, 0])])
+def test_samples_by_key_are_refused(samples):
+    with pytest.raises(TypeError, match="order of the rows of X"):
+        ResampleOracle(samples)

@@ -133,3 +133,19 @@ def test_the_allocation_legend_covers_no_arm():
     display = AllocationDisplay(summary).plot()
     display.figure_.draw_without_rendering()
     assert display.ax_.get_legend().get_window_extent().y0 >= display.ax_.bbox.y1 - 1
+
+
+def test_one_name_for_all_arms_is_refused():
+    with pytest.raises(ValueError, match="one for every row"):
+        LeadersDisplay.from_estimator(ActionElimination().start(X), names="ligand")
+
+
+def test_the_advice_for_a_campaigns_spectrum_works(tmp_path):
+    finder = BayesianIdentifier(embedding=SVDEmbedding())
+    campaign = skpure.Campaign.create(tmp_path / "with.db", finder, X)
+    with pytest.raises(ValueError, match=r"SpectrumDisplay\(campaign.spectrum\)"):
+        SpectrumDisplay.from_estimator(campaign.identifier)
+    assert SpectrumDisplay(campaign.spectrum).plot().line_ is not None
+    bare = skpure.Campaign.create(tmp_path / "without.db", BayesianIdentifier(), X)
+    (text,) = SpectrumDisplay(bare.spectrum).plot().ax_.texts
+    assert text.get_text() == "No embedding"

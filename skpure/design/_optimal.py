@@ -1,7 +1,5 @@
 """The public entry to the solver: it checks the input, and reports a wide gap."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -10,6 +8,7 @@ from sklearn.utils import check_array
 
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure._validation import check_arms, check_number
+from skpure._warn import warn
 from skpure.design._solver import LEAST_TOL, Design, solve_design, solve_for_rows
 
 # The solver holds about ten dense copies of Z, and its time grows with the rank cubed.
@@ -86,11 +85,10 @@ def optimal_design(
         design = solve_design(Z, _check_indices(targets, len(Z)), tol)
     if design.value > (1 + tol) * design.lower_bound:
         gap = design.value / design.lower_bound - 1
-        warnings.warn(
+        warn(
             f"The design's value exceeds its lower bound by a share of {gap:.2g}, more "
             f"than tol={tol}. Both bounds hold. Raise tol, or use fewer targets.",
             ConvergenceWarning,
-            stacklevel=2,
         )
     return design
 

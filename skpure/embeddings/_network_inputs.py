@@ -1,21 +1,26 @@
 """Put the arms' features on the scale at which a fresh network learns well."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from skpure._typing import BoolArray, FloatArray, Matrix
-from skpure.embeddings._rows import dense, row_blocks, squared_norms, take
+from skpure._row_blocks import row_blocks
+from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
+from skpure.embeddings._rows import dense, squared_norms, take
 
 
 @dataclass(frozen=True)
 class InputMap:
-    """The map from a row x to ``(x - shift) * scale``, followed by `constants`."""
+    """The map from a row x to ``(x - shift) * scale``, followed by `constants`.
+
+    First, each row (column, anchor, knee) of `logs` puts a column on a log scale.
+    """
 
     shift: FloatArray
     scale: FloatArray
     constants: FloatArray
+    logs: FloatArray = field(default_factory=lambda: np.empty((0, 3)))
 
     @classmethod
     def identity(cls, X: Matrix) -> Self:
@@ -26,6 +31,11 @@ class InputMap:
     def to_unit_ball(cls, X: Matrix) -> Self:
         """Remove each column's offset and unit, and make the longest row 1 long."""
         low, high = (np.ravel(dense(v)).astype(float) for v in (X.min(0), X.max(0)))
+        shift = np.ravel(X.mean(axis=0, dtype=np.float64))
+        logs = _find_log_scales(X)
+        logged, values = _take_logs(X, logs)
+        low[logged], high[logged] = values.min(axis=0), values.max(axis=0)
+        shift[logged] = values.mean(axis=0)
         # Stretching a column that varies by rounding alone would make noise a feature.
         varies = high - low > 1e-13 * np.maximum(high, -low)
         ranges = np.where(varies, high - low, 0)
@@ -34,8 +44,7 @@ class InputMap:
             columns = narrow[part]
             ranges[columns[_holds_jitter(dense(X[:, columns]))]] = ranges.max()
         scale = np.divide(1, ranges, out=np.zeros(len(low)), where=varies)
-        shift = np.ravel(X.mean(axis=0, dtype=np.float64))
-        by_range = cls(shift, scale, np.empty(0))
+        by_range = cls(shift, scale, np.empty(0), logs)
         blocks = (by_range(X[rows]) for rows in row_blocks(*X.shape))
         longest = max(squared_norms(block).max() for block in blocks) ** 0.5
         return replace(by_range, scale=scale / (longest or 1.0))
@@ -50,7 +59,9 @@ class InputMap:
         if np.allclose(squared_norms(X), 1, rtol=0, atol=1e-6):
             return cls.identity(X)
         ball = cls.to_unit_ball(X)
-        return cls(ball.shift, ball.scale * 0.5**0.5, np.array([0.5**0.5]))
+        return replace(
+            ball, scale=ball.scale * 0.5**0.5, constants=np.array([0.5**0.5])
+        )
 
     @property
     def n_outputs(self) -> int:
@@ -61,10 +72,48 @@ class InputMap:
         """Return the mapped rows as a dense array."""
         inputs = np.empty((X.shape[0], self.n_outputs))
         scaled = inputs[:, : len(self.shift)]
-        np.subtract(dense(take(X, slice(None))), self.shift, out=scaled)
+        scaled[:] = dense(take(X, slice(None)))
+        logged, values = _take_logs(scaled, self.logs)
+        scaled[:, logged] = values
+        scaled -= self.shift
         scaled *= self.scale
         inputs[:, len(self.shift) :] = self.constants
         return inputs
+
+
+def _find_log_scales(X: Matrix) -> FloatArray:
+    """Find the columns that crowd against one end, as a dilution series does.
+
+    A network cannot tell those rows apart. Each knee moves its column's median to the
+    middle. Ties and tight clusters, which no logarithm spaces evenly, are left alone.
+    """
+    filled = np.flatnonzero(np.ravel((X != 0).sum(axis=0)) > X.shape[0] / 2)
+    found = []
+    for part in row_blocks(len(filled), X.shape[0]):
+        ordered = np.sort(dense(X[:, filled[part]]).astype(float), axis=0)
+        ends = ordered[[0, -1]]
+        distances = np.abs(ends - np.median(ordered, axis=0))
+        near, far = np.sort(distances, axis=0)
+        for j in np.flatnonzero((near > 1e-13 * far) & (near < far / 8)):
+            anchor = ends[distances[:, j].argmin(), j]
+            knee = near[j] ** 2 / (far[j] - near[j])
+            logs = _symmetric_log(ordered[:, j], anchor, knee)
+            if np.mean(logs == 0) < 0.3 and np.diff(logs).max() < 0.4 * np.ptp(logs):
+                found.append((filled[part][j], anchor, knee))
+    return np.reshape(found, (-1, 3))
+
+
+def _take_logs(X: Matrix, logs: FloatArray) -> tuple[IntArray, FloatArray]:
+    """Return the columns named in `logs`, and their values on a log scale."""
+    columns = logs[:, 0].astype(np.intp)
+    return columns, _symmetric_log(dense(X[:, columns]), logs[:, 1], logs[:, 2])
+
+
+def _symmetric_log(
+    values: FloatArray, anchor: FloatArray | float, knee: FloatArray | float
+) -> FloatArray:
+    """Increase linearly within `knee` of `anchor`, and logarithmically beyond."""
+    return np.sign(values - anchor) * np.log1p(np.abs(values - anchor) / knee)
 
 
 def _holds_jitter(columns: FloatArray) -> BoolArray:

@@ -174,7 +174,7 @@ class NeuralElimination(BaseElimination[NeuralState]):
             allocation = check_number(allocation, "allocation")
         embedding = self._unfitted_embedding()
         if embedding.random_state is None:
-            embedding.random_state = int(self._run.rng(0).integers(2**31))
+            embedding.random_state = self._run.seed()
         X = embedding._check_input(X, reset=True).copy()
         if X.shape[0] > MAX_ARMS and embedding.n_components in ("auto", None):
             raise ValueError(

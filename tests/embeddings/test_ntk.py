@@ -235,6 +235,20 @@ def test_a_narrow_column_is_stretched_unless_it_holds_jitter(container):
     assert_allclose(ranges / ranges[0], [1, 1, 1, 0], atol=1e-4)
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (-1e-3, 7)])
+def test_a_dilution_series_is_spaced_evenly(container, unit, offset):
+    rng = np.random.default_rng(0)
+    clusters = (np.arange(21) > 15) + 1e-5 * rng.random(21)
+    rows = np.c_[unit * 2.0 ** np.arange(21) + offset, clusters, np.eye(21)]
+    to_inputs = NTKEmbedding(width=4).fit(container(rows))._model.to_inputs
+    inputs = to_inputs(container(rows))
+    steps = np.diff(inputs[:, 0])
+    assert_allclose(steps, steps[0], rtol=1e-4)
+    assert np.corrcoef(inputs[:, 1], clusters)[0, 1] == pytest.approx(1)
+    assert np.isfinite(to_inputs(-rows)).all()
+
+
 @pytest.mark.parametrize("rows", [np.ones((1, 3)), np.zeros((4, 2)), np.eye(3) > 0])
 @pytest.mark.parametrize("init", ["default", "symmetric"])
 def test_degenerate_rows(rows, init):

@@ -72,6 +72,12 @@ def test_the_defaults_find_a_peak_in_any_units(X, unit, offset):
         assert_allclose((estimates - offset) / unit, MEANS, atol=0.25)
 
 
+def test_a_peak_among_the_lowest_of_doses_that_span_decades():
+    found = NeuralElimination(random_state=0).fit(10 ** (6 * DOSES), oracle())
+    assert regret(found) <= 0.1
+    assert_allclose(found.predict(10 ** (6 * DOSES)), MEANS, atol=0.25)
+
+
 def test_the_theorys_network_finds_the_peak():
     embedding = NTKEmbedding(init="symmetric", width=32, max_epochs=200)
     assert regret(quick(embedding=embedding).fit(DOSES + 50, oracle())) <= 0.1

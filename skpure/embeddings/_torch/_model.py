@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, Matrix
 from skpure.embeddings._network_inputs import InputMap
-from skpure.embeddings._rows import row_blocks
 from skpure.embeddings._torch import _networks
 from skpure.embeddings._torch._runtime import resolve_device, seeded
 from skpure.embeddings._torch._tangent import TangentKernel

@@ -3,7 +3,7 @@
 A reward is its arm's mean, plus a random effect of its block, plus noise. Part of
 that noise may belong to the *cell*, the pair of arm and block, and then comes back
 whenever the pair does. An arm's mean is its average over the blocks, each weighted
-by how often it was seen.
+by how often it occurs. That is estimated from how often it was seen.
 """
 
 import numpy as np
@@ -92,14 +92,21 @@ def measure_in_blocks(
     averaging = of_arm.multiply(known + unknown[arm] * weights / totals[arm]).tocsr()
     unseen = np.maximum(frequency @ frequency - of_arm @ (cell_frequency * known), 0)
     errors = variances[:-1] * (persistence * unseen + unknown**2 / totals)
+    # The frequencies are a sample too. Their error moves all arms, and each by itself.
+    level = frequency @ effects
+    level_variance = frequency @ (effects - level) ** 2 / len(sample.arms)
+    errors += variances[:-1] * persistence / len(sample.arms)
 
     exposure = averaging @ in_block
     factor, rest = _low_rank(covariance)
     measurements = Measurements(
         arms,
-        averaging @ adjusted + frequency @ effects,
+        averaging @ adjusted + level,
         errors + exposure.power(2) @ rest,
-        exposure @ factor - frequency @ factor,
+        np.c_[
+            exposure @ factor - frequency @ factor,
+            np.full(len(arms), level_variance**0.5),
+        ],
     )
     pull_variance = np.full(n_arms, variances[-1])
     pull_variance[arms] = variances[:-1]
@@ -143,8 +150,7 @@ def _low_rank(covariance: FloatArray) -> tuple[FloatArray, FloatArray]:
     for column in factor.T:
         pivot = rest.argmax()
         if rest[pivot] > 0:
-            column[:] = (covariance[pivot] - factor @ factor[pivot]) / rest[
-                pivot
-            ] ** 0.5
+            unexplained = covariance[pivot] - factor @ factor[pivot]
+            column[:] = unexplained / np.sqrt(rest[pivot])
             rest = np.maximum(rest - column**2, 0)
     return factor, rest

@@ -48,6 +48,19 @@ def test_stated_errors_are_the_real_ones(n_blocks, noise, interaction, unlabelle
     assert 0.7 < np.mean(scores) < 1.25
 
 
+def test_an_arm_seen_in_every_block_is_as_uncertain_as_their_frequencies():
+    scores = []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        table = rng.normal(size=(5, 6)) + rng.normal(0, 2, 6)
+        arms, blocks = rng.integers(5, size=600), rng.integers(6, size=600)
+        sample = Sample(arms, table[arms, blocks], blocks)
+        found, _ = measure_in_blocks(sample, 5, BOUNDS)
+        variances = found.variances + (found.shared**2).sum(axis=1)
+        scores.append((found.means - table.mean(axis=1)) ** 2 / variances)
+    assert 0.6 < np.mean(scores) < 1.4
+
+
 def test_arms_that_share_no_block_stay_hard_to_compare():
     rng = np.random.default_rng(0)
     arms = np.repeat(np.arange(4), 200)

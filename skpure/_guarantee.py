@@ -49,7 +49,7 @@ class Guarantee:
         distance = f"{self.epsilon:g}" if self.met else _rounded_up(self.epsilon)
         claim = f"the recommended arm is within {distance} of the best"
         if not self.met:
-            claim += " (the epsilon asked for was not reached)"
+            claim += " (the epsilon asked for has not been reached)"
         if self.kind == "certified":
             risk = f"at most a {100 * self.delta:g}% chance of error"
             sentences = [f"Certified: {claim}, with {risk}."]

@@ -40,10 +40,8 @@ def plan_to_stop(
     rivals = posterior.allowed.copy()
     rivals[leader] = False
     positions = np.flatnonzero(posterior.allowed[posterior.arms])
-    arms, samples = (
-        posterior.arms[positions],
-        posterior.sample(_N_SAMPLES, rng, positions),
-    )
+    arms = posterior.arms[positions]
+    samples = posterior.sample(_N_SAMPLES, rng, positions)
     wins = np.bincount(arms[samples.argmax(axis=1)], minlength=len(rivals)) / _N_SAMPLES
     p_best, wins[leader] = wins[leader], 0
     p_good = np.mean(
@@ -154,12 +152,10 @@ def greedy_design(
 
 def _field(posterior: Posterior, leader: int, rng: np.random.Generator) -> IntArray:
     """Return the leader and the arms that hold nearly all the chance to beat it."""
-    rivals = posterior.arms[
-        posterior.allowed[posterior.arms] & (posterior.arms != leader)
-    ]
-    chances = posterior.exceedance(leader, 0.0)[rivals] * rng.uniform(
-        0.9, 1.1, len(rivals)
-    )
+    arms = posterior.arms
+    rivals = arms[posterior.allowed[arms] & (arms != leader)]
+    chances = posterior.exceedance(leader, 0.0)[rivals]
+    chances *= rng.uniform(0.9, 1.1, len(rivals))
     order = np.argsort(-chances, kind="stable")
     size = np.searchsorted(np.cumsum(chances[order]), 0.99 * chances.sum()) + 1
     return np.append(leader, rivals[order[: np.clip(size, 40, MAX_FIELD - 1)]])

@@ -87,9 +87,7 @@ class Belief:
             self.own_variance[arms]
         )
         moves += rng.standard_normal((half, self.factor.shape[1])) @ self.factor[arms].T
-        samples = np.vstack([self.centre[arms] + moves, self.centre[arms] - moves])[
-            :n_samples
-        ]
+        samples = self.centre[arms] + np.vstack([moves, -moves])[:n_samples]
         if self.p_outlier.any():
             rows, columns = np.nonzero(rng.random(samples.shape) < self.p_outlier[arms])
             outliers = arms[columns]

@@ -21,9 +21,8 @@ def fixed_sample(items: IntArray, size: int) -> IntArray:
     Even spacing could fall into step with the rows of a grid.
     """
     size = min(size, len(items))
-    return items[
-        np.sort(np.random.default_rng(0).choice(len(items), size, replace=False))
-    ]
+    chosen = np.random.default_rng(0).choice(len(items), size, replace=False)
+    return items[np.sort(chosen)]
 
 
 class Geometry:

@@ -158,9 +158,8 @@ class _Planner:
         deficits, levels = deficits[open_edges], self.edges[open_edges, None]
 
         own = means[a] - doubt * sds[a]
-        rate = self.game.mirrored().kelly(epsilon - levels, -own, self.dispersions[a])[
-            1
-        ]
+        mirror = self.game.mirrored()
+        rate = mirror.kelly(epsilon - levels, -own, self.dispersions[a])[1]
         # Too few pulls of a rival are made good later, and too many are not.
         theirs = np.minimum(
             means[rivals] - 0.3 * sds[rivals],

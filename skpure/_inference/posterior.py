@@ -86,9 +86,8 @@ class Posterior:
             self._basis = KernelBasis(model.geometry, landmarks, large_pool.N_LANDMARKS)
             fitted = large_pool.thin(data)
             # A sharper kernel may fit better, but cannot lead to unpulled arms.
-            kernels = self._basis.features(model.Z[fitted.arms])[
-                : model.geometry.n_linking
-            ]
+            n_linking = model.geometry.n_linking
+            kernels = self._basis.features(model.Z[fitted.arms])[:n_linking]
         self._ranks = [k.values.shape[1] for k in kernels]
         self._processes = likely_processes(
             kernels,
@@ -141,10 +140,8 @@ class Posterior:
         self.sd = self._scale * np.sqrt(self._crowd.variance)
         # Shuffled, so that ties do not favour the first rows.
         allowed = np.random.default_rng(1).permutation(np.flatnonzero(self.allowed))
-        best = allowed[
-            np.argsort(-self.mean[allowed], kind="stable")[: large_pool.N_SHORTLISTED]
-        ]
-        self.arms = np.union1d(best, probes)
+        ranked = allowed[np.argsort(-self.mean[allowed], kind="stable")]
+        self.arms = np.union1d(ranked[: large_pool.N_SHORTLISTED], probes)
         self.rest = np.setdiff1d(
             np.flatnonzero(self.allowed), self.arms, assume_unique=True
         )

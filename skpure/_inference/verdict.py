@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from skpure._inference.posterior import Posterior
-from skpure._typing import FloatArray
+from skpure._typing import BoolArray, FloatArray
 
 _N_SAMPLES = 1200
 # With fewer samples than this in the tail, a union bound replaces the quantile.
@@ -57,6 +57,16 @@ def judge(
     level = 1 - delta + np.sqrt(delta * (1 - delta) / _N_SAMPLES)
     regret = np.quantile(best - samples[:, choice], min(level, 1))
     return Verdict(arm, max(float(regret), 0.0), p_good)
+
+
+def contenders(posterior: Posterior, arm: int, delta: float) -> BoolArray:
+    """Return `arm` and enough rivals to hold the best arm with probability 1 - δ."""
+    chances = posterior.exceedance(arm, 0.0)
+    ordered = np.sort(chances)
+    n_unlikely = np.searchsorted(np.cumsum(ordered), delta, side="right")
+    kept = chances >= np.append(ordered, np.inf)[n_unlikely]
+    kept[arm] = True
+    return kept
 
 
 def _union_bound(posterior: Posterior, arm: int, epsilon: float, delta: float) -> float:

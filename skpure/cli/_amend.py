@@ -261,8 +261,8 @@ def budget(campaign: Campaign, pulls: str) -> None:
 
     A campaign that had spent its budget goes on.
     """
-    if pulls.lower() != "none" and not pulls.isdecimal():
-        raise click.UsageError(f"{pulls!r} is neither a whole number nor 'none'.")
+    if pulls.lower() != "none" and not (pulls.isdecimal() and int(pulls)):
+        raise click.UsageError(f"{pulls!r} is neither a count of pulls nor 'none'.")
     total = int(pulls) if pulls.isdecimal() else None
     campaign.set_budget(total)
     limit = "There is no budget" if total is None else f"The budget is {total:,}"

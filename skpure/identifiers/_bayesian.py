@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skpure._inference.verdict import contenders
 from skpure._typing import Seed
 from skpure.identifiers._assumptions import noise_doubts
 from skpure.identifiers._docs import document_common
@@ -94,8 +95,8 @@ class BayesianIdentifier(ModelledIdentifier[ModelState]):
         run = self._run
         state.best_arm, state.in_play = state.model_arm, run.allowed
         if state.model_regret is not None:
-            lower, upper = self._bounds(state)
-            state.in_play &= upper >= lower[state.best_arm]
+            posterior, delta = self._posterior(), run.setting.delta
+            state.in_play = contenders(posterior, state.best_arm, delta)
         state.finished = (
             state.model_regret is not None and state.model_regret <= run.setting.epsilon
         )

@@ -172,15 +172,14 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
         )
 
     def _intervals(self) -> dict[str, FloatArray]:
-        lower, upper = self._bounds(self._run.state)
-        return {"lower": lower, "upper": upper, "p_good": self._run.state.p_good}
-
-    def _bounds(self, state: M) -> tuple[FloatArray, FloatArray]:
-        """Each arm's own 1 - delta interval."""
+        """Each arm's own 1 - delta interval, and its chance of being ε-good."""
+        state = self._run.state
         half_width = -ndtri(self._run.setting.delta / 2) * state.sds
-        return self._within_range(state.means - half_width), self._within_range(
-            state.means + half_width
-        )
+        return {
+            "lower": self._within_range(state.means - half_width),
+            "upper": self._within_range(state.means + half_width),
+            "p_good": state.p_good,
+        }
 
     def _predict(self, X: Matrix) -> FloatArray:
         rows = self._embed(X)

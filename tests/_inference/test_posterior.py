@@ -13,7 +13,7 @@ from skpure._inference.measurements import Measurements, NoiseBounds
 from skpure._inference.model_grid import INTERCEPT_SD, likely_processes
 from skpure._inference.posterior import RewardModel
 from skpure._inference.tally import Sample
-from skpure._inference.verdict import judge
+from skpure._inference.verdict import contenders, judge
 
 BOUNDS = NoiseBounds(0.1)
 
@@ -174,3 +174,13 @@ def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
     draws = posterior.sample(100_000, rng)
     beyond = np.mean(draws.max(axis=1) - draws[:, verdict.arm] > verdict.regret)
     assert 0.4 * delta < beyond < delta + 3 * np.sqrt(delta / len(draws))
+
+
+@pytest.mark.parametrize("n_pulls", [20, 150, 1500])
+def test_the_contenders_hold_the_best_arm_of_most_samples(n_pulls):
+    X, _, sample = problem(n_arms=200, n_pulls=n_pulls)
+    posterior = RewardModel(X).condition(sample, BOUNDS)
+    kept = contenders(posterior, posterior.leader, 0.05)
+    winners = posterior.sample(4000, np.random.default_rng(0)).argmax(axis=1)
+    assert kept[winners].mean() >= 0.95
+    assert not kept.all()

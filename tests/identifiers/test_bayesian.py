@@ -216,6 +216,7 @@ def test_a_dull_first_plate_does_not_end_a_screen():
     finder.tell(arms, rng.normal(0, 0.5, 96))
     assert not finder.done_
     assert finder.guarantee_.epsilon > 4
+    assert len(finder.candidates_) > 20_000
 
 
 def test_a_pool_past_the_limit_is_refused():

@@ -72,13 +72,9 @@ def tune(method, name, options):
 
 
 def run(method, name, seed, params, options):
-    """Return one run. The clusters' own stops can take millions of pulls each."""
-    to_own_stop = "linear" not in name or seed < (options.cluster_stops or options.runs)
-    file_name = f"{seed}.json" if to_own_stop else f"{seed}-assisted.json"
-    arguments = method, name, seed, params, to_own_stop, options
-    return cached(
-        folder_of(name, method, options) / file_name, paper_runs.run, *arguments
-    )
+    """Return the counts of one run."""
+    path = folder_of(name, method, options) / f"{seed}.json"
+    return cached(path, paper_runs.run, method, name, seed, params, options)
 
 
 def measure(options):
@@ -108,12 +104,6 @@ def main():
     parser.add_argument("--yahoo", type=Path, help="one day of the Yahoo R6A log")
     parser.add_argument("--out", type=Path, default=Path("paper-results"))
     parser.add_argument("--runs", type=int, help="runs of each method (default: 50)")
-    parser.add_argument(
-        "--cluster-stops",
-        type=int,
-        metavar="N",
-        help="on the clusters, take only N runs on to their own stop (default: all)",
-    )
     parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
     parser.add_argument("--quick", action="store_true", help="a small trial; no data")
     options = parser.parse_args()

@@ -29,7 +29,7 @@ PAPER_MARK = {"marker": "D", "markerfacecolor": "none", "linestyle": "none"}
 
 def successes(result, count):
     """Return one row of pulls and rounds for each run that succeeded."""
-    ends = [run.get(count) for run in result["runs"]]
+    ends = [run[count] for run in result["runs"]]
     ends = [end for end in ends if end and end.get("right", True)]
     return pd.DataFrame(ends, columns=["pulls", "rounds"], dtype=float)
 
@@ -45,9 +45,7 @@ def print_tables(results):
                 "90th": ends["pulls"].quantile(0.9),
                 "most": ends["pulls"].max(),
                 "rounds": ends["rounds"].median(),
-                "success %": 100
-                * len(ends)
-                / sum(count in run for run in result["runs"]),
+                "success %": 100 * len(ends) / len(result["runs"]),
             }
         table = pd.DataFrame(rows).T.sort_index(level=0, sort_remaining=False)
         print(f"\n{title}, over successful runs")

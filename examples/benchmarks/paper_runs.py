@@ -134,12 +134,15 @@ def search(method, name, seed, options):
     return {"params": results["params"], "scores": results["mean_test_score"].tolist()}
 
 
-def run(method, name, seed, params, to_own_stop, options):
+def run(method, name, seed, params, options):
     """Return the counts of one run."""
-    trial = Assisted(make_identifier(method, name, seed, options), to_own_stop)
+    trial = Assisted(make_identifier(method, name, seed, options), to_own_stop=True)
     _fit_quietly(trial.set_params(**params), *load(name, seed, options))
-    counts = {"assisted": trial.assisted_, "dimensions": trial.dimensions_}
-    return counts | {"own": trial.own_} if to_own_stop else counts
+    return {
+        "assisted": trial.assisted_,
+        "own": trial.own_,
+        "dimensions": trial.dimensions_,
+    }
 
 
 def _fit_quietly(estimator, X, oracle):

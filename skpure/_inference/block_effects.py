@@ -94,7 +94,9 @@ def measure_in_blocks(
     errors = variances[:-1] * (persistence * unseen + unknown**2 / totals)
     # The frequencies are a sample too. Their error moves all arms, and each by itself.
     level = frequency @ effects
-    level_variance = frequency @ (effects - level) ** 2 / len(sample.arms)
+    unresolved = covariance.diagonal() - covariance @ frequency
+    spread = frequency @ ((effects - level) ** 2 + unresolved)
+    level_variance = max(spread, 0) / len(sample.arms)
     errors += variances[:-1] * persistence / len(sample.arms)
 
     exposure = averaging @ in_block

@@ -61,6 +61,15 @@ def test_an_arm_seen_in_every_block_is_as_uncertain_as_their_frequencies():
     assert 0.6 < np.mean(scores) < 1.4
 
 
+def test_a_plate_without_repeats_is_as_uncertain_as_its_mix_of_blocks():
+    rng = np.random.default_rng(0)
+    blocks, effects = rng.integers(8, size=200), rng.normal(0, 50, 8)
+    sample = Sample(np.arange(200), rng.normal(effects[blocks]), blocks)
+    found, _ = measure_in_blocks(sample, 200, BOUNDS)
+    shared_by_all = np.linalg.norm(found.shared.mean(axis=0))
+    assert shared_by_all == pytest.approx(effects[blocks].std() / 200**0.5, rel=0.2)
+
+
 def test_arms_that_share_no_block_stay_hard_to_compare():
     rng = np.random.default_rng(0)
     arms = np.repeat(np.arange(4), 200)

@@ -24,11 +24,11 @@ def linear_features(
     norm that it took from a row.
     """
     _check_size(embedded["Z"])
-    geometry = order_features(embedded["Z"], run.seed(1))[0]
+    geometry = order_features(embedded["Z"], run.seed(1), C, run.setting.epsilon)[0]
     points, point_of = geometry["points"], geometry["point_of"]
     if (lost := C * geometry["residual"]) > run.setting.epsilon / 2:
         warn(
-            f"The features are too large to keep whole. The {points.shape[1]:,} "
+            f"The features could not be kept whole. The {points.shape[1]:,} "
             f"components that stay may miss a mean by {lost:.3g} at C={C:g}, against "
             f"epsilon={run.setting.epsilon:g}, so the proof may have to pull every "
             "arm. Use fewer features, C=None, or BayesianIdentifier.",

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 from skpure._typing import Matrix
 from skpure.exceptions import TruncationWarning
 from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._geometry import lost_norm
 from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._run import S
 
@@ -51,7 +52,7 @@ class FeaturedIdentifier(BaseIdentifier[S]):
             warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
             Z = _check_output(self.embedding_.fit_transform(X))
         last = split_pipeline(self.embedding_)[1]
-        if self._trusts_features and any(
+        if self._stated_norm and any(
             step is not last and getattr(step, "residual_", 0)
             for step in _parts(self.embedding_)
         ):
@@ -60,16 +61,13 @@ class FeaturedIdentifier(BaseIdentifier[S]):
                 "truncation can be allowed for in a certificate. Make it the last "
                 "step of a plain Pipeline, or give it n_components=None."
             )
-        # Rounding error counts too, if a huge C makes it matter.
-        C, rounding = getattr(self, "C", None), getattr(last, "_rounding", 0.0)
-        slight = 1e-3 * self._run.setting.epsilon
-        matters = isinstance(C, Real) and float(C) * rounding > slight
-        return Z, float(getattr(last, "residual_", 0.0) + matters * rounding)
+        return Z, lost_norm(last, self._stated_norm, self._run.setting.epsilon)
 
     @property
-    def _trusts_features(self) -> bool:
-        """Whether a certificate would rest on the features."""
-        return isinstance(getattr(self, "C", None), Real)
+    def _stated_norm(self) -> float:
+        """The bound on the coefficients, or 0 if no certificate rests on features."""
+        C = getattr(self, "C", None)
+        return float(C) if isinstance(C, Real) else 0.0
 
     def _seeded_clone(self, embedding: Any) -> Any:
         """A clone whose unset seeds follow the run's."""

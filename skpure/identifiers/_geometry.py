@@ -1,5 +1,6 @@
 """Put features in the form that the linear methods need: centred and ordered."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -18,9 +19,27 @@ from skpure.embeddings._svd import SVDEmbedding
 from skpure.exceptions import TruncationWarning
 
 _DIAMETER_WORK = 200_000_000
+# Rounding is ignored below these shares of epsilon and of the top singular value.
+_SLIGHT_BIAS = 1e-3
+_SLIGHT_NORM = 1e-10
 
 
-def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
+def lost_norm(step: Any, C: float, epsilon: float) -> float:
+    """The largest norm that a fitted step took from a row, by truncation or rounding.
+
+    Rounding counts if coefficients of norm `C`, which may be infinite, make it matter.
+    """
+    residual, rounding = getattr(step, "residual_", 0), getattr(step, "_rounding", 0)
+    if rounding and math.isinf(C):
+        matters = rounding > _SLIGHT_NORM * step.singular_values_[0]
+    else:
+        matters = rounding and C * rounding > _SLIGHT_BIAS * epsilon
+    return float(residual + rounding if matters else residual)
+
+
+def order_features(
+    Z: Matrix, seed: int, C: float, epsilon: float
+) -> tuple[dict[str, Any], Pipeline]:
     """Describe the distinct rows of `Z`, and return the map that new rows take.
 
     ``points`` are those rows, centred and rotated to their principal axes;
@@ -46,7 +65,7 @@ def order_features(Z: Matrix, seed: int) -> tuple[dict[str, Any], Pipeline]:
         "point_of": point_of,
         "dimensions": cuts + 1,
         "tails": np.sqrt(np.r_[dropped, 0.0])[cuts],
-        "residual": float(sum(getattr(step, "residual_", 0.0) for step in steps)),
+        "residual": sum(lost_norm(step, C, epsilon) for step in steps),
     }
     return geometry, rotation
 

@@ -73,7 +73,9 @@ class LinearElimination(BaseElimination[LinearState], FeaturedIdentifier[LinearS
     def _prepare(self, X: Matrix) -> dict[str, Any]:
         schedule = self._schedule(self.zeta, self.initial_tolerance)
         Z, residual = self._fit_embedding(X)
-        features, self._rotation = order_features(Z, self._run.seed(1))
+        features, self._rotation = order_features(
+            Z, self._run.seed(1), self._stated_norm, self._run.setting.epsilon
+        )
         features["residual"] += residual
         return features | schedule | {"audit": bool(getattr(self, "audit", False))}
 

@@ -1,5 +1,6 @@
 """The linear baseline, which keeps every dimension."""
 
+import math
 from typing import Any
 
 from skpure._typing import Seed
@@ -72,8 +73,8 @@ class RAGE(LinearElimination):
         self.embedding = embedding
 
     @property
-    def _trusts_features(self) -> bool:
-        return True
+    def _stated_norm(self) -> float:
+        return math.inf
 
     def _dimension(self, tolerance: float) -> int:
         return self._full_dimension

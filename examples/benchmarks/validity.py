@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skpure import CertifiedIdentifier
-from skpure._inference.forecast import Forecast
+from skpure._inference.planning.forecast import Forecast
 from skpure.exceptions import AssumptionWarning
 from skpure.identifiers._amendments import observe
 from skpure.oracles import BernoulliOracle, GaussianOracle

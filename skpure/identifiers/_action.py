@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin
 
-from skpure._inference.least_squares import log_term
+from skpure._inference.proof.least_squares import log_term
 from skpure._inference.tally import Tally
 from skpure._typing import FloatArray, Matrix
 from skpure.identifiers._docs import document_common

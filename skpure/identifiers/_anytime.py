@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skpure._inference.least_squares import Fit
+from skpure._inference.proof.least_squares import Fit
 from skpure._typing import BoolArray, Matrix, Seed
 from skpure.identifiers._docs import document_common
 from skpure.identifiers._linear import LinearElimination

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpure._inference.audit import audit_noise, chi2_limit
+from skpure._inference.proof.audit import audit_noise, chi2_limit
 from skpure._validation import check_number, check_range, draw_entropy
 from skpure.identifiers._ledger import NO_BLOCK
 from skpure.identifiers._records import Setting

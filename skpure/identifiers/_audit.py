@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from skpure._inference.audit import audit_noise, chi2_limit, lack_of_fit
+from skpure._inference.proof.audit import audit_noise, chi2_limit, lack_of_fit
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray
 from skpure.identifiers._records import Plan

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skpure._inference.verdict import contenders
+from skpure._inference.model.recommendation import contenders
 from skpure._typing import Seed
 from skpure.identifiers._assumptions import noise_doubts
 from skpure.identifiers._docs import document_common

@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skpure._inference.evidence import NO_CANDIDATE
-from skpure._inference.forecast import FEW_PULLS, Forecast, Room, share_out
-from skpure._inference.linear_forecast import linear_forecast
+from skpure._inference.planning.forecast import (
+    FEW_PULLS,
+    Forecast,
+    RoundSizes,
+    round_at_random,
+)
+from skpure._inference.planning.linear_forecast import linear_forecast
+from skpure._inference.proof.evidence import NO_CANDIDATE
 from skpure._inference.tally import Sample
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
@@ -177,7 +182,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
     def _plan_round(self, n: int | None, rng: np.random.Generator) -> Plan:
         run, proof = self._run, self._proof
         n_rounds = len(run.plans) - run.notes.proof_start
-        room = Room(n or 1, self._pulls_left, self.n_pulls_, n_rounds)
+        room = RoundSizes(n or 1, self._pulls_left, self.n_pulls_, n_rounds)
         hopeless = run.state.abandoned or self._budget < proof.fewest_pulls()
         if isinstance(proof, ExactProof) and not hopeless:
             return proof.plan(room)
@@ -200,7 +205,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
             return linear_forecast(forecast, proof.model(self._noise()))
         return forecast
 
-    def _plan_opening(self, room: Room, rng: np.random.Generator) -> Plan | None:
+    def _plan_opening(self, room: RoundSizes, rng: np.random.Generator) -> Plan | None:
         """Pulls that give no evidence: the audit, or the model's first look."""
         run, state = self._run, self._run.state
         tally, plan = run.sample().tally(), None
@@ -213,7 +218,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         ):
             plan = plan_audit(run, room.left, rng)
         if plan is not None:
-            counts = share_out(plan.counts, room.size(plan.counts.sum()), rng)
+            counts = round_at_random(plan.counts, room.size(plan.counts.sum()), rng)
             return Plan(plan.arms[counts > 0], counts[counts > 0], plan.data)
         if tally.counts.sum() >= _PILOT_PULLS[0] or room.spent:
             return None
@@ -226,7 +231,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
             arms = arms[: max(n_arms, size // 2)]
         return Plan.from_counts(np.bincount(np.resize(arms, size)), kind="search")
 
-    def _plan_search(self, room: Room, rng: np.random.Generator) -> Plan:
+    def _plan_search(self, room: RoundSizes, rng: np.random.Generator) -> Plan:
         """Pull as BayesianIdentifier would, for want of a proof to pursue."""
         size = room.size(min(max(FEW_PULLS, room.spent / 5), self._budget / 10))
         counts = self._search_counts(size, rng, to_budget=not self._run.state.abandoned)

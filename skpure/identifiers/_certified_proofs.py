@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from skpure._inference import contrasts, levels
-from skpure._inference.betting import BoundedGame, Game, SubGaussianGame
-from skpure._inference.contrast_plan import plan_contrasts
-from skpure._inference.evidence import Evidence, Goal, log_threshold
-from skpure._inference.forecast import Forecast, Proposal, Room
-from skpure._inference.level_plan import plan_levels
+from skpure._inference.planning.contrast_plan import plan_contrasts
+from skpure._inference.planning.forecast import Forecast, Proposal, RoundSizes
+from skpure._inference.planning.level_plan import plan_levels
+from skpure._inference.proof import contrasts, levels
+from skpure._inference.proof.betting import BoundedGame, Game, SubGaussianGame
+from skpure._inference.proof.evidence import Evidence, Goal, log_threshold
 from skpure._inference.tally import Sample
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure.identifiers._modelled import ModelState
@@ -85,7 +85,7 @@ class ExactProof(Proof):
         means[pulls.arms] = pulls.rewards
         return np.where(self.goal.allowed, means, -np.inf)
 
-    def plan(self, room: Room) -> Plan:
+    def plan(self, room: RoundSizes) -> Plan:
         arms = np.flatnonzero(np.isnan(self.known_means()))[: room.left]
         return Plan(arms, np.ones(len(arms), np.intp), {"kind": self.kind})
 
@@ -101,7 +101,11 @@ class BettingProof(Proof):
     """A proof by e-processes, whose bets the model chooses."""
 
     def propose(
-        self, forecast: Forecast, noise: float, room: Room, rng: np.random.Generator
+        self,
+        forecast: Forecast,
+        noise: float,
+        room: RoundSizes,
+        rng: np.random.Generator,
     ) -> Proposal:
         """The pulls, the candidate and the bets of the next round."""
         raise NotImplementedError
@@ -145,7 +149,11 @@ class LevelProof(BettingProof):
         return 2 * self.run.n_allowed
 
     def propose(
-        self, forecast: Forecast, noise: float, room: Room, rng: np.random.Generator
+        self,
+        forecast: Forecast,
+        noise: float,
+        room: RoundSizes,
+        rng: np.random.Generator,
     ) -> Proposal:
         state, game = self.run.state, self.game(noise)
         return plan_levels(
@@ -155,10 +163,10 @@ class LevelProof(BettingProof):
     def close(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
         bets = levels.LevelBets(*(plan.data[name] for name in levels.LevelBets._fields))
         evidence = levels.regrid(state.evidence, state.edges, bets.edges)
-        evidence = self.goal.judge(evidence.backing(plan.data["candidate"]))
+        evidence = self.goal.clear(evidence.backing(plan.data["candidate"]))
         game = self.game(plan.data["noise"])
         evidence = levels.add_round(evidence, game, self.goal.epsilon, bets, sample)
-        state.adopt(self.goal.judge(evidence))
+        state.adopt(self.goal.clear(evidence))
         state.edges = bets.edges
 
 
@@ -182,7 +190,11 @@ class ContrastProof(BettingProof):
         return 1
 
     def propose(
-        self, forecast: Forecast, noise: float, room: Room, rng: np.random.Generator
+        self,
+        forecast: Forecast,
+        noise: float,
+        room: RoundSizes,
+        rng: np.random.Generator,
     ) -> Proposal:
         evidence, model = self.run.state.evidence, self.model(noise)
         return plan_contrasts(evidence, model, forecast, self.goal, room, rng)
@@ -191,12 +203,12 @@ class ContrastProof(BettingProof):
         bets = contrasts.ContrastBets(
             *(plan.data[name] for name in contrasts.ContrastBets._fields)
         )
-        evidence = self.goal.judge(state.evidence.backing(plan.data["candidate"]))
+        evidence = self.goal.clear(state.evidence.backing(plan.data["candidate"]))
         model = self.model(plan.data["noise"])
         evidence = contrasts.add_round(
             evidence, model, self.goal.epsilon, bets, sample.tally()
         )
-        state.adopt(self.goal.judge(evidence))
+        state.adopt(self.goal.clear(evidence))
 
 
 PROOFS: dict[str, Callable[[Run[CertifiedState]], Proof]] = {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from skpure._inference.least_squares import Fit, fit_round, log_term
+from skpure._inference.proof.least_squares import Fit, fit_round, log_term
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import BoolArray, FloatArray, Matrix
 from skpure._validation import check_count

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.special import ndtri
 
-from skpure._inference.allocation import (
+from skpure._inference.model.measurements import NoiseBounds
+from skpure._inference.model.posterior import Posterior, Prior
+from skpure._inference.model.recommendation import recommend
+from skpure._inference.planning.allocation import (
     MAX_FIELD,
     plan_exact,
     plan_for_budget,
     plan_to_stop,
 )
-from skpure._inference.measurements import NoiseBounds
-from skpure._inference.posterior import Posterior, RewardModel
-from skpure._inference.verdict import judge
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.identifiers._featured import FeaturedIdentifier
 from skpure.identifiers._records import Claim, State
@@ -76,7 +76,7 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
         cache = self.__dict__.setdefault("_cache", {})
         if cache.get("Z") is not run.features["Z"]:
             cache.clear()
-            cache.update(Z=run.features["Z"], model=RewardModel(run.features["Z"]))
+            cache.update(Z=run.features["Z"], model=Prior(run.features["Z"]))
         sample, allowed = run.sample(), run.allowed
         key = hashlib.sha256(
             b"".join(part.tobytes() for part in (*sample, allowed))
@@ -104,7 +104,7 @@ class ModelledIdentifier(FeaturedIdentifier[M]):
                 setattr(state, name, blank[name])
             return
         posterior = self._posterior()
-        verdict = judge(
+        verdict = recommend(
             posterior,
             setting.epsilon,
             setting.delta,

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from skpure import BayesianIdentifier, MercerEmbedding, SVDEmbedding
-from skpure._inference import large_pool
-from skpure._inference.posterior import RewardModel
+from skpure._inference.model import large_pool
+from skpure._inference.model.posterior import Prior
 from skpure.identifiers import _amendments, _modelled
 from skpure.oracles import BernoulliOracle, GaussianOracle
 
@@ -145,7 +145,7 @@ def test_runs_with_blocks_end_and_survive_being_restored(noise, n_blocks, monkey
         finder.tell(arms, CURVE[arms] + 0.3 * np.sin(blocks), blocks)
         assert finder.n_pulls_ < 1000
     assert regret(finder, CURVE) <= 0.1
-    monkeypatch.delattr(RewardModel, "condition")
+    monkeypatch.delattr(Prior, "condition")
     twin = clone(finder)._restore(finder._export())
     assert twin.summary().equals(finder.summary())
     assert twin.guarantee_ == finder.guarantee_

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import blas
 from scipy.special import expit, ndtr
 
-from skpure._inference.kernel_basis import KernelFeatures
-from skpure._inference.measurements import Measurements
-from skpure._inference.model_grid import INTERCEPT_SD, Process
+from skpure._inference.model.kernel_basis import KernelFeatures
+from skpure._inference.model.measurements import Measurements
+from skpure._inference.model.model_grid import INTERCEPT_SD, Process
 from skpure._typing import FloatArray, IntArray
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from skpure._inference.contrasts import (
+from skpure._inference.proof.contrasts import (
     DIRECT,
     RIDGES,
     ContrastBets,
@@ -17,7 +17,7 @@ from skpure._inference.contrasts import (
     LinearClass,
     add_round,
 )
-from skpure._inference.evidence import Evidence
+from skpure._inference.proof.evidence import Evidence
 from skpure._inference.tally import Tally
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skpure._inference import block_effects
-from skpure._inference.block_effects import measure_in_blocks, shared_blocks
-from skpure._inference.measurements import NoiseBounds
+from skpure._inference.model import block_effects
+from skpure._inference.model.block_effects import measure_in_blocks, shared_blocks
+from skpure._inference.model.measurements import NoiseBounds
 from skpure._inference.tally import Sample
 
 BOUNDS = NoiseBounds(0.1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 
-from skpure._inference.posterior import Posterior
+from skpure._inference.model.posterior import Posterior
 from skpure._typing import BoolArray, FloatArray
 
 _N_SAMPLES = 1200
@@ -13,7 +13,7 @@ _N_SAMPLES = 1200
 _MIN_TAIL = 24
 
 
-class Verdict(NamedTuple):
+class Recommendation(NamedTuple):
     """The recommendation, a bound on its regret, and each arm's chance to be ε-good."""
 
     arm: int
@@ -21,13 +21,13 @@ class Verdict(NamedTuple):
     p_good: FloatArray
 
 
-def judge(
+def recommend(
     posterior: Posterior,
     epsilon: float,
     delta: float,
     ceiling: float | None,
     rng: np.random.Generator,
-) -> Verdict:
+) -> Recommendation:
     """Recommend the arm that is most often ε-good, and bound its regret at 1 - δ.
 
     No mean can exceed `ceiling`, if there is one.
@@ -53,10 +53,10 @@ def judge(
     choice = np.lexsort((posterior.mean[arms], fitness))[-1]
     arm = int(arms[choice])
     if delta * _N_SAMPLES < _MIN_TAIL:
-        return Verdict(arm, _union_bound(posterior, arm, epsilon, delta), p_good)
+        return Recommendation(arm, _union_bound(posterior, arm, epsilon, delta), p_good)
     level = 1 - delta + np.sqrt(delta * (1 - delta) / _N_SAMPLES)
     regret = np.quantile(best - samples[:, choice], min(level, 1))
-    return Verdict(arm, max(float(regret), 0.0), p_good)
+    return Recommendation(arm, max(float(regret), 0.0), p_good)
 
 
 def contenders(posterior: Posterior, arm: int, delta: float) -> BoolArray:

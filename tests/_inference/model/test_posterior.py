@@ -6,14 +6,14 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist, squareform
 
-from skpure._inference import large_pool
-from skpure._inference.belief import Belief
-from skpure._inference.kernel_basis import RATES, Geometry, KernelBasis
-from skpure._inference.measurements import Measurements, NoiseBounds
-from skpure._inference.model_grid import INTERCEPT_SD, likely_processes
-from skpure._inference.posterior import RewardModel
+from skpure._inference.model import large_pool
+from skpure._inference.model.belief import Belief
+from skpure._inference.model.kernel_basis import RATES, Geometry, KernelBasis
+from skpure._inference.model.measurements import Measurements, NoiseBounds
+from skpure._inference.model.model_grid import INTERCEPT_SD, likely_processes
+from skpure._inference.model.posterior import Prior
+from skpure._inference.model.recommendation import contenders, recommend
 from skpure._inference.tally import Sample
-from skpure._inference.verdict import contenders, judge
 
 BOUNDS = NoiseBounds(0.1)
 
@@ -73,7 +73,7 @@ def test_samples_agree_with_the_formulas(flat):
     X, means, sample = problem()
     if flat:
         sample = sample._replace(rewards=sample.rewards - means[sample.arms])
-    posterior = RewardModel(X).condition(sample, BOUNDS)
+    posterior = Prior(X).condition(sample, BOUNDS)
     draws = posterior.sample(60_000, np.random.default_rng(0))
     arm = posterior.leader
     leads = draws - draws[:, [arm]]
@@ -93,8 +93,8 @@ def test_samples_agree_with_the_formulas(flat):
 )
 def test_units_and_offsets_change_nothing(seed, unit, offset, feature_unit):
     X, _, sample = problem(seed, n_arms=12, n_pulls=60)
-    plain = RewardModel(X).condition(sample, BOUNDS)
-    moved = RewardModel((X + 1e4) * feature_unit).condition(
+    plain = Prior(X).condition(sample, BOUNDS)
+    moved = Prior((X + 1e4) * feature_unit).condition(
         sample._replace(rewards=(sample.rewards + offset) * unit),
         NoiseBounds(0.1 * unit),
     )
@@ -104,8 +104,8 @@ def test_units_and_offsets_change_nothing(seed, unit, offset, feature_unit):
 
 def test_features_are_trusted_only_as_far_as_they_help():
     X, means, sample = problem(n_arms=100, n_pulls=200)
-    useful = RewardModel(X).condition(sample, BOUNDS)
-    useless = RewardModel(X[::-1]).condition(sample, BOUNDS)
+    useful = Prior(X).condition(sample, BOUNDS)
+    useless = Prior(X[::-1]).condition(sample, BOUNDS)
     assert np.std(useful.mean - means) < 0.5 * np.std(useless.mean - means)
     for posterior in (useful, useless):
         assert np.mean(np.abs(posterior.mean - means) < 2 * posterior.sd) >= 0.88
@@ -116,7 +116,7 @@ def test_features_are_trusted_only_as_far_as_they_help():
 )
 def test_the_noise_is_learnt_whatever_was_stated(stated):
     X, _, sample = problem(n_pulls=1500)
-    posterior = RewardModel(X).condition(sample, NoiseBounds(0.1, **stated))
+    posterior = Prior(X).condition(sample, NoiseBounds(0.1, **stated))
     assert np.mean(posterior.noise_variance) == pytest.approx(0.25, rel=0.15)
 
 
@@ -124,31 +124,33 @@ def test_the_large_pool_path_agrees_with_the_small_one(monkeypatch):
     X, _, sample = problem(n_arms=200, n_pulls=600)
     monkeypatch.setattr(large_pool, "N_SHORTLISTED", 40)
     monkeypatch.setattr(large_pool, "N_PROBES", 30)
-    small = RewardModel(X).condition(sample, BOUNDS)
-    large = RewardModel(sparse.csr_array(X), max_small_pool=0).condition(sample, BOUNDS)
+    small = Prior(X).condition(sample, BOUNDS)
+    large = Prior(sparse.csr_array(X), max_small_pool=0).condition(sample, BOUNDS)
     assert len(large.rest) >= 130
     assert_allclose(large.mean, small.mean, atol=0.02)
     assert_allclose(large.sd[large.arms], small.sd[large.arms], rtol=0.1)
     # Off the shortlist, a typical value stands in, and errs on the wide side.
     assert 1 <= np.median(large.sd[large.rest] / small.sd[large.rest]) < 1.6
     first, second = (
-        judge(p, 0.1, 0.05, None, np.random.default_rng(0)) for p in (small, large)
+        recommend(p, 0.1, 0.05, None, np.random.default_rng(0)) for p in (small, large)
     )
     assert first.arm == second.arm
     assert_allclose(second.p_good, first.p_good, atol=0.06)
 
 
-def test_the_best_of_a_crowd_is_drawn_as_by_brute_force():
+def test_the_best_of_independent_arms_is_drawn_as_by_brute_force():
     rng = np.random.default_rng(0)
     pulled = np.arange(100)
     data = Measurements(
         pulled, rng.normal(size=100), np.full(100, 0.5), np.zeros((100, 0))
     )
     outliers = large_pool.Outliers(1 / 1000, 25.0)
-    crowd = large_pool.Crowd(rng.normal(0, 0.3, 1000), 0.1, 0.2, outliers, data)
-    law = (rng.random((2000, 1000)) < crowd.weights[1]).astype(int), np.arange(1000)
-    brute = rng.normal(crowd.centres[law], np.sqrt(crowd.variances[law])).max(axis=1)
-    drawn = crowd.sample_best(np.arange(1000), 2000, rng)
+    rest = large_pool.IndependentArms(
+        rng.normal(0, 0.3, 1000), 0.1, 0.2, outliers, data
+    )
+    law = (rng.random((2000, 1000)) < rest.weights[1]).astype(int), np.arange(1000)
+    brute = rng.normal(rest.centres[law], np.sqrt(rest.variances[law])).max(axis=1)
+    drawn = rest.sample_best(np.arange(1000), 2000, rng)
     assert stats.ks_2samp(brute, drawn).statistic < 0.05
 
 
@@ -158,7 +160,7 @@ def test_a_fit_uses_a_bounded_number_of_arms_but_every_reward(monkeypatch):
     rng = np.random.default_rng(0)
     arms, means = np.arange(20_000), rng.normal(size=20_000)
     sample = Sample(arms, rng.normal(means, 0.1), np.full(20_000, -1))
-    posterior = RewardModel(rng.normal(size=(20_000, 2))).condition(
+    posterior = Prior(rng.normal(size=(20_000, 2))).condition(
         sample, NoiseBounds(0.1, 0.1)
     )
     assert len(posterior.arms) <= large_pool.N_SHORTLISTED + large_pool.N_PROBES
@@ -168,9 +170,9 @@ def test_a_fit_uses_a_bounded_number_of_arms_but_every_reward(monkeypatch):
 @pytest.mark.parametrize("delta", [0.1, 0.002])
 def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
     X, _, sample = problem(3, n_pulls=60)
-    posterior = RewardModel(X).condition(sample, BOUNDS)
+    posterior = Prior(X).condition(sample, BOUNDS)
     rng = np.random.default_rng(0)
-    verdict = judge(posterior, 0.01, delta, None, rng)
+    verdict = recommend(posterior, 0.01, delta, None, rng)
     draws = posterior.sample(100_000, rng)
     beyond = np.mean(draws.max(axis=1) - draws[:, verdict.arm] > verdict.regret)
     assert 0.4 * delta < beyond < delta + 3 * np.sqrt(delta / len(draws))
@@ -179,7 +181,7 @@ def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
 @pytest.mark.parametrize("n_pulls", [20, 150, 1500])
 def test_the_contenders_hold_the_best_arm_of_most_samples(n_pulls):
     X, _, sample = problem(n_arms=200, n_pulls=n_pulls)
-    posterior = RewardModel(X).condition(sample, BOUNDS)
+    posterior = Prior(X).condition(sample, BOUNDS)
     kept = contenders(posterior, posterior.leader, 0.05)
     winners = posterior.sample(4000, np.random.default_rng(0)).argmax(axis=1)
     assert kept[winners].mean() >= 0.95

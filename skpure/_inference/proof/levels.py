@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.betting import N_RUNGS, Game
-from skpure._inference.evidence import Evidence
+from skpure._inference.proof.betting import N_RUNGS, Game
+from skpure._inference.proof.evidence import Evidence
 from skpure._inference.tally import Sample
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skpure._inference.posterior import Posterior
+from skpure._inference.model.posterior import Posterior
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray, IntArray
 
@@ -52,7 +52,7 @@ class Proposal(NamedTuple):
     pulls_to_go: float  # predicted, until the certificate
 
 
-class Room(NamedTuple):
+class RoundSizes(NamedTuple):
     """The sizes that a round may take: a multiple of `batch`, or all that is `left`."""
 
     batch: int
@@ -74,7 +74,7 @@ class Room(NamedTuple):
         return min(batches * self.batch, self.left)
 
 
-def share_out(
+def round_at_random(
     weights: FloatArray | IntArray, size: int, rng: np.random.Generator
 ) -> IntArray:
     """Whole counts that sum to `size`, each its share rounded up or down at random."""

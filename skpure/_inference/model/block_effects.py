@@ -10,7 +10,11 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import lapack
 
-from skpure._inference.measurements import Measurements, NoiseBounds, shrunk_variances
+from skpure._inference.model.measurements import (
+    Measurements,
+    NoiseBounds,
+    shrunk_variances,
+)
 from skpure._inference.tally import Sample
 from skpure._typing import FloatArray, IntArray
 

@@ -88,7 +88,7 @@ class Goal(NamedTuple):
     threshold: float
     allowed: BoolArray
 
-    def judge(self, evidence: Evidence) -> Evidence:
+    def clear(self, evidence: Evidence) -> Evidence:
         """Step 5: clear what has reached the threshold at both ends of its cell."""
         cleared = evidence.cleared | (evidence.total.min(axis=0) >= self.threshold)
         cleared[~self.allowed] = True

@@ -9,7 +9,7 @@ from scipy import linalg
 from scipy.linalg import blas
 from scipy.special import softmax
 
-from skpure._inference.posterior import Posterior
+from skpure._inference.model.posterior import Posterior
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 _N_SAMPLES = 384

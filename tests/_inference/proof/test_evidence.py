@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skpure._inference.evidence import Evidence, Goal, log_threshold
+from skpure._inference.proof.evidence import Evidence, Goal, log_threshold
 
 
 def test_all_restarts_together_spend_delta():
@@ -53,11 +53,11 @@ def test_a_cell_stays_cleared_for_its_own_candidate_only():
     evidence = Evidence.blank(2, 4).backing(0)
     won = np.zeros((2, 4, 1))
     won[:, 1], won[0, 2] = 3.0, 9.0  # rival 2 has enough at one end only
-    evidence = goal.judge(replace(evidence, if_bad=won))
+    evidence = goal.clear(replace(evidence, if_bad=won))
     assert_array_equal(evidence.standing, [False, False, True, False])
-    fallen = goal.judge(replace(evidence, if_bad=-won))
+    fallen = goal.clear(replace(evidence, if_bad=-won))
     assert_array_equal(fallen.standing, evidence.standing)
-    assert_array_equal(goal.judge(evidence.backing(2)).standing, [1, 1, 0, 0])
+    assert_array_equal(goal.clear(evidence.backing(2)).standing, [1, 1, 0, 0])
 
 
 def test_starting_afresh_with_each_bad_candidate_would_be_invalid():
@@ -69,7 +69,7 @@ def test_starting_afresh_with_each_bad_candidate_would_be_invalid():
     certified, naive = np.zeros((2, n_runs), dtype=bool)
     for candidate in range(n_runs, 4100):
         growth = rng.normal(-0.5, 1, (1, 4100, 1))
-        evidence = goal.judge(replace(evidence.backing(candidate), if_bad=growth))
+        evidence = goal.clear(replace(evidence.backing(candidate), if_bad=growth))
         certified |= ~evidence.standing[:n_runs]
         naive |= growth.ravel()[:n_runs] >= goal.threshold
     assert 0 < certified.mean() <= 0.1 < naive.mean()

@@ -3,17 +3,22 @@
 import numpy as np
 from scipy import sparse
 
-from skpure._inference import large_pool
-from skpure._inference.belief import Belief
-from skpure._inference.block_effects import measure_in_blocks, shared_blocks
-from skpure._inference.kernel_basis import (
+from skpure._inference.model import large_pool
+from skpure._inference.model.belief import Belief
+from skpure._inference.model.block_effects import measure_in_blocks, shared_blocks
+from skpure._inference.model.kernel_basis import (
     Geometry,
     KernelBasis,
     KernelFeatures,
     fixed_sample,
 )
-from skpure._inference.measurements import Measurements, NoiseBounds, measure, moments
-from skpure._inference.model_grid import INTERCEPT_SD, Outliers, likely_processes
+from skpure._inference.model.measurements import (
+    Measurements,
+    NoiseBounds,
+    measure,
+    moments,
+)
+from skpure._inference.model.model_grid import INTERCEPT_SD, Outliers, likely_processes
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
@@ -21,7 +26,7 @@ MAX_SMALL_POOL = 1000
 _RANK = 96
 
 
-class RewardModel:
+class Prior:
     """What is believed of the mean rewards of the rows of `Z` before any pull."""
 
     def __init__(self, Z: Matrix, max_small_pool: int = MAX_SMALL_POOL) -> None:
@@ -60,7 +65,7 @@ class Posterior:
 
     def __init__(
         self,
-        model: RewardModel,
+        model: Prior,
         tally: Tally,
         data: Measurements,
         noise_variance: FloatArray,
@@ -120,7 +125,7 @@ class Posterior:
         eligible = self.arms[self.allowed[self.arms]]
         self.leader = int(eligible[self.mean[eligible].argmax()])
 
-    def _screen(self, model: RewardModel, data: Measurements) -> None:
+    def _screen(self, model: Prior, data: Measurements) -> None:
         """Estimate every arm of a large pool cheaply, and shortlist the best."""
         probes = fixed_sample(model.arms, large_pool.N_PROBES)
         features = self._basis.features(model.Z[probes])
@@ -135,9 +140,11 @@ class Posterior:
                 outlier_variance = process.outliers.variance
         outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
         trend = (self.predict(model.Z, np.float32) - self._centre) / self._scale
-        self._crowd = large_pool.Crowd(trend, shared, own, outliers, data)
-        self.mean = self._centre + self._scale * self._crowd.mean
-        self.sd = self._scale * np.sqrt(self._crowd.variance)
+        self._independent = large_pool.IndependentArms(
+            trend, shared, own, outliers, data
+        )
+        self.mean = self._centre + self._scale * self._independent.mean
+        self.sd = self._scale * np.sqrt(self._independent.variance)
         # Shuffled, so that ties do not favour the first rows.
         allowed = np.random.default_rng(1).permutation(np.flatnonzero(self.allowed))
         ranked = allowed[np.argsort(-self.mean[allowed], kind="stable")]
@@ -187,7 +194,7 @@ class Posterior:
         """Draw the largest mean among the `rest`."""
         if not self.rest.size:
             return np.full(n_samples, -np.inf)
-        return self._centre + self._scale * self._crowd.sample_best(
+        return self._centre + self._scale * self._independent.sample_best(
             self.rest, n_samples, rng
         )
 
@@ -201,8 +208,10 @@ class Posterior:
         ]
         if self.rest.size:
             level = (self.mean[arm] + margin - self._centre) / self._scale
-            crowd = self._crowd.exceedance(level, (self.sd[arm] / self._scale) ** 2)
-            chances[self.rest] = crowd[self.rest]
+            chances_of_rest = self._independent.exceedance(
+                level, (self.sd[arm] / self._scale) ** 2
+            )
+            chances[self.rest] = chances_of_rest[self.rest]
         return chances * self.allowed
 
     def covariance(self, first: IntArray, second: IntArray) -> FloatArray:

@@ -4,7 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.contrasts import (
+from skpure._inference.planning.forecast import (
+    Forecast,
+    Proposal,
+    RoundSizes,
+    cautious_gaps,
+    round_at_random,
+)
+from skpure._inference.proof.contrasts import (
     DIRECT,
     RIDGES,
     STANDARD,
@@ -12,14 +19,7 @@ from skpure._inference.contrasts import (
     Contrasts,
     LinearClass,
 )
-from skpure._inference.evidence import NO_CANDIDATE, Evidence, Goal
-from skpure._inference.forecast import (
-    Forecast,
-    Proposal,
-    Room,
-    cautious_gaps,
-    share_out,
-)
+from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
 from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of the predicted pulls, or of those made if that is less.
@@ -50,7 +50,7 @@ def plan_contrasts(
     model: LinearClass,
     forecast: Forecast,
     goal: Goal,
-    room: Room,
+    room: RoundSizes,
     rng: np.random.Generator,
 ) -> Proposal:
     """Plan the round that follows `evidence`."""
@@ -70,7 +70,7 @@ def plan_contrasts(
     wanted = _PACE * min(to_go, forecast.counts.sum())
     counts = np.zeros(len(goal.allowed), np.intp)
     size = room.size(max(wanted, room.least(to_go), spanning))
-    counts[field] = share_out(design, size, rng)
+    counts[field] = round_at_random(design, size, rng)
     bets = _bets(evidence, model, forecast, goal, counts)
     return Proposal(counts, evidence.candidate, bets, to_go)
 
@@ -101,7 +101,7 @@ def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidenc
     means = np.where(goal.allowed, forecast.means, -np.inf)
     close = means >= means.max() - _LEAST_PLANNED * goal.epsilon
     leaders = np.argsort(-means, kind="stable")[: min(_N_CONTENDERS, close.sum())]
-    options = [goal.judge(evidence.backing(int(arm))) for arm in leaders]
+    options = [goal.clear(evidence.backing(int(arm))) for arm in leaders]
     costs = [np.linalg.norm(_efforts(e, forecast, goal), _SOFTNESS) for e in options]
     if evidence.candidate != NO_CANDIDATE and close[evidence.candidate]:
         cost = np.linalg.norm(_efforts(evidence, forecast, goal), _SOFTNESS)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.betting import SubGaussianGame
-from skpure._inference.evidence import Evidence
+from skpure._inference.proof.betting import SubGaussianGame
+from skpure._inference.proof.evidence import Evidence
 from skpure._inference.tally import Tally
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from skpure._inference.audit import chi2_limit, lack_of_fit
+from skpure._inference.proof.audit import chi2_limit, lack_of_fit
 from skpure._inference.tally import Tally
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skpure._inference import least_squares
-from skpure._inference.least_squares import fit_round, log_term
+from skpure._inference.proof import least_squares
+from skpure._inference.proof.least_squares import fit_round, log_term
 from skpure._inference.tally import Sample
 
 

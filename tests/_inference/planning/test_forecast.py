@@ -7,9 +7,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import norm
 
-from skpure._inference.contrasts import LinearClass
-from skpure._inference.forecast import Forecast, Room, cautious_gaps, share_out
-from skpure._inference.linear_forecast import linear_forecast
+from skpure._inference.planning.forecast import (
+    Forecast,
+    RoundSizes,
+    cautious_gaps,
+    round_at_random,
+)
+from skpure._inference.planning.linear_forecast import linear_forecast
+from skpure._inference.proof.contrasts import LinearClass
 from skpure._inference.tally import Tally
 
 
@@ -17,16 +22,16 @@ from skpure._inference.tally import Tally
 def test_shares_are_rounded_to_an_exact_total(seed, size):
     rng = np.random.default_rng(seed)
     weights = np.r_[0, rng.exponential(size=9) ** 8, 0]
-    counts = share_out(weights, size, rng)
+    counts = round_at_random(weights, size, rng)
     assert counts.sum() == size
     assert counts[0] == counts[-1] == 0
     assert np.abs(counts - size * weights / weights.sum()).max() <= 1
 
 
 def test_a_round_is_whole_batches_or_the_rest_of_the_budget():
-    sizes = [Room(96, 500, 0, 0).size(wanted) for wanted in (1, 200, 480, np.inf)]
+    sizes = [RoundSizes(96, 500, 0, 0).size(wanted) for wanted in (1, 200, 480, np.inf)]
     assert sizes == [96, 192, 480, 480]
-    assert Room(96, 50, 0, 0).size(1) == 50
+    assert RoundSizes(96, 50, 0, 0).size(1) == 50
 
 
 @pytest.mark.parametrize(("gap", "sd"), [(1, 0.01), (1, 0.3), (1, 1), (0, 0.5)])

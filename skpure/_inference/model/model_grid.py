@@ -14,8 +14,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from skpure._inference.kernel_basis import KernelFeatures
-from skpure._inference.measurements import Measurements
+from skpure._inference.model.kernel_basis import KernelFeatures
+from skpure._inference.model.measurements import Measurements
 from skpure._typing import BoolArray, FloatArray
 
 AMPLITUDES = 0.04 * 1.5 ** np.arange(12)

@@ -11,17 +11,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from skpure._inference.betting import Game
-from skpure._inference.evidence import NO_CANDIDATE, Evidence, Goal
-from skpure._inference.forecast import (
+from skpure._inference.planning.forecast import (
     FEW_PULLS,
     Forecast,
     Proposal,
-    Room,
+    RoundSizes,
     cautious_gaps,
-    share_out,
+    round_at_random,
 )
-from skpure._inference.levels import LevelBets, cell_ends, refine, regrid
+from skpure._inference.proof.betting import Game
+from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
+from skpure._inference.proof.levels import LevelBets, cell_ends, refine, regrid
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
@@ -59,7 +59,7 @@ def plan_levels(
     edges: FloatArray,
     forecast: Forecast,
     goal: Goal,
-    room: Room,
+    room: RoundSizes,
     rng: np.random.Generator,
 ) -> Proposal:
     """Plan the round that follows `evidence`, which is on the cells of `edges`."""
@@ -85,7 +85,7 @@ def plan_levels(
         has_room = means[leader] - 2 * sds[leader] + goal.epsilon < finer[-2]
         if known < 2 * n_arms or (has_room and to_go > _COMMIT * known):
             size = room.size(max(_PACE * room.spent, n_arms / 2, FEW_PULLS))
-            counts = share_out(planner.sweep(alone, leader), size, rng)
+            counts = round_at_random(planner.sweep(alone, leader), size, rng)
             nothing = Needs(0.0, np.empty(0, np.intp), np.empty(0))
             bets = planner.bets(evidence, counts, nothing)
             return Proposal(counts, NO_CANDIDATE, bets, to_go)
@@ -94,7 +94,7 @@ def plan_levels(
     needs = planner.needs(evidence, _DOUBT)
     weights = planner.shares(evidence, needs)
     size = room.size(max(min(weights.sum(), _PACE * known), room.least(needs.total)))
-    counts = share_out(weights, size, rng)
+    counts = round_at_random(weights, size, rng)
     bets = planner.bets(evidence, counts, needs)
     return Proposal(counts, evidence.candidate, bets, needs.total)
 
@@ -137,7 +137,7 @@ class _Planner:
     def backing_best(self, evidence: Evidence, leader: int) -> Evidence:
         """Change to the leader only if it is far better, or far cheaper to certify."""
         incumbent, means = evidence.candidate, self.forecast.means
-        changed = self.goal.judge(evidence.backing(leader))
+        changed = self.goal.clear(evidence.backing(leader))
         if incumbent in (NO_CANDIDATE, leader):
             return changed
         if means[leader] - means[incumbent] > _LOYALTY * self.goal.epsilon:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from skpure._inference.allocation import _round_at_random, greedy_design
+from skpure._inference.planning.allocation import _round_at_random, greedy_design
 
 
 @given(seed=st.integers(0, 1000))

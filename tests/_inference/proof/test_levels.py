@@ -9,10 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skpure._inference import levels
-from skpure._inference.betting import BoundedGame, SubGaussianGame
-from skpure._inference.evidence import Evidence
-from skpure._inference.levels import LevelBets, add_round, first_edges, refine, regrid
+from skpure._inference.proof import levels
+from skpure._inference.proof.betting import BoundedGame, SubGaussianGame
+from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.levels import (
+    LevelBets,
+    add_round,
+    first_edges,
+    refine,
+    regrid,
+)
 from skpure._inference.tally import Sample
 
 EPSILON = 0.1

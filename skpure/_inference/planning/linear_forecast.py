@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from skpure._inference.contrasts import Contrasts, LinearClass
-from skpure._inference.forecast import Forecast
+from skpure._inference.planning.forecast import Forecast
+from skpure._inference.proof.contrasts import Contrasts, LinearClass
 from skpure._typing import FloatArray
 
 _N_PRIORS = 30

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.stats import entropy
 
-from skpure._inference.betting import BoundedGame, SubGaussianGame
+from skpure._inference.proof.betting import BoundedGame, SubGaussianGame
 from skpure._inference.tally import Sample
 
 ALL_STAKES = np.arange(256)

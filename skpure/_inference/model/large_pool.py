@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit, ndtr
 
-from skpure._inference.kernel_basis import fixed_sample
-from skpure._inference.measurements import Measurements
-from skpure._inference.model_grid import Outliers
+from skpure._inference.model.kernel_basis import fixed_sample
+from skpure._inference.model.measurements import Measurements
+from skpure._inference.model.model_grid import Outliers
 from skpure._typing import FloatArray, IntArray
 
 N_LANDMARKS = 256
@@ -31,7 +31,7 @@ def thin(data: Measurements) -> Measurements:
     return data.on(np.union1d(precise, fixed_sample(others, N_FITTED // 2)))
 
 
-class Crowd:
+class IndependentArms:
     """Arms taken as independent, each with a normal law and an outlier's law.
 
     `weights`, `centres` and `variances` have one row for each of the two laws.

@@ -1,0 +1,1 @@
+"""The posterior over mean rewards. It guides and estimates, and proves nothing."""

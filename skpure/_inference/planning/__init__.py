@@ -1,0 +1,1 @@
+"""Which pulls to make and which bets to place. Any choice leaves a proof valid."""

@@ -25,8 +25,8 @@ def measure(folder, command):
         raise SystemExit(f"skpure {command} failed.")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(
-        f"{command.split()[0]:8}{time.perf_counter() - start:6.1f} s"
-        f"{usage.ru_utime + usage.ru_stime:6.1f} CPU s{megabytes:6.0f} MB",
+        f"{command.partition(' c.db')[0]:12}{time.perf_counter() - start:6.1f} s"
+        f"{usage.ru_utime + usage.ru_stime:7.2f} CPU s{megabytes:6.0f} MB",
         flush=True,
     )
 
@@ -39,6 +39,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         variants = map("".join, itertools.product(letters, repeat=4))
         Path(folder, "arms.csv").write_text("\n".join(["variant", *variants]))
+        measure(folder, "--help")
+        measure(folder, "init --help")
         measure(folder, "init c.db arms.csv --epsilon 0.5 --noise 0.5 --seed 0")
         measure(folder, "ask c.db -n 384 -o plate.csv")
         plate = Path(folder, "plate.csv")

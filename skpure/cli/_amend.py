@@ -1,14 +1,19 @@
 """The commands for the untidy parts of real work."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 import click
-import pandas as pd
 
-from skpure.campaign import Campaign
-from skpure.cli._matching import Levels, find_arms
+from skpure._tables.matching import Levels, find_arms
+from skpure._tables.results import read_blocks, read_plate, read_rewards
+from skpure._tables.sheets import tidy
+from skpure._tables.table import Form, Table, read_table
+from skpure._text import arm_name, count, one_line
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
@@ -16,10 +21,11 @@ from skpure.cli._options import (
     reads_table,
     reward_column_option,
 )
-from skpure.cli._results import read_blocks, read_plate, read_rewards
-from skpure.cli._sheets import tidy
-from skpure.cli._tables import Form, Table, read_table
-from skpure.cli._text import arm_name, count, one_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skpure.campaign import Campaign
 
 _MOST_LISTED = 10
 
@@ -148,7 +154,7 @@ def correct(
     reward_column: str,
     form: Form,
 ) -> None:
-    """Replace the reward of one told PULL, or those that differ in a corrected PLATE.
+    """Replace the reward of one PULL, or those that differ in a corrected PLATE.
 
     \b
       skpure correct screen.db pkqzwxt-17 45.2
@@ -203,7 +209,7 @@ def _typed_reward(
     typed = Table("", 0, [1], {"reward": [text]}, ",", form.decimal)
     (cell,) = read_rewards(campaign, typed, "reward")
     if not cell:
-        raise ValueError("A told reward cannot be made blank. Give the right one.")
+        raise ValueError("A stored reward cannot be made blank. Give the right one.")
     pull = pull.strip().lower()
     if (status := statuses[pull]) != "told":
         raise ValueError(

@@ -1,11 +1,16 @@
 """The commands that hand out plates and take them back."""
 
+from __future__ import annotations
+
 import warnings
+from typing import TYPE_CHECKING
 
 import click
-import pandas as pd
 
-from skpure.campaign import Campaign
+from skpure._tables.results import read_plate
+from skpure._tables.table import Form
+from skpure._tables.writing import new_table
+from skpure._text import cell_text, count
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
@@ -14,10 +19,11 @@ from skpure.cli._options import (
     reads_table,
     reward_column_option,
 )
-from skpure.cli._results import read_plate
-from skpure.cli._tables import Form
-from skpure.cli._text import cell_text, count
-from skpure.cli._writing import new_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skpure.campaign import Campaign
 
 
 @click.command(short_help="Hand out the next plate of pulls to measure.")
@@ -49,7 +55,7 @@ def ask(campaign: Campaign, n: int | None, output: str) -> None:
     elif campaign.identifier.done_:
         note = 'Nothing to ask: the campaign is done. See "skpure status".'
     else:
-        note = "Nothing to ask until the pending pulls are told or cancelled."
+        note = "Nothing to ask until the pending pulls have rewards or are cancelled."
     if earlier > 0:
         note += f' {earlier:,} from earlier still pending; see "skpure pending".'
     click.echo(note, err=True)
@@ -90,7 +96,7 @@ def _warn_of_unused_blocks(campaign: Campaign, results: pd.DataFrame) -> None:
     stored = dict(zip(record["pull"], map(cell_text, record["block"]), strict=True))
     for row, pull, block in results[["pull", "block"]].dropna().itertuples(name=None):
         if stored.get(pull.lower(), block) != block:
-            message = f"Row {row} was told before without the block {block!r}, and "
+            message = f"Row {row} was stored before without the block {block!r}, and "
             warnings.warn(message + "blocks cannot be changed later.", stacklevel=2)
             return
 
@@ -98,7 +104,7 @@ def _warn_of_unused_blocks(campaign: Campaign, results: pd.DataFrame) -> None:
 def _warn_of_missing_blocks(campaign: Campaign) -> None:
     record = campaign.pull_table()
     if record["block"][record["round"] > 0].notna().any():
-        message = "Earlier rewards were told with --block, and these without."
+        message = "Earlier rewards were stored with --block, and these without."
         warnings.warn(message, stacklevel=2)
 
 

@@ -1,15 +1,13 @@
 """``skpure demo``: four methods on the same 200 images."""
 
 import click
-from sklearn.pipeline import make_pipeline
 
 import skpure
-from skpure.cli._text import count, paragraph
-from skpure.datasets import make_digit_problem
+from skpure._text import count, paragraph
 
 _EPSILON = 0.1
 _METHODS = {
-    "BayesianIdentifier": "the fewest pulls, on a model's word",
+    "BayesianIdentifier": "the fewest pulls, with a confidence that is estimated",
     "CertifiedIdentifier": "a proof that assumes nothing about the images",
     "AdaptiveElimination": "elimination in a kernel embedding",
     "ActionElimination": "the baseline, which ignores the images",
@@ -26,6 +24,8 @@ _METHODS = {
 )
 def demo(seed: int) -> None:
     """Find the best of 200 images of digits from noisy rewards. Needs no network."""
+    from sklearn.pipeline import make_pipeline
+
     click.echo(
         paragraph(
             "200 handwritten digits, without their labels. A pull of a 7 has mean 1; "
@@ -34,7 +34,7 @@ def demo(seed: int) -> None:
         )
     )
     for name, summary in _METHODS.items():
-        images, oracle = make_digit_problem(random_state=seed)
+        images, oracle = skpure.datasets.make_digit_problem(random_state=seed)
         identifier = getattr(skpure, name)(epsilon=_EPSILON, noise=1, random_state=seed)
         pipeline = make_pipeline(skpure.MercerEmbedding(), identifier)
         arm = pipeline.fit(images, oracle)[-1].best_arm_

@@ -1,19 +1,21 @@
 """``skpure init``: from a table of arms to a campaign."""
 
+from __future__ import annotations
+
 import json
 import os
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-import pandas as pd
 
 import skpure
-from skpure._typing import Matrix
-from skpure.cli._columns import decide_columns, encode
+from skpure._tables.table import Form, read_table
+from skpure._text import aligned, arm_name, count, one_line
 from skpure.cli._options import TABLE_FILE, reads_table
-from skpure.cli._tables import Form, read_table
-from skpure.cli._text import aligned, arm_name, count, one_line
+
+if TYPE_CHECKING:
+    from skpure._typing import Matrix
 
 METHODS = {
     "bayesian": "BayesianIdentifier",
@@ -113,6 +115,10 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     kind of each column is worked out and printed; the options --numeric to --label
     overrule it, and can be repeated. An existing file is never overwritten.
     """
+    import pandas as pd
+
+    from skpure._tables.columns import decide_columns, encode
+
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
     identifier = _identifier(**{k: v for k, v in options.items() if k not in KINDS})

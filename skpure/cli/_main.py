@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from skpure import __version__
+from skpure._text import one_line
 from skpure.cli._amend import budget, cancel, correct, exclude, observe
 from skpure.cli._ask_tell import ask, pending, pulls, tell
 from skpure.cli._demo import demo
@@ -15,7 +16,6 @@ from skpure.cli._init import init
 from skpure.cli._report import report
 from skpure.cli._run import run
 from skpure.cli._status import status
-from skpure.cli._text import one_line
 
 _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from skpure.campaign import Campaign
-from skpure.cli._tables import Form
+import skpure
+from skpure._tables.table import Form
 
 Command = Callable[..., None]
 
@@ -21,7 +21,7 @@ def opens_campaign(command: Command) -> Command:
 
     @functools.wraps(command)
     def opened(campaign: str, **arguments: Any) -> None:
-        with Campaign.open(campaign) as each:
+        with skpure.Campaign.open(campaign) as each:
             command(each, **arguments)
 
     return click.argument("campaign", type=click.Path(dir_okay=False))(opened)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from skpure.cli._numbers import readings
-from skpure.cli._text import cell_text, count, one_line
+from skpure._tables.numbers import readings
+from skpure._text import cell_text, count, one_line
 from skpure.exceptions import OracleError
 from skpure.oracles._caller import MalformedResult
 

@@ -1,16 +1,18 @@
 """``skpure report``: one page that needs no other file."""
 
+from __future__ import annotations
+
 import base64
 import io
 import warnings
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from skpure import __version__, plot
-from skpure.campaign import Campaign
+from skpure import __version__
+from skpure._text import cell_text
 from skpure.cli._options import opens_campaign, top_option
 from skpure.cli._status import (
     Facts,
@@ -19,7 +21,9 @@ from skpure.cli._status import (
     gather_facts,
     tabulate_leaders,
 )
-from skpure.cli._text import cell_text
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
 
 _SIGNATURE = b'<meta name="generator" content="skpure'
 _MOST_COLUMNS = 20
@@ -88,6 +92,8 @@ def _render(campaign: Campaign, top: int) -> str:
 
 
 def _displays(campaign: Campaign, facts: Facts) -> dict[str, Any]:
+    from skpure import plot
+
     identifier, leaders = campaign.identifier, facts["leaders"][:_MOST_DRAWN]
     summary = identifier.summary()
     displays: dict[str, Any] = {

@@ -1,16 +1,18 @@
 """``skpure run``: a program as the oracle."""
 
+from __future__ import annotations
+
 import math
 import sys
+from typing import TYPE_CHECKING
 
 import click
-import joblib
 
-from skpure.campaign import Campaign
 from skpure.cli._options import opens_campaign
-from skpure.cli._program import Program
 from skpure.cli._status import echo_status
-from skpure.oracles import Oracle
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
 
 
 def _failure_policy(text: str) -> str | float:
@@ -84,6 +86,11 @@ def run(
     \b
       skpure run screen.db --jobs 4 -- ./simulate {ligand} --base={base}
     """
+    import joblib
+
+    from skpure.cli._program import Program
+    from skpure.oracles import Oracle
+
     program = Program(command, campaign.arm_table(), timeout)
     oracle = Oracle(
         program,

@@ -1,15 +1,19 @@
 """``skpure status``, and the account of a campaign that the report shares."""
 
+from __future__ import annotations
+
 import json
 import math
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from skpure.campaign import Campaign
+from skpure._text import aligned, arm_name, cell_text, count, one_line, paragraph
 from skpure.cli._options import opens_campaign, top_option
-from skpure.cli._text import aligned, arm_name, cell_text, count, one_line, paragraph
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
 
 Facts = dict[str, Any]
 _MOST_COLUMNS = 6
@@ -100,7 +104,7 @@ def describe_progress(facts: Facts) -> str:
         stage = f"{facts['method']} is looking for the {goal} reward"
         stage += f", to within {facts['epsilon']:g}."
         if facts["n_pulls"] and not facts["leaders"]:
-            stage += " It has no estimates until its first round is asked and told."
+            stage += " It has no estimates until its first round has been measured."
     elif facts["guarantee"]["met"] or facts["budget"] is None:
         stage = f"{facts['method']} is done looking for the {goal} reward."
     else:

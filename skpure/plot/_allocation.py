@@ -8,6 +8,7 @@ import pandas as pd
 from skpure.identifiers._pipelines import identifier_of
 from skpure.plot._base import (
     IN_PLAY,
+    LOG_AXIS_RATIO,
     OUT_OF_PLAY,
     RECOMMENDED,
     Display,
@@ -96,7 +97,7 @@ class AllocationDisplay(Display):
                     label=label,
                     rasterized=bool(group.sum() > _MOST_VECTOR_POINTS),
                 )
-        if pulls.max() >= 100 * pulls[shown].min():
+        if pulls.max() >= LOG_AXIS_RATIO * pulls[shown].min():
             ax.set_yscale("log")
         else:
             ax.set_ylim(0, 1.08 * pulls.max())

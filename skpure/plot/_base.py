@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 IN_PLAY, RECOMMENDED, OUT_OF_PLAY = "C0", "C1", "0.65"
+LOG_AXIS_RATIO = 50  # counts further apart than this would hide the small ones
 
 
 class Display(ABC):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._text import one_line
 from skpure._validation import check_count
 from skpure.identifiers._pipelines import identifier_of
 from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, RECOMMENDED, Display, say_instead
@@ -127,7 +128,6 @@ class LeadersDisplay(Display):
 def _label(name: Any) -> str:
     """One short line. It keeps both ends, as long names often share a beginning."""
     parts = name if isinstance(name, list | tuple | np.ndarray) else [name]
-    text = " / ".join(map(str, parts))
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    text = one_line(" / ".join(map(str, parts)))
     half = _LONGEST_LABEL // 2
     return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from skpure.identifiers._pipelines import identifier_of
-from skpure.plot._base import IN_PLAY, RECOMMENDED, Display, mark_as_counts, say_instead
+from skpure.plot._base import (
+    IN_PLAY,
+    LOG_AXIS_RATIO,
+    RECOMMENDED,
+    Display,
+    mark_as_counts,
+    say_instead,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,7 +92,7 @@ class ProgressDisplay(Display):
             markersize=9,
             label="New recommendation",
         )
-        if self.n_arms >= 30 * in_play.min():
+        if self.n_arms >= LOG_AXIS_RATIO * in_play.min():
             ax.set(yscale="log", ylim=(0.8, 1.3 * self.n_arms))
         else:
             ax.set_ylim(0, 1.08 * self.n_arms)

@@ -274,7 +274,7 @@ def test_blocks_that_come_too_late_are_pointed_out(lab):
     lab("tell c.db first.csv --block day")
     assert not lab("tell c.db first.csv --block day").stderr
     assert "and these without" in lab("tell c.db all.csv").stderr
-    assert "Row 4 was told before" in lab("tell c.db all.csv --block day").stderr
+    assert "Row 4 was stored before" in lab("tell c.db all.csv --block day").stderr
 
 
 def test_a_numbered_block_is_the_same_with_a_decimal_zero(lab):
@@ -367,7 +367,7 @@ def test_help_needs_no_heavy_import():
     code = (
         "import runpy, sys\n"
         "try: runpy.run_module('skpure', run_name='__main__')\n"
-        "finally: print({'matplotlib', 'chardet', 'openpyxl'} & set(sys.modules))"
+        "finally: print({'numpy', 'joblib', 'chardet', 'openpyxl'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, "--help"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout

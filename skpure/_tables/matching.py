@@ -1,15 +1,19 @@
 """Which arm a row is about, after a spreadsheet has had its way with the cells."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from skpure.campaign import Campaign
-from skpure.cli._numbers import readings
-from skpure.cli._sheets import tidy
-from skpure.cli._tables import Table
-from skpure.cli._text import cell_text
+from skpure._tables.numbers import readings
+from skpure._tables.sheets import tidy
+from skpure._tables.table import Table
+from skpure._text import cell_text
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
 
 
 class Levels:

@@ -3,8 +3,8 @@
 import math
 import re
 
-from skpure.cli._sheets import Exact
-from skpure.cli._tables import Table
+from skpure._tables.sheets import Exact
+from skpure._tables.table import Table
 
 _SPACES = " \u2009\u202f'’"  # between thousands, whatever the decimal mark
 _OTHER = {".": ",", ",": "."}

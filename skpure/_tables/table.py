@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from skpure.cli._commas import refuse_long_rows
-from skpure.cli._header import (
+from skpure._tables.commas import refuse_long_rows
+from skpure._tables.header import (
     ONE_COLUMN_ADVICE,
     fold,
     guess_header,
     row_naming,
     usual_width,
 )
-from skpure.cli._sheets import MAX_BYTES, UNCALCULATED, Sheet, read_sheets
+from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Sheet, read_sheets
 
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
 

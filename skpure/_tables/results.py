@@ -1,19 +1,24 @@
 """Files of rewards, checked against a campaign before anything is stored."""
 
+from __future__ import annotations
+
 import math
 import re
 import warnings
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
+from skpure._tables.commas import describe_split, may_be_split
+from skpure._tables.header import fold
+from skpure._tables.matching import check_plate
+from skpure._tables.numbers import read_numbers, readings
+from skpure._tables.sheets import Merged
+from skpure._tables.table import Form, Table, read_table
 
-from skpure.campaign import Campaign
-from skpure.cli._commas import describe_split, may_be_split
-from skpure.cli._header import fold
-from skpure.cli._matching import check_plate
-from skpure.cli._numbers import read_numbers, readings
-from skpure.cli._sheets import Merged
-from skpure.cli._tables import Form, Table, read_table
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from skpure.campaign import Campaign
 
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
@@ -82,6 +87,8 @@ def read_plate(
     blocks: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The columns pull, reward and block, indexed by the file's row numbers."""
+    import pandas as pd
+
     table = read_table(path, form, expected=("pull", reward_column))
     used = [table.require("pull"), table.require(reward_column)]
     if not len(table):

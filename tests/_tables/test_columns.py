@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from skpure.cli._columns import decide_columns, encode
-from skpure.cli._tables import Table
+from skpure._tables.columns import decide_columns, encode
+from skpure._tables.table import Table
 
 VARIANTS = ["".join(letters) for letters in itertools.product("ACDE", repeat=3)]
 

@@ -12,10 +12,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from skpure._tables.numbers import read_numbers, readings
+from skpure._tables.table import Table
+from skpure._text import count
 from skpure._typing import FloatArray, Matrix
-from skpure.cli._numbers import read_numbers, readings
-from skpure.cli._tables import Table
-from skpure.cli._text import count
 
 _MOST_TERMS = 5000
 _FEW_LEVELS = 20

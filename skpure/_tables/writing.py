@@ -1,5 +1,7 @@
 """Tables for a spreadsheet, in which text stays text."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
@@ -7,11 +9,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+from skpure._text import cell_text
 
-from skpure.cli._text import cell_text
+if TYPE_CHECKING:
+    import pandas as pd
 
 _XLSX_ROWS = 1_048_576
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from skpure.cli._numbers import read_numbers
-from skpure.cli._sheets import read_sheets
-from skpure.cli._tables import Form, Table, read_table
+from skpure._tables.numbers import read_numbers
+from skpure._tables.sheets import read_sheets
+from skpure._tables.table import Form, Table, read_table
 
 CLEAN = 'id,name,dose\n00120,None,0.5\n00121,NA,12\n00122,"Café, 5 µm",-1.25\n'
 GERMAN = "id;name;dose\n00120;None;0,5\n00121;NA;12\n00122;Café, 5 µm;-1,25\n"
@@ -179,8 +179,8 @@ def test_apostrophes_and_backslashes_are_not_quoting(read):
 
 @pytest.mark.parametrize("form", ["clean", "xlsx"])
 def test_too_many_cells_are_refused(read, form, monkeypatch):
-    monkeypatch.setattr("skpure.cli._sheets.MAX_CELLS", 10)
-    monkeypatch.setattr("skpure.cli._sheets.MAX_WORKBOOK_CELLS", 10)
+    monkeypatch.setattr("skpure._tables.sheets.MAX_CELLS", 10)
+    monkeypatch.setattr("skpure._tables.sheets.MAX_WORKBOOK_CELLS", 10)
     with pytest.raises(ValueError, match="table: The table is over the limit of 10"):
         read(FORMS[form])
 

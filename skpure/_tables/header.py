@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
 
-from skpure.cli._sheets import Sheet
+from skpure._tables.sheets import Sheet
 
 ONE_COLUMN_ADVICE = "If the table has one column, give --delimiter tab."
 _HEADER_WITHIN = 100  # rows

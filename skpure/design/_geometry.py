@@ -47,16 +47,6 @@ def tie_breakers(n: int) -> FloatArray:
     return 1 + 1e-7 * np.random.default_rng(0).random(n)
 
 
-def distinct_rows(rows: FloatArray) -> tuple[IntArray, IntArray]:
-    """Return where each distinct row first occurs, and which of these each row is."""
-    plain = np.add(rows, 0.0, order="C")  # Turns -0.0 into 0.0.
-    keys = plain.view(np.dtype((np.void, plain.itemsize * plain.shape[1]))).ravel()
-    _, first, label = np.unique(keys, return_index=True, return_inverse=True)
-    is_first = np.zeros(len(rows), dtype=bool)
-    is_first[first] = True
-    return np.flatnonzero(is_first), (is_first.cumsum() - 1)[first][label]
-
-
 def spanning_rows(rows: FloatArray) -> IntArray:
     """Pick a well-conditioned basis from rows of full column rank, long ones first."""
     scaled = rows * tie_breakers(len(rows))[:, None]

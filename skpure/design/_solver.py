@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skpure._rows import distinct_rows
 from skpure._typing import FloatArray, IntArray
-from skpure.design._geometry import Whitener, distinct_rows
+from skpure.design._geometry import Whitener
 from skpure.design._pairs import far_pairs
 from skpure.design._search import search
 from skpure.design._support import caratheodory, prune

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from skpure._row_blocks import row_blocks
+from skpure._rows import dense, take
 from skpure._typing import FloatArray, Matrix
-from skpure.embeddings._rows import dense, take
 
 Kernel: TypeAlias = Callable[..., Any]
 

@@ -15,11 +15,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skpure._row_blocks import row_blocks
+from skpure._rows import canonical, distinct_rows, stored_width, take
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_count, check_features, draw_entropy
 from skpure._warn import warn
 from skpure.embeddings._factors import Factors, Request
-from skpure.embeddings._rows import canonical, distinct_rows, stored_width, take
 from skpure.embeddings._spectrum import cut_points, fix_basis
 from skpure.exceptions import TruncationWarning
 

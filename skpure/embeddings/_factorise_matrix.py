@@ -7,6 +7,13 @@ from scipy import linalg, sparse
 from sklearn.utils.extmath import safe_sparse_dot
 
 from skpure._row_blocks import BLOCK_ENTRIES, row_blocks
+from skpure._rows import (
+    dense,
+    inner_products,
+    squared_norms,
+    stored_width,
+    take,
+)
 from skpure._typing import FloatArray, Matrix
 from skpure.embeddings._factorise_kernel import factorise_kernel
 from skpure.embeddings._factors import (
@@ -17,13 +24,6 @@ from skpure.embeddings._factors import (
     Request,
     rotate_to_principal_axes,
     triangular_factor,
-)
-from skpure.embeddings._rows import (
-    dense,
-    inner_products,
-    squared_norms,
-    stored_width,
-    take,
 )
 
 _POWER_ITERATIONS = 4

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from skpure._row_blocks import row_blocks
+from skpure._rows import dense, take
 from skpure._typing import FloatArray, IntArray, Matrix
-from skpure.embeddings._rows import dense, take
 
 EPS = float(np.finfo(np.float64).eps)
 

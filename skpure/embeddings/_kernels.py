@@ -4,34 +4,45 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import additive_chi2_kernel, manhattan_distances
 
+from skpure._distances import (
+    fixed_sample,
+    median_distance,
+    rbf_kernel,
+    squared_distances,
+)
 from skpure._row_blocks import row_blocks
-from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
-from skpure._validation import check_count
-from skpure.embeddings._adapters import on_dense_blocks
-from skpure.embeddings._rows import (
+from skpure._rows import (
     dense,
     inner_products,
     squared_norms,
     stored_width,
     take,
 )
+from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
+from skpure._validation import check_count
+from skpure.embeddings._adapters import on_dense_blocks
 
+# Rows that the median distance is read from. The time grows with its square.
 _MEDIAN_SAMPLE = 2_000
+# Expanding ‖x - y‖² cancels digits. Where the terms are this many times the result
+# and the kernel's width, the rows are subtracted instead: exact, but slow.
+_MOST_CANCELLATION = 100
+# Likewise for unit rows nearer than this, in squared distance.
+_NEARLY_PARALLEL = 1e-3
 
 
 def rbf(X: Matrix, Y: Matrix, gamma: float) -> FloatArray:
     """Return exp(-γ‖x - y‖²), accurate however far the rows are from the origin."""
-    if gamma * squared_norms(Y).max() <= 100:
+    if gamma * squared_norms(Y).max() <= _MOST_CANCELLATION:
         squares = _expanded_distances(X, Y)
     else:
         origin = _central_row(Y)
         near_X, near_Y = _shift(X, origin), _shift(Y, origin)
         squares = _expanded_distances(near_X, near_Y)
-        lengths = squared_norms(near_Y)
-        unsure = (squares < lengths / 100) & (gamma * lengths > 100)
+        safe = squared_norms(near_Y) / _MOST_CANCELLATION
+        unsure = (squares < safe) & (gamma * safe > 1)
         _recompute_distances(squares, X, Y, unsure)
-    squares *= -gamma
-    return np.exp(squares, out=squares)
+    return rbf_kernel(squares, gamma)
 
 
 def tanimoto(X: Matrix, Y: Matrix) -> FloatArray:
@@ -68,28 +79,17 @@ def ntk_matrices(X: Matrix, Y: Matrix, depth: int = 3) -> tuple[FloatArray, Floa
 
 
 def median_gamma(X: Matrix, distinct: IntArray, kernel: str) -> float:
-    """Return 1 over the median distance between rows, in `kernel`'s own measure.
-
-    Nearly equal rows are left out. Inside a tight cluster they would set a width
-    at which no two arms resemble each other.
-    """
-    sample = distinct
-    if len(sample) > _MEDIAN_SAMPLE:
-        sample = np.random.default_rng(0).choice(sample, _MEDIAN_SAMPLE, replace=False)
-    X = take(X, sample)
+    """Return 1 over the median distance between rows, in `kernel`'s own measure."""
+    X = take(X, fixed_sample(distinct, _MEDIAN_SAMPLE))
     if kernel == "laplacian":
-        distances, negligible = manhattan_distances(X), 1e-3
+        distances = manhattan_distances(X)
     elif kernel == "chi2":
-        distances, negligible = -on_dense_blocks(additive_chi2_kernel, X, X), 1e-6
+        distances = -on_dense_blocks(additive_chi2_kernel, X, X)
     else:
         X = _shift(X, _central_row(X))
-        distances, negligible = _expanded_distances(X, X), 1e-6
-    pairs = distances[~np.tri(len(sample), dtype=bool)]
-    if not (pairs > 0).any():
-        return 1.0
-    # Not the maximum: beside one wild row, all the others look nearly equal.
-    far = np.quantile(pairs, 0.9, method="lower")
-    return float(1 / np.median(pairs[pairs > negligible * far]))
+        distances = _expanded_distances(X, X)
+    pairs = distances[~np.tri(len(distances), dtype=bool)]
+    return 1 / median_distance(pairs, squared=kernel != "laplacian")
 
 
 def _angles(X: Matrix, Y: Matrix) -> FloatArray:
@@ -97,8 +97,8 @@ def _angles(X: Matrix, Y: Matrix) -> FloatArray:
     X, Y = _unit_rows(X), _unit_rows(Y)
     cosines = inner_products(X, Y)
     apart, opposed = 2 - 2 * cosines, 2 + 2 * cosines
-    _recompute_distances(apart, X, Y, apart < 1e-3)
-    _recompute_distances(opposed, X, -Y, opposed < 1e-3)
+    _recompute_distances(apart, X, Y, apart < _NEARLY_PARALLEL)
+    _recompute_distances(opposed, X, -Y, opposed < _NEARLY_PARALLEL)
     return 2 * np.arctan2(np.sqrt(apart), np.sqrt(opposed))
 
 
@@ -108,11 +108,8 @@ def _unit_rows(X: Matrix) -> Matrix:
 
 
 def _expanded_distances(X: Matrix, Y: Matrix) -> FloatArray:
-    """Return ‖x‖² - 2⟨x, y⟩ + ‖y‖²: fast, with an error that grows with the norms."""
-    squares = inner_products(X, -2 * Y)
-    squares += squared_norms(X)[:, None]
-    squares += squared_norms(Y)
-    return np.maximum(squares, 0, out=squares)
+    norms = squared_norms(X), squared_norms(Y)
+    return squared_distances(inner_products(X, Y), *norms)
 
 
 def _recompute_distances(

@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import kernel_metrics
 from sklearn.utils import Tags
 
 from skpure._row_blocks import row_blocks
+from skpure._rows import dense, stored_width, take
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_number
 from skpure.embeddings import _kernels
@@ -19,7 +20,6 @@ from skpure.embeddings._base import Embedding
 from skpure.embeddings._factorise_kernel import check_symmetric, factorise_kernel
 from skpure.embeddings._factorise_matrix import coordinates, factorise_matrix
 from skpure.embeddings._factors import Factors, Request
-from skpure.embeddings._rows import dense, stored_width, take
 
 _KERNELS: dict[str, Kernel] = {
     **kernel_metrics(),

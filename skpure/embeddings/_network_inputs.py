@@ -5,9 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from skpure._log_scale import LogScale, guess_log_scale
 from skpure._row_blocks import row_blocks
+from skpure._rows import dense, squared_norms, take
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
-from skpure.embeddings._rows import dense, squared_norms, take
+
+# A column under this share of the widest one's range may hold only jitter.
+_NARROW = 0.01
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class InputMap:
         # Stretching a column that varies by rounding alone would make noise a feature.
         varies = high - low > 1e-13 * np.maximum(high, -low)
         ranges = np.where(varies, high - low, 0)
-        narrow = np.flatnonzero(varies & (ranges < ranges.max() / 100))
+        narrow = np.flatnonzero(varies & (ranges < ranges.max() * _NARROW))
         for part in row_blocks(len(narrow), X.shape[0]):
             columns = narrow[part]
             ranges[columns[_holds_jitter(dense(X[:, columns]))]] = ranges.max()
@@ -82,38 +86,23 @@ class InputMap:
 
 
 def _find_log_scales(X: Matrix) -> FloatArray:
-    """Find the columns that crowd against one end, as a dilution series does.
-
-    A network cannot tell those rows apart. Each knee moves its column's median to the
-    middle. Ties and tight clusters, which no logarithm spaces evenly, are left alone.
-    """
+    """Find the columns whose rows crowd too closely for a network to tell apart."""
     filled = np.flatnonzero(np.ravel((X != 0).sum(axis=0)) > X.shape[0] / 2)
-    found = []
-    for part in row_blocks(len(filled), X.shape[0]):
-        ordered = np.sort(dense(X[:, filled[part]]).astype(float), axis=0)
-        ends = ordered[[0, -1]]
-        distances = np.abs(ends - np.median(ordered, axis=0))
-        near, far = np.sort(distances, axis=0)
-        for j in np.flatnonzero((near > 1e-13 * far) & (near < far / 8)):
-            anchor = ends[distances[:, j].argmin(), j]
-            knee = near[j] ** 2 / (far[j] - near[j])
-            logs = _symmetric_log(ordered[:, j], anchor, knee)
-            if np.mean(logs == 0) < 0.3 and np.diff(logs).max() < 0.4 * np.ptp(logs):
-                found.append((filled[part][j], anchor, knee))
-    return np.reshape(found, (-1, 3))
+    found = [
+        (column, *scale)
+        for part in row_blocks(len(filled), X.shape[0])
+        for column, values in zip(
+            filled[part], dense(X[:, filled[part]]).T, strict=True
+        )
+        if (scale := guess_log_scale(values.astype(float)))
+    ]
+    return np.array(found).reshape(-1, 3)
 
 
 def _take_logs(X: Matrix, logs: FloatArray) -> tuple[IntArray, FloatArray]:
     """Return the columns named in `logs`, and their values on a log scale."""
     columns = logs[:, 0].astype(np.intp)
-    return columns, _symmetric_log(dense(X[:, columns]), logs[:, 1], logs[:, 2])
-
-
-def _symmetric_log(
-    values: FloatArray, anchor: FloatArray | float, knee: FloatArray | float
-) -> FloatArray:
-    """Increase linearly within `knee` of `anchor`, and logarithmically beyond."""
-    return np.sign(values - anchor) * np.log1p(np.abs(values - anchor) / knee)
+    return columns, LogScale(logs[:, 1], logs[:, 2])(dense(X[:, columns]))
 
 
 def _holds_jitter(columns: FloatArray) -> BoolArray:

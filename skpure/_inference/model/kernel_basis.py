@@ -6,23 +6,15 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
-from skpure._typing import FloatArray, IntArray, Matrix
+from skpure._distances import median_distance, rbf_kernel, squared_distances
+from skpure._rows import dense
+from skpure._typing import FloatArray, Matrix
 
 # RBF kernels are exp(-rate * distance² / median distance²). Rate 0 stands for
 # their limit, the linear kernel.
 RATES = (0.0, 0.5, 2.0, 8.0)
 _BLOCK_ROWS = 1024
 _MAX_DENSE_COLUMNS = 4096
-
-
-def fixed_sample(items: IntArray, size: int) -> IntArray:
-    """Return at most `size` of `items`, in order, and the same ones every time.
-
-    Even spacing could fall into step with the rows of a grid.
-    """
-    size = min(size, len(items))
-    chosen = np.random.default_rng(0).choice(len(items), size, replace=False)
-    return items[np.sort(chosen)]
 
 
 class Geometry:
@@ -32,20 +24,20 @@ class Geometry:
         self._centre = np.asarray(sample.mean(axis=0, dtype=float)).ravel()
         self._median = 1.0
         products, norms = self.products(sample, sample)
-        distances = _distances(products, norms, norms)
+        distances = squared_distances(products, norms, norms)
         # Rounding leaves equal rows a little apart, more so if centring is implicit.
         precision = 1e-12 if sparse.issparse(sample) else 1e-26
         rounding = 1e-10 * norms.max() + precision * (self._centre @ self._centre)
         apart = distances[distances > rounding]
         self.is_point = not apart.size
+        self._median = median_distance(apart)
         # How many kernels still link an arm to its nearest neighbours.
-        nearest = apart.min() / np.median(apart) if apart.size else 0.0
+        nearest = apart.min() / self._median if apart.size else 0.0
         self.n_linking = max(2, sum(rate * nearest < 1.5 for rate in RATES))
         # What each kernel is divided by, so that functions drawn from it vary
         # across the pool with variance one.
         self.spreads = np.ones(len(RATES))
         if not self.is_point:
-            self._median = float(np.median(apart))
             products, norms = products / self._median, norms / self._median
             grams = (self.kernel(k, products, norms, norms) for k in range(len(RATES)))
             self.spreads = np.array([g.diagonal().mean() - g.mean() for g in grams])
@@ -69,10 +61,7 @@ class Geometry:
                 row_norms(rows, squared=True) - 2 * (rows @ centre) + centre @ centre
             )
         else:
-            rows, others = (
-                (part.toarray() if sparse.issparse(part) else part) - centre
-                for part in (rows, others)
-            )
+            rows, others = dense(rows) - centre, dense(others) - centre
             products, norms = rows @ others.T, row_norms(rows, squared=True)
         products /= self._median
         return products, norms / self._median
@@ -90,7 +79,7 @@ class Geometry:
         if not RATES[index]:
             return products / self.spreads[index]
         return (
-            _rbf(_distances(products, norms, other_norms), RATES[index])
+            rbf_kernel(squared_distances(products, norms, other_norms), RATES[index])
             / self.spreads[index]
         )
 
@@ -149,27 +138,12 @@ class KernelBasis:
             products, norms = geometry.products(rows[block], self._landmarks)
             if 0 in duals:
                 total[block] += products @ duals[0]
-            distances: FloatArray = _distances(products, norms, self._norms).astype(
-                dtype
-            )
+            distances: FloatArray = squared_distances(
+                products, norms, self._norms
+            ).astype(dtype)
             for k in duals.keys() - {0}:
-                total[block] += _rbf(distances, RATES[k]) @ duals[k].astype(dtype)
+                total[block] += rbf_kernel(distances, RATES[k]) @ duals[k].astype(dtype)
         return total
-
-
-def _distances(
-    products: FloatArray, norms: FloatArray, other_norms: FloatArray
-) -> FloatArray:
-    distances = products * -2
-    distances += norms[:, None]
-    distances += other_norms
-    return distances
-
-
-def _rbf(distances: FloatArray, rate: float) -> FloatArray:
-    # The floor keeps clear of subnormal numbers, which are slow.
-    exponent = distances * -rate
-    return np.exp(exponent.clip(-40, 0, out=exponent), out=exponent)
 
 
 def _leading_projection(gram: FloatArray, max_rank: int) -> FloatArray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, ndtr
 
-from skpure._inference.model.kernel_basis import fixed_sample
+from skpure._distances import fixed_sample
 from skpure._inference.model.measurements import Measurements
 from skpure._inference.model.model_grid import Outliers
 from skpure._typing import FloatArray, IntArray

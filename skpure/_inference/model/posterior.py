@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from skpure._distances import fixed_sample
 from skpure._inference.model import large_pool
 from skpure._inference.model.belief import Belief
 from skpure._inference.model.block_effects import measure_in_blocks, shared_blocks
@@ -10,7 +11,6 @@ from skpure._inference.model.kernel_basis import (
     Geometry,
     KernelBasis,
     KernelFeatures,
-    fixed_sample,
 )
 from skpure._inference.model.measurements import (
     Measurements,

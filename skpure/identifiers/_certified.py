@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skpure._inference.planning.forecast import (
-    FEW_PULLS,
-    Forecast,
-    RoundSizes,
-    round_at_random,
-)
+from skpure._inference.planning.forecast import Forecast
 from skpure._inference.planning.linear_forecast import linear_forecast
+from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.planning.rounds import FEW_PULLS, RoundSizes
 from skpure._inference.proof.evidence import NO_CANDIDATE
 from skpure._inference.tally import Sample
 from skpure._typing import Matrix, Seed

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from skpure._inference.planning.contrast_plan import plan_contrasts
-from skpure._inference.planning.forecast import Forecast, Proposal, RoundSizes
+from skpure._inference.planning.forecast import Forecast
 from skpure._inference.planning.level_plan import plan_levels
+from skpure._inference.planning.rounds import Proposal, RoundSizes
 from skpure._inference.proof import contrasts, levels
 from skpure._inference.proof.betting import BoundedGame, Game, SubGaussianGame
 from skpure._inference.proof.evidence import Evidence, Goal, log_threshold

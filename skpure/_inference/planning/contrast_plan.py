@@ -4,13 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.planning.forecast import (
-    Forecast,
-    Proposal,
-    RoundSizes,
-    cautious_gaps,
-    round_at_random,
-)
+from skpure._inference.planning.bet_sizing import bettor_for, cautious_gaps
+from skpure._inference.planning.forecast import Forecast
+from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.planning.rounds import Proposal, RoundSizes
 from skpure._inference.proof.contrasts import (
     DIRECT,
     RIDGES,
@@ -22,19 +19,33 @@ from skpure._inference.proof.contrasts import (
 from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
 from skpure._typing import FloatArray, IntArray
 
-# A round takes this share of the predicted pulls, or of those made if that is less.
+# A round takes this share of the predicted pulls, or of those made if that is less:
+# fewer rounds, or fewer pulls spent on a stale forecast.
 _PACE = 0.2
+# A round is fitted by itself, so it takes at least this many pulls a dimension.
+_PULLS_PER_DIMENSION = 3
+# The leading arms that may be backed: a cheaper proof, or a quicker plan.
 _N_CONTENDERS = 5
 # A new candidate must be predicted to cost under this share of the present one.
 _LOYALTY = 0.8
 # Margins are taken to be at least these multiples of ε, when planning and betting.
-_LEAST_PLANNED = 0.7
-_LEAST_BET = 0.5
-# The norm that stands in for the largest of the rivals' needs.
-_SOFTNESS = 3
-_MAX_FIELD = 500
-_DESIGN_STEPS = (3, 16)
-_DESIGN_WORK = 3e8
+# Lower ones waste pulls on near ties, and higher ones bet too much on them.
+_LEAST_PLANNED, _LEAST_BET = 0.7, 0.5
+# Posterior standard deviations by which a margin is lowered, when planning.
+_DOUBT = 0.25
+# Log-evidence planned beyond the threshold: a spare round, or spare pulls.
+_OVERSHOOT = 0.2
+# A bet is at most that which should win this multiple of its deficit. More would be
+# no use if it won, and would cost if it lost.
+_COVER = 2
+# The norm that stands in for the largest of the rivals' needs: exact, or smooth.
+_NORM_ORDER = 3
+# Bounds on the work of a design: the arms that it may pull, how many of those are the
+# most pulled so far, the least need that it heeds as a share of the largest, and steps.
+_MAX_FIELD, _N_MOST_PULLED, _LEAST_HEEDED = 500, 50, 1 / 20
+_DESIGN_STEPS, _DESIGN_WORK, _DESIGN_TOLERANCE = (3, 16), 3e8, 0.002
+# The power of a multiplicative step: quicker, or steadier.
+_STEP_POWER = 0.9
 
 
 class Estimators(NamedTuple):
@@ -42,7 +53,7 @@ class Estimators(NamedTuple):
 
     ridges: IntArray
     errors: FloatArray
-    handicaps: FloatArray
+    bias_costs: FloatArray
 
 
 def plan_contrasts(
@@ -50,26 +61,26 @@ def plan_contrasts(
     model: LinearClass,
     forecast: Forecast,
     goal: Goal,
-    room: RoundSizes,
+    sizes: RoundSizes,
     rng: np.random.Generator,
-) -> Proposal:
+) -> Proposal[ContrastBets]:
     """Plan the round that follows `evidence`."""
     evidence = _backing_best(evidence, forecast, goal)
     field, efforts = np.flatnonzero(goal.allowed), _efforts(evidence, forecast, goal)
     hardest = np.argsort(-efforts, kind="stable")[:_MAX_FIELD]
-    targets = hardest[efforts[hardest] >= efforts.max() / 20]
+    targets = hardest[efforts[hardest] >= _LEAST_HEEDED * efforts.max()]
     if len(field) > _MAX_FIELD:
         targets = targets[: _MAX_FIELD // 2]
-        favoured = field[np.argsort(-forecast.counts[field], kind="stable")[:50]]
+        order = np.argsort(-forecast.counts[field], kind="stable")
+        favoured = field[order[:_N_MOST_PULLED]]
         fresh = rng.choice(field, _MAX_FIELD - len(targets) - len(favoured))
         field = np.unique(np.r_[evidence.candidate, targets, favoured, fresh])
     design, to_go = _design(evidence, model, forecast, goal, field, targets)
 
-    # Each round is fitted by itself, so it has to span the features.
-    spanning = 3 * min(model.features.shape[1] + 1, len(field) / 2)
+    spanning = _PULLS_PER_DIMENSION * min(model.features.shape[1] + 1, len(field) / 2)
     wanted = _PACE * min(to_go, forecast.counts.sum())
     counts = np.zeros(len(goal.allowed), np.intp)
-    size = room.size(max(wanted, room.least(to_go), spanning))
+    size = sizes.size(max(wanted, sizes.least(to_go), spanning))
     counts[field] = round_at_random(design, size, rng)
     bets = _bets(evidence, model, forecast, goal, counts)
     return Proposal(counts, evidence.candidate, bets, to_go)
@@ -77,7 +88,7 @@ def plan_contrasts(
 
 def _deficits(evidence: Evidence, goal: Goal) -> FloatArray:
     """The log-evidence that each rival lacks, with a little for overshooting."""
-    return np.maximum(goal.threshold - evidence.total[0, :, 0], 0) + 0.2
+    return np.maximum(goal.threshold - evidence.total[0, :, 0], 0) + _OVERSHOOT
 
 
 def _margins(
@@ -87,7 +98,7 @@ def _margins(
     sds = forecast.difference_sds(candidate)
     margins = forecast.means[candidate] - forecast.means + goal.epsilon
     least = np.maximum(_LEAST_PLANNED * goal.epsilon, sds / 3)
-    return np.maximum(margins - sds / 4, least), sds
+    return np.maximum(margins - _DOUBT * sds, least), sds
 
 
 def _efforts(evidence: Evidence, forecast: Forecast, goal: Goal) -> FloatArray:
@@ -102,9 +113,9 @@ def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidenc
     close = means >= means.max() - _LEAST_PLANNED * goal.epsilon
     leaders = np.argsort(-means, kind="stable")[: min(_N_CONTENDERS, close.sum())]
     options = [goal.clear(evidence.backing(int(arm))) for arm in leaders]
-    costs = [np.linalg.norm(_efforts(e, forecast, goal), _SOFTNESS) for e in options]
+    costs = [np.linalg.norm(_efforts(e, forecast, goal), _NORM_ORDER) for e in options]
     if evidence.candidate != NO_CANDIDATE and close[evidence.candidate]:
-        cost = np.linalg.norm(_efforts(evidence, forecast, goal), _SOFTNESS)
+        cost = np.linalg.norm(_efforts(evidence, forecast, goal), _NORM_ORDER)
         if _LOYALTY * cost <= min(costs):
             return evidence
     return options[np.argmin(costs)]
@@ -128,17 +139,17 @@ def _design(
     for _ in range(int(np.clip(_DESIGN_WORK / work, *_DESIGN_STEPS))):
         design = design / design.sum() + 1e-7
         contrasts = Contrasts(model, evidence.candidate, field, design)
-        ridges, errors, handicaps = _estimators(contrasts, forecast, targets, margins)
-        needs = 2 * deficits * (errors / (margins - handicaps)) ** 2
-        need = np.linalg.norm(needs, _SOFTNESS)
+        ridges, errors, bias_costs = _estimators(contrasts, forecast, targets, margins)
+        needs = 2 * deficits * (errors / (margins - bias_costs)) ** 2
+        need = np.linalg.norm(needs, _NORM_ORDER)
         tried.append((need, design, float(needs.max())))
-        if len(tried) > 1 and abs(need / tried[-2][0] - 1) < 0.002:
+        if len(tried) > 1 and abs(need / tried[-2][0] - 1) < _DESIGN_TOLERANCE:
             break
         # Follow the norm's slope. Averaging with earlier steps stops it swinging.
-        urgency = urgency / 2 + (needs / need) ** _SOFTNESS
+        urgency = urgency / 2 + (needs / need) ** _NORM_ORDER
         weights = contrasts.weights(targets, ridges) / errors[:, None]
         slopes = urgency @ (weights / design) ** 2
-        design = design * (slopes / (slopes.max() or 1) + 1e-12) ** 0.9
+        design = design * (slopes / (slopes.max() or 1) + 1e-12) ** _STEP_POWER
     return min(tried, key=lambda step: step[0])[1:]
 
 
@@ -163,20 +174,20 @@ def _estimators(
         biases = np.sqrt(across[:, None] + along**2 @ (penalties * inverse) ** 2)
         # A bet pays for the worst bias, and again for the shrinkage that does occur.
         shrinkage = along @ fits - leads[arms, None]
-        handicaps = biases + shrinkage.clip(-biases / 2, biases)
-        edges = margin[:, None] - handicaps - 3 * model.slack
+        bias_costs = biases + shrinkage.clip(-biases / 2, biases)
+        edges = margin[:, None] - bias_costs - 3 * model.slack
         ridges = (edges / errors).argmax(axis=1)
         picks = np.arange(len(arms)), ridges
-        error, handicap = errors[picks], handicaps[picks]
+        error, bias_cost = errors[picks], bias_costs[picks]
         if model.slack:
             weights = contrasts.weights(arms, ridges)
             bias = biases[picks] + contrasts.slack_bias(arms, weights)
-            handicap = bias + shrinkage[picks].clip(-bias / 2, bias)
+            bias_cost = bias + shrinkage[picks].clip(-bias / 2, bias)
         own = model.noise * np.sqrt(variances[arms] + variances[contrasts.candidate])
-        direct = np.isfinite(own) & (margin / own > (margin - handicap) / error)
+        direct = np.isfinite(own) & (margin / own > (margin - bias_cost) / error)
         chosen.ridges[block] = np.where(direct, DIRECT, ridges)
         chosen.errors[block] = np.where(direct, own, error)
-        chosen.handicaps[block] = np.where(direct, 0, handicap)
+        chosen.bias_costs[block] = np.where(direct, 0, bias_cost)
     return chosen
 
 
@@ -198,11 +209,11 @@ def _bets(
         _LEAST_BET * epsilon,
     )
     contrasts = Contrasts(model, a, arms, 1.0 * counts[arms])
-    ridges, errors, handicaps = _estimators(contrasts, forecast, rivals, margins)
-    # Winning far more than the deficit is no use, and losing would still cost.
-    enough = 2 * np.sqrt(_deficits(evidence, goal)[rivals])
+    ridges, errors, bias_costs = _estimators(contrasts, forecast, rivals, margins)
+    enough = np.sqrt(2 * _COVER * _deficits(evidence, goal)[rivals])
+    bettor = bettor_for(STANDARD)
     if_bad, if_good = (
-        STANDARD.stakes(np.clip((gaps - handicaps) / errors, 0, enough), gaps)
+        bettor.stakes(np.clip((gaps - bias_costs) / errors, 0, enough), gaps)
         for gaps in (margins, margins - epsilon)
     )
     placed = if_bad > 0

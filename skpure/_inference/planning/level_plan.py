@@ -11,32 +11,47 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from skpure._inference.planning.forecast import (
-    FEW_PULLS,
-    Forecast,
-    Proposal,
-    RoundSizes,
-    cautious_gaps,
-    round_at_random,
-)
+from skpure._inference.planning.bet_sizing import Bettor, bettor_for, cautious_gaps
+from skpure._inference.planning.forecast import Forecast
+from skpure._inference.planning.level_grid import refine
+from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.planning.rounds import FEW_PULLS, Proposal, RoundSizes
 from skpure._inference.proof.betting import Game
 from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
-from skpure._inference.proof.levels import LevelBets, cell_ends, refine, regrid
+from skpure._inference.proof.levels import LevelBets, cell_ends, regrid
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
-# A round takes this share of the predicted pulls, or of those made if that is less.
+# A round takes this share of the predicted pulls, or of those made if that is less:
+# fewer rounds, or fewer pulls spent on a stale forecast.
 _PACE = 0.23
+# An arm's count grows by at most this share in a round, as its mean may prove lower.
+_MAX_GROWTH = 0.7
+# The extra pulls for arms that may yet be best, before and after a candidate is
+# backed: a better candidate, or a quicker proof of this one.
+_SEARCH_SHARE_BEFORE, _SEARCH_SHARE_AFTER = 0.2, 0.4
 # Back a candidate when the rivals' pulls to go fall to this share of those made.
+# Sooner risks its pulls on the wrong arm; later spends the rivals' on too low a level.
 _COMMIT = 0.25
 # A new candidate must cost under this share of the present one, or lead by ε times it.
 _LOYALTY = 0.75
-# Gaps are taken to be at least these multiples of ε, when planning and betting.
-_LEAST_PLANNED = 0.6
-_LEAST_BET = 0.4
-# Posterior standard deviations by which to doubt the candidate's mean.
-_DOUBT = 0.3
-_MAX_CELLS = 32
+# Posterior standard deviations by which to lower a mean: in choosing the leader, in
+# planning for the candidate, and for a rival, whose missing pulls can be made good.
+_LEADER_DOUBT, _CANDIDATE_DOUBT, _RIVAL_DOUBT = 0.7, 0.3, 0.3
+# How far towards the expected best mean the leader is hoped to rise, before a backing.
+_HOPE = 0.3
+# Gaps are taken to be at least these multiples of ε, when planning and betting. Lower
+# ones waste pulls on near ties, and higher ones bet too much on them.
+_LEAST_PLANNED, _LEAST_BET = 0.6, 0.4
+# A bet is at most that which should win this multiple of its deficit, for a rival and
+# for the candidate. More would be no use if it won, and would cost if it lost.
+_RIVAL_COVER, _CANDIDATE_COVER = 1.5, 0.65
+# The candidate counts on this share of a rival's predicted evidence, and always bets
+# for this share of the deficit, in case the prediction fails.
+_RELIANCE, _LEAST_SHARE_OF_DEFICIT = 0.9, 1 / 12
+# The narrowest cell, as a share of ε, and bounds on their number: pulls against time.
+_FINEST_CELL = 0.3
+_MIN_CELLS, _MAX_CELLS, _MAX_ARMS_TIMES_CELLS = 12, 32, 1_000_000
 _MAX_PLANNED_RIVALS = 2000
 
 
@@ -59,22 +74,25 @@ def plan_levels(
     edges: FloatArray,
     forecast: Forecast,
     goal: Goal,
-    room: RoundSizes,
+    sizes: RoundSizes,
     rng: np.random.Generator,
-) -> Proposal:
+) -> Proposal[LevelBets]:
     """Plan the round that follows `evidence`, which is on the cells of `edges`."""
     means, sds = forecast.means.clip(game.low, game.high), forecast.sds
-    leader = int(np.where(goal.allowed, means - 0.7 * sds, -np.inf).argmax())
+    leader = int(np.where(goal.allowed, means - _LEADER_DOUBT * sds, -np.inf).argmax())
     scale = max(goal.epsilon, sds[leader])
     finer = refine(
         edges,
         centre=means[leader] + goal.epsilon / 2,
-        finest=0.3 * scale,
+        finest=_FINEST_CELL * scale,
         reach=4 * scale + float(np.ptp(means)),
-        max_cells=int(np.clip(1_000_000 // len(means), 12, _MAX_CELLS)),
+        max_cells=int(
+            np.clip(_MAX_ARMS_TIMES_CELLS // len(means), _MIN_CELLS, _MAX_CELLS)
+        ),
     )
-    dispersions = game.dispersions(forecast.tally, sds)
-    planner = _Planner(game, finer, forecast._replace(means=means), dispersions, goal)
+    bettor = bettor_for(game)
+    dispersions = bettor.dispersions(forecast.tally, sds)
+    planner = _Planner(bettor, finer, forecast._replace(means=means), dispersions, goal)
     evidence = regrid(evidence, edges, finer)
     known, n_arms = int(forecast.counts.sum()), int(goal.allowed.sum())
 
@@ -82,18 +100,18 @@ def plan_levels(
         alone = planner.needs_alone(evidence, leader)
         to_go = float(alone[:, 0].sum())
         # Near the top of the range there is no level that rivals can clear alone.
-        has_room = means[leader] - 2 * sds[leader] + goal.epsilon < finer[-2]
-        if known < 2 * n_arms or (has_room and to_go > _COMMIT * known):
-            size = room.size(max(_PACE * room.spent, n_arms / 2, FEW_PULLS))
+        below_top = means[leader] - 2 * sds[leader] + goal.epsilon < finer[-2]
+        if known < 2 * n_arms or (below_top and to_go > _COMMIT * known):
+            size = sizes.size(max(_PACE * sizes.spent, n_arms / 2, FEW_PULLS))
             counts = round_at_random(planner.sweep(alone, leader), size, rng)
             nothing = Needs(0.0, np.empty(0, np.intp), np.empty(0))
             bets = planner.bets(evidence, counts, nothing)
             return Proposal(counts, NO_CANDIDATE, bets, to_go)
 
     evidence = planner.backing_best(evidence, leader)
-    needs = planner.needs(evidence, _DOUBT)
+    needs = planner.needs(evidence, _CANDIDATE_DOUBT)
     weights = planner.shares(evidence, needs)
-    size = room.size(max(min(weights.sum(), _PACE * known), room.least(needs.total)))
+    size = sizes.size(max(min(weights.sum(), _PACE * known), sizes.least(needs.total)))
     counts = round_at_random(weights, size, rng)
     bets = planner.bets(evidence, counts, needs)
     return Proposal(counts, evidence.candidate, bets, needs.total)
@@ -101,7 +119,7 @@ def plan_levels(
 
 @dataclass(frozen=True)
 class _Planner:
-    game: Game
+    bettor: Bettor
     edges: FloatArray
     forecast: Forecast
     dispersions: FloatArray
@@ -111,19 +129,19 @@ class _Planner:
         """Each rival's pulls to clear, unaided, each level from ε over the leader."""
         means, sds = self.forecast.means, self.forecast.sds
         epsilon, threshold, allowed = self.goal
-        hope = 0.3 * max(self.forecast.best_mean - means[leader], 0)
+        hope = _HOPE * max(self.forecast.best_mean - means[leader], 0)
         lowest = means[leader] + hope + max(epsilon, sds[leader] / 2)
         levels = cell_ends(self.edges)[0]
         first = min(int(np.searchsorted(levels, lowest)), len(levels) - 1)
         deficits = np.maximum(threshold - evidence.kept[0, :, first:], 0)
         ceilings = levels[first:] - np.maximum(epsilon, sds[:, None] / 3)
-        slowness = self._slowness(
+        pulls_per_nat = self._pulls_per_nat(
             levels[first:],
             np.minimum(means[:, None], ceilings),
             self.dispersions[:, None],
         )
         deficits[~allowed] = deficits[leader] = 0
-        return deficits * slowness
+        return deficits * pulls_per_nat
 
     def sweep(self, alone: FloatArray, leader: int) -> FloatArray:
         """Work on the level that would take about as many pulls as have been made."""
@@ -131,8 +149,8 @@ class _Planner:
         level = np.abs(np.log((alone.sum(axis=0) + 1) / known)).argmin()
         weights = alone[:, level].copy()
         weights[leader] = max(weights.max(), 1e-9)
-        weights = self._curbed(_PACE * known * weights / weights.sum())
-        return weights + 0.2 * weights.sum() * self.forecast.p_best
+        weights = self._capped(_PACE * known * weights / weights.sum())
+        return weights + _SEARCH_SHARE_BEFORE * weights.sum() * self.forecast.p_best
 
     def backing_best(self, evidence: Evidence, leader: int) -> Evidence:
         """Change to the leader only if it is far better, or far cheaper to certify."""
@@ -158,18 +176,17 @@ class _Planner:
         deficits, levels = deficits[open_edges], self.edges[open_edges, None]
 
         own = means[a] - doubt * sds[a]
-        mirror = self.game.mirrored()
+        mirror = self.bettor.mirrored()
         rate = mirror.kelly(epsilon - levels, -own, self.dispersions[a])[1]
-        # Too few pulls of a rival are made good later, and too many are not.
         theirs = np.minimum(
-            means[rivals] - 0.3 * sds[rivals],
+            means[rivals] - _RIVAL_DOUBT * sds[rivals],
             own + epsilon - np.maximum(_LEAST_PLANNED * epsilon, sds[rivals] / 3),
         )
-        slowness = self._slowness(levels, theirs, self.dispersions[rivals])
+        pulls_per_nat = self._pulls_per_nat(levels, theirs, self.dispersions[rivals])
 
         def counts(n_own: float, step: int = 1) -> FloatArray:
             left = deficits[:, ::step] - n_own * rate
-            return (left * slowness[:, ::step]).max(axis=0, initial=0)
+            return (left * pulls_per_nat[:, ::step]).max(axis=0, initial=0)
 
         step = 1 + len(rivals) // _MAX_PLANNED_RIVALS
         best = minimize_scalar(
@@ -186,8 +203,9 @@ class _Planner:
         """A part of what is needed, and something for arms that may yet be best."""
         weights: FloatArray = np.zeros(len(self.dispersions))
         weights[needs.rivals], weights[evidence.candidate] = needs.counts, needs.own
-        weights = self._curbed(_PACE * weights)
-        return weights + 0.4 * weights.sum() * self.forecast.p_best * evidence.standing
+        weights = self._capped(_PACE * weights)
+        search = _SEARCH_SHARE_AFTER * weights.sum() * self.forecast.p_best
+        return weights + search * evidence.standing
 
     def bets(self, evidence: Evidence, counts: IntArray, needs: Needs) -> LevelBets:
         """Stakes on the arms that are pulled, and on the candidate for each rival."""
@@ -213,33 +231,33 @@ class _Planner:
         expected = levels - self.forecast.means[arms, None]
         gaps = cautious_gaps(expected, sds, _LEAST_BET * self.goal.epsilon)
         gaps *= expected > -2 * sds
-        bets = self.game.kelly(ends[0], ends[0] - gaps, dispersions)[0]
-        # Winning far more than the deficit is no use, and losing would still cost.
-        variances = counts[:, None] * self.game.variances(levels - gaps, dispersions)
-        enough = np.sqrt(3 * np.maximum(deficits.max(axis=0), 0.1) / variances)
-        return self.game.stakes(np.minimum(bets, enough), ends[0])
+        bets = self.bettor.kelly(ends[0], ends[0] - gaps, dispersions)[0]
+        variances = counts[:, None] * self.bettor.variances(levels - gaps, dispersions)
+        wanted = _RIVAL_COVER * np.maximum(deficits.max(axis=0), 0.1)
+        enough = np.sqrt(2 * wanted / variances)
+        return self.bettor.stakes(np.minimum(bets, enough), ends[0])
 
     def _above(self, candidate: int, needs: Needs, deficits: FloatArray) -> IntArray:
         """Bet only for the part of each deficit that the rival's pulls will leave."""
         means, dispersions = self.forecast.means, self.dispersions
-        ends, mirror = cell_ends(self.edges), self.game.mirrored()
+        ends, mirror = cell_ends(self.edges), self.bettor.mirrored()
         levels = ends.mean(axis=0) - self.goal.epsilon
         lowest = self.goal.epsilon - ends[1]
-        own = means[candidate] - _DOUBT * self.forecast.sds[candidate]
+        own = means[candidate] - _CANDIDATE_DOUBT * self.forecast.sds[candidate]
         bets = mirror.kelly(lowest, lowest - (own - levels), dispersions[candidate])[0]
         rivals = needs.rivals[:, None]
-        rates = self.game.kelly(ends[:, None], means[rivals], dispersions[rivals])[1]
-        left = np.maximum(deficits - 0.9 * needs.counts[:, None] * rates, deficits / 12)
-        variances = self.game.variances((own + levels) / 2, dispersions[candidate])
-        enough = np.sqrt(1.3 * left.max(axis=0) / (needs.own * variances))
+        rates = self.bettor.kelly(ends[:, None], means[rivals], dispersions[rivals])[1]
+        left = deficits - _RELIANCE * needs.counts[:, None] * rates
+        left = np.maximum(left, _LEAST_SHARE_OF_DEFICIT * deficits).max(axis=0)
+        variances = self.bettor.variances((own + levels) / 2, dispersions[candidate])
+        enough = np.sqrt(2 * _CANDIDATE_COVER * left / (needs.own * variances))
         return mirror.stakes(np.minimum(bets, enough), lowest)
 
-    def _curbed(self, weights: FloatArray) -> FloatArray:
-        """No arm's count nearly doubles in a round: its mean may yet prove lower."""
-        return np.minimum(weights, 0.7 * (1 + self.forecast.counts))
+    def _capped(self, weights: FloatArray) -> FloatArray:
+        return np.minimum(weights, _MAX_GROWTH * (1 + self.forecast.counts))
 
-    def _slowness(
+    def _pulls_per_nat(
         self, levels: FloatArray, means: FloatArray, dispersions: FloatArray
     ) -> FloatArray:
         """Pulls for each unit of evidence that a mean is below a level."""
-        return 1 / np.maximum(self.game.kelly(levels, means, dispersions)[1], 1e-30)
+        return 1 / np.maximum(self.bettor.kelly(levels, means, dispersions)[1], 1e-30)

@@ -7,7 +7,9 @@ from skpure._inference.planning.forecast import Forecast
 from skpure._inference.proof.contrasts import Contrasts, LinearClass
 from skpure._typing import FloatArray
 
-_N_PRIORS = 30
+# The prior variances of θ's coordinates that are averaged over, as multiples of the
+# one that the bound suggests: a wide span suits a loose bound, and learns later.
+_N_PRIORS, _LEAST_PRIOR, _MOST_PRIOR = 30, 0.01, 3
 
 
 def linear_forecast(forecast: Forecast, model: LinearClass) -> Forecast:
@@ -25,8 +27,8 @@ def linear_forecast(forecast: Forecast, model: LinearClass) -> Forecast:
     scores = (tally.means - centre) @ pooled.loadings / model.noise**2
     precisions = pooled.values / model.noise**2
 
-    least = min(0.01 / dimension, 1 / precisions.max(initial=1))
-    priors = np.geomspace(least, 3 / dimension, _N_PRIORS)[:, None]
+    least = min(_LEAST_PRIOR / dimension, 1 / precisions.max(initial=1))
+    priors = np.geomspace(least, _MOST_PRIOR / dimension, _N_PRIORS)[:, None]
     shrunk = priors / (1 + priors * precisions)
     likelihoods = (scores**2 * shrunk - np.log1p(priors * precisions)).sum(axis=1) / 2
     # Without evidence to the contrary, a bound is taken to be near the truth.

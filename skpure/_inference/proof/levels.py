@@ -126,30 +126,3 @@ def regrid(evidence: Evidence, old: FloatArray, new: FloatArray) -> Evidence:
         forgone=np.reshape([*map(carry, evidence.forgone)], (-1, *kept.shape)),
         cleared=np.logical_and.reduceat(evidence.cleared[:, parent], starts, axis=1),
     )
-
-
-def refine(
-    edges: FloatArray, centre: float, finest: float, reach: float, max_cells: int
-) -> FloatArray:
-    """Halve cells until they widen in step with their distance from `centre`.
-
-    Unbounded cells are pushed `reach` away from it. Beyond `max_cells`, those that
-    can best be spared are merged.
-    """
-
-    def coarseness(left: FloatArray, right: FloatArray) -> FloatArray:
-        distance = np.abs(np.clip(centre, left, right) - centre)
-        return (right - left) / (finest + 0.4 * distance)
-
-    for side, outer, inner in ((-1, 0, 1), (1, -1, -2)):
-        if np.isinf(edges[outer]) and side * (edges[inner] - centre) < reach / 2:
-            edges = np.union1d(edges, [centre + side * reach])
-    while True:
-        left, right = cell_ends(edges)
-        middles = (left / 2 + right / 2)[coarseness(left, right) > 1]
-        if len(finer := np.union1d(edges, middles)) == len(edges):
-            break
-        edges = finer
-    while len(edges) > max_cells + 1:
-        edges = np.delete(edges, 1 + coarseness(edges[:-2], edges[2:]).argmin())
-    return edges

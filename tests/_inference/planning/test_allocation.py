@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from skpure._inference.planning.allocation import _round_at_random, greedy_design
+from skpure._inference.planning.allocation import greedy_design
 
 
 @given(seed=st.integers(0, 1000))
@@ -20,15 +20,3 @@ def test_the_greedy_design_is_that_of_brute_force(seed):
     for _ in range(15):
         counts[np.argmin([loss(counts + one) for one in np.eye(6)])] += 1
     assert_array_equal(greedy_design(covariance, noise, weights, pending, 15), counts)
-
-
-@given(
-    weights=st.lists(st.floats(0, 1e6), min_size=1, max_size=20).filter(any),
-    total=st.integers(1, 10**7),
-)
-def test_rounding_keeps_the_total_and_the_shares(weights, total):
-    weights = np.array(weights)
-    counts = _round_at_random(weights, total, np.random.default_rng(0))
-    assert counts.sum() == total
-    assert np.abs(counts - weights / weights.sum() * total).max() <= 1
-    assert not counts[weights == 0].any()

@@ -1,14 +1,11 @@
-"""Each single bet is fair under its hypothesis, and the predicted best bet is good."""
+"""Each single bet is fair under its hypothesis."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy.stats import entropy
 
 from skpure._inference.proof.betting import BoundedGame, SubGaussianGame
-from skpure._inference.tally import Sample
 
 ALL_STAKES = np.arange(256)
 shares = st.floats(0.001, 0.999)
@@ -39,27 +36,3 @@ def test_a_sub_gaussian_bet_has_mean_at_most_one_on_a_coin(p):
     game = SubGaussianGame(0.5)
     growth = game.log_growth(game.bets(ALL_STAKES, p)[:, None], p, np.array([0, 1]))
     assert (np.exp(growth) @ [1 - p, p]).max() <= 1 + 1e-12
-
-
-@pytest.mark.parametrize("game", [BoundedGame(0, 10), SubGaussianGame(3.0)])
-def test_stakes_invert_bets(game):
-    stakes = np.arange(250)
-    assert game.stakes(game.bets(stakes, 4.0), 4.0).tolist() == stakes.tolist()
-
-
-@pytest.mark.parametrize(("mean", "level"), [(0.3, 0.6), (0.05, 0.1), (0.8, 0.95)])
-def test_the_best_bet_on_a_coin_grows_by_the_divergence(mean, level):
-    rate = BoundedGame(0, 1).kelly(level, mean, 1.0)[1]
-    assert_allclose(rate, entropy([mean, 1 - mean], [level, 1 - level]))
-
-
-def test_coins_have_the_greatest_dispersion_and_constants_the_least():
-    rng = np.random.default_rng(0)
-    arms = np.repeat(np.arange(4), 200)
-
-    def dispersions(rewards):
-        tally = Sample(arms, rewards, arms).tally()
-        return BoundedGame(0, 1).dispersions(tally, np.zeros(4))
-
-    assert_allclose(dispersions(1.0 * (rng.random(800) < 0.3 * arms)), 1, atol=0.01)
-    assert dispersions(np.full(800, 0.4)).max() < 0.01

@@ -12,13 +12,7 @@ from numpy.testing import assert_allclose
 from skpure._inference.proof import levels
 from skpure._inference.proof.betting import BoundedGame, SubGaussianGame
 from skpure._inference.proof.evidence import Evidence
-from skpure._inference.proof.levels import (
-    LevelBets,
-    add_round,
-    first_edges,
-    refine,
-    regrid,
-)
+from skpure._inference.proof.levels import LevelBets, add_round, first_edges, regrid
 from skpure._inference.tally import Sample
 
 EPSILON = 0.1
@@ -114,13 +108,3 @@ def test_a_merged_cell_is_cleared_only_if_all_its_parts_were():
     evidence = regrid(Evidence.blank(2, 1), old[[0, -1]], old)
     evidence = replace(evidence, cleared=np.array([[True, True, True, False]]))
     assert regrid(evidence, old, new).cleared.tolist() == [[True, True, False]]
-
-
-@pytest.mark.parametrize("outer", [(0.0, 1.0), (-np.inf, np.inf)])
-def test_cells_are_few_and_fine_near_the_centre_at_any_scale(outer):
-    edges = np.array(outer)
-    for centre, finest in [(0.2, 0.01), (0.9, 1e-4), (0.4, 1e-5)]:
-        edges = refine(edges, centre, finest, reach=1.0, max_cells=32)
-        assert len(edges) <= 33
-        assert (edges[0], edges[-1]) == outer
-        assert np.diff(edges)[cell_of(edges, centre)] <= 8 * finest

@@ -2,6 +2,7 @@
 
 They stand for users' files, so once a release is out they are never written again: a
 change that breaks them needs a new format version, and code that reads the old one.
+This adds only the files that are missing, and must be run with release bf2f6a3.
 """
 
 import json
@@ -15,9 +16,9 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from campaign.cases import ESTIMATORS, X, finish, simulator
+from campaign.cases import ESTIMATORS, MEANS, X, finish, make, simulator
 
-from skpure import Campaign
+from skpure import BayesianIdentifier, Campaign
 from skpure.oracles import Oracle
 
 FOLDER = Path(__file__).with_name("version_1")
@@ -60,7 +61,8 @@ def leave_mid_round(campaign, oracle):
 
 def untidy(campaign, oracle):
     """Some of everything, ending in a second proof that has a round open."""
-    blocks = list("aab") if campaign.identifier._accepts_blocks else None
+    takes_blocks = isinstance(campaign.identifier, BayesianIdentifier)
+    blocks = list("aab") if takes_blocks else None
     observed = campaign.observe([0, 3, 3], oracle([0, 3, 3]), blocks)
     campaign.correct(observed[0], 0.1)
     tell_rounds(campaign, oracle, 1)
@@ -88,23 +90,46 @@ def crashed(campaign, oracle):
         campaign.run(Oracle(lambda arm: rewards.pop(), len(X), vectorized=False))
 
 
+def exact(campaign, oracle):
+    finish(campaign, lambda arms: MEANS[arms])
+
+
+# A small epsilon takes these through many closed rounds.
+LONG_PROOFS = {
+    "adaptive_long": lambda: make(
+        "AdaptiveElimination", C=1, misspecification=0.002, epsilon=0.1
+    ),
+    "anytime_long": lambda: make("AnytimeElimination", epsilon=0.1),
+    "rage_long": lambda: make("RAGE", epsilon=0.1),
+    "certified_linear_long": lambda: make(
+        "CertifiedIdentifier", C=1, misspecification=0.01, epsilon=0.03
+    ),
+    "certified_range_long": lambda: make(
+        "CertifiedIdentifier", noise=None, reward_range=(-1, 2), epsilon=0.1
+    ),
+}
+MAKERS = ESTIMATORS | LONG_PROOFS
+MAKERS["certified_exact"] = lambda: make("CertifiedIdentifier", noise=0)
+
 STORIES = {
     **{(name, "under_way"): under_way for name in ESTIMATORS},
     **{(name, "untidy"): untidy for name in ("adaptive", "bayesian", "certified")},
     ("certified", "done"): finish,
     ("pipeline", "new"): lambda campaign, oracle: None,
     ("action", "crashed"): crashed,
+    **{(name, "done"): finish for name in LONG_PROOFS},
+    ("certified_exact", "done"): exact,
 }
 
 
 def main():
-    shutil.rmtree(FOLDER, ignore_errors=True)
-    FOLDER.mkdir()
-    expected = {}
+    expected = json.loads((FOLDER / "expected.json").read_text())
     for (name, story), work in STORIES.items():
         path = FOLDER / f"{name}-{story}.db"
+        if path.exists():
+            continue
         campaign = Campaign.create(
-            path, ESTIMATORS[name](), X, table=TABLE, metadata={"story": story}
+            path, MAKERS[name](), X, table=TABLE, metadata={"story": story}
         )
         work(campaign, simulator())
         with closing(sqlite3.connect(path)) as connection:

@@ -24,7 +24,15 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from skpure import datasets, design, exceptions, model_selection, oracles, plot
+    from skpure import (
+        datasets,
+        design,
+        exceptions,
+        model_selection,
+        oracles,
+        plot,
+        preprocessing,
+    )
     from skpure._guarantee import Guarantee
     from skpure.campaign import Campaign
     from skpure.embeddings._mercer import MercerEmbedding
@@ -72,4 +80,5 @@ __all__ = [
     "model_selection",
     "oracles",
     "plot",
+    "preprocessing",
 ]

@@ -36,18 +36,21 @@ def check_count(value: Any, name: str, *, minimum: int = 1) -> int:
     return int(check_scalar(value, name, Integral, min_val=minimum))
 
 
-def check_range(reward_range: Any) -> tuple[float, float] | None:
-    """Return `reward_range` as a pair of floats, or None if it is None."""
+def check_range(
+    reward_range: Any, *, allow_infinite: bool = False
+) -> tuple[float, float] | None:
+    """Return `reward_range` as None or two floats, one of them infinite if allowed."""
     if reward_range is None:
         return None
     try:
         low, high = np.asarray(reward_range, dtype=float).tolist()
-        if -math.inf < low < high < math.inf:
+        if low < high and math.isinf(low) + math.isinf(high) <= allow_infinite:
             return low, high
     except (TypeError, ValueError):
         pass
+    kind = "numbers, at most one infinite," if allow_infinite else "finite numbers"
     raise ValueError(
-        "reward_range must be two finite numbers (low, high) with low < high; "
+        f"reward_range must be two {kind} (low, high) with low < high; "
         f"got {reward_range!r}."
     )
 
@@ -94,20 +97,36 @@ def _find_text(X: Matrix) -> tuple[Any, str] | None:
 
 def check_arms(arms: ArrayLike, n_arms: int) -> IntArray:
     """Return `arms` as a vector of row indices below `n_arms`."""
-    indices = np.atleast_1d(arms)
+    return _check_indices(arms, n_arms, "arm")
+
+
+def check_cases(cases: ArrayLike, n_cases: int, arms: IntArray) -> IntArray:
+    """Return `cases` as one index below `n_cases` for each entry of `arms`."""
+    indices = _check_indices(cases, n_cases, "case")
+    if len(indices) != len(arms):
+        raise ValueError(
+            f"cases has length {len(indices)}, but arms has length {len(arms)}: each "
+            "pull needs one of each."
+        )
+    return indices
+
+
+def _check_indices(values: ArrayLike, size: int, noun: str) -> IntArray:
+    indices = np.atleast_1d(values)
     if indices.size and indices.dtype.kind == "b":
         raise ValueError(
-            "arms must be integer row indices, not a mask: pass np.flatnonzero(mask)."
+            f"{noun}s must be integer row indices, not a mask: pass "
+            "np.flatnonzero(mask)."
         )
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise ValueError(
-            "arms must be a one-dimensional array of integer row indices; got "
+            f"{noun}s must be a one-dimensional array of integer row indices; got "
             f"shape {indices.shape} and dtype {indices.dtype}."
         )
-    unknown = indices[(indices < 0) | (indices >= n_arms)]
+    unknown = indices[(indices < 0) | (indices >= size)]
     if unknown.size:
         raise ValueError(
-            f"There is no arm {unknown[0]}: arms run from 0 to {n_arms - 1}."
+            f"There is no {noun} {unknown[0]}: {noun}s run from 0 to {size - 1}."
         )
     return indices.astype(np.intp, copy=False)
 

@@ -3,26 +3,16 @@
 import copy
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skpure._typing import FloatArray, IntArray, Seed
-from skpure._validation import check_arms, draw_entropy
+from skpure._validation import check_arms, check_cases, draw_entropy
+from skpure.oracles._arrival import Arrival, Arrivals
 
-
-class Arrival(NamedTuple):
-    """Finite rewards for some positions of a batch, and how they were obtained."""
-
-    positions: IntArray
-    rewards: FloatArray
-    retried: bool = False
-    substituted: bool = False
-
-
-Arrivals = Generator[Arrival, None, None]
+__all__ = ["Arrival", "BaseOracle", "draw_rng"]
 
 
 class BaseOracle(ABC):
@@ -30,6 +20,7 @@ class BaseOracle(ABC):
 
     noise: float | None = None
     reward_range: tuple[float, float] | None = None
+    n_cases: int | None = None
 
     def __init__(self, n_arms: int, random_state: Seed) -> None:
         self._n_original_arms = n_arms
@@ -39,22 +30,47 @@ class BaseOracle(ABC):
         self._n_drawn = 0
 
     @abstractmethod
-    def _pull(self, ids: IntArray, first_draw: int) -> Arrivals:
-        """Pull arms by their original ids, yielding rewards as they arrive."""
+    def _pull(self, cells: list[IntArray], first_draw: int) -> Arrivals:
+        """Yield rewards as they arrive, for `cells`: original ids, and any cases."""
 
-    def _stream(self, arms: IntArray) -> Arrivals:
-        first_draw = self._n_drawn
+    def _stream(self, arms: IntArray, cases: IntArray | None = None) -> Arrivals:
+        first_draw, cells = self._n_drawn, [self._ids[arms]]
         self._n_drawn += len(arms)
-        return self._pull(self._ids[arms], first_draw)
+        if cases is not None:
+            cells.append(cases)
+        elif self.n_cases is not None:
+            # One step of the generator a pull, so that batching changes no draw.
+            bits = np.random.PCG64(np.random.SeedSequence(self._entropy, spawn_key=[2]))
+            shares = np.random.Generator(bits.advance(int(first_draw))).random(
+                len(arms)
+            )
+            cells.append((shares * self.n_cases).astype(np.intp))
+        return self._pull(cells, first_draw)
 
-    def __call__(self, arms: ArrayLike) -> FloatArray:
-        """Pull each entry of `arms`, an array of row indices, once."""
-        indices = check_arms(arms, len(self))
-        rewards = np.empty(len(indices))
-        if indices.size:
-            for arrival in self._stream(indices):
+    def __call__(self, arms: ArrayLike, cases: ArrayLike | None = None) -> FloatArray:
+        """Pull each entry of `arms`, an array of row indices, once.
+
+        An oracle with `n_cases` takes one of `cases` for each entry. Without them,
+        it draws each pull's case at random, with replacement.
+        """
+        arms = check_arms(arms, len(self))
+        if cases is not None:
+            if self.n_cases is None:
+                raise ValueError(
+                    "cases were given to an oracle that has none. Use "
+                    "Oracle(func, n_arms, n_cases), or MatrixOracle."
+                )
+            cases = check_cases(cases, self.n_cases, arms)
+        rewards = np.empty(len(arms))
+        if arms.size:
+            for arrival in self._stream(arms, cases):
                 rewards[arrival.positions] = arrival.rewards
         return rewards
+
+    @property
+    def _n_workers(self) -> int:
+        """How many pulls can be under way at once."""
+        return 1
 
     @property
     def shape(self) -> tuple[int]:
@@ -88,7 +104,8 @@ class BaseOracle(ABC):
         )
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {len(self)} arms>"
+        cases = "" if self.n_cases is None else f" and {self.n_cases} cases"
+        return f"<{type(self).__name__} of {len(self)} arms{cases}>"
 
 
 def draw_rng(entropy: int, draw: int) -> np.random.Generator:

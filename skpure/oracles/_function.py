@@ -1,22 +1,23 @@
 """An oracle around a user's function, with its failures and parallel pulls."""
 
 import math
-from collections.abc import Callable
-from contextlib import closing
-from itertools import takewhile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from inspect import iscoroutinefunction
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from joblib import effective_n_jobs
 
 from skpure._typing import IntArray, Seed
-from skpure._validation import check_count
-from skpure.oracles._base import Arrival, Arrivals, BaseOracle
-from skpure.oracles._caller import Caller, Failure, MalformedResult, not_finite
+from skpure._validation import check_count, check_number
+from skpure.oracles._arrival import Arrival, Arrivals
+from skpure.oracles._base import BaseOracle
+from skpure.oracles._caller import Caller, MalformedResult, Pull, not_finite
+from skpure.oracles._workers import pull_singly, run_to_completion
 
-_LOCAL_BACKENDS = ("LokyBackend", "SequentialBackend", "ThreadingBackend")
 _TAKES_AN_ARRAY = (
     "The function was given an array of row indices. If it takes a single one, pass "
     "Oracle(func, n_arms, vectorized=False)."
@@ -30,18 +31,23 @@ class Oracle(BaseOracle):
     ----------
     func : callable
         ``func(arms)`` takes an integer array of row indices and returns one reward
-        for each entry.
+        for each entry. It may be an ``async def``: see :ref:`paid_calls`.
     n_arms : int
         The number of rows of ``X``.
-    vectorized : bool, default=True
-        If False, `func` takes one index and returns one reward. Prefer this for
-        costly pulls: each reward is then kept as soon as it arrives.
+    n_cases : int or None, default=None
+        The number of cases, such as test examples, that an arm can be tried on.
+        The call is then ``func(arms, cases)``, with a case for each entry. For a
+        method that chooses no cases, the oracle draws them at random.
+    vectorized : bool or None, default=None
+        If False, `func` takes one arm, and one case if there are cases, and returns
+        one reward. Prefer this for costly pulls: each reward is then kept as soon as
+        it arrives. None means True, but False for an ``async def``.
     pass_rng : bool, default=False
-        Call ``func(arms, rng)`` with a :class:`numpy.random.Generator`. Rewards
-        drawn from it are the same for any `n_jobs`.
+        Give `func` a :class:`numpy.random.Generator` as its last argument. A pull's
+        draws from it are the same for any `n_jobs`.
     n_jobs : int or None, default=None
-        Pulls to run at once through joblib, on whichever backend is active. Needs
-        ``vectorized=False``.
+        Pulls to run at once: on whichever backend of joblib is active, or on an
+        event loop for an ``async def``. Needs ``vectorized=False``.
     on_failure : "raise", "retry" or float, default="raise"
         What to do when `func` raises, or gives NaN, None or an infinity: raise,
         try again up to `max_retries` times and then raise, or count this reward in
@@ -50,29 +56,37 @@ class Oracle(BaseOracle):
         with a reward here, so are all later pulls. See :ref:`failed_pulls`.
     max_retries : int, default=3
         Further attempts at one pull under ``on_failure="retry"``.
+    retry_wait : float, default=0.1
+        Seconds before a pull's first retry. The wait doubles each time, up to 30
+        seconds, and a random part of up to a half is taken off.
     searchable : bool, default=False
         Let ``GridSearchCV`` and its kin use this oracle. They pay for a whole run
         for every setting and trial.
     random_state : int, Generator, RandomState or None, default=None
-        Seeds the generators of `pass_rng`.
+        Seeds the generators of `pass_rng`, and the cases that are drawn at random.
 
     Examples
     --------
     >>> oracle = Oracle(lambda arm: 1 / arm, 3, vectorized=False, on_failure=0.0)
     >>> oracle([2, 1, 0])
     array([0.5, 1. , 0. ])
+    >>> oracle = Oracle(lambda arms, cases: arms * cases, 3, n_cases=100)
+    >>> oracle([2, 1], cases=[40, 7])
+    array([80.,  7.])
     """
 
     def __init__(
         self,
         func: Callable[..., Any],
         n_arms: int,
+        n_cases: int | None = None,
         *,
-        vectorized: bool = True,
+        vectorized: bool | None = None,
         pass_rng: bool = False,
         n_jobs: int | None = None,
         on_failure: Literal["raise", "retry"] | float = "raise",
         max_retries: int = 3,
+        retry_wait: float = 0.1,
         searchable: bool = False,
         random_state: Seed = None,
     ) -> None:
@@ -90,6 +104,14 @@ class Oracle(BaseOracle):
             raise ValueError(
                 f"n_jobs must be None or a nonzero integer; got {n_jobs!r}."
             )
+        self._is_async = any(map(iscoroutinefunction, (func, type(func).__call__)))
+        if self._is_async and n_jobs is not None and n_jobs < 0:
+            raise ValueError(
+                f"n_jobs={n_jobs} counts processors, which do not limit an async "
+                "def. Give the number of calls to keep in flight."
+            )
+        if vectorized is None:
+            vectorized = not self._is_async
         if vectorized and n_jobs not in (None, 1):
             raise ValueError(
                 f"n_jobs={n_jobs} runs single pulls side by side, so it needs "
@@ -97,11 +119,13 @@ class Oracle(BaseOracle):
             )
         super().__init__(check_count(n_arms, "n_arms"), random_state)
         self.func = func
+        self.n_cases = None if n_cases is None else check_count(n_cases, "n_cases")
         self.vectorized = vectorized
         self.pass_rng = pass_rng
         self.n_jobs = n_jobs
         self.on_failure = on_failure
         self.max_retries = check_count(max_retries, "max_retries")
+        self.retry_wait = check_number(retry_wait, "retry_wait", allow_zero=True)
         self.searchable = searchable
         self._calls_singly = False
 
@@ -120,90 +144,66 @@ class Oracle(BaseOracle):
     def _substitute(self) -> float | None:
         return None if isinstance(self.on_failure, str) else float(self.on_failure)
 
-    def _pull(self, ids: IntArray, first_draw: int) -> Arrivals:
+    @property
+    def _n_workers(self) -> int:
+        if self.vectorized or self._is_async:
+            return int(self.n_jobs or 1)
+        return effective_n_jobs(self.n_jobs)
+
+    def _pull(self, cells: list[IntArray], first_draw: int) -> Arrivals:
+        is_awaited_here = self._is_async and self.vectorized
         caller = Caller(
-            self.func,
+            partial(run_to_completion, self.func) if is_awaited_here else self.func,
             self.vectorized,
             self._entropy if self.pass_rng else None,
             self.max_retries if self.on_failure == "retry" else 0,
+            self.retry_wait,
             self._substitute,
         )
-        if not self.vectorized:
-            return _pull_in_parallel(caller, ids, first_draw, self.n_jobs)
-        return self._pull_together(caller, ids, first_draw)
+        if self.vectorized and not self._calls_singly:
+            return self._pull_together(caller, cells, first_draw)
+        pulls = _single_pulls(cells, np.arange(len(cells[0])), first_draw)
+        is_async = self._is_async and not is_awaited_here
+        return pull_singly(caller, pulls, self._n_workers, is_async=is_async)
 
     def _pull_together(
-        self, caller: Caller, ids: IntArray, first_draw: int
+        self, caller: Caller, cells: list[IntArray], first_draw: int
     ) -> Arrivals:
-        singly, n_failed = np.arange(len(ids)), 0
-        if not self._calls_singly:
-            try:
-                rewards = caller.call(ids, caller.rng(first_draw))
-            except MalformedResult:
+        failed = np.arange(len(cells[0]))
+        try:
+            result = caller.func(*map(np.copy, cells), *caller.rng(first_draw))
+            rewards = caller.rewards(result, len(failed))
+        except MalformedResult:
+            raise
+        except Exception as error:
+            if self.on_failure == "raise":
+                if first_draw == 0 and isinstance(error, TypeError | ValueError):
+                    error.add_note(_TAKES_AN_ARRAY)
                 raise
-            except Exception as error:
-                if self.on_failure == "raise":
-                    if first_draw == 0 and isinstance(error, TypeError | ValueError):
-                        error.add_note(_TAKES_AN_ARRAY)
-                    raise
-                # Redrawing every call that raises would hide a flaky arm's failures.
-                self._calls_singly = caller.substitute is not None
-            else:
-                valid = np.isfinite(rewards)
-                yield Arrival(np.flatnonzero(valid), rewards[valid])
-                singly = np.flatnonzero(~valid)
-                if singly.size and not caller.n_retries:
-                    if caller.substitute is None:
-                        raise not_finite(ids[singly[0]], rewards[singly[0]])
-                    substitutes = np.full(len(singly), caller.substitute)
-                    yield Arrival(singly, substitutes, substituted=True)
-                    return
-            n_failed = 1
-        for position in singly.tolist():
-            draw = first_draw + position
-            outcome = caller.pull_one(position, ids[position], draw, n_failed)
-            if isinstance(outcome, Failure):
-                raise outcome.error
-            yield outcome
+            # Redrawing every call that raises would hide a flaky arm's failures.
+            self._calls_singly = caller.substitute is not None
+        else:
+            valid = np.isfinite(rewards)
+            yield Arrival.of(np.flatnonzero(valid), rewards[valid])
+            failed = np.flatnonzero(~valid)
+            if not failed.size:
+                return
+            if not caller.n_retries:
+                failure = not_finite([c[failed[0]] for c in cells], rewards[failed[0]])
+                if caller.substitute is None:
+                    raise failure.error
+                yield Arrival.of(
+                    failed, np.full(len(failed), caller.substitute), failure
+                )
+                return
+        if caller.n_retries:
+            time.sleep(caller.backoff(0))
+        yield from pull_singly(caller, _single_pulls(cells, failed, first_draw, 1), 1)
 
 
-def _pull_in_parallel(
-    caller: Caller, ids: IntArray, first_draw: int, n_jobs: int | None
-) -> Arrivals:
-    """After a failure nothing new starts, but pulls under way are kept."""
-    failures: list[Failure] = []
-    tasks = (
-        delayed(caller.pull_one)(position, arm, first_draw + position)
-        for position, arm in enumerate(ids.tolist())
-    )
-    # A cluster runs a dead worker's pulls again, and does not say which they were.
-    may_rerun = type(get_active_backend()[0]).__name__ not in _LOCAL_BACKENDS
-    parallel = Parallel(n_jobs, batch_size=1, return_as="generator_unordered")
-    ready: list[Arrival] = []
-    try:
-        with closing(parallel(takewhile(lambda _: not failures, tasks))) as outcomes:
-            for n_received, outcome in enumerate(outcomes, 1):
-                if isinstance(outcome, Failure):
-                    failures.append(outcome)
-                else:
-                    ready.append(outcome)
-                # What is waiting goes in one piece, or a slow disk would fall behind.
-                if ready and n_received >= parallel.n_completed_tasks:
-                    arrival, ready = _merged(ready, may_rerun), []
-                    yield arrival
-    except (Exception, KeyboardInterrupt) as error:  # such as a worker's death
-        failures.insert(0, Failure(error))
-    if ready:
-        yield _merged(ready, may_rerun)
-    if failures:
-        raise failures[0].error
-
-
-def _merged(arrivals: list[Arrival], may_rerun: bool) -> Arrival:
-    positions, rewards, retried, substituted = zip(*arrivals, strict=True)
-    return Arrival(
-        np.concatenate(positions),
-        np.concatenate(rewards),
-        may_rerun or any(retried),
-        any(substituted),
-    )
+def _single_pulls(
+    cells: list[IntArray], positions: IntArray, first_draw: int, n_failed: int = 0
+) -> Iterator[Pull]:
+    for position in positions.tolist():
+        cell = tuple(int(indices[position]) for indices in cells)
+        yield Pull(position, cell, first_draw + position, n_failed)

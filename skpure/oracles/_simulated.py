@@ -11,7 +11,8 @@ from sklearn.utils import check_array
 
 from skpure._typing import FloatArray, IntArray, Seed
 from skpure._validation import check_number, check_range
-from skpure.oracles._base import Arrival, Arrivals, BaseOracle, draw_rng
+from skpure.oracles._arrival import Arrival, Arrivals
+from skpure.oracles._base import BaseOracle, draw_rng
 
 
 def _check_vector(values: Any, name: str) -> FloatArray:
@@ -36,12 +37,12 @@ class SimulatedOracle(BaseOracle):
         return self._original_means[self._ids]
 
     @abstractmethod
-    def _sample(self, ids: IntArray, rng: np.random.Generator) -> FloatArray:
-        """One reward for each entry of `ids`."""
+    def _sample(self, cells: list[IntArray], rng: np.random.Generator) -> FloatArray:
+        """One reward for each pull."""
 
-    def _pull(self, ids: IntArray, first_draw: int) -> Arrivals:
-        rng = draw_rng(self._entropy, first_draw)
-        yield Arrival(np.arange(len(ids)), self._sample(ids, rng))
+    def _pull(self, cells: list[IntArray], first_draw: int) -> Arrivals:
+        rewards = self._sample(cells, draw_rng(self._entropy, first_draw))
+        yield Arrival.of(np.arange(len(rewards)), rewards)
 
 
 class GaussianOracle(SimulatedOracle):
@@ -70,8 +71,9 @@ class GaussianOracle(SimulatedOracle):
         super().__init__(means, random_state)
         self.noise = check_number(noise, "noise", allow_zero=True)
 
-    def _sample(self, ids: IntArray, rng: np.random.Generator) -> FloatArray:
-        return self._original_means[ids] + self.noise * rng.standard_normal(len(ids))
+    def _sample(self, cells: list[IntArray], rng: np.random.Generator) -> FloatArray:
+        means = self._original_means[*cells]
+        return means + self.noise * rng.standard_normal(len(means))
 
 
 class BernoulliOracle(SimulatedOracle):
@@ -98,8 +100,9 @@ class BernoulliOracle(SimulatedOracle):
         super().__init__(means, random_state)
         _check_inside(self._original_means, self.reward_range, "means")
 
-    def _sample(self, ids: IntArray, rng: np.random.Generator) -> FloatArray:
-        return (rng.random(len(ids)) < self._original_means[ids]).astype(float)
+    def _sample(self, cells: list[IntArray], rng: np.random.Generator) -> FloatArray:
+        means = self._original_means[*cells]
+        return (rng.random(len(means)) < means).astype(float)
 
 
 class ResampleOracle(SimulatedOracle):
@@ -141,8 +144,64 @@ class ResampleOracle(SimulatedOracle):
         if self.reward_range:
             _check_inside(self._values, self.reward_range, "samples")
 
-    def _sample(self, ids: IntArray, rng: np.random.Generator) -> FloatArray:
+    def _sample(self, cells: list[IntArray], rng: np.random.Generator) -> FloatArray:
+        (ids,) = cells
         return self._values[rng.integers(self._bounds[ids], self._bounds[ids + 1])]
+
+
+class MatrixOracle(SimulatedOracle):
+    """A pull looks up an arm's recorded score on a case.
+
+    An arm's mean is that of its row.
+
+    Parameters
+    ----------
+    scores : array-like of shape (n_arms, n_cases)
+        Every arm's score on every case.
+    reward_range : (float, float) or None, default=None
+        Bounds on a score, to declare to identifiers. One may be infinite.
+    random_state : int, Generator, RandomState or None, default=None
+        Seeds the cases that are drawn when it is called with arms alone.
+
+    Examples
+    --------
+    >>> oracle = MatrixOracle([[1, 0, 1, 1], [0, 0, 1, 0]], reward_range=(0, 1))
+    >>> oracle([0, 1], cases=[3, 3])
+    array([1., 0.])
+    >>> oracle.means
+    array([0.75, 0.25])
+    """
+
+    def __init__(
+        self,
+        scores: ArrayLike,
+        reward_range: tuple[float, float] | None = None,
+        *,
+        random_state: Seed = None,
+    ) -> None:
+        if np.ndim(scores) != 2:
+            raise ValueError(
+                "scores must have a row for each arm and a column for each case; got "
+                f"shape {np.shape(scores)}."
+            )
+        # A table of bits or of single precision stays as small as it came.
+        dtypes = [np.float64, np.float32, np.uint8, bool]
+        table = check_array(scores, dtype=dtypes, ensure_all_finite=False, copy=True)
+        if not np.isfinite(table).all():
+            arm, case = np.argwhere(~np.isfinite(table))[0]
+            raise ValueError(
+                f"scores has {table[arm, case]} for arm {arm} on case {case}, but "
+                "every cell must be finite. Fill in what a missing result is worth."
+            )
+        super().__init__(table.mean(axis=1, dtype=float), random_state, "scores")
+        self._scores, self.n_cases = table, table.shape[1]
+        self.reward_range = check_range(reward_range, allow_infinite=True)
+        if self.reward_range:
+            extremes = np.array([table.min(), table.max()], dtype=float)
+            _check_inside(extremes, self.reward_range, "scores")
+
+    def _sample(self, cells: list[IntArray], rng: np.random.Generator) -> FloatArray:
+        return self._scores[*cells].astype(float)
 
 
 class TableOracle(SimulatedOracle):
@@ -151,8 +210,8 @@ class TableOracle(SimulatedOracle):
     def __init__(self, values: Any) -> None:
         super().__init__(values, 0, "y")
 
-    def _sample(self, ids: IntArray, rng: np.random.Generator) -> FloatArray:
-        return self._original_means[ids]
+    def _sample(self, cells: list[IntArray], rng: np.random.Generator) -> FloatArray:
+        return self._original_means[*cells]
 
 
 def _check_inside(values: FloatArray, bounds: tuple[float, float], name: str) -> None:

@@ -59,6 +59,14 @@ def test_pulls_run_on_the_workers(client):
     assert set(pids) <= set(client.run(os.getpid).values())
 
 
+def test_cases_and_failures_travel_to_and_from_the_workers(client):
+    oracle = Oracle(
+        lambda arm, case: arm / case, 3, 5, vectorized=False, n_jobs=-1, on_failure=-1
+    )
+    with joblib.parallel_config(backend="dask"):
+        assert_array_equal(oracle([2, 1, 1], [4, 0, 1]), [0.5, -1, 1])
+
+
 def test_a_campaign_outlives_a_worker_and_gets_the_same_rewards(client, tmp_path):
     kill_once = killer(tmp_path / "killed")
 

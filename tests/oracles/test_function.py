@@ -1,4 +1,5 @@
 import os
+import pickle
 import threading
 from collections import Counter
 
@@ -12,6 +13,7 @@ from numpy.testing import assert_array_equal
 from skpure import ActionElimination
 from skpure.exceptions import OracleError
 from skpure.oracles import Oracle
+from skpure.oracles._arrival import Arrival
 
 ARMS = np.eye(3)
 
@@ -66,6 +68,7 @@ def test_a_failure_raises_by_default(failure, vectorized):
 @either_way
 def test_retries_are_bounded(failure, vectorized):
     options = {"vectorized": vectorized, "on_failure": "retry", "max_retries": 2}
+    options["retry_wait"] = 0
     assert_array_equal(
         Oracle(Scripted(failure, 2), 3, **options)([0, 1, 2]), [10, 11, 12]
     )
@@ -80,6 +83,17 @@ def test_retries_are_bounded(failure, vectorized):
 def test_a_reward_counts_in_place_of_each_failure(failure, vectorized):
     oracle = Oracle(Scripted(failure, np.inf), 3, vectorized=vectorized, on_failure=-1)
     assert_array_equal(oracle([0, 1, 2, 1]), [10, -1, 12, -1])
+
+
+@failures
+@either_way
+def test_arrivals_say_which_pulls_failed_and_why(failure, vectorized):
+    oracle = Oracle(Scripted(failure, np.inf), 3, vectorized=vectorized, on_failure=10)
+    arrival = Arrival.merged(list(oracle._stream(np.array([0, 1, 2, 1]))))
+    arrival = pickle.loads(pickle.dumps(arrival))
+    assert sorted(arrival.positions[arrival.failed]) == [1, 3]
+    expected = "RuntimeError: the pump" if failure is RuntimeError else "for arm 1"
+    assert expected in str(arrival.first_failure)
 
 
 def test_a_masked_reward_is_a_failure():
@@ -111,6 +125,7 @@ def test_retrying_flatters_a_flaky_arm_so_the_guarantee_says_what_it_assumes():
         pass_rng=True,
         on_failure="retry",
         max_retries=100,
+        retry_wait=0,
         random_state=0,
     )
     found = ActionElimination(epsilon=0.2, reward_range=(0, 1)).fit(ARMS, oracle)
@@ -159,6 +174,8 @@ def test_no_policy_hides_a_faulty_function(func, vectorized, message, on_failure
         ({"n_jobs": 2}, "vectorized=False"),
         ({"n_jobs": 0, "vectorized": False}, "n_jobs"),
         ({"max_retries": 0}, "max_retries"),
+        ({"retry_wait": -1}, "retry_wait"),
+        ({"n_cases": 0}, "n_cases"),
     ],
 )
 def test_bad_options_are_named(options, message):
@@ -177,7 +194,9 @@ def test_single_pulls_do_not_depend_on_how_they_are_batched(arms, cut):
     assert len(set(rewards)) == len(arms)
 
 
-@pytest.mark.parametrize(("backend", "n_jobs"), [("threading", 5), ("loky", 2)])
+@pytest.mark.parametrize(
+    ("backend", "n_jobs"), [("threading", 5), ("loky", 2), ("multiprocessing", 2)]
+)
 @pytest.mark.parametrize("on_failure", ["retry", 0.0])
 def test_any_number_of_workers_gives_the_same_rewards(backend, n_jobs, on_failure):
     def func(arm, rng):
@@ -192,6 +211,7 @@ def test_any_number_of_workers_gives_the_same_rewards(backend, n_jobs, on_failur
             n_jobs=n_jobs,
             on_failure=on_failure,
             max_retries=20,
+            retry_wait=0,
             random_state=0,
         )
         return [oracle(np.arange(30) % 3) for _ in range(2)]
@@ -227,14 +247,18 @@ def test_a_failure_keeps_the_pulls_under_way_and_starts_few_more():
         found.run(Oracle(func, 500, vectorized=False, n_jobs=3))
     assert 0 in finished
     assert np.flatnonzero(found.pulls_).tolist() == sorted(finished)
-    assert len(finished) < 400
+    assert len(finished) < 100
 
 
-def test_an_error_in_a_worker_arrives_with_its_type_and_traceback():
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_an_error_in_a_worker_arrives_with_its_type_and_traceback(backend):
     def divide(arm):
         return 1 / arm
 
-    with pytest.raises(ZeroDivisionError, match=r"(?s)arm 0.*in divide"):
+    with (
+        joblib.parallel_config(backend=backend),
+        pytest.raises(ZeroDivisionError, match=r"(?s)arm 0.*in divide"),
+    ):
         Oracle(divide, 3, vectorized=False, n_jobs=2)([1, 0])
 
 

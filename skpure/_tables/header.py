@@ -29,7 +29,7 @@ def row_naming(sheet: Sheet, names: Sequence[str]) -> int | None:
     return None
 
 
-def usual_width(sheet: Sheet) -> int:
+def _usual_width(sheet: Sheet) -> int:
     """How many cells are filled in the rows that hold most of the sheet."""
     widths = Counter(map(_n_filled, islice(sheet.rows.values(), _SAMPLED_ROWS)))
     return max(widths, key=lambda width: (widths[width] * width, width))
@@ -37,12 +37,12 @@ def usual_width(sheet: Sheet) -> int:
 
 def guess_header(sheet: Sheet) -> int:
     """The first row that is about as wide as the table, unless another could be."""
-    width = usual_width(sheet)
+    width = _usual_width(sheet)
     number = _first_wide_row(sheet, width)
     if rival := _rival_below(sheet, number, width):
         raise ValueError(
             f"Row {number} could be a title or the header. Give --header-row {rival} "
-            f"or --header-row {number}."
+            f"or --header-row {number}. If row {rival} is a second header, delete it."
         )
     # One word over rows with commas may name a single column of text.
     above = sheet.rows.get(number - 1, ())

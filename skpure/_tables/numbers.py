@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 
 from skpure._tables.sheets import Exact
 from skpure._tables.table import Table
@@ -20,6 +21,8 @@ def _pattern(mark: str) -> re.Pattern[str]:
 
 _NUMBER = {mark: _pattern(mark) for mark in ".,"}
 _COMMON = re.compile(r"-?(\d+|0\.\d+|\d+\.(\d\d?|\d{4,}))")  # plain as it stands
+# Such as 20 °C, 5% or 7B, but not compound 2a.
+_AMOUNT = re.compile(r"(.*?\d)(?![a-f]$)\s*((?:[^\W\d_]|[%°℃])[^\d,;()]{0,11})")
 _TO_PLAIN = {
     mark: str.maketrans(mark + "−", ".-", _SPACES + _OTHER[mark]) for mark in ".,"
 }
@@ -40,8 +43,20 @@ def readings(cell: str) -> dict[str, str]:
     }
 
 
+def split_unit(cell: str) -> tuple[str, str]:
+    """A number and its unit, or else the whole cell and no unit."""
+    match = _AMOUNT.fullmatch(cell) if cell[:2].lstrip("+-−.")[:1].isdigit() else None
+    return (match[1], match[2]) if match and readings(match[1]) else (cell, "")
+
+
+def shared_unit(cells: Iterable[str]) -> str:
+    """The unit, if all the cells with a digit in them have the same one."""
+    units = {split_unit(cell)[1] for cell in set(cells) if re.search(r"\d", cell)}
+    return units.pop() if len(units) == 1 else ""
+
+
 def read_numbers(
-    table: Table, name: str, bounds: tuple[float, float] | None = None
+    table: Table, name: str, bounds: tuple[float, float] | None = None, advice: str = ""
 ) -> list[str]:
     """A column as text that ``float`` reads; blanks stay blank.
 
@@ -52,7 +67,6 @@ def read_numbers(
     options = [readings(cell) for cell in cells]
     for position, (cell, option) in enumerate(zip(cells, options, strict=True)):
         if cell and not option:
-            advice = " Write it without the % sign." if cell.endswith("%") else ""
             raise table.error(position, f"{name} is {cell!r}, not a number.{advice}")
     mark = table.decimal or _decimal_mark(table, name, options, bounds)
     for position, option in enumerate(options):

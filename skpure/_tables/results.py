@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._tables.commas import describe_split, may_be_split
 from skpure._tables.header import fold
-from skpure._tables.matching import check_plate
-from skpure._tables.numbers import read_numbers, readings
+from skpure._tables.matching import Catalogue
+from skpure._tables.numbers import read_numbers, readings, shared_unit, split_unit
 from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
 
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
 
     from skpure.campaign import Campaign
 
+_NO_NUMBER = (
+    " Write a bare number, with no unit or %, or leave it blank until there is one. "
+    "If the row is a second header, delete it."
+)
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
@@ -33,10 +39,16 @@ def read_rewards(
         if cell and isinstance(cell, Merged):
             problem = f"{name} is merged with the cell above. Give each row its own."
             raise table.error(position, problem)
-    rewards = read_numbers(table, name, bounds)
+    low, high = bounds or (-math.inf, math.inf)
+    # Only the range can say whether 45% is 45 or 0.45.
+    if shared_unit(cells := table.columns[name]) == "%" and high in (1, 100):
+        amounts = replace(table, columns={name: [split_unit(c)[0] for c in cells]})
+        percents = read_numbers(amounts, name, (-100, 100), _NO_NUMBER)
+        rewards = [p and str(Decimal(p) * int(high) / 100) for p in percents]
+    else:
+        rewards = read_numbers(table, name, bounds, _NO_NUMBER if table.source else "")
     if table.rows and table.delimiter == "," and table.decimal != ".":
         _check_spills(campaign, table, name, blocks)
-    low, high = bounds or (-math.inf, math.inf)
     for position, reward in enumerate(rewards):
         if reward and not low <= float(reward) <= high:
             table.warn(position, f"{name} is {reward}, outside {low:g} to {high:g}.")
@@ -66,7 +78,7 @@ def _check_spills(
         table.warn(split[0], doubt)
 
 
-def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
+def read_blocks(table: Table, columns: Sequence[str]) -> list[str | None] | None:
     """The block of each row: a cell, None for a blank, or several cells."""
     if not columns:
         return None
@@ -79,14 +91,21 @@ def read_blocks(table: Table, columns: Sequence[str]) -> list[object] | None:
     return [" | ".join(cells) if any(cells) else None for cells in rows]
 
 
+class Plate(NamedTuple):
+    """A plate that has come back."""
+
+    results: pd.DataFrame  # pull, reward and block, by the file's row numbers
+    unstored: list[str]  # the filled columns that a campaign has no place for
+
+
 def read_plate(
     campaign: Campaign,
     path: str,
     form: Form,
     reward_column: str,
     blocks: Sequence[str] = (),
-) -> pd.DataFrame:
-    """The columns pull, reward and block, indexed by the file's row numbers."""
+) -> Plate:
+    """Read a plate, and report each well that is not what was asked for."""
     import pandas as pd
 
     table = read_table(path, form, expected=("pull", reward_column))
@@ -109,11 +128,26 @@ def read_plate(
             _check_id(campaign, table, position, pulls[position])
         raise
     measured = {i: arm for i, arm in zip(filled, arms, strict=True) if rewards[i]}
-    check_plate(campaign, table, measured, skip=used)
-    return pd.DataFrame(
-        {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)},
-        index=table.row_numbers,
-    )
+    catalogue = Catalogue.of_arms(campaign)
+    _report_changes(table, catalogue.changes(table, measured, used))
+    results = {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)}
+    known = [*used, *blocks, *catalogue.columns_in(table).values(), "arm"]
+    return Plate(pd.DataFrame(results, index=table.row_numbers), table.others(known))
+
+
+def _report_changes(table: Table, changes: Iterable[tuple[int, str, bool]]) -> None:
+    swaps = []
+    for position, words, is_swap in sorted(changes):
+        if is_swap:
+            swaps.append((position, words))
+        if not is_swap or len(swaps) > 1:
+            table.warn(position, f"{words}{'' if is_swap else ', and counts as that'}.")
+    if swaps:
+        raise table.error(
+            swaps[0][0],
+            f"{swaps[0][1]}. Was one column sorted without the rest? If you ran "
+            "something else, cancel this pull and give the result to observe.",
+        )
 
 
 def _check_id(campaign: Campaign, table: Table, position: int, pull: str) -> None:

@@ -16,7 +16,9 @@ MAX_BYTES = 500_000_000
 MAX_CELLS = 20_000_000
 MAX_WORKBOOK_CELLS = 4_000_000  # openpyxl makes an object of each
 UNCALCULATED = "#UNCALCULATED!"
+_SEPARATOR_HINT = re.compile(r'"?sep=([^\r\n])"?[,;\t]*(?=[\r\n])', re.I)  # for Excel
 _SNIFFED_CHARACTERS = 65_536
+Rows = dict[int, list[str]]
 
 
 class _TooLarge(ValueError):
@@ -35,6 +37,24 @@ class Merged(str):
     __slots__ = ()
 
 
+class Verbatim(str):
+    """The tidied text of a cell that was quoted, or typed into a workbook."""
+
+    written: str
+
+
+def as_written(cell: str) -> str:
+    """A cell with its own spaces and line ends."""
+    return cell.written if isinstance(cell, Verbatim) else cell
+
+
+def _verbatim(text: str) -> str:
+    if (tidied := tidy(text)) != text:
+        tidied = Verbatim(tidied)
+        tidied.written = text
+    return tidied
+
+
 _NO_VALUE = Exact()  # unlike the empty text that a formula may give
 
 
@@ -42,7 +62,7 @@ _NO_VALUE = Exact()  # unlike the empty text that a formula may give
 class Sheet:
     """The rows that hold anything, by the number that a spreadsheet shows."""
 
-    rows: dict[int, list[str]]
+    rows: Rows
     title: str | None = None
     delimiter: str | None = None
 
@@ -53,6 +73,10 @@ def read_sheets(
     """The visible sheets of a workbook, or the one sheet of a text file."""
     if len(data) > MAX_BYTES:
         raise ValueError(f"The file is over the limit of {MAX_BYTES // 10**6} MB.")
+    if data.startswith(b"\xd0\xcf\x11\xe0") or data[30:].startswith(b"mimetypeapp"):
+        raise ValueError(
+            "The file is .xls or .ods, or has a password. Save it as .xlsx or CSV."
+        )
     if data.startswith(b"PK\x03\x04"):
         return _read_workbook(data)
     return [_read_text(_decode(data, encoding), delimiter)]
@@ -107,18 +131,27 @@ def _read_text(text: str, delimiter: str | None) -> Sheet:
     if "\0" in text:
         line = 1 + text.count("\n", 0, text.index("\0"))
         raise ValueError(f"Line {line} has a NUL. Remove it, or check the --encoding.")
+    if hint := _SEPARATOR_HINT.match(text):
+        text, delimiter = text[hint.end() :], delimiter or hint[1]
     delimiter = delimiter or _find_delimiter(text)
     _check_size(text.count(delimiter) + text.count("\n"), MAX_CELLS)
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=True,
-    )
-    rows, number = {}, 0
+    lines = io.StringIO(text, newline="").readlines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows, number, start = {}, 0, 0
     try:
         for number, cells in enumerate(reader, 1):
-            if any(row := [tidy(cell) for cell in cells]):
+            source, start = "".join(lines[start : reader.line_num]), reader.line_num
+            row = (
+                [
+                    _verbatim(c)
+                    if '"' + c.replace('"', '""') + '"' in source
+                    else tidy(c)
+                    for c in cells
+                ]
+                if '"' in source
+                else list(map(tidy, cells))
+            )
+            if any(row):
                 rows[number] = row
     except csv.Error as error:
         raise ValueError(
@@ -142,7 +175,7 @@ def _read_cells(data: bytes) -> list[Sheet]:
     from openpyxl import load_workbook
 
     values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-    grids: dict[str, dict[int, list[str]]] = {}
+    grids: dict[str, Rows] = {}
     n_cells = 0
     for worksheet in values.worksheets:
         worksheet.reset_dimensions()  # some programs state them wrongly
@@ -164,9 +197,7 @@ def _has_blanks(rows: list[list[str]]) -> bool:
     return len(set(map(len, rows))) > 1 or not all(map(all, rows))
 
 
-def _fill_false_blanks(
-    rows: dict[int, list[str]], worksheet: Any
-) -> dict[int, list[str]]:
+def _fill_false_blanks(rows: Rows, worksheet: Any) -> Rows:
     """Neither a formula saved without its result nor a merged cell is blank."""
     for number, row in rows.items():
         for column, cell in enumerate(row, 1):
@@ -198,4 +229,4 @@ def _cell_text(cell: Any) -> str:
         return Exact(repr(value).removesuffix(".0"))
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
-    return tidy(str(value))
+    return _verbatim(str(value))

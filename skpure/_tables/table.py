@@ -13,11 +13,11 @@ from skpure._tables.header import (
     fold,
     guess_header,
     row_naming,
-    usual_width,
 )
-from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Sheet, read_sheets
+from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Rows, Sheet, read_sheets
 
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
+_NOTES = re.compile(r"\b(notes?|read ?me|info|about|meta(data)?|instructions)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,11 @@ class Table:
             )
         return found
 
+    def others(self, names: Sequence[str]) -> list[str]:
+        """The columns that hold anything, apart from these."""
+        known = set(map(fold, names))
+        return [n for n, c in self.columns.items() if any(c) and fold(n) not in known]
+
     def after(self, name: str) -> tuple[str, list[str]]:
         """The name and the cells of the next column, which may be blank."""
         index = self.header.index(name) + 1
@@ -100,7 +105,7 @@ def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
     """Read a file, or standard input for "-".
 
     A row that holds the `expected` names is the header. Without any, the header is
-    told from a title by its shape, and every column must have a name.
+    known from a title by its shape, and every column must have a name.
     """
     if path == "-":
         source, data = "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
@@ -116,12 +121,8 @@ def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
         if header_row not in sheet.rows:
             raise ValueError(f"Row {header_row} is empty, so it is not the header.")
         header = sheet.rows[header_row]
-        # Plates that were joined end to end repeat their header.
-        body = {
-            number: row
-            for number, row in sheet.rows.items()
-            if number > header_row and not (expected and row == header)
-        }
+        below = {n: row for n, row in sheet.rows.items() if n > header_row}
+        body = _without_repeats(header, below)
         columns = _name_columns(sheet, header_row, body, all_needed=not expected)
         if sheet.delimiter == "," and form.decimal != ".":
             refuse_long_rows(header, body)
@@ -141,6 +142,14 @@ def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
     )
 
 
+def _without_repeats(header: list[str], rows: Rows) -> Rows:
+    """Tables that were joined repeat their header, unless its names are levels too."""
+    names = list(map(str.lower, header))
+    rest = {n: row for n, row in rows.items() if list(map(str.lower, row)) != names}
+    pairs = (pair for row in rest.values() for pair in zip(header, row, strict=False))
+    return rows if any(name == cell != "" for name, cell in pairs) else rest
+
+
 def _choose_sheet(
     sheets: list[Sheet], title: str | None, expected: Sequence[str]
 ) -> Sheet:
@@ -154,7 +163,7 @@ def _choose_sheet(
         raise ValueError("The file is empty.")
     tables = (
         [sheet for sheet in filled if row_naming(sheet, expected)]
-        or [sheet for sheet in filled if usual_width(sheet) > 1]
+        or [s for s in filled if len(s.rows) > 2 and not _NOTES.search(s.title or "")]
         or filled
     )
     if len(tables) > 1:
@@ -163,7 +172,7 @@ def _choose_sheet(
 
 
 def _name_columns(
-    sheet: Sheet, header_row: int, body: dict[int, list[str]], all_needed: bool
+    sheet: Sheet, header_row: int, body: Rows, all_needed: bool
 ) -> dict[str, Sequence[str]]:
     columns: dict[str, Sequence[str]] = {}
     header = sheet.rows[header_row]

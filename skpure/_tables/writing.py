@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import csv
 import io
+import os
 import re
+import secrets
+import shutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,39 +23,65 @@ _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 Rows = list[list[str]]
 
 
-@contextmanager
-def new_table(path: str) -> Iterator[Callable[[pd.DataFrame], None]]:
-    """Claim a new file, or standard output for "-", and give a way to fill it.
+def table_writer(path: str) -> Callable[[pd.DataFrame], None]:
+    """Give a way to write a new file, or standard output for "-".
 
-    Claiming comes first, so that no pulls are handed out for a file that cannot be
-    written. A file that is left empty or unfinished is removed.
+    The checks come first, so that no pulls are handed out for a file that cannot be
+    written. A table with no rows makes no file.
     """
     if path == "-":
-        yield lambda table: _print(_as_text(_rows(table), ","))
-        return
+        return lambda table: _print(_as_text(_rows(table), ","))
     target = Path(path)
     render = _FORMATS.get(target.suffix.lower())
     if render is None:
         raise ValueError(f"The name {path} must end in one of {', '.join(_FORMATS)}.")
-    try:
-        target.touch(exist_ok=False)
-    except FileExistsError:
-        raise ValueError(
-            f"{path} already exists, and may hold results. Choose another name."
-        ) from None
-    finished = False
+    _refuse_existing(target)
+    with _draft(target):
+        pass
 
     def write(table: pd.DataFrame) -> None:
-        nonlocal finished
         if len(table):
-            target.write_bytes(render(_rows(table)))
-            finished = True
+            data = render(_rows(table))
+            _refuse_existing(target)  # it may have appeared while pulls were planned
+            write_whole(target, data)
 
+    return write
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Replace a file in one step, so that a failure leaves what was there."""
+    if path.exists() and not path.is_file():  # a device or a pipe
+        path.write_bytes(data)
+        return
+    with _draft(path) as draft:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path.resolve())
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    """An empty file beside `path`, which is gone after the block."""
+    draft = path.resolve().with_name(f".skpure-{secrets.token_hex(4)}.part")
     try:
-        yield write
+        draft.touch(exist_ok=False)
+        yield draft
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        if not finished:
-            target.unlink()
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _refuse_existing(path: Path) -> None:
+    if path.exists() and path.stat().st_size:
+        raise ValueError(
+            f"{path} already exists, and may hold results. Choose another name."
+        )
 
 
 def _print(text: str) -> None:
@@ -67,16 +95,18 @@ def _rows(table: pd.DataFrame) -> Rows:
 
 
 def _as_text(rows: Rows, delimiter: str) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(_guard, row) for row in rows)
-    return text.getvalue()
+    # The csv module would not quote outer spaces, nor a bare return in Python 3.11.
+    needs_quotes = re.compile(rf'[{delimiter}"\r\n]|^\s|\s$').search
+
+    def field(cell: str) -> str:
+        return '"' + cell.replace('"', '""') + '"' if needs_quotes(cell) else cell
+
+    return "".join(delimiter.join(field(_guard(c)) for c in row) + "\n" for row in rows)
 
 
 def _guard(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would take for a formula."""
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
-    cell = cell.replace("\r", "\n")  # Python 3.11 leaves a bare return unquoted
     return f"'{cell}" if is_formula and not _PLAIN_NUMBER.fullmatch(cell) else cell
 
 

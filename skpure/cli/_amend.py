@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import click
 
-from skpure._tables.matching import Levels, find_arms
-from skpure._tables.results import read_blocks, read_plate, read_rewards
-from skpure._tables.sheets import tidy
-from skpure._tables.table import Form, Table, read_table
+from skpure._tables.matching import Catalogue
+from skpure._tables.measurements import read_measurements
+from skpure._tables.results import read_plate, read_rewards
+from skpure._tables.table import Form, Table
 from skpure._text import arm_name, count, one_line
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
+    describe_unstored,
     opens_campaign,
     reads_table,
     reward_column_option,
@@ -51,67 +51,25 @@ def observe(
 
     Each row has a reward, and enough of the arms' own columns to name one arm, or the
     column "arm" with its number. They guide the search, but cost no budget and are no
-    evidence for a certificate. A row with the arm and reward of an earlier observation
-    is taken to be that one, so a growing file can be given again.
+    evidence for a certificate. A row with the arm, block and reward of an earlier
+    observation is taken to be that one, so a growing file can be given again.
     """
-    table = read_table(measurements, form, expected=[reward_column])
-    cells = read_rewards(campaign, table, reward_column, blocks)
-    rows = [position for position, cell in enumerate(cells) if cell]
-    if not rows:
-        raise ValueError(f"{table.source} holds no rewards.")
-    record = campaign.pull_table()
-    if column := table.find("pull"):
-        asked = set(record["pull"][record["status"] != "cancelled"])
-        for row in rows:
-            if table.columns[column][row].lower() in asked:
-                raise table.error(row, "this pull is in the campaign. Give it to tell.")
-    arms = find_arms(campaign, table, rows, skip=[table.require(reward_column)])
-    labels = read_blocks(table, blocks)
-
-    measured = {
-        row: (arm, float(cells[row])) for row, arm in zip(rows, arms, strict=True)
+    found = read_measurements(
+        campaign, measurements, form, reward_column, blocks, again
+    )
+    if found.new:
+        arms, rewards, labels = zip(*found.new, strict=True)
+        campaign.observe(arms, rewards, labels if any(labels) else None)
+    clauses = {
+        "observed before (--again adds them all the same)": found.n_known,
+        "blank": found.n_blank,
+        "of cancelled pulls, not used": found.n_cancelled,
     }
-    new = rows if again else _not_yet_observed(table, measured, record)
-    note = f"Added {count(len(new), 'measurement')}" if new else "Nothing changed"
-    if new:
-        campaign.observe(
-            [measured[row][0] for row in new],
-            [measured[row][1] for row in new],
-            labels and [labels[row] for row in new],
-        )
-    if n_known := len(rows) - len(new):
-        note += f"; {n_known:,} observed before (--again adds them all the same)"
-    if n_blank := len(table) - len(rows):
-        note += f"; {n_blank:,} blank"
-    click.echo(f"{note}.")
-
-
-def _not_yet_observed(
-    table: Table, measured: dict[int, tuple[int, float]], record: pd.DataFrame
-) -> list[int]:
-    """The rows that repeat no earlier observation's arm and reward."""
-    observed = record.loc[record["round"] == 0, ["pull", "arm", "reward"]]
-    unmatched: dict[tuple[int, float], list[str]] = defaultdict(list)
-    for pull, arm, reward in observed.itertuples(index=False):
-        unmatched[arm, reward].append(pull)
-    new = []
-    for row, measurement in measured.items():
-        if unmatched[measurement]:
-            unmatched[measurement].pop()
-        else:
-            new.append(row)
-    # An observation cannot be taken back, so a mended one must not join its typo.
-    gone = {arm: (ids[0], reward) for (arm, reward), ids in unmatched.items() if ids}
-    for row in new if len(new) < len(measured) else ():
-        if measured[row][0] in gone:
-            pull, reward = gone[measured[row][0]]
-            raise table.error(
-                row,
-                "the file repeats earlier observations, but not this arm's "
-                f"{reward:.12g} ({pull}). If you mended that reward, give the pull to "
-                "correct. If the row is new, observe it from a file of its own.",
-            )
-    return new
+    added = f"Added {count(len(found.new), 'measurement')}"
+    others = [f"{n:,} {words}" for words, n in clauses.items() if n]
+    click.echo("; ".join([added if found.new else "Nothing changed", *others]) + ".")
+    if found.unstored:
+        click.echo(describe_unstored(found.unstored))
 
 
 @click.command(short_help="Give up pending pulls.")
@@ -192,7 +150,7 @@ def _rewards_on_plate(
 ) -> dict[str, float]:
     if path != "-" and not os.path.exists(path):
         raise ValueError(f"There is no file {path}. After a pull, give the new reward.")
-    plate = read_plate(campaign, path, form, reward_column)
+    plate = read_plate(campaign, path, form, reward_column).results
     rewards: dict[str, float] = {}
     for row, pull, cell in plate[["pull", "reward"]].itertuples(name=None):
         if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
@@ -245,7 +203,12 @@ def exclude(
     """
     if bool(conditions) == bool(numbers):
         raise click.UsageError("Give either conditions such as ligand=XPhos, or --arm.")
-    chosen = set(numbers) or _arms_meeting(campaign, conditions)
+    for condition in conditions:
+        if "=" not in condition:
+            raise click.UsageError(
+                f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
+            )
+    chosen = set(numbers) or Catalogue.of_arms(campaign).meeting(conditions)
     arms = sorted(chosen - set(campaign.excluded.tolist()))
     if not arms:
         click.echo("Nothing changed: those arms are already excluded.")
@@ -273,25 +236,6 @@ def budget(campaign: Campaign, pulls: str) -> None:
     campaign.set_budget(total)
     limit = "There is no budget" if total is None else f"The budget is {total:,}"
     click.echo(f"{limit}; {count(campaign.identifier.n_pulls_, 'pull')} made so far.")
-
-
-def _arms_meeting(campaign: Campaign, conditions: tuple[str, ...]) -> set[int]:
-    own = campaign.arm_table()
-    header = Table("The table of arms", 1, [], dict.fromkeys(own.columns, ()))
-    groups: dict[str, set[int]] = defaultdict(set)
-    for condition in conditions:
-        name, equals, value = map(tidy, condition.partition("="))
-        if not equals:
-            raise click.UsageError(
-                f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
-            )
-        name = header.require(name)
-        if not (matches := Levels(own[name].tolist()).arms_with(value)):
-            raise ValueError(f"No arm has {condition}.")
-        groups[name] |= matches
-    if not (arms := set.intersection(*groups.values())):
-        raise ValueError(f"No arm has {' and '.join(conditions)}.")
-    return arms
 
 
 def _echo_list(title: str, lines: list[str]) -> None:

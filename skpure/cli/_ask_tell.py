@@ -9,11 +9,13 @@ import click
 
 from skpure._tables.results import read_plate
 from skpure._tables.table import Form
-from skpure._tables.writing import new_table
+from skpure._tables.writing import table_writer
 from skpure._text import cell_text, count
 from skpure.cli._options import (
+    BATCH_SIZE,
     TABLE_FILE,
     block_option,
+    describe_unstored,
     opens_campaign,
     output_option,
     reads_table,
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 @opens_campaign
 @click.option(
     "-n",
-    type=click.IntRange(min=1),
+    type=BATCH_SIZE,
     metavar="N",
     help="The size of the plate. [default: the method's own round]",
 )
@@ -42,13 +44,13 @@ def ask(campaign: Campaign, n: int | None, output: str) -> None:
     and "skpure pending" writes them again. Unlike the shell's >, the option -o never
     overwrites a file.
     """
-    with new_table(output) as write:
-        plate = campaign.ask_table(n)
-        try:
-            write(plate)
-        except (OSError, ValueError):
-            click.echo('The pulls are kept: "skpure pending" writes them.', err=True)
-            raise
+    write = table_writer(output)
+    plate = campaign.ask_table(n)
+    try:
+        write(plate)
+    except BaseException:
+        click.echo('The pulls are kept: "skpure pending" writes them.', err=True)
+        raise
     earlier = len(campaign.pending()) - len(plate)
     if len(plate):
         note = f"Asked for {count(len(plate), 'pull')}."
@@ -80,9 +82,11 @@ def tell(
     pending. Telling a plate again stores only what is new. If one row is wrong,
     nothing is stored.
     """
-    results = read_plate(campaign, plate, form, reward_column, blocks)
+    results, unstored = read_plate(campaign, plate, form, reward_column, blocks)
     receipt = campaign.tell_table(results, block="block" if blocks else None)
     click.echo(receipt)
+    if unstored:
+        click.echo(describe_unstored(unstored))
     if blocks and receipt.n_already_told:
         _warn_of_unused_blocks(campaign, results)
     elif not blocks and receipt.n_new:
@@ -133,7 +137,6 @@ def pulls(campaign: Campaign, output: str) -> None:
 
 
 def _export(table: pd.DataFrame, output: str, which: str) -> None:
-    with new_table(output) as write:
-        write(table)
+    table_writer(output)(table)
     note = "" if len(table) or output == "-" else f", so {output} was not written"
     click.echo(f"{count(len(table), 'pull')} {which}{note}.", err=True)

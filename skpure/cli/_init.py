@@ -117,7 +117,7 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     """
     import pandas as pd
 
-    from skpure._tables.columns import decide_columns, encode
+    from skpure._tables.columns import decide_columns
 
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
@@ -129,10 +129,12 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
             if overrides.setdefault(name, kind) != kind:
                 raise ValueError(f"{name} cannot be {overrides[name]} and {kind}.")
     columns = decide_columns(table, overrides)
-    features = encode(columns)
+    kinds = {column.name: column.kind for column in columns}
+    values = pd.DataFrame({column.name: column.values for column in columns})
+    features = skpure.preprocessing.ArmEncoder(kinds=kinds).fit_transform(values)
     frame = pd.DataFrame({column.name: column.cells for column in columns})
     metadata = {
-        "columns": {column.name: column.kind for column in columns},
+        "columns": kinds,
         "spectrum": None if options["kernel"] else _spectrum(features),
     }
     skpure.Campaign.create(

@@ -10,10 +10,12 @@ import click
 
 import skpure
 from skpure._tables.table import Form
+from skpure._text import one_line
 
 Command = Callable[..., None]
 
 TABLE_FILE = click.Path(dir_okay=False, allow_dash=True)
+BATCH_SIZE = click.IntRange(1, 1_000_000)  # about what a workbook holds
 
 
 def opens_campaign(command: Command) -> Command:
@@ -97,6 +99,13 @@ block_option = click.option(
     help="A column for what pulls share, such as a substrate or a plate, so that its "
     "effect is taken out. Bayesian method only. Repeat to combine columns.",
 )
+
+
+def describe_unstored(columns: list[str]) -> str:
+    """Name the columns of a file that a campaign did not keep."""
+    return one_line(f"Columns not stored: {', '.join(columns)}.", 500)
+
+
 output_option = click.option(
     "-o",
     "--output",

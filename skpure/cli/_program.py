@@ -4,22 +4,31 @@ import math
 import re
 import signal
 import subprocess
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skpure._tables.numbers import readings
 from skpure._text import cell_text, count, one_line
+from skpure.cli._placeholders import Template
+from skpure.cli._process import Tail, end_trees, start
 from skpure.exceptions import OracleError
 from skpure.oracles._caller import MalformedResult
 
-_FIELD = re.compile(r"\{\{(?P<literal>\w+)\}\}|\{(?P<name>[^{}]+)\}")
-_INTERRUPTED = (-signal.SIGINT, 128 + signal.SIGINT)
+_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_INTERRUPTED = {128 + signal.SIGINT, *(-number for number in _STOP_SIGNALS)}
 
 
-class _NoVerdict(MalformedResult):
-    """The arm is not to blame, so no retry or substitute reward may hide this."""
+class _PullFailed(Exception):
+    """The program ran, and gave no reward. Nothing else counts against an arm."""
+
+
+class _NotTheArmsFault(MalformedResult):
+    """No retry or substitute reward may hide this."""
 
 
 class Program:
@@ -29,90 +38,116 @@ class Program:
         self, command: Sequence[str], arms: pd.DataFrame, timeout: float | None
     ) -> None:
         self.failures: list[str] = []
-        self._command, self._timeout = command, timeout
-        self._columns = {name: arms[name].tolist() for name in arms}
+        self._timeout = timeout
+        self._arms = _columns("arm", arms)
+        self._template = Template(command, {"seed": (), **self._arms})
         self._running: set[subprocess.Popen[bytes]] = set()
+        self._lock = threading.RLock()
         self._stopped = False
-        self._arguments(0, 0)  # refuses unknown names before any pull is asked for
 
     def __call__(self, arm: int, rng: np.random.Generator) -> float:
-        arguments = self._arguments(arm, int(rng.integers(2**31)))
         try:
-            return _reward(self._output(arguments))
-        except _NoVerdict:
-            raise
-        except OracleError as error:
-            failure = one_line(f"{arguments} {error}", 500)
+            values = {"seed": str(rng.integers(2**31))}
+            values |= {name: cells[arm] for name, cells in self._arms.items()}
+            arguments = self._template.fill(values)
+            return self._measure(arguments)
+        except _PullFailed as cause:
+            failure = f"{one_line(str(arguments), 300)} {one_line(str(cause), 200)}"
             self.failures.append(failure)
             raise OracleError(f"A pull failed: {failure} See --on-failure.") from None
+        except _NotTheArmsFault:
+            raise
+        except Exception as error:
+            raise _NotTheArmsFault(f"skpure itself failed: {error!r}.") from error
 
-    def stop(self) -> None:
-        """Kill what is still running, and start nothing more."""
-        self._stopped = True
-        for process in list(self._running):
-            process.kill()
+    @contextmanager
+    def supervised(self) -> Iterator[None]:
+        """Leave no program running after the block, even if a signal ends it."""
+
+        def leave(number: int, frame: Any) -> None:
+            self._stop()
+            if number == signal.SIGINT:
+                raise KeyboardInterrupt
+            raise SystemExit(128 + number)
+
+        with ExitStack() as stack:
+            is_main = threading.current_thread() is threading.main_thread()
+            for number in _STOP_SIGNALS if is_main else ():
+                if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                    stack.callback(signal.signal, number, signal.signal(number, leave))
+            stack.callback(self._stop)
+            yield
 
     def describe_failures(self, fate: str) -> str:
         """How many pulls failed, what became of them, and the first one's cause."""
         failures = count(len(self.failures), "failure")
         return f"{failures} {fate}. The first: {self.failures[0]}"
 
-    def _arguments(self, arm: int, seed: int) -> list[str]:
-        values = {"arm": str(arm), "seed": str(seed)}
-        own = {name: cell_text(cells[arm]) for name, cells in self._columns.items()}
-        values |= {name.casefold(): text for name, text in own.items()} | own
+    def _stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            end_trees(list(self._running))
 
-        def fill(field: re.Match[str]) -> str:
-            if field["literal"]:
-                return f"{{{field['literal']}}}"
-            name = field["name"]
-            if (text := values.get(name, values.get(name.casefold()))) is not None:
-                return text
-            if name.isidentifier():
-                raise ValueError(
-                    f"The arms have no column {name!r}, only {', '.join(own)}. To pass "
-                    f"{{{name}}} as it is, write {{{{{name}}}}}."
-                )
-            return field[0]  # such as JSON, or a program for awk
-
-        return [_FIELD.sub(fill, argument) for argument in self._command]
-
-    def _output(self, arguments: list[str]) -> bytes:
-        if self._stopped:
-            raise _NoVerdict("The run was stopped.")
+    def _measure(self, arguments: list[str]) -> float:
+        output, errors = Tail(), Tail()
         try:
-            process = subprocess.Popen(
-                arguments,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-            )
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", error)
-            raise _NoVerdict(f"Cannot start {arguments[0]}: {cause}.") from None
-        with process:
-            self._running.add(process)
+            status = self._wait(self._start(arguments, output, errors))
+        finally:
+            printed, said = _last_line(output.finish()), _last_line(errors.finish())
+        if self._stopped or status in _INTERRUPTED:
+            raise _NotTheArmsFault(f"{arguments[0]} was interrupted.")
+        if status is None:
+            raise _PullFailed(f"ran for over {self._timeout:g} s.")
+        if status:
+            said = said and f" and said {said!r}"
+            raise _PullFailed(f"ended with status {status}{said}.")
+        last = _last_line(output.so_far) if output.closes_soon() else printed
+        for line in (last, printed):
+            if (reward := _reward(line)) is not None:
+                return reward
+        raise _PullFailed(f"printed {last!r} last, not a number such as 12.5.")
+
+    def _start(
+        self, arguments: list[str], output: Tail, errors: Tail
+    ) -> subprocess.Popen[bytes]:
+        with self._lock:
+            if self._stopped:
+                raise _NotTheArmsFault("The run was stopped.")
             try:
-                output, errors = process.communicate(timeout=self._timeout)
-            except subprocess.TimeoutExpired:
-                raise OracleError(f"ran for over {self._timeout:g} s.") from None
-            finally:
-                process.kill()
-                self._running.discard(process)
-        if process.returncode in _INTERRUPTED:
-            raise _NoVerdict(f"{arguments[0]} was interrupted.")
-        if process.returncode:
-            said = f" and said {line!r}" if (line := _last_line(errors)) else ""
-            raise OracleError(f"ended with status {process.returncode}{said}.")
-        return output
+                self._running.add(process := start(arguments, output, errors))
+            except (OSError, ValueError) as error:
+                cause = getattr(error, "strerror", error)
+                raise _NotTheArmsFault(
+                    f"Cannot start {arguments[0]}: {cause}."
+                ) from None
+        return process
+
+    def _wait(self, process: subprocess.Popen[bytes]) -> int | None:
+        """The exit status, or None if time ran out."""
+        try:
+            return process.wait(self._timeout)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            if process.returncode is None:
+                end_trees([process])
+                process.wait()
+            self._running.discard(process)
 
 
-def _reward(output: bytes) -> float:
-    line = _last_line(output)
+def _columns(noun: str, table: pd.DataFrame) -> dict[str, list[str]]:
+    """Each column as text, and the rows' numbers unless a column has their name."""
+    own = {name: list(map(cell_text, table[name].tolist())) for name in table}
+    if noun in map(str.casefold, own):
+        return own
+    return {**own, noun: list(map(str, range(len(table))))}
+
+
+def _reward(line: str) -> float | None:
     plain = readings(line).get(".")
     # A comma may be a decimal mark or a list, and guessing would spoil every reward.
     if plain is None or re.search("[, ]", line) or math.isinf(float(plain)):
-        raise OracleError(f"printed {line!r} last, not a number such as 12.5.")
+        return None
     return float(plain)
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skpure import __version__
+from skpure._tables.writing import write_whole
 from skpure._text import cell_text
 from skpure.cli._options import opens_campaign, top_option
 from skpure.cli._status import (
@@ -57,7 +58,7 @@ def report(campaign: Campaign, output: str, top: int) -> None:
     if output == "-":
         click.echo(page)
     else:
-        path.write_bytes(page)
+        write_whole(path, page)
         click.echo(f"Wrote {output}.")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skpure.cli._options import opens_campaign
+from skpure.cli._options import BATCH_SIZE, opens_campaign
 from skpure.cli._status import echo_status
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _failure_policy(text: str) -> str | float:
 @click.option(
     "-n",
     "batch_size",
-    type=click.IntRange(min=1),
+    type=BATCH_SIZE,
     metavar="N",
     help="Pulls to plan at a time. [default: the method's own round]",
 )
@@ -78,13 +78,15 @@ def run(
     """Run PROGRAM once for each pull, pending ones first, until the campaign is done.
 
     In the arguments, {COLUMN} stands for the arm's value, {arm} for its number and
-    {seed} for a fresh random integer; {{word}} gives {word}. No shell is involved. The
-    last line that the program prints is the reward; if that is no number, or its exit
-    status is not 0, the pull has failed. Rewards are saved as they arrive, so you can
-    stop at any time and run again.
+    {seed} for a fresh random integer; {{word}} gives {word}. Quote them in PowerShell.
+    No shell is involved, except for .bat and .cmd programs on Windows.
+
+    The last line that the program prints is the reward; if that is no number, or its
+    exit status is not 0, the pull has failed. Rewards are saved as they arrive, so you
+    can stop at any time and run again.
 
     \b
-      skpure run screen.db --jobs 4 -- ./simulate {ligand} --base={base}
+      skpure run screen.db --jobs 4 -- ./simulate "{ligand}" "--base={base}"
     """
     import joblib
 
@@ -103,15 +105,13 @@ def run(
         random_state=campaign.identifier.random_state,
     )
     try:
-        with joblib.parallel_config(backend="threading"):
+        with program.supervised(), joblib.parallel_config(backend="threading"):
             campaign.run(oracle, batch_size=batch_size, verbose=sys.stderr.isatty())
     except BaseException:
         click.echo(
             "Stopped. The rewards so far are saved; run again to go on.", err=True
         )
         raise
-    finally:
-        program.stop()
     if program.failures:
         fate = "tried again" if on_failure == "retry" else f"counted as {on_failure:g}"
         click.echo(f"Warning: {program.describe_failures(fate)}", err=True)

@@ -1,14 +1,15 @@
 import csv
 import io
+import zipfile
 from datetime import datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from skpure._tables.numbers import read_numbers
-from skpure._tables.sheets import read_sheets
+from skpure._tables.sheets import as_written, read_sheets
 from skpure._tables.table import Form, Table, read_table
 
 CLEAN = 'id,name,dose\n00120,None,0.5\n00121,NA,12\n00122,"Café, 5 µm",-1.25\n'
@@ -37,6 +38,13 @@ def workbook(*sheets, formats=(), merged=()):
     return data.getvalue()
 
 
+def ods():
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+    return data.getvalue()
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, expected=(), **form):
@@ -50,6 +58,8 @@ def read(tmp_path):
 FORMS = {
     "clean": CLEAN,
     "semicolons": GERMAN,
+    "separator hint": "sep=;\r\n" + GERMAN,
+    "hint of a rare separator": "sep=|\n" + GERMAN.replace(";", "|"),
     "tabs": GERMAN.replace(";", "\t"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": GERMAN.replace(";", "\t").encode("utf-16"),
@@ -155,10 +165,27 @@ def test_a_merged_cell_counts_in_each_of_its_rows(read):
     assert table.columns["base"] == ["CsF", "CsF", "CsF", "DBU"]
 
 
-def test_only_joined_plates_lose_a_repeated_header(read):
+def test_a_repeated_header_is_dropped_unless_it_could_be_an_arm(read):
+    assert read("lig,base\nA,x\nB,y\nLig,Base\nC,x\n").row_numbers == [2, 3, 5]
     table = read("\ufeffpull,reward\np,1\n" * 2, ("pull", "reward"))
     assert table.row_numbers == [2, 4]
     assert len(read("A,B\nA,A\nA,B\nB,A\n")) == 3
+
+
+def test_a_sheet_called_notes_is_passed_over(read):
+    book = load_workbook(io.BytesIO(workbook(CELLS, [["x"], ["a"], ["b"]])))
+    book.worksheets[0].title = "Notes"
+    book.save(data := io.BytesIO())
+    assert read(data.getvalue()).columns == {"x": ["a", "b"]}
+
+
+def test_only_quoted_and_typed_cells_keep_their_spaces(read):
+    text = 'a,b\n" x ", y \n"u\r\n""v""\n",z\xa0\n'
+    columns = read(text).columns
+    assert columns == {"a": ["x", 'u\n"v"'], "b": ["y", "z"]}
+    assert [*map(as_written, columns["a"])] == [" x ", 'u\r\n"v"\n']
+    assert [*map(as_written, columns["b"])] == ["y", "z"]
+    assert as_written(read(workbook([["a"], [" x\n"]])).columns["a"][0]) == " x\n"
 
 
 def test_names_may_all_end_in_colons(read):
@@ -213,6 +240,9 @@ def test_dates_read_as_they_are_shown(read):
         ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "Line 202 has a NUL"),
         (bytes(range(256)), "not CSV, TSV or xlsx"),
         (workbook(CELLS)[:900], "not a readable xlsx"),
+        (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(99), "Save it as .xlsx or CSV"),
+        (ods(), "Save it as .xlsx or CSV"),
+        (workbook([["x"], [1], [2], [3]], CELLS), "Choose a --sheet"),
         (workbook(CELLS, CELLS), "Choose a --sheet"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",

@@ -142,3 +142,70 @@ def test_a_plate_with_mended_new_and_cancelled_rows_can_be_stored(lab, plate):
     assert "also has 3 new rewards" in lab("correct c.db plate.csv").stderr
     lab("tell c.db plate.csv")
     assert list(lab.rewards().values()) == [21.5, -3, 47.125, 9, 80]
+
+
+def test_an_equal_reward_in_another_block_is_new(lab):
+    lab("init c.db arms.csv --epsilon 5")
+    Path("old.csv").write_text("arm,day,reward\n0,a,0\n1,a,40\n")
+    lab("observe c.db old.csv --block day")
+    assert "another choice of --block" in lab.refuses("observe c.db old.csv")
+    Path("old.csv").write_text("arm,day,reward,by\n0,b,0,Ann\n1,a,40,Bo\n")
+    said = lab("observe c.db old.csv --block day").stdout
+    assert observed(lab) == [(0, 0), (1, 40), (0, 0)]
+    assert said.endswith("Columns not stored: by.\n")
+
+
+def test_an_export_moves_to_a_wider_campaign(lab):
+    Path("arms.csv").write_text("id,status,heat\n1,A,20\n2,B,20\n")
+    lab("init old.db arms.csv --epsilon 1 --seed 0")
+    rows = [row | {"reward": 4, "day": "x"} for row in lab.table("ask old.db -n 3")]
+    lab("cancel old.db", rows[0]["pull"])
+    lab.save("plate.csv", rows)
+    lab("tell old.db plate.csv --block day")
+    Path("old.csv").write_text(lab("pulls old.db").stdout)
+
+    Path("wide.csv").write_text("id,status,heat\n1,C,20\n2,A,40\n3,B,20\n4,A,20\n")
+    lab("init c.db wide.csv --epsilon 1")
+    result = lab("observe c.db old.csv")
+    assert result.stdout == "Added 2 measurements; 1 of cancelled pulls, not used.\n"
+    assert "but the other columns describe" in result.stderr
+    moved = [
+        (r["status (arm)"], r["heat"], r["block"]) for r in lab.table("pulls c.db")
+    ]
+    assert moved == [(row["status"], "20", "x") for row in rows[1:]]
+
+    Path("wide.csv").write_text("status,base\nA,x\nB,x\nA,y\nB,y\n")
+    lab("init other.db wide.csv --epsilon 1")
+    assert "Add the columns base," in lab.refuses("observe other.db old.csv")
+
+
+def test_labels_and_numbers_break_ties_but_never_block(lab):
+    Path("arms.csv").write_text("heat,state\n5 °C,new\n9 °C,new\n9 °C,old\n")
+    lab("init c.db arms.csv --epsilon 1 --label state")
+    rows = "5,done,2,1\n9.0°C,old,0,2\n9 °C,done,1,3\n"
+    Path("old.csv").write_text("heat,state,arm,reward\n" + rows)
+    assert not lab("observe c.db old.csv").stderr
+    assert observed(lab) == [(0, 1), (2, 2), (1, 3)]
+
+
+def test_near_twins_are_not_confused(lab):
+    stem = "123456789012345678"
+    Path("arms.csv").write_text(f'id,prompt\n{stem}1,"A: "\n{stem}2,A:\n')
+    lab("init c.db arms.csv --epsilon 1")
+    Path("old.csv").write_text('prompt,reward\nA:,1\n"A: ",2\n')
+    lab("observe c.db old.csv")
+    assert observed(lab) == [(1, 1), (0, 2)]
+    assert [row["id"] for row in lab.table("pulls c.db")] == [f"{stem}2", f"{stem}1"]
+    Path("old.csv").write_text(f"id,reward\n{stem}3,1\n")
+    assert "no arm has id" in lab.refuses("observe c.db old.csv")
+
+
+@pytest.mark.parametrize(("high", "reward"), [(1, 0.457), (100, 45.7), (200, None)])
+def test_the_range_says_what_a_percentage_is(lab, high, reward):
+    lab(f"init c.db arms.csv --epsilon 0.1 --reward-range 0 {high}")
+    Path("old.csv").write_text("arm,reward\n0,45.7%\n")
+    if reward is None:
+        assert "with no unit or %" in lab.refuses("observe c.db old.csv")
+    else:
+        lab("observe c.db old.csv")
+        assert observed(lab) == [(0, reward)]

@@ -386,3 +386,25 @@ def test_demo(lab):
     assert all("pulls. It is a 7." in section for section in sections)
     assert "Estimated, not certified" in sections[0]
     assert "Certified: " in sections[1]
+
+
+def test_tell_reports_every_changed_well_and_what_it_did_not_store(lab, plate):
+    for row, loading in zip(plate, ["0.51", "220", "7"], strict=False):
+        row["loading"] = loading
+    lab.save("plate.csv", [row | {"by": "Ann", "empty": ""} for row in plate])
+    result = lab("tell c.db plate.csv")
+    assert [line.split("'")[1] for line in result.stderr.splitlines()] == [
+        "0.51",
+        "220",
+        "7",
+    ]
+    assert "Columns not stored: by.\n" in result.stdout
+
+
+def test_a_reward_that_is_not_in_yet_gets_advice(lab, plate):
+    write_plate(plate, "reward", ["1", "PENDING"])
+    assert "leave it blank until" in lab.refuses("tell c.db typed.csv")
+
+
+def test_an_absurd_plate_is_refused(lab, plate):
+    assert "not in the range" in lab.refuses("ask c.db -n 1000000000")

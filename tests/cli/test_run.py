@@ -1,8 +1,19 @@
 import json
+import os
+import signal
+import subprocess
 import sys
+import time
+import tracemalloc
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import psutil
 import pytest
+
+from skpure.cli import main
+from skpure.cli._program import Program
 
 PYTHON = [sys.executable, "-I", "-S", "-X", "utf8", "-c"]
 
@@ -86,3 +97,108 @@ def test_failures_can_be_tried_again(lab, run):
     result = lab(*run("--on-failure retry", code, "{arm}"))
     assert "1 failure tried again" in result.stderr
     assert result.stdout.startswith("Best arm: 00120")
+
+
+@pytest.mark.parametrize(
+    "field", ["{Load ing}", "{ ligand }", "{ligand-}", "{loading:.2f}", "{lig-nd}"]
+)
+def test_a_near_miss_is_refused_unless_it_is_doubled(lab, run, field):
+    assert "There is no column" in lab.refuses(*run("", "print(1)", field))
+    code = "print(int(sys.argv[1] == sys.argv[2].join('{}')))".replace(
+        "{}", "\\173\\175"
+    )
+    lab(*run("", code, f"{{{field}}}", field[1:-1]))
+    assert set(lab.rewards().values()) == {1}
+
+
+def test_what_windows_would_garble_is_refused(lab, run, monkeypatch):
+    assert "in quotes" in lab.refuses(*run("", "", "-encodedCommand", "bABpAGcA"))
+    assert "cmd.exe" in lab.refuses("run c.db -- measure.BAT {ligand}")
+    assert "Cannot start" in lab.refuses("run c.db -- measure.bat {id} {arm}")
+    seen = {}
+    monkeypatch.setattr(
+        "click.Group.main", lambda self, **options: seen.update(options)
+    )
+    main()
+    assert seen == {"windows_expand_args": False}
+
+
+def test_a_quoted_prompt_reaches_the_program_whole(lab):
+    prompts = ["  Say yes.", "Say it:\r\n\r\n", "1,2"]
+    Path("p.csv").write_bytes("".join(f'"{p}"\n' for p in ["p", *prompts]).encode())
+    lab("init c.db p.csv --epsilon 0.1 --noise 0 --method action")
+    code = f"import sys; print({prompts!r}.index(sys.argv[1]))"
+    lab("run c.db --", *PYTHON, code, "{p}")
+    assert sorted(lab.rewards().values()) == [0, 1, 2]
+
+
+def test_an_error_of_skpures_own_is_no_failed_pull(lab, run, monkeypatch):
+    def exhausted(output):
+        raise MemoryError
+
+    monkeypatch.setattr("skpure.cli._program._last_line", exhausted)
+    assert "MemoryError" in lab.refuses(*run("--on-failure 0", "print(1)"))
+    assert lab.rewards() == {}
+
+
+def test_only_the_end_of_a_long_log_is_kept():
+    code = "for _ in range(300): print('x' * 100_000)\nprint(77)"
+    program = Program([*PYTHON, code], pd.DataFrame(index=[0]), None)
+    tracemalloc.start()
+    reward = program(0, np.random.default_rng(0))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert reward == 77
+    assert peak < 2e6
+
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs sh and signals")
+# An orphan, a child that leaves the group, and one that ignores SIGTERM.
+TREE = f"""
+(sleep 60 & echo $! >> pids)
+{sys.executable} -S -c 'import os, time; os.setsid(); time.sleep(60)' & echo $! >> pids
+(trap '' TERM; exec sleep 60) & echo $! >> pids
+trap 'echo 5; exit 0' TERM; echo $$ >> pids; wait
+"""
+
+
+def survivors():
+    pids = [int(pid) for pid in Path("pids").read_text().split()]
+    for _ in range(200):
+        states = [p.info for p in psutil.process_iter(["pid", "status"])]
+        alive = [s for s in states if s["pid"] in pids and s["status"] != "zombie"]
+        if not alive:
+            break
+        time.sleep(0.01)
+    return alive
+
+
+@posix
+@pytest.mark.parametrize(
+    "script", ["(sleep 2; echo 1) & echo 55", "echo 1; (sleep 0.02; echo 55) &"]
+)
+def test_the_exit_ends_a_pull_but_a_filter_may_finish(script, monkeypatch):
+    monkeypatch.setattr("skpure.cli._process._FILTER_SECONDS", 0.6)
+    program = Program(["sh", "-c", script], pd.DataFrame(index=[0]), 1)
+    assert program(0, np.random.default_rng(0)) == 55
+
+
+@posix
+def test_a_timeout_ends_the_whole_tree(lab, run):
+    assert "ran for over" in lab.refuses("run c.db --timeout 0.5 -- sh -c", TREE)
+    assert not survivors()
+
+
+@posix
+@pytest.mark.parametrize(("name", "jobs"), [("SIGTERM", 1), ("SIGHUP", 2)])
+def test_a_signal_ends_the_whole_tree_and_stores_nothing(lab, run, name, jobs):
+    Path("pids").touch()
+    words = f"-m skpure run c.db --on-failure 0 -j {jobs} -- sh -c".split()
+    with subprocess.Popen([sys.executable, *words, TREE]) as process:
+        while len(Path("pids").read_text().split()) < 4 * jobs:
+            assert process.poll() is None
+            time.sleep(0.05)
+        process.send_signal(signal.Signals[name])
+        assert process.wait(30) == 128 + signal.Signals[name]
+    assert not survivors()
+    assert lab.rewards() == {}

@@ -29,15 +29,10 @@ def row_naming(sheet: Sheet, names: Sequence[str]) -> int | None:
     return None
 
 
-def _usual_width(sheet: Sheet) -> int:
-    """How many cells are filled in the rows that hold most of the sheet."""
-    widths = Counter(map(_n_filled, islice(sheet.rows.values(), _SAMPLED_ROWS)))
-    return max(widths, key=lambda width: (widths[width] * width, width))
-
-
 def guess_header(sheet: Sheet) -> int:
     """The first row that is about as wide as the table, unless another could be."""
-    width = _usual_width(sheet)
+    widths = Counter(map(_n_filled, islice(sheet.rows.values(), _SAMPLED_ROWS)))
+    width = max(widths, key=lambda n: (widths[n] * n, n))  # that of most cells
     number = _first_wide_row(sheet, width)
     if rival := _rival_below(sheet, number, width):
         raise ValueError(

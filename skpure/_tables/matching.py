@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from skpure._tables.numbers import readings, split_unit
 from skpure._tables.sheets import as_written, tidy
@@ -14,11 +14,19 @@ from skpure._tables.table import Table
 from skpure._text import cell_text
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from skpure.campaign import Campaign
 
 _UNROUNDED = re.compile(r"[1-9]\d{14,}[1-9]0*")  # more digits than a spreadsheet keeps
+
+
+class Difference(NamedTuple):
+    """A cell of a file that is not the campaign's own."""
+
+    row: int
+    name: str
+    cell: str
+    own: str
+    is_swap: bool  # the cell belongs to another arm or case
 
 
 class _Levels:
@@ -59,29 +67,25 @@ def _loose_keys(cell: str) -> set[str]:
 class Catalogue:
     """A campaign's arms, or its cases, to be looked up by their cells."""
 
-    def __init__(
-        self, noun: str, own: pd.DataFrame, labels: Collection[str] = ()
-    ) -> None:
-        self._noun, self._labels = noun, labels
-        self._levels = {name: _Levels(own[name].tolist()) for name in own.columns}
-        self._n_rows = len(own)
+    def __init__(self, campaign: Campaign) -> None:
+        self._noun, self._read = "arm", campaign.arm_table
+        self._n_rows, self._names = campaign.n_arms, list(self._read([0]))
+        kinds = campaign.metadata.get("columns")  # from init
+        kinds = kinds if isinstance(kinds, dict) else {}
+        self._labels = {name for name in self._names if kinds.get(name) == "label"}
 
-    @classmethod
-    def of_arms(cls, campaign: Campaign) -> Catalogue:
-        """The arms, with the labels that ``init`` found."""
-        kinds = campaign.metadata.get("columns")
-        labels = (
-            [n for n in kinds if kinds[n] == "label"] if type(kinds) is dict else []
-        )
-        return cls("arm", campaign.arm_table(), labels)
+    @cached_property
+    def _levels(self) -> dict[str, _Levels]:
+        return {name: _Levels(own.tolist()) for name, own in self._read().items()}
 
     def columns_in(self, table: Table, skip: Collection[str] = ()) -> dict[str, str]:
         """The table's spelling of each of these columns that it has."""
-        spellings = {
-            name: table.find(f"{name} ({self._noun})") or table.find(name)
-            for name in self._levels
+        own = {
+            n: table.find(f"{n} ({self._noun})") or table.find(n) for n in self._names
         }
-        return {name: s for name, s in spellings.items() if s and s not in skip}
+        return {
+            name: found for name, found in own.items() if found and found not in skip
+        }
 
     def meeting(self, conditions: Sequence[str]) -> set[int]:
         """The rows that meet each COLUMN=VALUE; one column's are alternatives."""
@@ -101,55 +105,44 @@ class Catalogue:
         self, table: Table, positions: Sequence[int], skip: Collection[str]
     ) -> list[int]:
         """The one that each of those rows describes. Labels and numbers break ties."""
-        shared = self.columns_in(table, skip)
-        number = table.find(self._noun)
+        noun, shared = self._noun, self.columns_in(table, skip)
+        number = table.find(noun)
         # Another campaign's numbers mean nothing here, unless there is nothing else.
-        if number in shared.values() or (self._levels and table.find("pull")):
+        if number in shared.values() or (self._names and table.find("pull")):
             number = None
-        missing = [name for name in self._levels if name not in shared]
+        missing = [name for name in self._names if name not in shared]
         needed = [name for name in missing if name not in self._labels] or missing
         advice = f"Add the columns {', '.join(needed[:30])}, or " if needed else "Add "
-        advice += f"a column {self._noun!r} with the {self._noun}'s number."
+        advice += f"a column {noun!r} with the {noun}'s number."
         if not shared and not number:
-            raise ValueError(
-                f"{table.source} has no column that says which {self._noun} was "
-                f"measured. {advice}"
-            )
+            problem = f"has no column that says which {noun} was measured"
+            raise ValueError(f"{table.source} {problem}. {advice}")
         found = {}
-        for position in positions:
-            cells = {name: table.columns[own][position] for name, own in shared.items()}
-            typed = table.columns[number][position] if number else None
-            try:
-                rows = self._candidates(cells, typed)
-            except ValueError as error:
-                raise table.error(position, str(error)) from None
-            if len(rows) > 1:
-                words = ", ".join(f"{name} {cell!r}" for name, cell in cells.items())
-                problem = f"{len(rows)} {self._noun}s have {words}. {advice}"
-                raise table.error(position, problem)
-            (found[position],) = rows
-        for name in shared.keys() & self._labels:
-            levels, cells_of = self._levels[name], table.columns[shared[name]]
-            for position, row in found.items() if levels.are_ids else ():
-                if (cell := cells_of[position]) and row not in levels.rows_with(cell):
-                    taken = f"{name} is {cell!r}, but the other columns describe"
-                    table.warn(position, f"{taken} {levels.texts[row]!r}.")
-                    break
+        for row in positions:
+            cells = {name: table.columns[own][row] for name, own in shared.items()}
+            typed = table.columns[number][row] if number else ""
+            if len(rows := self._candidates(cells, typed)) != 1:
+                unknown = [n for n in cells if not self._levels[n].rows_with(cells[n])]
+                names = [n for n in unknown if n not in self._labels] or cells
+                words = ", ".join(f"{n} {cells[n]!r}" for n in names) or repr(typed)
+                several = f"{len(rows)} {noun}s have {words}. {advice}"
+                raise table.error(row, several if rows else f"no {noun} has {words}.")
+            (found[row],) = rows
+        for row, name, cell, text, _ in self.differences(table, found, skip):
+            if self._levels[name].are_ids:
+                doubt = f"{name} is {cell!r}, but the other columns describe {text!r}."
+                table.warn(row, doubt)
+                break
         return list(found.values())
 
-    def _candidates(self, cells: Mapping[str, str], number: str | None) -> set[int]:
+    def _candidates(self, cells: Mapping[str, str], number: str) -> set[int]:
         groups = {name: self._levels[name].rows_with(c) for name, c in cells.items()}
         needs = [name for name in cells if name not in self._labels]
         hints = [groups[name] for name in cells if name in self._labels]
-        if number and number.isdecimal() and int(number) < self._n_rows:
+        if number.isdecimal() and int(number) < self._n_rows:
             hints.append({int(number)})
         sets = [groups[name] for name in needs] or [next(filter(None, hints), set())]
-        if not (rows := set.intersection(*sorted(sets, key=len))):
-            names = [name for name in needs if not groups[name]] or needs or cells
-            words = ", ".join(f"{name} {cells[name]!r}" for name in names)
-            raise ValueError(
-                f"no {self._noun} has {words or f'the number {number!r}'}."
-            )
+        rows = set.intersection(*sorted(sets, key=len))
         for hint in hints:
             rows = rows & hint or rows
         for name in needs if len(rows) > 1 else ():  # prompts may differ in spaces only
@@ -157,18 +150,18 @@ class Catalogue:
             rows = {row for row in rows if texts[row] == cell} or rows
         return rows
 
-    def changes(
+    def differences(
         self, table: Table, asked: Mapping[int, int], skip: Collection[str]
-    ) -> Iterable[tuple[int, str, bool]]:
-        """Each cell of a plate that is not what was asked for at its position.
-
-        It comes in words, and with whether it belongs to another arm or case.
-        """
+    ) -> Iterator[Difference]:
+        """The cells that do not fit the arm or case that their row stands for."""
+        own = self._read(list(asked.values()))
         for name, column in self.columns_in(table, skip).items():
-            levels = self._levels[name]
-            identifies = name not in self._labels or levels.are_ids
-            for position, row in asked.items():
-                cell, text = table.columns[column][position], levels.texts[row]
-                if cell and row not in (rows := levels.rows_with(cell)):
-                    words = f"{column} is {cell!r}, but this pull asked for {text!r}"
-                    yield position, words, identifies and bool(rows)
+            texts = map(cell_text, own[name].tolist())
+            for (row, index), text in zip(asked.items(), texts, strict=True):
+                cell = table.columns[column][row]
+                if cell in ("", text) or index in self._levels[name].rows_with(cell):
+                    continue
+                levels = self._levels[name]
+                identifies = levels.are_ids or name not in self._labels
+                is_swap = identifies and bool(levels.rows_with(cell))
+                yield Difference(row, name, cell, text, is_swap)

@@ -62,7 +62,7 @@ def read_measurements(
                 raise table.error(row, "this pull is in the campaign. Give it to tell.")
     if not filled:
         raise ValueError(f"{table.source} holds no rewards.")
-    catalogue = Catalogue.of_arms(campaign)
+    catalogue = Catalogue(campaign)
     labels = read_blocks(table, blocks) or [None] * len(table)
     measured = {
         row: Measurement(arm, float(cells[row]), labels[row])

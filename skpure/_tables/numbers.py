@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from skpure._tables.sheets import Exact
 from skpure._tables.table import Table
@@ -49,21 +49,28 @@ def split_unit(cell: str) -> tuple[str, str]:
     return (match[1], match[2]) if match and readings(match[1]) else (cell, "")
 
 
-def shared_unit(cells: Iterable[str]) -> str:
-    """The unit, if all the cells with a digit in them have the same one."""
-    units = {split_unit(cell)[1] for cell in set(cells) if re.search(r"\d", cell)}
-    return units.pop() if len(units) == 1 else ""
+def without_unit(cells: Sequence[str]) -> tuple[Sequence[str], str]:
+    """The cells less their unit, and that unit, if all with a digit share one."""
+    parts = {cell: split_unit(cell) for cell in set(cells)}
+    units = {unit for cell, (_, unit) in parts.items() if re.search(r"\d", cell)}
+    return (
+        ([parts[c][0] for c in cells], units.pop()) if len(units) == 1 else (cells, "")
+    )
 
 
 def read_numbers(
-    table: Table, name: str, bounds: tuple[float, float] | None = None, advice: str = ""
+    table: Table,
+    name: str,
+    bounds: tuple[float, float] | None = None,
+    cells: Sequence[str] = (),
+    advice: str = "",
 ) -> list[str]:
-    """A column as text that ``float`` reads; blanks stay blank.
+    """A column, or `cells` in its place, as text that ``float`` reads, with blanks.
 
     `bounds`, if the numbers are known to have any, can settle what 1,234 means.
     """
-    table.refuse_error_cells(name)
-    cells = table.columns[name]
+    own = table.sound_cells(name)
+    cells = cells or own
     options = [readings(cell) for cell in cells]
     for position, (cell, option) in enumerate(zip(cells, options, strict=True)):
         if cell and not option:

@@ -5,15 +5,14 @@ from __future__ import annotations
 import math
 import re
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from decimal import Decimal
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skpure._tables.commas import describe_split, may_be_split
 from skpure._tables.header import fold
-from skpure._tables.matching import Catalogue
-from skpure._tables.numbers import read_numbers, readings, shared_unit, split_unit
+from skpure._tables.matching import Catalogue, Difference
+from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
 
@@ -26,6 +25,7 @@ _NO_NUMBER = (
     " Write a bare number, with no unit or %, or leave it blank until there is one. "
     "If the row is a second header, delete it."
 )
+_NO_ID = "there is a reward but no pull id. Give extra results to observe."
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
@@ -40,13 +40,12 @@ def read_rewards(
             problem = f"{name} is merged with the cell above. Give each row its own."
             raise table.error(position, problem)
     low, high = bounds or (-math.inf, math.inf)
-    # Only the range can say whether 45% is 45 or 0.45.
-    if shared_unit(cells := table.columns[name]) == "%" and high in (1, 100):
-        amounts = replace(table, columns={name: [split_unit(c)[0] for c in cells]})
-        percents = read_numbers(amounts, name, (-100, 100), _NO_NUMBER)
+    amounts, unit = without_unit(table.columns[name])
+    if unit == "%" and high in (1, 100):  # only the range says if 45% is 45 or 0.45
+        percents = read_numbers(table, name, (-100, 100), amounts, _NO_NUMBER)
         rewards = [p and str(Decimal(p) * int(high) / 100) for p in percents]
     else:
-        rewards = read_numbers(table, name, bounds, _NO_NUMBER if table.source else "")
+        rewards = read_numbers(table, name, bounds, advice=table.source and _NO_NUMBER)
     if table.rows and table.delimiter == "," and table.decimal != ".":
         _check_spills(campaign, table, name, blocks)
     for position, reward in enumerate(rewards):
@@ -82,20 +81,11 @@ def read_blocks(table: Table, columns: Sequence[str]) -> list[str | None] | None
     """The block of each row: a cell, None for a blank, or several cells."""
     if not columns:
         return None
-    names = [table.require(column) for column in columns]
-    for name in names:
-        table.refuse_error_cells(name)
+    chosen = [table.sound_cells(table.require(column)) for column in columns]
     # pandas writes block 1 as 1.0 when its column has a gap.
-    labels = ([_WHOLE.sub(r"\1", c) for c in table.columns[n]] for n in names)
+    labels = ([_WHOLE.sub(r"\1", c) for c in cells] for cells in chosen)
     rows = zip(*labels, strict=True)
     return [" | ".join(cells) if any(cells) else None for cells in rows]
-
-
-class Plate(NamedTuple):
-    """A plate that has come back."""
-
-    results: pd.DataFrame  # pull, reward and block, by the file's row numbers
-    unstored: list[str]  # the filled columns that a campaign has no place for
 
 
 def read_plate(
@@ -104,8 +94,11 @@ def read_plate(
     form: Form,
     reward_column: str,
     blocks: Sequence[str] = (),
-) -> Plate:
-    """Read a plate, and report each well that is not what was asked for."""
+) -> tuple[pd.DataFrame, list[str]]:
+    """Its pull, reward and block by row number, and the columns that are left over.
+
+    Each well that is not what was asked for is reported.
+    """
     import pandas as pd
 
     table = read_table(path, form, expected=("pull", reward_column))
@@ -124,37 +117,28 @@ def read_plate(
     try:
         arms = campaign.arms_of([pulls[i] for i in filled]).tolist()
     except ValueError:
-        for position in filled:
-            _check_id(campaign, table, position, pulls[position])
+        for row in filled:  # to find which it was
+            try:
+                campaign.arms_of([pulls[row]])
+            except ValueError as error:
+                raise table.error(row, str(error) if pulls[row] else _NO_ID) from None
         raise
     measured = {i: arm for i, arm in zip(filled, arms, strict=True) if rewards[i]}
-    catalogue = Catalogue.of_arms(campaign)
-    _report_changes(table, catalogue.changes(table, measured, used))
+    catalogue = Catalogue(campaign)
+    _report(table, [*catalogue.differences(table, measured, used)])
     results = {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)}
     known = [*used, *blocks, *catalogue.columns_in(table).values(), "arm"]
-    return Plate(pd.DataFrame(results, index=table.row_numbers), table.others(known))
+    return pd.DataFrame(results, index=table.row_numbers), table.others(known)
 
 
-def _report_changes(table: Table, changes: Iterable[tuple[int, str, bool]]) -> None:
-    swaps = []
-    for position, words, is_swap in sorted(changes):
-        if is_swap:
-            swaps.append((position, words))
-        if not is_swap or len(swaps) > 1:
-            table.warn(position, f"{words}{'' if is_swap else ', and counts as that'}.")
-    if swaps:
+def _report(table: Table, differences: list[Difference]) -> None:
+    swap = min((each for each in differences if each.is_swap), default=None)
+    words = "{0.name} is {0.cell!r}, but this pull asked for {0.own!r}".format
+    for each in sorted(each for each in differences if each != swap):
+        table.warn(each.row, words(each) + ("." if swap else ", and counts as that."))
+    if swap:
         raise table.error(
-            swaps[0][0],
-            f"{swaps[0][1]}. Was one column sorted without the rest? If you ran "
+            swap.row,
+            f"{words(swap)}. Was one column sorted without the rest? If you ran "
             "something else, cancel this pull and give the result to observe.",
         )
-
-
-def _check_id(campaign: Campaign, table: Table, position: int, pull: str) -> None:
-    if not pull:
-        problem = "there is a reward but no pull id. Give extra results to observe."
-        raise table.error(position, problem) from None
-    try:
-        campaign.arms_of([pull])
-    except ValueError as error:
-        raise table.error(position, str(error)) from None

@@ -21,10 +21,6 @@ _SNIFFED_CHARACTERS = 65_536
 Rows = dict[int, list[str]]
 
 
-class _TooLarge(ValueError):
-    """The file may be sound, but would not fit in memory as text."""
-
-
 class Exact(str):
     """The text of a cell that is stored as a number, so its point is decimal."""
 
@@ -78,7 +74,11 @@ def read_sheets(
             "The file is .xls or .ods, or has a password. Save it as .xlsx or CSV."
         )
     if data.startswith(b"PK\x03\x04"):
-        return _read_workbook(data)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about styles, not values
+                return _read_workbook(data)
+        except Exception as error:  # damage shows as any error of zip, XML or openpyxl
+            raise ValueError(f"The workbook cannot be read: {error}") from None
     return [_read_text(_decode(data, encoding), delimiter)]
 
 
@@ -91,7 +91,7 @@ def tidy(text: str) -> str:
 
 def _check_size(n_cells: int, limit: int) -> None:
     if n_cells > limit:
-        raise _TooLarge(
+        raise ValueError(
             f"The table is over the limit of {limit:,} cells. From Python, "
             "Campaign.create takes an array or a sparse matrix of features."
         )
@@ -141,16 +141,10 @@ def _read_text(text: str, delimiter: str | None) -> Sheet:
     try:
         for number, cells in enumerate(reader, 1):
             source, start = "".join(lines[start : reader.line_num]), reader.line_num
-            row = (
-                [
-                    _verbatim(c)
-                    if '"' + c.replace('"', '""') + '"' in source
-                    else tidy(c)
-                    for c in cells
-                ]
-                if '"' in source
-                else list(map(tidy, cells))
-            )
+            row = [tidy(cell) for cell in cells]
+            for i, cell in enumerate(cells if row != cells else ()):
+                if '"' + cell.replace('"', '""') + '"' in source:
+                    row[i] = _verbatim(cell)
             if any(row):
                 rows[number] = row
     except csv.Error as error:
@@ -161,17 +155,6 @@ def _read_text(text: str, delimiter: str | None) -> Sheet:
 
 
 def _read_workbook(data: bytes) -> list[Sheet]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles and such, never about values
-            return _read_cells(data)
-    except _TooLarge:
-        raise
-    except Exception as error:  # damage surfaces as any error of zip, XML or openpyxl
-        raise ValueError(f"The file is not a readable xlsx workbook: {error}") from None
-
-
-def _read_cells(data: bytes) -> list[Sheet]:
     from openpyxl import load_workbook
 
     values = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
@@ -185,16 +168,13 @@ def _read_cells(data: bytes) -> list[Sheet]:
             if cells:
                 rows[number] = [_cell_text(cell) for cell in cells]
     titles = [each.title for each in values.worksheets if each.sheet_state == "visible"]
-    if any(_has_blanks(list(grids[title].values())) for title in titles):
+    shown = [list(grids[title].values()) for title in titles]
+    if any(len(set(map(len, rows))) > 1 or not all(map(all, rows)) for rows in shown):
         # Only a full load shows formulas and merges. It is safe now the size is known.
         book = load_workbook(io.BytesIO(data))
         for title in titles:
             grids[title] = _fill_false_blanks(grids[title], book[title])
     return [Sheet(grids[title], title) for title in titles]
-
-
-def _has_blanks(rows: list[list[str]]) -> bool:
-    return len(set(map(len, rows))) > 1 or not all(map(all, rows))
 
 
 def _fill_false_blanks(rows: Rows, worksheet: Any) -> Rows:

@@ -8,12 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from skpure._tables.commas import refuse_long_rows
-from skpure._tables.header import (
-    ONE_COLUMN_ADVICE,
-    fold,
-    guess_header,
-    row_naming,
-)
+from skpure._tables.header import ONE_COLUMN_ADVICE, fold, guess_header, row_naming
 from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Rows, Sheet, read_sheets
 
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
@@ -88,17 +83,15 @@ class Table:
         """Issue a warning that names the row."""
         warnings.warn(str(self.error(position, doubt)), stacklevel=2)
 
-    def refuse_error_cells(self, name: str) -> None:
-        """Raise if a formula in the column has failed."""
-        for position, cell in enumerate(self.columns[name]):
+    def sound_cells(self, name: str) -> Sequence[str]:
+        """A column's cells. It raises if a formula among them has failed."""
+        for position, cell in enumerate(cells := self.columns[name]):
             if cell == UNCALCULATED:
-                raise self.error(
-                    position,
-                    f"{name} is a formula with no stored result. Open the file in a "
-                    "spreadsheet and save it.",
-                )
+                problem = "is a formula with no stored result. Open and save the file."
+                raise self.error(position, f"{name} {problem}")
             if _ERROR_CELL.fullmatch(cell):
                 raise self.error(position, f"{name} holds the error {cell}.")
+        return cells
 
 
 def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
@@ -130,16 +123,8 @@ def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
         raise ValueError(f"{source}: {error}") from None
     if len(sheets) > 1:
         source += f" (sheet {sheet.title})"
-    return Table(
-        source,
-        header_row,
-        list(body),
-        columns,
-        sheet.delimiter,
-        form.decimal,
-        header,
-        list(body.values()),
-    )
+    rows, marks = list(body.values()), (sheet.delimiter, form.decimal)
+    return Table(source, header_row, list(body), columns, *marks, header, rows)
 
 
 def _without_repeats(header: list[str], rows: Rows) -> Rows:

@@ -150,7 +150,7 @@ def _rewards_on_plate(
 ) -> dict[str, float]:
     if path != "-" and not os.path.exists(path):
         raise ValueError(f"There is no file {path}. After a pull, give the new reward.")
-    plate = read_plate(campaign, path, form, reward_column).results
+    plate, _ = read_plate(campaign, path, form, reward_column)
     rewards: dict[str, float] = {}
     for row, pull, cell in plate[["pull", "reward"]].itertuples(name=None):
         if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
@@ -208,7 +208,7 @@ def exclude(
             raise click.UsageError(
                 f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
             )
-    chosen = set(numbers) or Catalogue.of_arms(campaign).meeting(conditions)
+    chosen = set(numbers) or Catalogue(campaign).meeting(conditions)
     arms = sorted(chosen - set(campaign.excluded.tolist()))
     if not arms:
         click.echo("Nothing changed: those arms are already excluded.")

@@ -11,7 +11,7 @@ import click
 
 import skpure
 from skpure._tables.table import Form, read_table
-from skpure._text import aligned, arm_name, count, one_line
+from skpure._text import arm_name, count, one_line
 from skpure.cli._options import TABLE_FILE, reads_table
 
 if TYPE_CHECKING:
@@ -118,6 +118,7 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     import pandas as pd
 
     from skpure._tables.columns import decide_columns
+    from skpure.cli._columns import describe_columns
 
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
@@ -147,9 +148,7 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     )
     if table.header_row > 1:
         click.echo(f"Row {table.header_row} is the header; what is above is left out.")
-    click.echo(
-        aligned([(one_line(c.name), c.kind, one_line(c.remark)) for c in columns])
-    )
+    click.echo(describe_columns(columns))
     first = arm_name(0, (column.cells[0] for column in columns))
     click.echo(f"The first arm is row {table.row_numbers[0]}: {one_line(first, 60)}")
     if (repeats := frame.duplicated().to_numpy()).any():

@@ -27,6 +27,7 @@ class Guess(NamedTuple):
     reason: str = ""
 
 
+MIXED = Guess("categorical", "not all are numbers")
 _ID = Guess("label", "it looks like an id")
 
 
@@ -49,11 +50,11 @@ def guess_kind(name: str, cells: Cells) -> Guess:
     words = [t for t in levels if not is_number[t] and not NO_NUMBER.fullmatch(t)]
     if numbers and not words:
         return Guess("numeric")
-    if len(words) <= len(numbers):
+    if 0 < len(words) <= len(numbers):
         # In gamma=["scale", 0.1, 1] the numbers are amounts; in "1", "2", "2a" not.
         if any(issubclass(each, Real) for each in cells.types):
             return Guess("numeric")
-        return Guess("categorical", "not all are numbers")
+        return MIXED
     is_text = all(issubclass(each, str) for each in cells.types)
     if not is_text or 2 * len(levels) <= len(cells.texts):
         return Guess("categorical")

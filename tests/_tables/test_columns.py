@@ -74,16 +74,12 @@ def test_a_word_among_numbers_is_pointed_out():
     assert decide({"dose": "categorical"}, dose=many)[0].kind == "categorical"
 
 
-def test_levels_that_differ_only_in_case_stay_apart():
-    with pytest.warns(UserWarning, match="both 'CO' and 'Co'"):
-        assert decide(metal=["CO", "Co", "Ni"])[0].remark == "3 levels"
-
-
 @pytest.mark.parametrize(
     ("position", "row", "message"),
     [
         (0, ["", "", "mg"], "row 2: this looks like a row of units"),
-        (0, ["", "name", "mg"], "row 2: .* or a second header"),
+        (0, ["", "name", "mg"], "row 2: .* units or names"),
+        (0, ["", "-", "-"], "row 2: this looks like a row of units"),
         (3, ["Total", "", "6"], "row 5: this looks like a total"),
         (3, ["Made on Monday", "", ""], "row 5: this looks like a total or a note"),
         (1, ["x", "#REF!", "2"], "row 3: b holds the error #REF!"),

@@ -208,7 +208,7 @@ def test_apostrophes_and_backslashes_are_not_quoting(read):
 def test_too_many_cells_are_refused(read, form, monkeypatch):
     monkeypatch.setattr("skpure._tables.sheets.MAX_CELLS", 10)
     monkeypatch.setattr("skpure._tables.sheets.MAX_WORKBOOK_CELLS", 10)
-    with pytest.raises(ValueError, match="table: The table is over the limit of 10"):
+    with pytest.raises(ValueError, match="The table is over the limit of 10"):
         read(FORMS[form])
 
 
@@ -239,7 +239,7 @@ def test_dates_read_as_they_are_shown(read):
         ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "does not read as the columns'"),
         ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "Line 202 has a NUL"),
         (bytes(range(256)), "not CSV, TSV or xlsx"),
-        (workbook(CELLS)[:900], "not a readable xlsx"),
+        (workbook(CELLS)[:900], "workbook cannot be read"),
         (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(99), "Save it as .xlsx or CSV"),
         (ods(), "Save it as .xlsx or CSV"),
         (workbook([["x"], [1], [2], [3]], CELLS), "Choose a --sheet"),

@@ -408,3 +408,13 @@ def test_a_reward_that_is_not_in_yet_gets_advice(lab, plate):
 
 def test_an_absurd_plate_is_refused(lab, plate):
     assert "not in the range" in lab.refuses("ask c.db -n 1000000000")
+
+
+def test_init_describes_each_column(lab):
+    Path("arms.csv").write_text(
+        "metal,dose\nCO,1 mM\nCo,10 mM\nNi,100 mM\nNi,NA\nNi,\n"
+    )
+    result = lab("init c.db arms.csv --epsilon 1")
+    assert "both 'CO' and 'Co'; they stay two" in result.stderr
+    assert "3 levels\n" in result.stdout
+    assert "1 to 100 mM; on a log scale; 1 with no number; 1 blank\n" in result.stdout

@@ -1,12 +1,14 @@
 """How each kind of column becomes named terms. Every field is a JSON value."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
@@ -14,6 +16,7 @@ from sklearn.preprocessing import normalize
 from skpure._log_scale import LogScale, guess_log_scale
 from skpure.preprocessing._input import Cells
 
+_N_LETTERS = sys.maxunicode + 1
 _MOST_TERMS = 5000  # of a text column: rarer ones add width, and link few arms
 
 
@@ -68,10 +71,12 @@ class Letters(Coding):
     """An indicator for each letter at each position."""
 
     def terms(self, cells: Cells) -> Terms:
-        return _tally(
-            [f"[{position}]={letter}" for position, letter in enumerate(text)]
-            for text in cells.texts
-        )
+        letters = np.array(cells.texts).view(np.uint32).reshape(len(cells.texts), -1)
+        rows, positions = np.nonzero(letters)  # shorter texts are padded with zeros
+        columns, keys = pd.factorize(positions * _N_LETTERS + letters[rows, positions])
+        names = [f"[{key // _N_LETTERS}]={chr(key % _N_LETTERS)}" for key in keys]
+        entries = np.ones(len(rows)), (rows, columns)
+        return Terms(names, sparse.csr_array(entries, shape=(len(letters), len(names))))
 
 
 @dataclass(frozen=True)

@@ -137,6 +137,55 @@ def test_a_module_that_fixes_its_own_precision():
     assert_allclose(found, stacked_gram(module, X), atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_module_in_half_precision_is_trained_in_single(dtype):
+    half = two_layers(lambda m, x: m.b(m.a(x).tanh())).to(dtype)
+    found, expected = (
+        NTKEmbedding(module, max_epochs=5).fit_rewards(X, MEANS, COUNTS)
+        for module in (half, copy.deepcopy(half).float())
+    )
+    assert_array_equal(found.predict_rewards(X), expected.predict_rewards(X))
+    assert_allclose(found.transform(X), expected.transform(X))
+    assert next(half.parameters()).dtype == dtype
+
+
+def test_a_module_that_insists_on_bfloat16():
+    module = two_layers(lambda m, x: m.b(m.a(x.bfloat16()).tanh())).bfloat16()
+    found = gram(NTKEmbedding(module, epsilon_bar=0), X)
+    module.function = lambda m, x: m.b(m.a(x).tanh())
+    assert_allclose(found, stacked_gram(module, X), atol=0.02 * found.max())
+
+
+def test_no_recurrent_layer_is_differentiated_under_cudnn():
+    class Recurrent(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.gru = nn.Linear(16, 4), nn.GRU(2, 1, batch_first=True)
+
+        def forward(self, x):
+            states = self.gru(self.first(x).reshape(-1, 2, 2))[0]
+            if states.requires_grad:
+                states.register_hook(lambda _, on=cudnn.enabled: was_on.append(on))
+            return states[:, -1]
+
+    cudnn, was_on = torch.backends.cudnn, []
+    NTKEmbedding(Recurrent).fit(X)
+    assert was_on
+    assert not any(was_on)
+    assert cudnn.enabled
+
+
+@pytest.mark.skipif(not hasattr(torch.backends.cudnn, "conv"), reason="an older torch")
+def test_a_users_precision_for_convolutions_is_left_alone():
+    conv = torch.backends.cudnn.conv
+    before, conv.fp32_precision = conv.fp32_precision, "ieee"
+    try:
+        assert len(NTKEmbedding(width=4).fit_transform(X)) == len(X)
+        assert conv.fp32_precision == "ieee"
+    finally:
+        conv.fp32_precision = before
+
+
 def test_linear_layers_are_never_stacked():
     from skpure.embeddings._torch._gradients import Gradients
 

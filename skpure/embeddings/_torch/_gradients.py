@@ -5,7 +5,6 @@ layer's input and the gradient at its output. So that layer adds
 (Gram matrix of inputs) * (Gram matrix of output gradients), entry by entry.
 """
 
-import copy
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -15,10 +14,11 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, grad, vmap
 
-from skpure.embeddings._torch._networks import as_input
+from skpure.embeddings._torch._networks import as_input, recast
+from skpure.embeddings._torch._runtime import differentiating
 
 # For each group of parameters, a pair whose row-wise outer product is its gradient.
-Factors = list[tuple[Tensor, Tensor]]
+FactoredGradients = list[tuple[Tensor, Tensor]]
 
 
 class Gradients:
@@ -38,7 +38,7 @@ class Gradients:
     """
 
     def __init__(self, network: nn.Module, probe: np.ndarray) -> None:
-        self._network = _most_precise_copy(network, probe)
+        self._network = recast(network, torch.float64, probe)
         trainable = {
             name: weight
             for name, weight in self._network.named_parameters()
@@ -51,7 +51,7 @@ class Gradients:
             layer.in_features + layer.out_features + 2 for layer in self._layers
         )
 
-    def factors(self, rows: np.ndarray) -> Factors:
+    def factors(self, rows: np.ndarray) -> FactoredGradients:
         """Return the gradients at `rows`, factored, on the network's device."""
         inputs = as_input(rows, self._network)
         factors = list(self._linear_factors(self._layers, inputs).values())
@@ -100,7 +100,7 @@ class Gradients:
 
         hooks = [k.register_forward_hook(record, with_kwargs=True) for k in layers]
         try:
-            with torch.enable_grad():
+            with differentiating():
                 total = self._network(inputs).sum()
         finally:
             for hook in hooks:
@@ -134,17 +134,6 @@ class Gradients:
         return torch.cat([part.reshape(len(inputs), -1) for part in parts], dim=1)
 
     def _row_gradient(self, row: Tensor, weights: Sequence[Tensor]) -> Sequence[Tensor]:
-        # cuDNN cannot differentiate a recurrent layer in eval mode.
-        with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+        with differentiating():
             output = self._network(row[None]).sum()
             return torch.autograd.grad(output, weights, materialize_grads=True)
-
-
-def _most_precise_copy(network: nn.Module, probe: np.ndarray) -> nn.Module:
-    """Return a copy in double precision, unless the module fixes its own."""
-    double = copy.deepcopy(network).double().eval()
-    try:
-        double(as_input(probe, double))
-    except RuntimeError:
-        return copy.deepcopy(network).eval()
-    return double

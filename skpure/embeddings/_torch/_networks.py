@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+_HALVES = torch.bfloat16, torch.float16
+
 
 def experiment_network(
     n_inputs: int, width: int, depth: int, dropout: float
@@ -77,7 +79,19 @@ def own_network(module: Any, rows: np.ndarray) -> nn.Module:
             f"module must return one number a row, but for {len(rows)} rows it "
             f"returned {found}."
         )
-    return network
+    # Half precision would round a training step away.
+    is_half = any(weight.dtype in _HALVES for weight in network.parameters())
+    return recast(network, torch.float32, rows) if is_half else network
+
+
+def recast(network: nn.Module, dtype: torch.dtype, rows: np.ndarray) -> nn.Module:
+    """Return a copy in eval mode, in `dtype` unless the module fixes its own."""
+    other = copy.deepcopy(network).to(dtype).eval()
+    try:
+        other(as_input(rows, other))
+    except RuntimeError:
+        return copy.deepcopy(network).eval()
+    return other
 
 
 def as_input(values: np.ndarray, network: nn.Module) -> Tensor:
@@ -97,8 +111,11 @@ def predict(network: nn.Module, rows: np.ndarray) -> np.ndarray:
 
 def get_weights(network: nn.Module) -> dict[str, np.ndarray]:
     """Return parameters and buffers as arrays, which load on any machine."""
-    return {
-        name: values.cpu().numpy().copy()
+    return {  # NumPy has no bfloat16
+        name: (values.float() if values.dtype in _HALVES else values)
+        .cpu()
+        .numpy()
+        .copy()
         for name, values in network.state_dict().items()
     }
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import torch
 
-# Modules draw from torch's global generator, so threads must take turns with it.
-_GENERATOR_LOCK = threading.RLock()
+# Torch's generator and its cuDNN switch are global, so threads must take turns.
+_GLOBALS_LOCK = threading.RLock()
 
 
 def resolve_device(device: str | torch.device, *, strict: bool = True) -> torch.device:
@@ -38,9 +38,22 @@ def resolve_device(device: str | torch.device, *, strict: bool = True) -> torch.
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed torch inside the block, and put its global state back afterwards."""
     gpus = [device.index] if device.type == "cuda" else []
-    with _GENERATOR_LOCK, torch.random.fork_rng(gpus, device_type="cuda"):
+    with _GLOBALS_LOCK, torch.random.fork_rng(gpus, device_type="cuda"):
         # torch.manual_seed would also reseed the GPUs that are not forked.
         torch.default_generator.manual_seed(seed)
         for index in gpus:
             torch.cuda.default_generators[index].manual_seed(seed)
         yield
+
+
+@contextmanager
+def differentiating() -> Iterator[None]:
+    """Record gradients without cuDNN, which refuses a recurrent layer in eval mode."""
+    # cudnn.flags() would raise once a user has set a precision for convolutions.
+    with _GLOBALS_LOCK, torch.enable_grad():
+        was_enabled = torch.backends.cudnn.enabled
+        torch.backends.cudnn.enabled = False
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.enabled = was_enabled

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from skpure._typing import FloatArray, IntArray, Matrix
-from skpure.embeddings._torch._gradients import Factors, Gradients
+from skpure.embeddings._torch._gradients import FactoredGradients, Gradients
 
 # How many numbers of gradient are held for the rows, and for the columns.
 _ROW_ENTRIES = 2**21
@@ -32,7 +32,7 @@ class TangentKernel:
         probes = np.linspace(0, X.shape[0] - 1, _N_PROBES).astype(int)
         self._gradients = Gradients(network, to_inputs(X[probes]))
         self._row_size = max(self._gradients.size, X.shape[1])
-        self._held: tuple[IntArray, Factors] | None = None
+        self._held: tuple[IntArray, FactoredGradients] | None = None
 
     def block(self, rows: IntArray, columns: IntArray) -> FloatArray:
         """Return a block of the Gram matrix of `X`."""
@@ -62,7 +62,7 @@ class TangentKernel:
         step = max(1, n_entries // self._row_size)
         return (rows[start : start + step] for start in range(0, len(rows), step))
 
-    def _factors(self, Y: Matrix, rows: IntArray) -> Factors:
+    def _factors(self, Y: Matrix, rows: IntArray) -> FactoredGradients:
         return self._gradients.factors(self._to_inputs(Y[rows]))
 
     def _to_array(self, products: Tensor) -> FloatArray:
@@ -74,13 +74,13 @@ class TangentKernel:
         return products.div_(self._width).cpu().numpy()
 
 
-def _gram(first: Factors, second: Factors) -> Tensor:
+def _gram(first: FactoredGradients, second: FactoredGradients) -> Tensor:
     total = first[0][0].new_zeros(len(first[0][0]), len(second[0][0]))
     for (left, right), (other_left, other_right) in zip(first, second, strict=True):
         total.addcmul_(left @ other_left.T, right @ other_right.T)
     return total
 
 
-def _squared_norms(factors: Factors) -> Tensor:
+def _squared_norms(factors: FactoredGradients) -> Tensor:
     parts = [left.square().sum(1) * right.square().sum(1) for left, right in factors]
     return torch.stack(parts).sum(0)

@@ -4,6 +4,8 @@ import sys
 import warnings
 from types import FrameType
 
+from sklearn.exceptions import ConvergenceWarning
+
 _BETWEEN = ("contextlib", "joblib", "sklearn", "skpure")
 
 
@@ -13,6 +15,11 @@ def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
     while frame.f_back and _package(frame) in _BETWEEN:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def warn_unconverged(message: str) -> None:
+    """Warn that a run will not reach, or has not reached, its epsilon."""
+    warn(message, ConvergenceWarning)
 
 
 def _package(frame: FrameType) -> str:

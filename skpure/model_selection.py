@@ -9,7 +9,8 @@ from sklearn.model_selection import BaseCrossValidator
 
 from skpure._typing import IntArray, Matrix, Seed
 from skpure._validation import check_count, count_rows, draw_entropy
-from skpure.identifiers._pipelines import identifier_of, split_pipeline
+from skpure.identifiers._base import identifier_of
+from skpure.identifiers._pipelines import split_pipeline
 from skpure.oracles._base import BaseOracle
 from skpure.oracles._coerce import as_oracle
 

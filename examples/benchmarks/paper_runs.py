@@ -1,5 +1,6 @@
 """The paper's problems and methods, and how one run is tuned and measured."""
 
+import dataclasses
 import warnings
 from functools import cache
 
@@ -117,7 +118,7 @@ def _overrule_early_stop(run):
     state = run._run.state
     has_rounds_left = (state.tolerance or 0) > EPSILON / 4
     if has_rounds_left and not isinstance(run, NeuralElimination):
-        state.finished = False
+        run._run.state = dataclasses.replace(state, finished=False)
 
 
 def search(method, name, seed, options):

@@ -16,8 +16,9 @@ import numpy as np
 
 from skpure import CertifiedIdentifier
 from skpure._inference.planning.forecast import Forecast
+from skpure._methods.certified import CertifiedMethod
+from skpure._run.amendments import observe
 from skpure.exceptions import AssumptionWarning
-from skpure.identifiers._amendments import observe
 from skpure.oracles import BernoulliOracle, GaussianOracle
 
 EPSILON, DELTA = 0.2, 0.1
@@ -72,13 +73,13 @@ CASES = {
 }
 
 
-class Misled(CertifiedIdentifier):
+class MisledMethod(CertifiedMethod):
     """The same planning and proof, on `beliefs` that no reward can shake."""
 
     beliefs = None
 
-    def _forecast(self, rng):
-        sample, zeros = self._run.sample(), np.zeros(len(self.beliefs))
+    def forecast(self, facts, rng):
+        sample, zeros = facts.sample(), np.zeros(len(self.beliefs))
         return Forecast(
             means=self.beliefs,
             sds=zeros + 0.01,
@@ -89,8 +90,14 @@ class Misled(CertifiedIdentifier):
             counts=np.bincount(sample.arms, minlength=len(zeros)) + 1000,
         )
 
-    def _learn(self, state):
-        self._conclude(state)
+    def estimate(self, state, facts):
+        return self.decide(state, facts)
+
+
+class Misled(CertifiedIdentifier):
+    def _build(self, X, setting):
+        honest = super()._build(X, setting)
+        return MisledMethod(Z=honest.Z, proof=honest.proof)
 
 
 def mislead(finder, case, n_rounds):
@@ -102,12 +109,12 @@ def mislead(finder, case, n_rounds):
     else:
         beliefs[1] += 0.02 * EPSILON
     if isinstance(finder, Misled):
-        finder.beliefs = beliefs
+        finder._run.method.beliefs = beliefs
     elif case.fickle or not n_rounds:
         arms = np.repeat(np.arange(case.n_arms), 500 * 2**n_rounds)
         means = beliefs[arms]
         spread = np.minimum(means, 1 - means) if case.stated == UNIT else 0.45
-        observe(finder, arms, means + spread * (-1) ** np.arange(len(arms)))
+        observe(finder._run, arms, means + spread * (-1) ** np.arange(len(arms)))
 
 
 def trial(case, C, seed, identifier=Misled):

@@ -10,19 +10,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._run import amendments
+from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray
-from skpure._validation import check_arms, check_count, check_rewards
+from skpure._validation import check_arms, check_count
 from skpure._warn import warn
 from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, read_results
 from skpure.campaign._reading import CampaignReader
-from skpure.campaign._runners import read_claims
-from skpure.campaign._running import run_to_the_end
+from skpure.campaign._runners import living_runner, read_claims
+from skpure.campaign._running import SavingRunner
 from skpure.exceptions import CampaignError
-from skpure.identifiers import _amendments
-from skpure.identifiers._base import BaseIdentifier
-from skpure.identifiers._ledger import PENDING
 
 
 class Campaign(CampaignReader):
@@ -115,8 +114,8 @@ class Campaign(CampaignReader):
             Row indices, repeats included. Empty while a round waits for its
             rewards, and when the run is done.
         """
-        with self._amending("ask") as identifier:
-            positions = identifier._ask_ids(n)
+        with self._amending("ask") as run:
+            positions = run.ask(n)
             return self._ledger.arm[positions].astype(np.intp)
 
     def ask_table(self, n: int | None = None) -> pd.DataFrame:
@@ -133,8 +132,8 @@ class Campaign(CampaignReader):
             ``pull``, the arm's own columns (``arm``, if there is no table), and an
             empty ``reward``. An own column with one of those two names gets " (arm)".
         """
-        with self._amending("ask") as identifier:
-            return self._plate(identifier._ask_ids(n))
+        with self._amending("ask") as run:
+            return self._plate(run.ask(n))
 
     def tell(
         self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
@@ -151,10 +150,8 @@ class Campaign(CampaignReader):
             For ``BayesianIdentifier`` only: a label for what each pull shared with
             others, such as a substrate or a plate.
         """
-        indices = check_arms(arms, self.n_arms)
-        values = check_rewards(rewards, indices)
         with self._open_store.changing("tell"):
-            self._record(self._ledger.match(indices), values, blocks)
+            self._record(*self._store.run.match(arms, rewards), blocks)
         self._conclude()
 
     def tell_table(self, table: pd.DataFrame, *, block: Any = None) -> Receipt:
@@ -205,8 +202,11 @@ class Campaign(CampaignReader):
         """
         if batch_size is not None:
             batch_size = check_count(batch_size, "batch_size")
-        verbose = self.identifier.verbose if verbose is None else verbose
-        run_to_the_end(self._open_store, oracle, batch_size, bool(verbose))
+        store, identifier = self._open_store, self.identifier
+        verbose = identifier.verbose if verbose is None else verbose
+        with living_runner(store.database) as name:
+            runner = SavingRunner(store, name, oracle, batch_size)
+            runner.pull_to_the_end(type(identifier).__name__, verbose=bool(verbose))
         return self
 
     def observe(
@@ -228,8 +228,8 @@ class Campaign(CampaignReader):
         pulls : list of str
             An id for each measurement, for :meth:`correct`.
         """
-        with self._amending("observe") as identifier:
-            positions = _amendments.observe(identifier, arms, rewards, blocks)
+        with self._amending("observe") as run:
+            positions = amendments.observe(run, arms, rewards, blocks)
             return self._ids.format(positions)
 
     def cancel(self, pulls: Any) -> None:
@@ -240,9 +240,9 @@ class Campaign(CampaignReader):
         pulls : str, array-like of str or DataFrame
             Ids of pending pulls, or a plate of them.
         """
-        with self._amending("cancel") as identifier:
+        with self._amending("cancel") as run:
             positions = self._ids.parse_all(pulls, self._ledger)
-            _amendments.cancel(identifier, positions, self._ids.format(positions))
+            amendments.cancel(run, positions, self._ids.format(positions))
 
     def correct(self, pulls: Any, rewards: ArrayLike) -> None:
         """Replace mistyped rewards. The proof is recomputed, or else begins again.
@@ -255,11 +255,11 @@ class Campaign(CampaignReader):
             The right reward of each.
         """
         was: dict[str, float] = {}  # the log is the only place that keeps these
-        with self._amending("correct", was=was) as identifier:
+        with self._amending("correct", was=was) as run:
             positions = self._ids.parse_all(pulls, self._ledger)
             names = self._ids.format(positions)
             was.update(zip(names, self._ledger.reward[positions].tolist(), strict=True))
-            _amendments.correct(identifier, positions, rewards, names)
+            amendments.correct(run, positions, rewards, names)
 
     def exclude(self, arms: ArrayLike) -> None:
         """Take arms out of the question for good. The proof begins again.
@@ -270,8 +270,8 @@ class Campaign(CampaignReader):
             Row indices. Their pending pulls are cancelled.
         """
         indices = check_arms(arms, self.n_arms)
-        with self._amending("exclude", arms=indices.tolist()) as identifier:
-            _amendments.exclude(identifier, indices)
+        with self._amending("exclude", arms=indices.tolist()) as run:
+            amendments.exclude(run, indices)
 
     def set_budget(self, n: int | None) -> None:
         """Change ``max_pulls``. A run that had spent its budget goes on.
@@ -282,29 +282,26 @@ class Campaign(CampaignReader):
             The most pulls in all, counting those made. None removes the budget.
         """
         n = None if n is None else check_count(n, "The budget")
-        with self._amending("set_budget", max_pulls=n) as identifier:
-            _amendments.set_budget(identifier, n)
+        with self._amending("set_budget", max_pulls=n) as run:
+            amendments.set_budget(run, n)
+        self._identifier.max_pulls = n
 
     @contextmanager
-    def _amending(self, action: str, **detail: Any) -> Iterator[BaseIdentifier]:
+    def _amending(self, action: str, **detail: Any) -> Iterator[Run]:
         store = self._open_store
         with store.changing(action, **detail), store.deferring_warnings():
-            yield store.identifier
+            yield store.run
             # In case the last tell was cut short. It comes last, so that a reward
             # which broke the refit can still be corrected.
-            store.identifier._advance()
+            store.run.conclude()
 
     def _record(self, positions: IntArray, rewards: FloatArray, blocks: Any) -> None:
-        identifier, ledger = self._store.identifier, self._ledger
-        labels = identifier._check_blocks(blocks, len(positions))
-        wanted = np.flatnonzero(ledger.status[positions] == PENDING)
-        ledger.reward[positions] = rewards  # a cancelled pull keeps it, unused
-        labels = labels and [labels[row] for row in wanted]
-        ledger.record(positions[wanted], rewards[wanted], labels)
+        run = self._store.run
+        recorded = positions[run.record(positions, rewards, blocks)]
         for claimed in read_claims(self._store.database).values():
             # A runner had begun these, so they were measured twice.
-            if np.isin(positions[wanted], claimed).any():
-                identifier._run.notes.retried = True
+            if np.isin(recorded, claimed).any():
+                run.note(retried=True)
 
     def _conclude(self) -> None:
         """Refit in a transaction of its own, so that no failure costs a reward."""

@@ -59,9 +59,9 @@ class Codec:
                 return _SPARSE[tag](tuple(arrays), shape=tuple(shape))
         return {name: self.decode(item) for name, item in value.items()}
 
-    def decode_lazily(self, fields: dict[str, Any]) -> Mapping[str, Any]:
-        """For records that never change: read a field only when it is used."""
-        return _LazyFields(fields, self.decode)
+    def decode_lazily(self, value: Any) -> Any:
+        """As `decode`, but read each key of a record only when it is looked up."""
+        return _LazyFields(value, self.decode) if isinstance(value, dict) else value
 
     def _write_array(self, digest: str, array: np.ndarray) -> None:
         parts = itertools.count()
@@ -143,12 +143,9 @@ class _LazyFields(Mapping[str, Any]):
 
     def __init__(self, encoded: dict[str, Any], decode: Callable[[Any], Any]) -> None:
         self._encoded, self._decode = encoded, decode
-        self._decoded: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._decoded:
-            self._decoded[name] = self._decode(self._encoded[name])
-        return self._decoded[name]
+        return self._decode(self._encoded[name])
 
     def __contains__(self, name: object) -> bool:
         return name in self._encoded
@@ -158,6 +155,3 @@ class _LazyFields(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._encoded)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)  # a copy of an identifier must not need the file

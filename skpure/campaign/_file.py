@@ -1,13 +1,11 @@
 """Make a campaign's file, and read back what is fixed when it is made."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
-from skpure._typing import FloatArray
+import numpy as np
+
 from skpure._version import __version__
 from skpure.campaign._arms import choose_table, write_arms
 from skpure.campaign._codec import Codec, decoding
@@ -19,26 +17,13 @@ from skpure.campaign._estimators import (
     rebuild,
     supply_module,
 )
+from skpure.campaign._format import HEADER, INPUTS, Header, Inputs, RunFormat
 from skpure.campaign._plates import PullIds
+from skpure.campaign._schema import Record
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
-from skpure.identifiers._featured import CANNOT_PREDICT
+from skpure.identifiers._base import BaseIdentifier, run_of, show_run
 from skpure.identifiers._pipelines import last_spectrum
-
-_OWNER = "campaign/0"
-
-
-@dataclass(frozen=True)
-class Header:
-    """The record of kind "campaign"."""
-
-    code: str
-    release: str
-    estimator: dict[str, Any]
-    from_pipeline: bool
-    columns: list[str]
-    spectrum: FloatArray | None
-    metadata: str  # the user's JSON, as text, so that no key of theirs is a tag of ours
 
 
 def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -> Any:
@@ -52,8 +37,8 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
     table = choose_table(table, X)
     for transformer in transformers:
         X = transformer.fit_transform(X)
-    identifier.start(X)
-    if len(table) != identifier._run.setting.n_arms:
+    run = run_of(identifier.start(X))
+    if len(table) != run.setting.n_arms:
         raise ValueError(f"The transformers must keep all {len(table)} rows of X.")
     header = Header(
         code=PullIds.new().code,
@@ -64,42 +49,45 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
         spectrum=last_spectrum(*transformers, vars(identifier).get("embedding_")),
         metadata=metadata,
     )
+    names = getattr(identifier, "feature_names_in_", None)
+    inputs = Inputs(
+        getattr(identifier, "n_features_in_", None),
+        None if names is None else names.tolist(),
+    )
     database = Database(path)
     with database.creating() as connection:
-        value = Codec(database, _OWNER).dump(vars(header))
-        connection.execute("INSERT INTO records VALUES ('campaign', 0, 0, ?)", (value,))
+        _write_fixed(database, "campaign", HEADER.dump(header))
+        _write_fixed(database, "inputs", INPUTS.dump(inputs))
         write_arms(connection, table)
-        Store(database, identifier).write("create", {}, always=True)
+        Store(database, RunFormat(identifier), run)
     return custom_module(identifier)
 
 
-def open_file(path: Path, module: Any) -> tuple[Header, Store]:
-    """Read a file's header, and its run as it was last saved."""
+def open_file(path: Path, module: Any) -> tuple[Header, Store, BaseIdentifier]:
+    """Read a file's header, its run as it was last saved, and a view of that run."""
     database = Database(path)
-    with database.transaction() as connection, decoding(database):
-        query = "SELECT value FROM records WHERE kind = 'campaign'"
-        (text,) = connection.execute(query).fetchone()
-        header = Header(**Codec(database, _OWNER).decode(json.loads(text)))
+    with database.transaction(), decoding(database):
+        header = _read_fixed(database, "campaign", HEADER)
+        inputs = _read_fixed(database, "inputs", INPUTS)
         identifier = rebuild(header.estimator)
     supply_module(identifier, module)
-    for method in ("fit", "start", "run", "ask", "tell"):
-        setattr(identifier, method, _refusal(_UNSAVED.format(method)))
-    if header.from_pipeline:
-        identifier.predict = _refusal(CANNOT_PREDICT)
-    store = Store(database, identifier)
-    store.refresh()
-    return header, store
+    store = Store(database, RunFormat(identifier))
+    show_run(identifier, store.run, from_pipeline=header.from_pipeline)
+    if inputs.n_features is not None:
+        identifier.n_features_in_ = inputs.n_features
+    if inputs.feature_names is not None:
+        identifier.feature_names_in_ = np.array(inputs.feature_names, dtype=object)
+    return header, store, identifier
 
 
-_UNSAVED = (
-    "A campaign's identifier is for reading: {} on it would not be saved. Use the "
-    "campaign's own ask, tell and run."
-)
+def _write_fixed(database: Database, kind: str, stored: dict[str, Any]) -> None:
+    text = Codec(database, f"{kind}/0").dump(stored)
+    with database.transaction() as connection:
+        connection.execute("INSERT INTO records VALUES (?, 0, 0, ?)", (kind, text))
 
 
-def _refusal(message: str) -> Callable[..., NoReturn]:
-    return partial(_refuse, message)  # unlike a closure, this pickles
-
-
-def _refuse(message: str, *args: Any, **kwargs: Any) -> NoReturn:
-    raise ValueError(message)
+def _read_fixed(database: Database, kind: str, record: Record) -> Any:
+    with database.transaction() as connection:
+        query = "SELECT value FROM records WHERE kind = ?"
+        (text,) = connection.execute(query, (kind,)).fetchone()
+        return record.load(Codec(database, f"{kind}/0").decode(json.loads(text)))

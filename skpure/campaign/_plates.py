@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from skpure._run.ledger import CANCELLED, PENDING, TOLD, Ledger
 from skpure._typing import FloatArray, IntArray
-from skpure.identifiers._ledger import CANCELLED, PENDING, TOLD, Ledger
 
 # Without vowels, a code is no word, and no month that a spreadsheet would convert.
 _LETTERS = "bcdfghjkmnpqrstvwxz"

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._run.ledger import STATUS_NAMES, Ledger
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms
 from skpure.campaign._arms import read_arms
@@ -19,15 +20,15 @@ from skpure.campaign._file import open_file
 from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
-from skpure.identifiers._base import BaseIdentifier
-from skpure.identifiers._ledger import STATUS_NAMES, Ledger
+from skpure.identifiers._base import BaseIdentifier, run_of
 
 
 class CampaignReader:
     """Every answer reflects the file as it is now, whoever wrote to it."""
 
     def __init__(self, path: str | os.PathLike[str], *, module: Any = None) -> None:
-        self._header, self._store = open_file(Path(path).expanduser().resolve(), module)
+        path = Path(path).expanduser().resolve()
+        self._header, self._store, self._identifier = open_file(path, module)
         self._ids = PullIds(self._header.code)
         self._closed = False
 
@@ -41,17 +42,18 @@ class CampaignReader:
         """The identifier, brought up to date with the file unless that is closed."""
         if not self._closed:
             self._store.refresh()
-        return self._store.identifier
+        self._identifier.max_pulls = self._store.run.budget
+        return self._identifier
 
     @property
     def n_arms(self) -> int:
         """The number of arms, excluded ones included."""
-        return self._store.identifier._run.setting.n_arms
+        return self._store.run.setting.n_arms
 
     @property
     def excluded(self) -> IntArray:
         """The row indices of the arms that were excluded."""
-        return np.array(self.identifier._run.notes.excluded, dtype=np.intp)
+        return np.array(run_of(self.identifier).notes.excluded, dtype=np.intp)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -66,7 +68,7 @@ class CampaignReader:
     def pending(self) -> IntArray:
         """Return the arms that were asked for and not yet told, repeats included."""
         with self._reading():
-            return self._store.identifier.pending()
+            return self._identifier.pending()
 
     def pending_table(self) -> pd.DataFrame:
         """Return all pending pulls as :meth:`ask_table` would, to reprint a plate."""
@@ -139,7 +141,7 @@ class CampaignReader:
         self.close()
 
     def __repr__(self) -> str:
-        method = type(self._store.identifier).__name__
+        method = type(self._identifier).__name__
         return f"<Campaign of {method} on {self.n_arms:,} arms, in {self.path}>"
 
     @property
@@ -150,7 +152,7 @@ class CampaignReader:
 
     @property
     def _ledger(self) -> Ledger:
-        return self._store.identifier._run.ledger
+        return self._store.run.ledger
 
     @contextmanager
     def _reading(self) -> Iterator[Ledger]:

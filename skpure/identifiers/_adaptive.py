@@ -1,21 +1,21 @@
 """Algorithm 1: elimination in a dimension that grows as the tolerance shrinks."""
 
-import math
 from typing import Any, Literal
 
-import numpy as np
-
-from skpure._typing import FloatArray, Matrix, Seed
+from skpure._methods.adaptive import AdaptiveMethod
+from skpure._methods.audit import Audited, vacuous_norm
+from skpure._methods.components import Components
+from skpure._run.method import Method
+from skpure._run.records import Setting
+from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
-from skpure.identifiers._audit import vacuous_norm
-from skpure.identifiers._clauses import bounded_linear_clause
+from skpure.identifiers._base import Eliminating
 from skpure.identifiers._docs import document_common
-from skpure.identifiers._geometry import diameter
-from skpure.identifiers._linear import LinearElimination
+from skpure.identifiers._parameters import check_schedule
 
 
 @document_common
-class AdaptiveElimination(LinearElimination):
+class AdaptiveElimination(Eliminating):
     """Eliminate arms in as few dimensions as each round's tolerance allows.
 
     This is Algorithm 1 of Zhu et al. (2021). Each round keeps the leading principal
@@ -80,60 +80,22 @@ class AdaptiveElimination(LinearElimination):
         self.audit = audit
         self.embedding = embedding
 
-    def _prepare(self, X: Matrix) -> dict[str, Any]:
+    def _build(self, X: Matrix, setting: Setting) -> Method:
+        method = self._unaudited(X, setting)
+        return Audited(method) if self.audit else method
+
+    def _unaudited(self, X: Matrix, setting: Setting) -> AdaptiveMethod:
         if isinstance(self.C, str | None) and self.C != "auto":
             raise ValueError(f'C must be a positive number or "auto"; got {self.C!r}.')
         C = None if self.C == "auto" else check_number(self.C, "C")
         slack = check_number(self.misspecification, "misspecification", allow_zero=True)
-        features = super()._prepare(X)
-        features.update(C=C, misspecification=slack)
+        schedule = check_schedule(self)
+        components = Components.of(*self._embed(X, C or 0, setting), C or 0, setting)
+        method = AdaptiveMethod(
+            components=components, C=C, misspecification=slack, **schedule
+        )
         if C is not None:
-            across = diameter(features["points"]) + 2 * features["residual"]
-            features["violation"] = vacuous_norm(C, across, self._run.setting.epsilon)
-            features["largest_gap"] = C * across + 2 * slack
-        return features
-
-    @property
-    def _norm_bound(self) -> float:
-        features, setting = self._run.features, self._run.setting
-        if features["C"] is not None:
-            return float(features["C"])
-        scale = max(setting.width or 0, self._noise, 10 * setting.epsilon)
-        return 10 * scale / (features["tails"][0] + features["residual"] or 1)
-
-    def _errors(self) -> FloatArray:
-        """The paper's γ̃(d) for each dimension on offer, by Cauchy-Schwarz."""
-        features = self._run.features
-        dropped = features["tails"] + features["residual"]
-        return self._norm_bound * dropped + features["misspecification"]
-
-    def _error(self, dimension: int) -> float:
-        return float(self._errors()[self._run.features["dimensions"] == dimension][0])
-
-    def _effective_dimension(self, accuracy: float) -> int:
-        """The least d with γ(d) ≤ `accuracy`, or else the d with the least γ(d)."""
-        d, zeta = self._run.features["dimensions"], self._run.features["zeta"]
-        gamma = (16 + 8 * np.sqrt(4 * (1 + zeta) * d)) * self._errors()
-        gamma[0] = math.inf  # a constant alone tells no arms apart
-        return int(d[np.argmax(gamma <= max(accuracy, gamma.min()))])
-
-    def _dimension(self, tolerance: float) -> int:
-        return self._effective_dimension(4 * tolerance)
-
-    def _largest_gap(self) -> float:
-        by_norm = self._run.features.get("largest_gap", math.inf)
-        return min(super()._largest_gap(), by_norm)
-
-    def _audited_class(self) -> tuple[float, float]:
-        features = self._run.features
-        first = self._dimension(self._first_tolerance(self._noise))
-        truncates = first < self._full_dimension or features["residual"] > 0
-        # C plays no part in a run that keeps everything, so it need not be true.
-        norm = features["C"] if truncates and features["C"] else math.inf
-        return norm, self._error(self._full_dimension)
-
-    def _model(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        features = self._run.features
-        linear = bounded_linear_clause(self._norm_bound, features["misspecification"])
-        guess = "C was guessed; a certificate needs a C that you know to be true."
-        return (linear,), (guess,) if features["C"] is None else ()
+            diameter = components.diameter()
+            method.gap_by_norm = C * diameter + 2 * slack
+            method.objection = vacuous_norm(C, diameter, setting.epsilon)
+        return method

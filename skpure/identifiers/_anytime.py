@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from skpure._inference.proof.least_squares import Fit
-from skpure._typing import BoolArray, Matrix, Seed
+from skpure._methods.anytime import AnytimeMethod
+from skpure._methods.components import Components
+from skpure._run.method import Method
+from skpure._run.records import Setting
+from skpure._typing import Matrix, Seed
+from skpure.identifiers._base import Eliminating
 from skpure.identifiers._docs import document_common
-from skpure.identifiers._linear import LinearElimination
-from skpure.identifiers._records import Plan
+from skpure.identifiers._parameters import check_dimension, check_schedule
 
 
 @document_common
-class AnytimeElimination(LinearElimination):
+class AnytimeElimination(Eliminating):
     """Eliminate arms in a fixed dimension, not knowing how well it fits.
 
     This is Algorithm 4 of Zhu et al. (2021). It leaves half of each tolerance for a
@@ -38,8 +41,6 @@ class AnytimeElimination(LinearElimination):
     >>> print(oracle.means[found.best_arm_].round(2), found.guarantee_.kind)
     0.8 estimated
     """
-
-    _can_certify = False
 
     def __init__(
         self,
@@ -72,28 +73,8 @@ class AnytimeElimination(LinearElimination):
         self.initial_tolerance = initial_tolerance
         self.embedding = embedding
 
-    def _prepare(self, X: Matrix) -> dict[str, Any]:
-        features = super()._prepare(X)
-        features["forced"] = self._forced_dimension(features, self.n_components)
-        return features
-
-    def _dimension(self, tolerance: float) -> int:
-        features = self._run.features
-        # A constant alone would find all arms equal, and nothing here could object.
-        fewest = int(features["dimensions"][1])
-        return max(features["forced"] or self._full_dimension, fewest)
-
-    def _margin(self, tolerance: float, bias: float) -> float:
-        return tolerance / 2
-
-    def _beaten(self, fit: Fit, plan: Plan) -> BoolArray:
-        beaten = fit.estimates.max() - fit.estimates > plan.data["tolerance"]
-        return beaten & fit.beaten() if plan.data["cut_short"] else beaten
-
-    def _model(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        linear = "mean rewards are close to linear in the components that were kept"
-        doubt = (
-            "How close is unknown; a certificate needs FixedElimination with C and "
-            "misspecification."
-        )
-        return (linear,), (doubt,)
+    def _build(self, X: Matrix, setting: Setting) -> Method:
+        schedule = check_schedule(self)
+        components = Components.of(*self._embed(X, 0, setting), 0, setting)
+        d = check_dimension(self.n_components, components)
+        return AnytimeMethod(components=components, n_components=d, **schedule)

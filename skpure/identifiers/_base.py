@@ -1,40 +1,42 @@
-"""The estimator that every identifier is: fit, start, run, and the results."""
+"""The estimator that every identifier is: it builds a method, and shows its run."""
 
 import math
-from abc import abstractmethod
-from contextlib import closing
-from typing import Any, ClassVar, Self
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from tqdm.auto import tqdm
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import validate_data
 
 from skpure._guarantee import Guarantee
+from skpure._methods.linear import CANNOT_PREDICT
+from skpure._run.guarantee import guarantee_of
+from skpure._run.method import Method
+from skpure._run.pulling import Runner
+from skpure._run.records import Notes, Setting
+from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
-from skpure._validation import check_count, check_features, count_rows
-from skpure.identifiers._assumptions import (
-    noise_assumptions,
-    noise_doubts,
-    resolve_setting,
-)
-from skpure.identifiers._records import Claim
-from skpure.identifiers._rounds import Rounds
-from skpure.identifiers._run import Run, S
+from skpure._validation import check_features, count_rows
+from skpure.identifiers._embedding import check_output, fit_embedding
+from skpure.identifiers._parameters import resolve_setting
+from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._scoring import Provenance
-from skpure.oracles._base import Arrival, BaseOracle
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
 
-_HISTORY_COLUMNS = ("round", "n_pulls", "n_candidates", "best_arm")
 
-
-class BaseIdentifier(Rounds[S], BaseEstimator):
+class BaseIdentifier(BaseEstimator, ABC):
     """An estimator whose ``fit(X, oracle)`` finds a good row of `X`."""
 
-    _state_class: type[S]
-    _can_certify: ClassVar[bool] = True
+    _started: Run
+    # A campaign's identifier shows a run that only the campaign may change.
+    _is_read_only = False
+    _knows_its_inputs = True
 
     def __init__(
         self,
@@ -58,24 +60,8 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         self.verbose = verbose
 
     @abstractmethod
-    def _prepare(self, X: Matrix) -> dict[str, Any]:
-        """Check the method's parameters, and freeze what it needs of them and `X`."""
-
-    @abstractmethod
-    def _claim(self) -> Claim | None:
-        """What can be said of the recommendation now."""
-
-    @abstractmethod
-    def _predict(self, X: Matrix) -> FloatArray:
-        """Estimates for checked rows, signed so that larger is better."""
-
-    def _intervals(self) -> dict[str, FloatArray]:
-        """``lower``, ``upper`` and ``p_good``, where the method has them."""
-        return {}
-
-    def _least_rewards(self) -> int | None:
-        """How many rewards a claim needs, or None if it waits for a round."""
-        return None
+    def _build(self, X: Matrix, setting: Setting) -> Method:
+        """Check the method's own parameters, and make it for these arms."""
 
     def fit(self, X: Matrix, y: Any) -> Self:
         """Run to the end: exactly ``start(X, y).run(y)``.
@@ -93,6 +79,7 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         self : object
             The identifier, with its run done.
         """
+        self._check_writable("fit")
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is "
@@ -115,29 +102,20 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         self : object
             The identifier, ready for :meth:`ask` or :meth:`run`.
         """
+        self._check_writable("start")
         earlier = dict(vars(self))
         try:
-            self._start(X, y)
+            X = self._check_X(X, reset=True)
+            oracle = None if y is None else as_oracle(y, count_rows(X))
+            setting = resolve_setting(self, count_rows(X), oracle)
+            notes = Notes(from_table=isinstance(oracle, TableOracle))
+            self._provenance = Provenance.of(X, oracle)
+            method = self._build(X, setting)
+            self._started = Run.start(setting, method, self.max_pulls, notes)
         except BaseException:
             self.__dict__ = earlier  # a refused start must not cost the earlier run
             raise
         return self
-
-    def _start(self, X: Matrix, y: Any) -> None:
-        X = self._check_X(X, reset=True)
-        n_arms = count_rows(X)
-        oracle = None if y is None else as_oracle(y, n_arms)
-        if self.max_pulls is not None:
-            check_count(self.max_pulls, "max_pulls")
-        setting = resolve_setting(self.get_params(deep=False), n_arms, oracle)
-        run = self._started = Run[S](setting)
-        run.notes.from_table = isinstance(oracle, TableOracle)
-        self._provenance = Provenance.of(X, oracle)
-        run.features = self._prepare(X)
-        run.state = self._initial_state()
-        self._commit(run.state, run.notes)
-        if self._violation:
-            self._warn_withdrawn()
 
     def run(self, oracle: Any) -> Self:
         """Pull what is pending, then ask, pull and tell until the run is done.
@@ -155,62 +133,60 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         self : object
             The identifier, with its run done.
         """
-        source = self._attach(oracle)
-        with self._progress_bar(self.verbose) as bar:
-            while (ids := self._next_pulls()).size:
-                self._pull(source, ids, bar)
-                self._advance()
-                bar.set_postfix(
-                    best_arm=self.best_arm_, in_play=self._run.state.in_play.sum()
-                )
+        self._check_writable("run")
+        runner = Runner(self._run, oracle)
+        runner.pull_to_the_end(type(self).__name__, verbose=bool(self.verbose))
         return self
 
-    def _attach(self, oracle: Any) -> BaseOracle:
-        """Check an oracle against this run, and move it past noise already used."""
+    def ask(self, n: int | None = None) -> IntArray:
+        """Say which arms to pull next.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The most pulls to hand out. None means the rest of the round.
+
+        Returns
+        -------
+        arms : ndarray of int
+            Row indices, repeats included. Empty while a round waits for its
+            rewards, and when the run is done.
+        """
+        self._check_writable("ask")
+        ids = self._run.ask(n)
+        return self._run.ledger.arm[ids].astype(np.intp)
+
+    def tell(
+        self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
+    ) -> None:
+        """Report rewards for any part of what was asked, in any order.
+
+        Everything is checked first, so a refused call changes nothing.
+
+        Parameters
+        ----------
+        arms : array-like of int
+            Row indices of pending pulls.
+        rewards : array-like of float
+            One finite reward for each entry of `arms`.
+        blocks : array-like or None, default=None
+            For ``BayesianIdentifier`` only: a label for what each pull shared with
+            others, such as a substrate, a plate or a seed. One label applies to all.
+        """
+        self._check_writable("tell")
         run = self._run
-        source = as_oracle(oracle, run.setting.n_arms)
-        substitute = getattr(source, "_substitute", None)
-        bounds = run.setting.reward_range
-        low, high = bounds or (-math.inf, math.inf)
-        if substitute is not None and not low <= substitute <= high:
-            raise ValueError(
-                f"on_failure={substitute:g} is outside reward_range={bounds}."
-            )
-        run.notes.from_table |= isinstance(source, TableOracle)
-        source._n_drawn = max(source._n_drawn, run.notes.n_drawn, self.n_pulls_)
-        return source
+        run.record(*run.match(arms, rewards), blocks)
+        run.conclude()
 
-    def _progress_bar(self, verbose: int) -> tqdm:
-        return tqdm(
-            desc=type(self).__name__,
-            total=self.max_pulls,
-            initial=self.n_pulls_,
-            unit=" pulls",
-            disable=not verbose,
-        )
+    def pending(self) -> IntArray:
+        """Return the arms that were asked for and not yet told, repeats included."""
+        ledger = self._run.ledger
+        return ledger.arm[ledger.pending()].astype(np.intp)
 
-    def _next_pulls(self) -> IntArray:
-        pending = self._run.ledger.pending()
-        return pending if pending.size else self._ask_ids()
-
-    def _pull(self, source: BaseOracle, ids: IntArray, bar: tqdm) -> None:
-        run = self._run
-        arrivals = source._stream(run.ledger.arm[ids])
-        run.notes.n_drawn = source._n_drawn
-        try:
-            with closing(arrivals):
-                for arrival in arrivals:
-                    self._receive(ids, arrival)
-                    bar.update(len(arrival.rewards))
-        except BaseException:
-            run.notes.retried = True  # what is still pending will be pulled again
-            raise
-
-    def _receive(self, ids: IntArray, arrival: Arrival) -> None:
-        run = self._run
-        run.notes.retried |= arrival.retried
-        run.notes.substituted |= arrival.substituted
-        run.ledger.record(ids[arrival.positions], arrival.rewards)
+    @property
+    def done_(self) -> bool:
+        """Whether the run has reached its answer or spent its budget."""
+        return self._run.done
 
     @property
     def best_arm_(self) -> int:
@@ -220,57 +196,18 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
     @property
     def guarantee_(self) -> Guarantee:
         """What the run can claim about :attr:`best_arm_` now."""
-        run, setting = self._run, self._run.setting
-        if run.n_allowed == 1:
-            if self._can_certify:
-                return Guarantee("certified", setting.epsilon, setting.delta, True)
-            reason = "There is only one arm."
-            return Guarantee(
-                "estimated", setting.epsilon, setting.delta, True, (), reason
-            )
-        claim = None if self._violation else self._claim()
-        if claim is None:
-            reason = self._violation or self._why_no_claim()
-            return Guarantee("none", math.inf, setting.delta, False, (), reason)
-        doubts = claim.doubts + (noise_doubts(run) if self._can_certify else ())
-        epsilon = min(float(claim.epsilon), setting.width or math.inf)
-        return Guarantee(
-            "certified" if self._can_certify and not doubts else "estimated",
-            max(epsilon, setting.epsilon),
-            setting.delta,
-            epsilon <= setting.epsilon,
-            noise_assumptions(run) + claim.assumptions,
-            " ".join(doubts),
-        )
-
-    def _why_no_claim(self) -> str:
-        run = self._run
-        rewards = run.sample().rewards
-        if not (rewards.size or self._waits_for_rounds):
-            return "There are no rewards yet."
-        least = self._least_rewards() if rewards.size else None
-        in_round = self._waits_for_rounds and run.round_is_open
-        if in_round or least is None or rewards.size >= least:
-            return "No round that supports a claim is complete yet."
-        reason = (
-            f"There are too few rewards to claim anything: {rewards.size:,}, where "
-            f"the model needs {least:,}"
-        )
-        unbounded = run.setting.noise is None and not run.notes.from_table
-        if unbounded and np.ptp(rewards) == 0:
-            reason += " (or fewer, once they differ or if you give reward_range)"
-        return f"{reason}."
+        return guarantee_of(self._run)
 
     @property
     def n_pulls_(self) -> int:
         """The number of pulls whose rewards are in."""
-        return int(np.count_nonzero(self._run.is_pull))
+        return self._run.facts.n_pulls
 
     @property
     def pulls_(self) -> IntArray:
         """The number of pulls of each arm."""
-        run = self._run
-        return np.bincount(run.ledger.arm[run.is_pull], minlength=run.setting.n_arms)
+        facts = self._run.facts
+        return facts.count_by_arm(facts.is_pull)
 
     @property
     def estimated_means_(self) -> FloatArray:
@@ -285,9 +222,13 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
     @property
     def history_(self) -> dict[str, list[Any]]:
         """One entry a round, ready for a DataFrame."""
-        rounds = self._run.notes.history
-        names = rounds[0] if rounds else _HISTORY_COLUMNS
-        return {name: [entry[name] for entry in rounds] for name in names}
+        rounds, names = (
+            self._run.history,
+            ["round", "n_pulls", "n_candidates", "best_arm"],
+        )
+        if rounds and rounds[0].dimension is not None:
+            names.append("dimension")
+        return {name: [getattr(entry, name) for entry in rounds] for name in names}
 
     def summary(self) -> pd.DataFrame:
         """Tabulate the arms: the recommendation first, and then by estimate.
@@ -298,17 +239,19 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
             ``mean``, ``n_pulls`` and ``in_play``, and where the method has them,
             ``lower``, ``upper`` and ``p_good``.
         """
-        state, intervals = self._run.state, self._intervals()
-        if self._run.setting.sign < 0 and "lower" in intervals:
-            intervals |= {"lower": -intervals["upper"], "upper": -intervals["lower"]}
+        run, state = self._run, self._run.state
         table = pd.DataFrame(
             {
                 "mean": self.estimated_means_,
                 "n_pulls": self.pulls_,
                 "in_play": state.in_play,
-                **intervals,
             }
         )
+        if intervals := run.method.intervals(state, run.facts):
+            lower, upper, p_good = intervals
+            if run.setting.sign < 0:
+                lower, upper = -upper, -lower
+            table = table.assign(lower=lower, upper=upper, p_good=p_good)
         order = np.lexsort((-state.means, table.index != state.best_arm))
         return table.iloc[order].rename_axis("arm")
 
@@ -325,7 +268,13 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         means : ndarray of shape (n_rows,)
             Estimates, with no guarantee attached.
         """
-        return self._run.setting.sign * self._predict(self._check_X(X, reset=False))
+        run = self._run
+        if not self._knows_its_inputs:
+            raise ValueError(CANNOT_PREDICT)
+        rows = self._check_X(X, reset=False)
+        if self._inner_embedding is not None:
+            rows = check_output(self.embedding_.transform(rows))
+        return run.setting.sign * run.method.predict(run.state, run.facts, rows)
 
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Judge the run that was made, among the arms that it saw. Spends no pull.
@@ -354,34 +303,94 @@ class BaseIdentifier(Rounds[S], BaseEstimator):
         X = self._check_X(X, reset=False)
         means = self._provenance.true_means(X, y, run.setting.n_arms)
         means = run.setting.sign * means
-        return float(means[run.allowed].max() - means[self.best_arm_])
+        return float(means[run.facts.allowed].max() - means[self.best_arm_])
+
+    @property
+    def _run(self) -> Run:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet: call fit or start."
+            )
+        if not self._is_read_only:
+            self._started.budget = self.max_pulls  # set_params may have changed it
+        return self._started
+
+    def _check_writable(self, action: str) -> None:
+        if self._is_read_only:
+            raise ValueError(
+                f"A campaign's identifier is for reading: {action} on it would not be "
+                "saved. Use the campaign's own ask, tell and run."
+            )
+
+    @property
+    def _inner_embedding(self) -> Any:
+        return getattr(self, "embedding", None)
 
     def _check_X(self, X: Matrix, *, reset: bool) -> Matrix:
-        return check_features(self, X, reset=reset, dtype=np.float64)
+        if (embedding := self._inner_embedding) is None:
+            return check_features(self, X, reset=reset, dtype=np.float64)
+        if reset and not hasattr(embedding, "fit_transform"):
+            raise TypeError(
+                "embedding must be a transformer, such as MercerEmbedding(); got "
+                f"{embedding!r}."
+            )
+        # The embedding knows what it accepts, which may be text or categories.
+        if not hasattr(X, "shape") and not isinstance(X, list | tuple):
+            X = np.asarray(X)
+        if not reset and getattr(X, "ndim", 2) == 1:
+            return X  # text, or a mistake that the embedding words better
+        return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _export(self) -> dict[str, Any]:
-        """All that an unfitted clone needs to go on, as arrays and JSON values."""
-        names = getattr(self, "feature_names_in_", None)
-        return self._run.export() | {
-            "inputs": {
-                "n_features": getattr(self, "n_features_in_", None),
-                "feature_names": None if names is None else names.tolist(),
-            }
-        }
+    def _embed(self, X: Matrix, C: float, setting: Setting) -> tuple[Matrix, float]:
+        """The arms' features, and the largest norm that was truncated from a row."""
+        if self._inner_embedding is None:
+            return X, 0.0
+        self.embedding_, Z, lost = fit_embedding(self._inner_embedding, X, C, setting)
+        return Z, lost
 
-    def _restore(self, exported: dict[str, Any]) -> Self:
-        """Take up an exported run, without computing anything."""
-        self._started = Run.restore(exported, self._state_class)
-        self._provenance = Provenance()
-        inputs = exported["inputs"]
-        if inputs["n_features"] is not None:
-            self.n_features_in_ = inputs["n_features"]
-        if inputs["feature_names"] is not None:
-            self.feature_names_in_ = np.array(inputs["feature_names"], dtype=object)
-        return self
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_started" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.target_tags.required = True
+        if hasattr(self._inner_embedding, "__sklearn_tags__"):
+            inner = get_tags(self._inner_embedding).input_tags
+            tags.input_tags.pairwise = inner.pairwise
+            tags.input_tags.sparse = inner.sparse
         return tags
+
+
+class Eliminating(BaseIdentifier):
+    """An identifier that drops arms for good."""
+
+    @property
+    def eliminated_at_(self) -> IntArray:
+        """The round, from 1, in which each arm was dropped; 0 if it was not."""
+        return self._run.state.eliminated_at.copy()
+
+
+def identifier_of(estimator: Any) -> BaseIdentifier:
+    """The identifier itself, or the one at the end of a Pipeline."""
+    last = split_pipeline(estimator)[1]
+    if not isinstance(last, BaseIdentifier):
+        raise TypeError(
+            "estimator must be an identifier or a Pipeline that ends in one; got "
+            f"{type(last).__name__}. Of a Campaign, pass its identifier; of a search, "
+            "its best_estimator_."
+        )
+    return last
+
+
+def run_of(identifier: BaseIdentifier) -> Run:
+    """The run that an identifier has started."""
+    return identifier._run
+
+
+def show_run(identifier: BaseIdentifier, run: Run, *, from_pipeline: bool) -> None:
+    """Make an unfitted identifier a read-only view of a run that is kept elsewhere."""
+    identifier._started, identifier._provenance = run, Provenance()
+    identifier._is_read_only = True
+    has_steps = from_pipeline or identifier._inner_embedding is not None
+    identifier._knows_its_inputs = not has_steps

@@ -1,47 +1,27 @@
 """Search with a model, then prove the answer with e-processes."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-
-from skpure._inference.planning.forecast import Forecast
-from skpure._inference.planning.linear_forecast import linear_forecast
-from skpure._inference.planning.random_rounding import round_at_random
-from skpure._inference.planning.rounds import FEW_PULLS, RoundSizes
-from skpure._inference.proof.evidence import NO_CANDIDATE
-from skpure._inference.tally import Sample
+from skpure._methods.audit import Audited
+from skpure._methods.certified import CertifiedMethod
+from skpure._methods.contrast_proof import ContrastProof
+from skpure._methods.proofs import ExactProof, LevelProof
+from skpure._run.method import Method
+from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
-from skpure._warn import warn
-from skpure.identifiers._assumptions import find_violation, noise_doubts
-from skpure.identifiers._audit import (
-    ENOUGH_REPEATS,
-    add_misfit,
-    earlier_samples,
-    plan_audit,
-    probe_random_arms,
-)
-from skpure.identifiers._certified_linear import linear_claim, linear_features
-from skpure.identifiers._certified_proofs import (
-    PROOFS,
-    BettingProof,
-    CertifiedState,
-    ContrastProof,
-    ExactProof,
-    Proof,
-)
+from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._docs import document_common
-from skpure.identifiers._modelled import ModelledIdentifier
-from skpure.identifiers._records import Claim, Plan
+from skpure.identifiers._parameters import check_pool
 
 MAX_ARMS_WITHOUT_C = 250_000
-_PILOT_PULLS = (20, 96)
+# Without noise, features save pulls only beyond this many arms, and this many more
+# for each dimension. Up to there it is cheaper to pull every arm once.
+_FEW_ARMS, _FEW_ARMS_PER_DIMENSION = 60, 10
 
 
 @document_common
-class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
+class CertifiedIdentifier(BaseIdentifier):
     """Find an ε-good arm with a model, and prove it without trusting the model.
 
     The model of :class:`BayesianIdentifier` proposes a candidate, and chooses the
@@ -71,7 +51,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
 
     See Also
     --------
-    BayesianIdentifier : Stops sooner, on the model's word.
+    BayesianIdentifier : Stops sooner, when the model is sure.
 
     Examples
     --------
@@ -84,8 +64,6 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
     >>> bool(oracle.means[finder.best_arm_] > 0.7), finder.guarantee_.kind
     (True, 'certified')
     """
-
-    _state_class = CertifiedState
 
     def __init__(
         self,
@@ -118,12 +96,7 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
         self.audit = audit
         self.embedding = embedding
 
-    @property
-    def _proof(self) -> Proof:
-        return PROOFS[self._run.features["proof"]](self._run)
-
-    def _prepare(self, X: Matrix) -> dict[str, Any]:
-        setting = self._run.setting
+    def _build(self, X: Matrix, setting: Setting) -> Method:
         if isinstance(self.C, str):
             raise ValueError(f"C must be a positive number or None; got {self.C!r}.")
         C = None if self.C is None else check_number(self.C, "C")
@@ -134,164 +107,14 @@ class CertifiedIdentifier(ModelledIdentifier[CertifiedState]):
                 f"arms; got {setting.n_arms:,}. Give C, filter the pool, or use "
                 "BayesianIdentifier."
             )
-        features = super()._prepare(X)
-        features.update(C=C, proof="levels", audit=False)
+        check_pool(self, setting.n_arms)
+        Z, lost = self._embed(X, C or 0, setting)
+        kept = Deferred.of(Z.copy() if Z is X else Z)
         if C is not None:
-            features |= linear_features(self._run, features, C, slack)
-            features.update(proof="contrasts", audit=bool(self.audit))
-        # Without noise the features save pulls only if there are many more arms.
-        if setting.noise == 0 and (
-            C is None or setting.n_arms <= 60 + 10 * features["points"].shape[1]
-        ):
-            features.update(proof="exact", audit=False, violation=None)
-        return features
-
-    def _start(self, X: Matrix, y: Any) -> None:
-        super()._start(X, y)
-        fewest, run = self._proof.fewest_pulls(), self._run
-        if self._budget < fewest and not run.state.finished and run.n_allowed > 1:
-            warn(
-                f"A certificate for {run.n_allowed:,} arms needs {fewest:,} pulls or "
-                f"more, and max_pulls is {self._budget:,}. The run will search, and "
-                "its guarantee will be an estimate at best. Raise max_pulls, give C, "
-                "or use BayesianIdentifier.",
-                ConvergenceWarning,
-            )
-
-    def _initial_state(self) -> CertifiedState:
-        run, setting = self._run, self._run.setting
-        state = CertifiedState(**self._blank_estimates(), **self._proof.opening())
-        state.violation = run.features.get("violation")
-        if setting.width is not None and setting.width <= setting.epsilon:
-            state.candidate = state.best_arm
-            state.cleared[:] = True
-        for sample in earlier_samples(run):
-            self._audit(state, sample)
-        return state
-
-    def _restart_proof(self, state: CertifiedState) -> CertifiedState:
-        passed_audit = state.audited and not state.violation
-        return replace(self._initial_state(), audited=passed_audit)
-
-    def _rewind_proof(self, state: CertifiedState) -> CertifiedState:
-        return replace(self._initial_state(), audited=state.audited)
-
-    def _plan_round(self, n: int | None, rng: np.random.Generator) -> Plan:
-        run, proof = self._run, self._proof
-        n_rounds = len(run.plans) - run.notes.proof_start
-        room = RoundSizes(n or 1, self._pulls_left, self.n_pulls_, n_rounds)
-        hopeless = run.state.abandoned or self._budget < proof.fewest_pulls()
-        if isinstance(proof, ExactProof) and not hopeless:
-            return proof.plan(room)
-        if opening := self._plan_opening(room, rng):
-            return opening
-        if isinstance(proof, BettingProof) and not hopeless:
-            noise = self._noise()
-            proposal = proof.propose(self._forecast(rng), noise, room, rng)
-            # The end of a budget that the proof will outrun is better spent searching.
-            ending = self.max_pulls is not None and room.left < self._budget / 2
-            if not (ending and proposal.pulls_to_go > 3 * room.left):
-                return proof.freeze(proposal, noise)
-        return self._plan_search(room, rng)
-
-    def _forecast(self, rng: np.random.Generator) -> Forecast:
-        """All that the proof is told by the model, right or wrong."""
-        run, proof = self._run, self._proof
-        forecast = Forecast.of(self._posterior(), run.sample(), rng)
-        if isinstance(proof, ContrastProof) and proof.is_nearly_linear:
-            return linear_forecast(forecast, proof.model(self._noise()))
-        return forecast
-
-    def _plan_opening(self, room: RoundSizes, rng: np.random.Generator) -> Plan | None:
-        """Pulls that give no evidence: the audit, or the model's first look."""
-        run, state = self._run, self._run.state
-        tally, plan = run.sample().tally(), None
-        if run.setting.noise is None:
-            if not room.spent and tally.n_repeats < ENOUGH_REPEATS:
-                repeats = max(4, 1 + ENOUGH_REPEATS / run.n_allowed)
-                plan = probe_random_arms(run, repeats, room.left // 2, rng, "search")
-        elif run.features["audit"] and not (
-            state.audited or self._violation or noise_doubts(run)
-        ):
-            plan = plan_audit(run, room.left, rng)
-        if plan is not None:
-            counts = round_at_random(plan.counts, room.size(plan.counts.sum()), rng)
-            return Plan(plan.arms[counts > 0], counts[counts > 0], plan.data)
-        if tally.counts.sum() >= _PILOT_PULLS[0] or room.spent:
-            return None
-        n_arms = int(np.clip(run.n_allowed // 2, *_PILOT_PULLS))
-        # A stated noise can only be tested on pulls that are repeated within a round.
-        tested = bool(run.setting.noise) and not run.setting.noise_is_from_range
-        size = room.size(min(n_arms + tested * ENOUGH_REPEATS / 2, room.left / 4))
-        arms = rng.permutation(np.flatnonzero(run.allowed))
-        if tested:
-            arms = arms[: max(n_arms, size // 2)]
-        return Plan.from_counts(np.bincount(np.resize(arms, size)), kind="search")
-
-    def _plan_search(self, room: RoundSizes, rng: np.random.Generator) -> Plan:
-        """Pull as BayesianIdentifier would, for want of a proof to pursue."""
-        size = room.size(min(max(FEW_PULLS, room.spent / 5), self._budget / 10))
-        counts = self._search_counts(size, rng, to_budget=not self._run.state.abandoned)
-        return Plan.from_counts(counts, kind="search")
-
-    def _noise(self) -> float:
-        """The scale that bets allow for. Any above the true one is valid."""
-        run, noise = self._run, self._run.setting.noise
-        if noise is None:
-            tally = run.sample().tally()
-            noise = tally.pooled_noise
-            if tally.n_repeats < ENOUGH_REPEATS:
-                modelled = float(self._posterior().noise_variance.mean()) ** 0.5
-                noise = max(noise, modelled)
-        return max(noise, 1e-3 * run.setting.epsilon)
-
-    def _close_round(self, state: CertifiedState, plan: Plan, sample: Sample) -> None:
-        proof = self._proof
-        if isinstance(proof, BettingProof) and plan.data["kind"] == proof.kind:
-            proof.close(state, plan, sample)
-        self._audit(state, sample)
-        if plan.data["kind"] == "audit":
-            state.audited, state.audit_failed = True, bool(state.violation)
-
-    def _audit(self, state: CertifiedState, sample: Sample) -> None:
-        run, features = self._run, self._run.features
-        if features["audit"] and run.setting.noise is not None:
-            tally = sample.tally()
-            Z = features["points"][tally.arms]
-            C, slack = features["C"], features["slack"]
-            found = add_misfit(state.misfit, run, Z, tally, C, slack)
-            state.violation = state.violation or found
-
-    def _learn(self, state: CertifiedState) -> None:
-        super()._learn(state)
-        self._conclude(state)
-
-    def _conclude(self, state: CertifiedState) -> None:
-        """Decide whether the run is over, and what it recommends."""
-        run, proof = self._run, self._proof
-        if isinstance(proof, ExactProof):
-            proof.compare(state)
-        state.abandoned = bool(state.violation or find_violation(run))
-        if state.abandoned:
-            regret = np.inf if state.model_regret is None else state.model_regret
-            state.finished = state.audit_failed or regret <= run.setting.epsilon
-        else:
-            state.finished = _is_proved(state)
-        proved = state.finished and not state.abandoned
-        state.best_arm = state.candidate if proved else state.model_arm
-        state.in_play = state.evidence.standing & run.allowed
-        state.in_play[state.best_arm] = True
-        if state.candidate != NO_CANDIDATE:
-            state.in_play[state.candidate] = True
-
-    def _claim(self) -> Claim | None:
-        run = self._run
-        if not _is_proved(run.state):
-            return self._model_claim("more pulls would complete the proof.")
-        if run.features["proof"] == "contrasts":
-            return linear_claim(run)
-        return Claim(run.setting.epsilon)
-
-
-def _is_proved(state: CertifiedState) -> bool:
-    return state.candidate != NO_CANDIDATE and bool(state.cleared.all())
+            linear = ContrastProof.of(Z, lost, C, slack, setting)
+            few = _FEW_ARMS + _FEW_ARMS_PER_DIMENSION * linear.points.value.shape[1]
+            if setting.noise != 0 or setting.n_arms > few:
+                method = CertifiedMethod(Z=kept, proof=linear)
+                return Audited(method) if self.audit else method
+        proof = ExactProof() if setting.noise == 0 else LevelProof()
+        return CertifiedMethod(Z=kept, proof=proof)

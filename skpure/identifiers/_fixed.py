@@ -2,9 +2,12 @@
 
 from typing import Any, Literal
 
+from skpure._methods.adaptive import FixedMethod
+from skpure._run.records import Setting
 from skpure._typing import Matrix, Seed
 from skpure.identifiers._adaptive import AdaptiveElimination
 from skpure.identifiers._docs import document_common
+from skpure.identifiers._parameters import check_dimension
 
 
 @document_common
@@ -76,11 +79,7 @@ class FixedElimination(AdaptiveElimination):
         )
         self.n_components = n_components
 
-    def _prepare(self, X: Matrix) -> dict[str, Any]:
-        features = super()._prepare(X)
-        features["forced"] = self._forced_dimension(features, self.n_components)
-        return features
-
-    def _dimension(self, tolerance: float) -> int:
-        forced = self._run.features["forced"]
-        return forced or self._effective_dimension(self._run.setting.epsilon)
+    def _unaudited(self, X: Matrix, setting: Setting) -> FixedMethod:
+        adaptive = super()._unaudited(X, setting)
+        d = check_dimension(self.n_components, adaptive.components)
+        return FixedMethod(**vars(adaptive), n_components=d)

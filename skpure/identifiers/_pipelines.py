@@ -5,7 +5,6 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from skpure._typing import FloatArray
-from skpure.identifiers._base import BaseIdentifier
 
 
 def split_pipeline(estimator: Any) -> tuple[list[Pipeline], Any]:
@@ -16,18 +15,6 @@ def split_pipeline(estimator: Any) -> tuple[list[Pipeline], Any]:
             transformers.append(estimator[:-1])
         estimator = estimator[-1]
     return transformers, estimator
-
-
-def identifier_of(estimator: Any) -> BaseIdentifier:
-    """The identifier itself, or the one at the end of a Pipeline."""
-    last = split_pipeline(estimator)[1]
-    if not isinstance(last, BaseIdentifier):
-        raise TypeError(
-            "estimator must be an identifier or a Pipeline that ends in one; got "
-            f"{type(last).__name__}. Of a Campaign, pass its identifier; of a search, "
-            "its best_estimator_."
-        )
-    return last
 
 
 def last_spectrum(*fitted: Any) -> FloatArray | None:

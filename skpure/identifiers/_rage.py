@@ -3,14 +3,19 @@
 import math
 from typing import Any
 
-from skpure._typing import Seed
-from skpure.identifiers._clauses import LINEAR
+from skpure._methods.audit import Audited
+from skpure._methods.components import Components
+from skpure._methods.rage import RageMethod
+from skpure._run.method import Method
+from skpure._run.records import Setting
+from skpure._typing import Matrix, Seed
+from skpure.identifiers._base import Eliminating
 from skpure.identifiers._docs import document_common
-from skpure.identifiers._linear import LinearElimination
+from skpure.identifiers._parameters import check_schedule
 
 
 @document_common
-class RAGE(LinearElimination):
+class RAGE(Eliminating):
     """Eliminate arms by optimal design in the full span of the features.
 
     This is the method of Fiez et al. (2019). Choosing it states that mean rewards
@@ -72,16 +77,9 @@ class RAGE(LinearElimination):
         self.audit = audit
         self.embedding = embedding
 
-    @property
-    def _stated_norm(self) -> float:
-        return math.inf
-
-    def _dimension(self, tolerance: float) -> int:
-        return self._full_dimension
-
-    def _model(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        doubt = (
-            "The features were truncated; a certificate needs all of them, or "
-            "AdaptiveElimination with a C that bounds what was dropped."
-        )
-        return (LINEAR,), (doubt,) if self._run.features["residual"] else ()
+    def _build(self, X: Matrix, setting: Setting) -> Method:
+        schedule = check_schedule(self)
+        Z, lost = self._embed(X, math.inf, setting)
+        components = Components.of(Z, lost, math.inf, setting)
+        method = RageMethod(components=components, **schedule)
+        return Audited(method) if self.audit else method

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from skpure.identifiers._pipelines import identifier_of
+from skpure.identifiers._base import identifier_of
 from skpure.plot._base import (
     IN_PLAY,
     LOG_AXIS_RATIO,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from skpure._text import one_line
 from skpure._validation import check_count
-from skpure.identifiers._pipelines import identifier_of
+from skpure.identifiers._base import identifier_of
 from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, RECOMMENDED, Display, say_instead
 
 if TYPE_CHECKING:

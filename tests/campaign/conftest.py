@@ -7,13 +7,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from skpure import ActionElimination, BayesianIdentifier, Campaign
-from skpure.identifiers import _rounds
+from skpure._run import run as run_module
 
 
 @pytest.fixture(autouse=True)
 def give_up_early(monkeypatch):
     """A run that stalls should fail its test at once, not after ten million pulls."""
-    monkeypatch.setattr(_rounds, "GIVE_UP_AT", 30_000)
+    monkeypatch.setattr(run_module, "GIVE_UP_AT", 30_000)
 
 
 @pytest.fixture

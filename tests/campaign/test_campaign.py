@@ -106,8 +106,9 @@ def test_opening_and_reading_compute_nothing(path, name, monkeypatch):
     expected = results(
         Campaign.create(path, estimator(name), X).run(simulator()).identifier
     )
-    method = type(estimator(name))
-    for hook in ("_prepare", "_learn", "_close_round", "_plan_round"):
+    method = type(estimator(name).start(X)._run.method)
+    monkeypatch.setattr(type(estimator(name)), "_build", None)
+    for hook in ("begin", "plan", "settle", "estimate"):
         monkeypatch.setattr(method, hook, None)
     before = path.read_bytes()
     assert results(Campaign.open(path).identifier) == expected

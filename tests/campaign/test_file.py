@@ -11,8 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
-from skpure import ActionElimination, BayesianIdentifier, Campaign
+from skpure import ActionElimination, Campaign
+from skpure._methods.bayesian import BayesianMethod
 from skpure.campaign import _codec, _database
 from skpure.exceptions import AssumptionWarning, CampaignError
 
@@ -47,13 +50,9 @@ def test_create_never_overwrites(path, content):
 
 
 def test_create_spares_a_file_that_appears_while_it_fits(path, monkeypatch):
-    def prepare(self, X):
-        path.write_text("theirs")
-        return {}
-
-    monkeypatch.setattr(ActionElimination, "_prepare", prepare)
+    intruder = FunctionTransformer(lambda X: path.write_text("theirs") and X)
     with pytest.raises(CampaignError, match="exists"):
-        Campaign.create(path, ActionElimination(), X)
+        Campaign.create(path, make_pipeline(intruder, ActionElimination()), X)
     assert path.read_text() == "theirs"
 
 
@@ -186,11 +185,11 @@ def test_rewards_survive_a_refit_that_does_not(screen, monkeypatch, tmp_path, er
     calm.write_bytes(screen.path.read_bytes())
     Campaign.open(calm).tell_table(plate)
 
-    def interrupt(self, state):
+    def interrupt(*arguments):
         raise error
 
     with monkeypatch.context() as patch:
-        patch.setattr(BayesianIdentifier, "_learn", interrupt)
+        patch.setattr(BayesianMethod, "estimate", interrupt)
         with pytest.raises(error):
             screen.tell_table(plate)
     assert Campaign.open(screen.path).identifier.n_pulls_ == 30
@@ -199,14 +198,14 @@ def test_rewards_survive_a_refit_that_does_not(screen, monkeypatch, tmp_path, er
 
 
 def test_a_reward_that_breaks_the_refit_can_be_corrected(screen, monkeypatch):
-    learn = BayesianIdentifier._learn
+    estimate = BayesianMethod.estimate
 
-    def fragile(self, state):
-        if self._run.sample().rewards.max() > 1e6:
+    def fragile(self, state, facts):
+        if facts.sample().rewards.max() > 1e6:
             raise FloatingPointError
-        learn(self, state)
+        return estimate(self, state, facts)
 
-    monkeypatch.setattr(BayesianIdentifier, "_learn", fragile)
+    monkeypatch.setattr(BayesianMethod, "estimate", fragile)
     plate = screen.ask_table(2).assign(reward=[1e9, 5])
     with pytest.raises(FloatingPointError):
         screen.tell_table(plate)

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skpure import ActionElimination, BayesianIdentifier, Campaign
+from skpure._run import amendments
 from skpure.exceptions import AssumptionWarning
-from skpure.identifiers import _amendments
 from skpure.oracles import BernoulliOracle, GaussianOracle
 
 # Only arm 2 is good, and then only arm 1. Every method's assumptions hold.
@@ -35,7 +35,7 @@ def oracle():
 
 
 def is_false(found, means=MEANS):
-    regret = means[found._run.allowed].max() - means[found.best_arm_]
+    regret = means[found._run.facts.allowed].max() - means[found.best_arm_]
     return found.guarantee_.kind == "certified" and regret > found.guarantee_.epsilon
 
 
@@ -208,8 +208,8 @@ def test_a_restart_does_not_get_the_first_proofs_share_of_delta_again(finder):
         found = finder.start(padded)
         for arms in np.array_split(np.arange(3, 11), n_restarts):
             found.ask(1)
-            _amendments.cancel(found, found._run.ledger.pending())
-            _amendments.exclude(found, arms)
+            amendments.cancel(found._run, found._run.ledger.pending())
+            amendments.exclude(found._run, arms)
         return found.run(GaussianOracle([0.4, 0.5, 0.6] + [0] * 8, 0)).n_pulls_
 
     finder.set_params(**{"audit": False} if hasattr(finder, "audit") else {})
@@ -232,7 +232,7 @@ def test_raising_the_budget_until_the_wrong_arm_is_ahead(finder):
         oracle = BernoulliOracle(means, random_state=seed)
         found = finder.set_params(delta=0.2, max_pulls=8, random_state=seed).start(X)
         while not is_false(found, means) and found.max_pulls < 80:
-            _amendments.set_budget(found, found.max_pulls + 16)
+            found.max_pulls += 16
             while len(arms := found.ask(16)):
                 found.tell(arms, oracle(arms))
         n_false += is_false(found, means)

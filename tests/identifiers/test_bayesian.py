@@ -11,7 +11,8 @@ from sklearn.pipeline import make_pipeline
 from skpure import BayesianIdentifier, MercerEmbedding, SVDEmbedding
 from skpure._inference.model import large_pool
 from skpure._inference.model.posterior import Prior
-from skpure.identifiers import _amendments, _modelled
+from skpure._methods import modelled
+from skpure._run import amendments
 from skpure.oracles import BernoulliOracle, GaussianOracle
 
 DOSES = np.linspace(0, 1, 24)[:, None]
@@ -125,8 +126,8 @@ def test_blocks_keep_a_lucky_plate_from_deciding():
     plates = np.repeat(["Monday", "Tuesday"], 40)
     rewards = rng.normal(means[arms] + 5 * (plates == "Tuesday"), 0.2)
     told, untold = (BayesianIdentifier(random_state=0).start(np.eye(6)) for _ in "ab")
-    _amendments.observe(told, arms, rewards, plates)
-    _amendments.observe(untold, arms, rewards)
+    amendments.observe(told._run, arms, rewards, plates)
+    amendments.observe(untold._run, arms, rewards)
     assert told.best_arm_ == 0
     assert untold.best_arm_ in (4, 5)
     assert_allclose(told.estimated_means_, means + 2.5, atol=0.15)
@@ -134,11 +135,11 @@ def test_blocks_keep_a_lucky_plate_from_deciding():
 
 @pytest.mark.parametrize("noise", [None, 0])
 @pytest.mark.parametrize("n_blocks", [1, 4, 10**6])
-def test_runs_with_blocks_end_and_survive_being_restored(noise, n_blocks, monkeypatch):
+def test_runs_with_blocks_end_and_survive_being_pickled(noise, n_blocks, monkeypatch):
     rng = np.random.default_rng(0)
     finder = BayesianIdentifier(noise=noise, random_state=0).start(DOSES)
     while not finder.done_:
-        twin = clone(finder)._restore(pickle.loads(pickle.dumps(finder._export())))
+        twin = pickle.loads(pickle.dumps(finder))
         arms = finder.ask(40)
         assert_array_equal(twin.ask(40), arms)
         blocks = rng.integers(n_blocks, size=40)
@@ -146,7 +147,7 @@ def test_runs_with_blocks_end_and_survive_being_restored(noise, n_blocks, monkey
         assert finder.n_pulls_ < 1000
     assert regret(finder, CURVE) <= 0.1
     monkeypatch.delattr(Prior, "condition")
-    twin = clone(finder)._restore(finder._export())
+    twin = pickle.loads(pickle.dumps(finder))
     assert twin.summary().equals(finder.summary())
     assert twin.guarantee_ == finder.guarantee_
 
@@ -220,6 +221,6 @@ def test_a_dull_first_plate_does_not_end_a_screen():
 
 
 def test_a_pool_past_the_limit_is_refused():
-    X = sparse.csr_array((_modelled.MAX_ARMS + 1, 1))
+    X = sparse.csr_array((modelled.MAX_ARMS + 1, 1))
     with pytest.raises(ValueError, match=r"at most 5,000,000 arms; got 5,000,001"):
         BayesianIdentifier().start(X)

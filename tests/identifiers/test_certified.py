@@ -8,8 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import skpure
 from skpure import CertifiedIdentifier
+from skpure._methods.proofs import goal_of
+from skpure._run.amendments import cancel, correct, exclude, observe
 from skpure.exceptions import AssumptionWarning, TruncationWarning
-from skpure.identifiers._amendments import cancel, correct, exclude, observe
 from skpure.oracles import BernoulliOracle, GaussianOracle
 
 X = np.linspace(0, 1, 5)[:, None]
@@ -44,7 +45,7 @@ def test_rounds_are_whole_plates(C):
 def test_observed_rewards_are_never_evidence(C):
     finder = make(C, reward_range=(0, 1)).start(X)
     arms = np.repeat(np.arange(5), 1000)
-    observe(finder, arms, BernoulliOracle(MEANS[::-1], 0)(arms))
+    observe(finder._run, arms, BernoulliOracle(MEANS[::-1], 0)(arms))
     assert (finder.best_arm_, finder.guarantee_.kind) == (0, "estimated")
     assert not finder.done_
     assert len(finder.candidates_) == 5
@@ -53,7 +54,7 @@ def test_observed_rewards_are_never_evidence(C):
 
 def test_observed_rewards_are_no_evidence_without_noise_either():
     finder = make(noise=0).start(X)
-    observe(finder, np.arange(5), MEANS[::-1])
+    observe(finder._run, np.arange(5), MEANS[::-1])
     assert certified(finder) is None
     assert certified(finder.run(MEANS)) == 4
 
@@ -64,10 +65,10 @@ def test_a_correction_is_settled_with_the_stored_bets(C):
     ledger, before = finder._run.ledger, finder._run.state.evidence.total
     pulls = np.flatnonzero(ledger.arm == certified(finder))
     rewards = ledger.reward[pulls]
-    correct(finder, pulls, 0 * rewards)
+    correct(finder._run, pulls, 0 * rewards)
     assert certified(finder) is None
     assert not finder.done_
-    correct(finder, pulls, rewards)
+    correct(finder._run, pulls, rewards)
     assert certified(finder) == 4
     assert_array_equal(finder._run.state.evidence.total, before)
 
@@ -81,7 +82,7 @@ def test_a_mistyped_reward_withdraws_the_guarantee_until_it_is_corrected():
     with pytest.warns(AssumptionWarning, match="reward_range"):
         finder.tell(arms, np.r_[rewards[:-1], 85])
     assert finder.guarantee_.kind == "none"
-    correct(finder, np.flatnonzero(finder._run.ledger.reward == 85), rewards[-1:])
+    correct(finder._run, np.flatnonzero(finder._run.ledger.reward == 85), rewards[-1:])
     assert certified(finder.run(oracle)) == 4
 
 
@@ -89,11 +90,11 @@ def test_a_mistyped_reward_withdraws_the_guarantee_until_it_is_corrected():
 def test_an_exclusion_restarts_the_proof_on_a_smaller_share_of_delta(C):
     oracle = BernoulliOracle(MEANS, 0)
     finder = make(C).fit(X, oracle)
-    exclude(finder, [4])
+    exclude(finder._run, [4])
     assert certified(finder) is None
     assert finder.candidates_.tolist() == [0, 1, 2, 3]
     assert not finder._run.state.evidence.total.any()
-    assert_allclose(np.exp(-finder._proof.goal.threshold), 0.05 * 0.05)
+    assert_allclose(np.exp(-goal_of(finder._run.facts).threshold), 0.05 * 0.05)
     n_excluded = finder.pulls_[4]
     assert certified(finder.run(oracle)) == 3
     assert finder.pulls_[4] == n_excluded
@@ -104,7 +105,7 @@ def test_cancelled_pulls_are_asked_again_and_named_in_the_guarantee():
     finder = make().start(X, oracle)
     play(finder, oracle)
     arms = finder.ask()
-    cancel(finder, finder._run.ledger.pending())
+    cancel(finder._run, finder._run.ledger.pending())
     assert_array_equal(finder.ask(), arms)
     assert "cancelling" in str(finder.run(oracle).guarantee_)
 
@@ -146,7 +147,7 @@ def test_a_failed_audit_ends_the_run_and_outlives_a_restart():
     with pytest.warns(AssumptionWarning, match="No linear function"):
         finder.fit(rows, GaussianOracle(rows[:, 0] ** 2, 0.2, 0))
     assert (finder.guarantee_.kind, len(finder.history_["round"])) == ("none", 1)
-    exclude(finder, [0])
+    exclude(finder._run, [0])
     assert finder.guarantee_.kind == "none"
 
 
@@ -179,7 +180,7 @@ def test_any_scale_certifies_in_few_rounds(oracle, params):
     finder = make(**params).fit(X, oracle)
     assert certified(finder) == 4
     assert len(finder.history_["round"]) <= 40
-    assert finder._run.state.kept.shape[2] <= 32
+    assert finder._run.state.evidence.kept.shape[2] <= 32
 
 
 @pytest.mark.parametrize("mean", [0.0, 1.0])
@@ -206,20 +207,23 @@ def test_a_budget_too_small_for_a_certificate_is_announced_before_any_pull():
 
 @pytest.mark.parametrize(
     ("C", "limit"),
-    [(None, "_certified.MAX_ARMS_WITHOUT_C"), (1, "_certified_linear.MAX_VALUES")],
+    [
+        (None, "identifiers._certified.MAX_ARMS_WITHOUT_C"),
+        (1, "_methods.contrast_proof.MAX_VALUES"),
+    ],
 )
 def test_a_pool_past_the_limits_is_refused(C, limit, monkeypatch):
-    monkeypatch.setattr(f"skpure.identifiers.{limit}", 4)
+    monkeypatch.setattr(f"skpure.{limit}", 4)
     with pytest.raises(ValueError, match=r"at most 4\b.*BayesianIdentifier"):
         make(C).start(X)
 
 
 def test_the_size_is_refused_before_the_svd_and_the_advice_works(monkeypatch):
-    monkeypatch.setattr("skpure.identifiers._certified_linear.MAX_VALUES", 120)
+    monkeypatch.setattr("skpure._methods.contrast_proof.MAX_VALUES", 120)
     wide = sparse.random(40, 500, density=0.1, format="csr", random_state=0)
     make(1, embedding=skpure.SVDEmbedding(n_components=3)).start(wide)
     make(1).start(wide[:, :3] @ sparse.eye(3, 500))  # empty columns do not count
-    monkeypatch.delattr("skpure.identifiers._certified_linear.order_features")
+    monkeypatch.delattr("skpure._methods.contrast_proof.Components")
     with pytest.raises(ValueError, match=r"40 times 40.*n_components=3\)"):
         make(1).start(wide)
 
@@ -256,9 +260,9 @@ def test_a_small_column_is_not_overlooked():
 
 def test_exact_rewards_outlive_a_restart_and_can_still_be_corrected():
     finder = make(noise=0, max_pulls=5).fit(X, MEANS)
-    exclude(finder, [4])
+    exclude(finder._run, [4])
     assert (certified(finder), finder.done_) == (3, True)
-    correct(finder, np.array([1]), [2.0])
+    correct(finder._run, np.array([1]), [2.0])
     assert certified(finder) == 1
 
 
@@ -267,6 +271,6 @@ def test_an_exclusion_before_any_reward(C):
     oracle = BernoulliOracle(MEANS, 0)
     finder = make(C).start(X, oracle)
     finder.ask()
-    cancel(finder, finder._run.ledger.pending())
-    exclude(finder, [4])
+    cancel(finder._run, finder._run.ledger.pending())
+    exclude(finder._run, [4])
     assert certified(finder.run(oracle)) == 3

@@ -1,7 +1,5 @@
 """What every identifier promises, whatever its method."""
 
-import copy
-import json
 import pickle
 
 import numpy as np
@@ -97,29 +95,10 @@ def test_fit_is_the_ask_and_tell_loop(identifier):
     assert_same_run(by_hand, identifier.fit(X, oracle()))
 
 
-def assert_storable(value):
-    if isinstance(value, dict):
-        assert all(isinstance(key, str) for key in value)
-        value = list(value.values())
-    if isinstance(value, list):
-        for part in value:
-            assert_storable(part)
-    elif isinstance(value, np.ndarray) or sparse.issparse(value):
-        assert value.dtype.kind in "biuf"
-    else:
-        assert json.loads(json.dumps(value)) == value
-
-
-def test_export_and_restore_after_every_step_changes_nothing(identifier):
-    def reopened(run):
-        assert_storable(run._export())
-        return clone(run)._restore(copy.deepcopy(run._export()))
-
-    def drive(after_step):
+def test_reopening_a_campaign_after_every_step_changes_nothing(identifier, tmp_path):
+    def drive(run, after_step):
         source = oracle()
-        run = after_step(clone(identifier).start(X, source))
-        while not run.done_:
-            arms = run.ask(17)
+        while len(arms := run.ask(17)):
             rewards = source(arms)
             for part in (slice(5, None), slice(5)):
                 run = after_step(run)
@@ -127,7 +106,10 @@ def test_export_and_restore_after_every_step_changes_nothing(identifier):
             run = after_step(run)
         return run
 
-    assert_same_run(drive(reopened), drive(lambda run: run))
+    identifier.set_params(noise=oracle().noise, max_pulls=170)
+    campaign = skpure.Campaign.create(tmp_path / "run.db", identifier, X)
+    reopened = drive(campaign, lambda campaign: skpure.Campaign.open(campaign.path))
+    assert_same_run(reopened.identifier, drive(identifier.start(X), lambda run: run))
 
 
 def test_a_pickled_run_goes_on(identifier):

@@ -21,13 +21,13 @@ from skpure import (
     MercerEmbedding,
     SVDEmbedding,
 )
+from skpure._run.amendments import exclude
 from skpure.datasets import (
     make_digit_problem,
     make_high_dimensional_example,
     make_linear_clusters,
 )
 from skpure.exceptions import AssumptionWarning
-from skpure.identifiers._amendments import exclude
 from skpure.oracles import GaussianOracle, ResampleOracle
 
 # One arm at 0.101 and the rest at 0: any other answer is wrong at epsilon = 0.1.
@@ -275,16 +275,16 @@ def test_an_exclusion_lifts_a_failed_audit_only_if_it_removes_the_cause():
     oracle = GaussianOracle(X[:, 0] + 5 * (np.arange(20) == 7), 0.1, 0)
     with pytest.warns(AssumptionWarning):
         found = RAGE().fit(X, oracle)
-    exclude(found, [0])
+    exclude(found._run, [0])
     assert "No linear function" in str(found.guarantee_)
-    exclude(found, [7])
+    exclude(found._run, [7])
     assert (found.run(oracle).guarantee_.kind, found.best_arm_) == ("certified", 19)
 
 
 def test_an_excluded_outlier_does_not_hide_the_other_arms():
     X = np.r_[np.linspace(0, 1, 20), 1e13][:, None]
     found = RAGE(noise=0.1, random_state=0).start(X)
-    exclude(found, [20])
+    exclude(found._run, [20])
     assert found.run(GaussianOracle(X[:, 0], 0.1, 0)).best_arm_ == 19
 
 

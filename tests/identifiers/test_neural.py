@@ -1,4 +1,3 @@
-import copy
 import math
 import pickle
 
@@ -6,13 +5,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skpure import (
     AdaptiveElimination,
+    Campaign,
     MercerEmbedding,
     NeuralElimination,
     NTKEmbedding,
@@ -162,24 +161,18 @@ def small_module():
 
 
 @pytest.mark.parametrize("module", [None, small_module])
-def test_restoring_after_every_step_changes_nothing(module):
-    def reopened(run):
-        assert b"torch" not in pickle.dumps(run._export())
-        fresh = clone(run)
-        if module:  # It comes with other weights, which must not matter.
-            fresh.set_params(embedding__module=module())
-        return fresh._restore(copy.deepcopy(run._export()))
+def test_reopening_after_every_step_changes_nothing(module, tmp_path):
+    def reopened():
+        # A module comes with other weights, which must not matter.
+        return Campaign.open(tmp_path / "run.db", module=module and module())
 
     template = quick(steps=10, embedding__module=module, embedding__epsilon_bar=0)
     source = oracle()
-    run = clone(template).start(DOSES, source)
-    while not run.done_:
-        run = reopened(run)
-        arms = run.ask()
-        run = reopened(run)
-        run.tell(arms, source(arms))
-    assert len(run.history_["round"]) > 1
-    assert_same_run(reopened(run), template.fit(DOSES, oracle()))
+    Campaign.create(tmp_path / "run.db", template.set_params(noise=source.noise), DOSES)
+    while len(arms := reopened().ask()):
+        reopened().tell(arms, source(arms))
+    assert len(reopened().identifier.history_["round"]) > 1
+    assert_same_run(reopened().identifier, template.fit(DOSES, oracle()))
     assert_same_run(pickle.loads(pickle.dumps(template)), template)
 
 

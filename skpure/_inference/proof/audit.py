@@ -1,14 +1,17 @@
 """Tests of whether rewards contradict the noise level or the linear model."""
 
 import math
+from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
 
-from skpure._inference.tally import Tally
-from skpure._typing import FloatArray
+from skpure._inference.tally import Sample, Tally
+from skpure._typing import FloatArray, IntArray
 
 _LOG_FALSE_ALARM_ODDS = math.log(1000)
+# More steps sharpen the test where there is misspecification, and cost time.
 _MAX_STEPS = 200
 
 
@@ -24,6 +27,46 @@ def chi2_limit(dof: int) -> float:
 def audit_noise(noise: float, tally: Tally, epsilon: float) -> float:
     """The noise to test against: never so small that rounding error fails a test."""
     return max(noise, 1e-12 * float(np.abs(tally.means).max()), 1e-3 * epsilon)
+
+
+def excess_scatter(
+    sample: Sample, rounds: IntArray, noise: float, epsilon: float
+) -> float | None:
+    """The standard deviation of repeated pulls, if it is too large for `noise`."""
+    # Repeats count within a round only. Across rounds an arm is pulled again
+    # because it looked good, which inflates its scatter, if there is any noise.
+    n_arms = int(sample.arms.max()) + 1
+    stages = rounds.astype(np.int64) * (noise > 0)
+    groups, keys = pd.factorize(stages * n_arms + sample.arms)
+    tally = sample._replace(arms=groups).tally()
+    noise = audit_noise(noise, tally, epsilon)
+    # Every stage is tested again, so that later rounds cannot dilute a failure.
+    scatters = np.bincount(keys // n_arms, tally.scatter).cumsum()
+    repeats = np.bincount(keys // n_arms, tally.counts - 1).cumsum()
+    for scatter, dof in zip(scatters, repeats, strict=True):
+        if scatter / noise**2 > chi2_limit(int(dof)):
+            return float(np.sqrt(scatter / dof))
+    return None
+
+
+class Misfit(NamedTuple):
+    """A lack of fit, and its degrees of freedom.
+
+    It is taken within rounds and summed, since means that are pooled over adaptive
+    rounds give false alarms.
+    """
+
+    statistic: float = 0.0
+    dof: int = 0
+
+    def plus(self, other: Self) -> Self:
+        """The lack of fit of both together."""
+        return type(self)(self.statistic + other.statistic, self.dof + other.dof)
+
+    @property
+    def is_excessive(self) -> bool:
+        """Whether noise alone would hardly ever give this much."""
+        return self.statistic > chi2_limit(self.dof)
 
 
 def lack_of_fit(

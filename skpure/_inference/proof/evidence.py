@@ -13,9 +13,11 @@ import numpy as np
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 NO_CANDIDATE = -1
+# The share of δ for the first proof. More saves it pulls, and costs each restart some.
 _FIRST_SHARE = 0.9
+# How many former candidates may reclaim their evidence, and in how much memory.
 _MAX_FORMER = 3
-_MAX_FORGONE_VALUES = 400_000
+_MAX_UNCLAIMED_VALUES = 400_000
 
 
 def log_threshold(delta: float, n_restarts: int) -> float:
@@ -31,7 +33,7 @@ class Evidence:
 
     `kept` counts for any candidate. The present candidate's rounds have added
     `if_bad` if it is more than ε below the best arm, and `if_good` if it is not.
-    What some `former` candidates have `forgone` counts again if they return.
+    What some `former` candidates left `unclaimed` counts again if they return.
     """
 
     candidate: int
@@ -40,7 +42,7 @@ class Evidence:
     if_good: FloatArray
     cleared: BoolArray  # (rivals, cells), for the present candidate
     former: IntArray
-    forgone: FloatArray  # (former candidates, ends, rivals, cells)
+    unclaimed: FloatArray  # (former candidates, ends, rivals, cells)
 
     @classmethod
     def blank(cls, n_ends: int, n_arms: int) -> Self:
@@ -61,24 +63,33 @@ class Evidence:
             return self
         lesser = np.minimum(self.if_bad, self.if_good)
         returning = self.former == candidate
-        n_remembered = min(_MAX_FORMER, _MAX_FORGONE_VALUES // lesser.size)
+        n_remembered = min(_MAX_FORMER, _MAX_UNCLAIMED_VALUES // lesser.size)
         former = np.r_[self.candidate, self.former[~returning]]
-        forgone = np.concatenate([[self.if_bad - lesser], self.forgone[~returning]])
+        unclaimed = np.concatenate([[self.if_bad - lesser], self.unclaimed[~returning]])
         remembered = np.flatnonzero(former != NO_CANDIDATE)[:n_remembered]
         return type(self)(
             candidate,
             kept=self.kept + lesser,
-            if_bad=self.forgone[returning].sum(axis=0),
+            if_bad=self.unclaimed[returning].sum(axis=0),
             if_good=np.zeros((1, 1, 1)),
             cleared=np.zeros_like(self.cleared),
             former=former[remembered],
-            forgone=forgone[remembered],
+            unclaimed=unclaimed[remembered],
         )
 
     @property
     def standing(self) -> BoolArray:
         """The rivals that are yet to be cleared."""
         return np.logical_or.reduce(~self.cleared, axis=1)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the candidate is certified."""
+        return self.candidate != NO_CANDIDATE and bool(self.cleared.all())
+
+    def conceded_to(self, candidate: int) -> Self:
+        """Certify an arm that is known to be good without any bet."""
+        return replace(self, candidate=candidate, cleared=np.ones_like(self.cleared))
 
 
 class Goal(NamedTuple):

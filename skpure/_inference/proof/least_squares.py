@@ -1,4 +1,4 @@
-"""One round's least-squares fit, and the confidence widths of its differences."""
+"""An elimination round's estimates, and the confidence widths of their differences."""
 
 import math
 from typing import NamedTuple
@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from skpure._inference.tally import Tally
 from skpure._typing import BoolArray, FloatArray, IntArray
 
+# Comparing fewer pairs is still valid, but may keep a beaten arm for another round.
 _MAX_COMPARISONS = 4_000_000
+# Below this share of the largest singular value, a direction counts as not measured.
 _RANK_TOLERANCE = 1e-11
 
 
@@ -19,6 +22,17 @@ def log_term(n_survivors: int, k: int, delta: float) -> float:
     As (|S| - 1) / |S|² ≤ 1/4, all rounds together fail with chance under 0.42 δ.
     """
     return 2 * math.log(n_survivors * k) - math.log(delta)
+
+
+def compare_means(
+    tally: Tally, noise: float, log_term: float
+) -> tuple[int, BoolArray, float]:
+    """Without features: the leader's position, whom it beats, and its regret bound."""
+    best = int(tally.means.argmax())
+    variances = 1 / tally.counts + 1 / tally.counts[best]
+    widths = noise * np.sqrt(2 * log_term * variances)
+    gaps = tally.means[best] - tally.means
+    return best, gaps > widths, float(np.delete(widths - gaps, best).max(initial=0))
 
 
 class Fit(NamedTuple):

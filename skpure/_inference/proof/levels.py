@@ -123,6 +123,6 @@ def regrid(evidence: Evidence, old: FloatArray, new: FloatArray) -> Evidence:
         evidence,
         kept=kept,
         if_bad=carry(evidence.if_bad),
-        forgone=np.reshape([*map(carry, evidence.forgone)], (-1, *kept.shape)),
+        unclaimed=np.reshape([*map(carry, evidence.unclaimed)], (-1, *kept.shape)),
         cleared=np.logical_and.reduceat(evidence.cleared[:, parent], starts, axis=1),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,10 @@ class Ledger:
 
     def __len__(self) -> int:
         return len(self.arm)
+
+    def copy(self) -> Self:
+        """A ledger that shares nothing with this one."""
+        return type(self)(**{name: part.copy() for name, part in vars(self).items()})
 
     def append(self, round_number: int, arms: IntArray) -> IntArray:
         """Enter pending pulls of `arms`, and return their ids."""

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from skpure._typing import IntArray
-from skpure.identifiers._run import Run
+from skpure._typing import BoolArray, IntArray
 
 LINEAR = "mean rewards are a constant plus a linear function of the features"
 _MAX_NAMED_ROWS = 10
@@ -17,15 +16,13 @@ def bounded_linear_clause(C: float, misspecification: float) -> str:
     return clause
 
 
-def twins(run: Run, arm: int) -> IntArray:
+def twins(arm: int, point_of: IntArray, allowed: BoolArray) -> IntArray:
     """The allowed arms whose row is that of `arm`, which is among them."""
-    point_of = run.features["point_of"]
-    return np.flatnonzero((point_of == point_of[arm]) & run.allowed)
+    return np.flatnonzero((point_of == point_of[arm]) & allowed)
 
 
-def equal_rows_clauses(run: Run) -> tuple[str, ...]:
-    """The assumption about the recommended arm's twins, if it has any."""
-    equal = twins(run, run.state.best_arm)
+def equal_rows_clauses(equal: IntArray) -> tuple[str, ...]:
+    """The assumption about the recommended arm's `twins`, if it has any."""
     if len(equal) == 1:
         return ()
     names = ", ".join(map(str, equal[:_MAX_NAMED_ROWS]))

@@ -1,4 +1,4 @@
-"""The ask/tell engine, seen through the simplest method."""
+"""Ask and tell, seen through the simplest method."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from skpure import ActionElimination
+from skpure._methods.action import ActionMethod
+from skpure._run import run as run_module
+from skpure._run.assumptions import find_violation
 from skpure.exceptions import OracleError
-from skpure.identifiers import _rounds
-from skpure.identifiers._assumptions import find_violation
 from skpure.oracles import GaussianOracle
 
 X, MEANS = np.eye(4), np.array([0.0, 0.5, 0.45, 0.1])
@@ -54,12 +55,12 @@ def test_a_malformed_result_is_named(result):
 
 
 def test_an_interrupt_while_closing_a_round_loses_nothing(monkeypatch):
-    def interrupt(self, state):
+    def interrupt(*arguments):
         raise KeyboardInterrupt
 
     run, source = started(), GaussianOracle(MEANS, 0.2, 0)
     with monkeypatch.context() as patch:
-        patch.setattr(ActionElimination, "_learn", interrupt)
+        patch.setattr(ActionMethod, "estimate", interrupt)
         with pytest.raises(KeyboardInterrupt):
             run.run(source)
     assert run.n_pulls_ > 0
@@ -75,7 +76,7 @@ def test_a_resumed_run_never_replays_noise():
 
 
 def test_a_run_without_a_budget_gives_up_with_a_warning(monkeypatch):
-    monkeypatch.setattr(_rounds, "GIVE_UP_AT", 1000)
+    monkeypatch.setattr(run_module, "GIVE_UP_AT", 1000)
     with pytest.warns(ConvergenceWarning, match="1,000 pulls"):
         run = ActionElimination(epsilon=0.01).fit(X, GaussianOracle(MEANS, 1, 0))
     assert (run.n_pulls_, run.done_, run.guarantee_.met) == (1000, True, False)
@@ -101,7 +102,7 @@ def test_pulling_lucky_arms_again_raises_no_false_alarm():
     ledger.record(ledger.append(1, arms), first)
     lucky = arms[first > 1.2]
     ledger.record(ledger.append(2, lucky), flat(lucky))
-    assert find_violation(run._run) is None
+    assert find_violation(run._run.facts) is None
 
 
 def test_later_rounds_cannot_dilute_a_failed_noise_test():
@@ -112,4 +113,4 @@ def test_later_rounds_cannot_dilute_a_failed_noise_test():
         ledger.record(
             ledger.append(number, arms), GaussianOracle(MEANS, noise, 0)(arms)
         )
-    assert "scatter" in find_violation(run._run)
+    assert "scatter" in find_violation(run._run.facts)

@@ -1,0 +1,1 @@
+"""What to pull and what to conclude: one object for each algorithm."""

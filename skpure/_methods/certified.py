@@ -1,0 +1,176 @@
+"""Search with the model, then prove the answer without trusting it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skpure._inference.planning.forecast import Forecast
+from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.planning.rounds import FEW_PULLS, RoundSizes
+from skpure._inference.proof.evidence import NO_CANDIDATE
+from skpure._inference.proof.settling import settle_exactly
+from skpure._inference.tally import Sample
+from skpure._methods.audit import (
+    ENOUGH_REPEATS,
+    Auditable,
+    Linearity,
+    probe_random_arms,
+)
+from skpure._methods.contrast_proof import ContrastProof
+from skpure._methods.modelled import ModelledMethod
+from skpure._methods.proofs import BettingProof, CertifiedState, ExactProof, Proof
+from skpure._run.facts import Facts
+from skpure._run.records import Claim, Limits, NoClaim, Plan
+from skpure._typing import IntArray
+
+# The model's first look takes half the arms, within these numbers. It carries no bet,
+# so a longer one wastes pulls, and a shorter one makes the first bets worse.
+_FIRST_LOOK = (20, 96)
+# A proof is given up for a search once it is predicted to need this many times what
+# is left of the budget. Giving up sooner improves estimates, and loses certificates.
+_HOPELESS_OVERRUN = 3
+# A round of a search adds this share to the pulls, but takes at most that of a budget.
+_SEARCH_GROWTH, _SEARCH_ROUNDS_IN_BUDGET = 1 / 5, 10
+
+
+@dataclass(eq=False, kw_only=True)
+class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState]):
+    """The model chooses the pulls and the bets, and `proof` settles them."""
+
+    proof: Proof
+
+    def begin(
+        self, facts: Facts, earlier: CertifiedState | None = None
+    ) -> CertifiedState:
+        state, width = self.proof.begin(facts), facts.setting.width
+        if width is None or width > facts.setting.epsilon:
+            return state
+        return replace(state, evidence=state.evidence.conceded_to(state.best_arm))
+
+    def plan(
+        self,
+        state: CertifiedState,
+        facts: Facts,
+        limits: Limits,
+        rng: np.random.Generator,
+    ) -> Plan:
+        proof, sizes = self.proof, _round_sizes(facts, limits)
+        hopeless = state.abandoned or limits.budget < proof.fewest_pulls(facts)
+        if isinstance(proof, ExactProof) and not hopeless:
+            return proof.plan(facts, limits.pulls_left)
+        if opening := self._first_look(facts, limits, rng):
+            return opening
+        if isinstance(proof, BettingProof) and not hopeless:
+            noise, forecast = self._noise(facts), self.forecast(facts, rng)
+            plan, pulls_to_go = proof.offer(state, facts, forecast, noise, sizes, rng)
+            is_ending = limits.has_budget and sizes.left < limits.budget / 2
+            if not (is_ending and pulls_to_go > _HOPELESS_OVERRUN * sizes.left):
+                return plan
+        wanted = max(FEW_PULLS, _SEARCH_GROWTH * sizes.spent)
+        n_pulls = sizes.size(min(wanted, limits.budget / _SEARCH_ROUNDS_IN_BUDGET))
+        counts = self.search_counts(
+            state, facts, limits, n_pulls, rng, to_budget=not state.abandoned
+        )
+        return Plan.of_counts(counts)
+
+    def forecast(self, facts: Facts, rng: np.random.Generator) -> Forecast:
+        """All that the proof is told by the model, right or wrong."""
+        forecast = Forecast.of(self.posterior(facts), facts.sample(), rng)
+        if isinstance(self.proof, ContrastProof):
+            return self.proof.sharpened(forecast, facts, self._noise(facts))
+        return forecast
+
+    def settle(
+        self, state: CertifiedState, facts: Facts, plan: Plan, rewards: Sample
+    ) -> CertifiedState:
+        return self.proof.settle(state, facts, plan, rewards)
+
+    def estimate(self, state: CertifiedState, facts: Facts) -> CertifiedState:
+        return self.decide(super().estimate(state, facts), facts)
+
+    def decide(self, state: CertifiedState, facts: Facts) -> CertifiedState:
+        """Say whether the run is over, and what it recommends."""
+        evidence = state.evidence
+        if isinstance(self.proof, ExactProof):
+            evidence = settle_exactly(evidence, self.proof.known_means(facts))
+        abandoned = bool(state.violation or facts.notes.violation)
+        proved = evidence.is_complete and not abandoned
+        regret = np.inf if state.model_regret is None else state.model_regret
+        best_arm = evidence.candidate if proved else state.model_arm
+        in_play = evidence.standing & facts.allowed
+        in_play[best_arm] = True
+        if evidence.candidate != NO_CANDIDATE:
+            in_play[evidence.candidate] = True
+        return replace(
+            state,
+            evidence=evidence,
+            abandoned=abandoned,
+            finished=proved or (abandoned and regret <= facts.setting.epsilon),
+            best_arm=best_arm,
+            in_play=in_play,
+        )
+
+    def report(self, state: CertifiedState, facts: Facts) -> Claim | NoClaim:
+        if state.evidence.is_complete:
+            return self.proof.claim(state, facts)
+        return self.model_claim(state, facts, "more pulls would complete the proof.")
+
+    def warning(
+        self, state: CertifiedState, facts: Facts, limits: Limits
+    ) -> str | None:
+        if facts.plans or limits.budget >= (fewest := self.proof.fewest_pulls(facts)):
+            return None
+        return (
+            f"A certificate for {facts.n_allowed:,} arms needs {fewest:,} pulls or "
+            f"more, and max_pulls is {limits.budget:,}. The run will search, and "
+            "its guarantee will be an estimate at best. Raise max_pulls, give C, "
+            "or use BayesianIdentifier."
+        )
+
+    def linearity(self, facts: Facts, arms: IntArray) -> Linearity:
+        proof = self.proof
+        assert isinstance(proof, ContrastProof), "no other proof is audited"
+        return Linearity(proof.points.value[arms], proof.C, proof.slack)
+
+    def resized(self, plan: Plan, limits: Limits, rng: np.random.Generator) -> Plan:
+        sizes = RoundSizes(limits.size or 1, limits.pulls_left, 0, 0)
+        counts = round_at_random(plan.counts, sizes.size(plan.counts.sum()), rng)
+        return Plan(plan.arms[counts > 0], counts[counts > 0], plan.kind)
+
+    def _first_look(
+        self, facts: Facts, limits: Limits, rng: np.random.Generator
+    ) -> Plan | None:
+        """Pulls that give no evidence, but something for the model to go on."""
+        if facts.n_pulls:
+            return None
+        tally, left = facts.sample().tally(), limits.pulls_left
+        if facts.setting.noise is None and tally.n_repeats < ENOUGH_REPEATS:
+            repeats = max(4, 1 + ENOUGH_REPEATS / facts.n_allowed)
+            if probe := probe_random_arms(facts, repeats, left // 2, rng, "search"):
+                return self.resized(probe, limits, rng)
+        if facts.n_rewards >= _FIRST_LOOK[0]:
+            return None
+        n_arms = int(np.clip(facts.n_allowed // 2, *_FIRST_LOOK))
+        # A stated noise can only be tested on pulls that are repeated within a round.
+        tested = bool(facts.setting.stated_noise)
+        wanted = min(n_arms + tested * ENOUGH_REPEATS / 2, left / 4)
+        size = _round_sizes(facts, limits).size(wanted)
+        arms = rng.permutation(np.flatnonzero(facts.allowed))
+        if tested:
+            arms = arms[: max(n_arms, size // 2)]
+        return Plan.of_counts(np.bincount(np.resize(arms, size)))
+
+    def _noise(self, facts: Facts) -> float:
+        """The scale that bets allow for. Any above the true one is valid."""
+        if (noise := facts.setting.noise) is None:
+            tally = facts.sample().tally()
+            noise = tally.pooled_noise
+            if tally.n_repeats < ENOUGH_REPEATS:
+                modelled = float(self.posterior(facts).noise_variance.mean()) ** 0.5
+                noise = max(noise, modelled)
+        return max(noise, 1e-3 * facts.setting.epsilon)  # bets divide by it
+
+
+def _round_sizes(facts: Facts, limits: Limits) -> RoundSizes:
+    n_rounds = len(facts.plans) - facts.notes.proof_start
+    return RoundSizes(limits.size or 1, limits.pulls_left, facts.n_pulls, n_rounds)

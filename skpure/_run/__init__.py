@@ -1,0 +1,1 @@
+"""One run: its ledger, rounds and amendments. It knows no particular method."""

@@ -1,0 +1,79 @@
+"""What a run assumes about its noise: the words for it, and the tests of it."""
+
+import numpy as np
+
+from skpure._inference.proof.audit import excess_scatter
+from skpure._run.facts import Facts
+from skpure._run.ledger import NO_BLOCK
+
+
+def noise_assumptions(facts: Facts) -> tuple[str, ...]:
+    """Clauses for the guarantee, about single pulls."""
+    setting, notes, clauses = facts.setting, facts.notes, []
+    if setting.noise == 0:
+        clauses.append("pulls have no noise")
+    else:
+        clauses.append("pulls are independent, around means that do not drift")
+    if setting.stated_noise:
+        clauses.append(f"the noise is sub-Gaussian with scale {setting.noise:g}")
+    if setting.reward_range:
+        clauses.append("rewards lie in [{:g}, {:g}]".format(*setting.reward_range))
+    if notes.retried:
+        clauses.append("cancelling or retrying a pull was unrelated to its reward")
+    if notes.corrected:
+        clauses.append(
+            "corrections restored pulls' own rewards, and measured nothing anew"
+        )
+    if notes.substituted:
+        clauses.append("rewards counted in place of failures are true rewards too")
+    return tuple(clauses)
+
+
+def noise_doubts(facts: Facts) -> tuple[str, ...]:
+    """Why what is known of the noise cannot support a certificate."""
+    if facts.notes.from_table and facts.setting.noise != 0:
+        return (
+            "A table holds one measurement of each arm; a certificate needs "
+            "noise=0, if those are exact, or an oracle that measures afresh.",
+        )
+    if facts.setting.noise is None:
+        return ("The noise was estimated; a certificate needs noise or reward_range.",)
+    return ()
+
+
+def find_violation(facts: Facts) -> str | None:
+    """Say how the pulls so far contradict the stated range or noise, if they do."""
+    return find_out_of_range(facts) or _find_excess_scatter(facts)
+
+
+def find_out_of_range(facts: Facts) -> str | None:
+    """Name the first pull of an allowed arm that left the stated range."""
+    if facts.setting.reward_range is None:
+        return None
+    ledger, (low, high) = facts.ledger, facts.setting.reward_range
+    rounding = 1e-12 * (high - low)
+    outside = (ledger.reward < low - rounding) | (ledger.reward > high + rounding)
+    pulls = np.flatnonzero(outside & facts.is_pull & facts.allowed[ledger.arm])
+    if not pulls.size:
+        return None
+    return (
+        f"Arm {ledger.arm[pulls[0]]} gave a reward of {ledger.reward[pulls[0]]:.10g}, "
+        f"outside reward_range=({low:g}, {high:g}). Correct the reward, or start "
+        "again with a wider reward_range."
+    )
+
+
+def _find_excess_scatter(facts: Facts) -> str | None:
+    if (noise := facts.setting.stated_noise) is None:
+        return None
+    entries = facts.is_pull & facts.allowed[facts.ledger.arm]
+    sample, rounds = facts.select(entries), facts.ledger.round[entries]
+    # Blocks explain part of the scatter, and the noise may be stated without it.
+    if not len(sample.arms) or (sample.blocks != NO_BLOCK).any():
+        return None
+    if (seen := excess_scatter(sample, rounds, noise, facts.setting.epsilon)) is None:
+        return None
+    return (
+        f"Repeated pulls scatter by {seen:.3g}, more than noise={noise:g} allows. "
+        "Raise noise, or give reward_range."
+    )

@@ -1,0 +1,88 @@
+"""The one loop that pulls an oracle."""
+
+import math
+from contextlib import closing
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from skpure._run.run import Run
+from skpure._typing import IntArray
+from skpure.oracles._base import Arrival, BaseOracle
+from skpure.oracles._coerce import as_oracle
+from skpure.oracles._simulated import TableOracle
+
+
+class Runner:
+    """Takes pulls on and delivers their rewards. A campaign saves each such step."""
+
+    def __init__(self, run: Run, oracle: Any, batch_size: int | None = None) -> None:
+        self.run, self.batch_size = run, batch_size
+        self.source = _checked_oracle(run, oracle)
+
+    def pull_to_the_end(self, label: str, *, verbose: bool) -> None:
+        """Take batches until nothing is left to ask for, and nothing is pending."""
+        run = self.run
+        done = run.facts.n_pulls
+        with tqdm(
+            desc=label,
+            total=run.budget,
+            initial=done,
+            unit=" pulls",
+            disable=not verbose,
+        ) as bar:
+            while True:
+                ids = self.take()
+                bar.set_postfix(
+                    best_arm=run.state.best_arm, in_play=run.state.in_play.sum()
+                )
+                if not ids.size:
+                    return
+                try:
+                    with closing(self.source._stream(run.ledger.arm[ids])) as arrivals:
+                        for arrival in arrivals:
+                            self.deliver(ids[arrival.positions], arrival)
+                            bar.update(len(arrival.rewards))
+                except BaseException:
+                    self.abandon()
+                    raise
+
+    def take(self) -> IntArray:
+        """The ids of the next batch: pulls that are pending, or else new ones."""
+        run, source = self.run, self.source
+        run.note(from_table=run.notes.from_table or isinstance(source, TableOracle))
+        run.conclude()
+        ids = self.unclaimed()[: self.batch_size]
+        if not ids.size:
+            ids = run.ask(self.batch_size)
+        # Noise is reserved before the pulls, so that nobody replays a seeded oracle.
+        source._n_drawn = max(source._n_drawn, run.notes.n_drawn, run.facts.n_pulls)
+        if ids.size:
+            run.note(n_drawn=source._n_drawn + len(ids))
+        return ids
+
+    def unclaimed(self) -> IntArray:
+        """The pending pulls that nobody is making."""
+        return self.run.ledger.pending()
+
+    def deliver(self, ids: IntArray, arrival: Arrival) -> None:
+        """Record rewards that have arrived."""
+        notes = self.run.notes
+        self.run.note(
+            retried=notes.retried or arrival.retried,
+            substituted=notes.substituted or arrival.substituted,
+        )
+        self.run.record(ids, arrival.rewards)
+
+    def abandon(self) -> None:
+        """Give up a batch. What is still pending will be pulled a second time."""
+        self.run.note(retried=True)
+
+
+def _checked_oracle(run: Run, oracle: Any) -> BaseOracle:
+    source = as_oracle(oracle, run.setting.n_arms)
+    substitute, bounds = getattr(source, "_substitute", None), run.setting.reward_range
+    low, high = bounds or (-math.inf, math.inf)
+    if substitute is not None and not low <= substitute <= high:
+        raise ValueError(f"on_failure={substitute:g} is outside reward_range={bounds}.")
+    return source

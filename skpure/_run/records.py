@@ -1,0 +1,170 @@
+"""The immutable records that a run and its method pass to each other.
+
+Rewards and means are signed so that larger is better. Records that hold arrays
+compare by identity, which is how a campaign sees what it has to save.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from skpure._typing import BoolArray, FloatArray, IntArray
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is asked of a run, and what is stated about its rewards."""
+
+    n_arms: int
+    epsilon: float
+    delta: float
+    sign: int
+    entropy: int
+    noise: float | None  # None: to be estimated
+    noise_is_from_range: bool
+    low: float | None
+    high: float | None
+
+    @property
+    def width(self) -> float | None:
+        """The width of the range of rewards, if one is known."""
+        return None if self.low is None or self.high is None else self.high - self.low
+
+    @property
+    def reward_range(self) -> tuple[float, float] | None:
+        """The range of rewards in the user's own sign."""
+        if self.low is None or self.high is None:
+            return None
+        return (self.low, self.high) if self.sign > 0 else (-self.high, -self.low)
+
+    @property
+    def stated_noise(self) -> float | None:
+        """The noise, if it was given and does not merely follow from the range."""
+        return None if self.noise_is_from_range else self.noise
+
+    def rng(self, round_number: int, purpose: int = 0) -> np.random.Generator:
+        """Randomness that depends on nothing but the seed and the arguments."""
+        key = (0, round_number, purpose)
+        seed = np.random.SeedSequence(self.entropy, spawn_key=key)
+        return np.random.default_rng(seed)
+
+    def seed(self, purpose: int = 0) -> int:
+        """A ``random_state`` for an estimator that is fitted at the start."""
+        return int(self.rng(0, purpose).integers(2**31))
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What has happened to a run, whatever its method."""
+
+    n_closed: int = 0  # rounds that are over
+    proof_start: int = 0  # rounds that came before the present proof
+    n_restarts: int = 0
+    n_learnt: int = 0  # rewards that the state has seen
+    n_drawn: int = 0  # how much of a seeded oracle's noise is used up
+    excluded: list[int] = field(default_factory=list)
+    violation: str | None = None  # how the rewards contradict their noise or range
+    retried: bool = False
+    corrected: bool = False
+    substituted: bool = False
+    from_table: bool = False
+
+
+class Limits(NamedTuple):
+    """What the next round must satisfy."""
+
+    size: int | None  # the number of pulls that was asked for
+    pulls_left: int
+    budget: int
+    has_budget: bool  # if not, `budget` is where the run gives up
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """One round, frozen before its first ask: `counts` pulls of increasing `arms`.
+
+    A round that gives evidence adds whatever else settling it needs, such as bets.
+    """
+
+    arms: IntArray
+    counts: IntArray
+    kind: str = "search"
+
+    @classmethod
+    def of_counts(cls, counts: IntArray, kind: str = "search", **fields: Any) -> Self:
+        """Build a plan from one count for every arm, most of which may be zero."""
+        arms = np.flatnonzero(counts)
+        return cls(arms, counts[arms], kind, **fields)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class State:
+    """What every method has concluded so far. Methods add fields of their own."""
+
+    best_arm: int
+    means: FloatArray
+    in_play: BoolArray
+    finished: bool = False
+    violation: str | None = None  # how the rewards contradict the method's assumptions
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A closed round's entry of ``history_``."""
+
+    round: int
+    n_pulls: int
+    n_candidates: int
+    best_arm: int
+    dimension: int | None = None
+
+
+class Claim(NamedTuple):
+    """A method's bound on the regret of its recommendation.
+
+    `assumptions` are clauses that follow "assumes that". Each of the `doubts` is a
+    sentence on why this is no certificate; with none, it is one.
+    """
+
+    epsilon: float
+    assumptions: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+
+class NoClaim(NamedTuple):
+    """Why a method has nothing to claim yet."""
+
+    reason: str = "No round that supports a claim is complete yet."
+
+
+class Intervals(NamedTuple):
+    """Each arm's own 1 - δ interval, and its chance of being ε-good."""
+
+    lower: FloatArray
+    upper: FloatArray
+    p_good: FloatArray
+
+
+class Deferred(Generic[T]):
+    """A large value, which a stored run reads from its file only if it is used."""
+
+    def __init__(self, load: Callable[[], T]) -> None:
+        self._load = load
+
+    @classmethod
+    def of(cls, value: T) -> "Deferred[T]":
+        """Wrap a value that is at hand."""
+        return cls(lambda: value)
+
+    @cached_property
+    def value(self) -> T:
+        """The value itself."""
+        return self._load()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deferred.of, (self.value,)  # a copy must not need the file

@@ -1,0 +1,241 @@
+"""Ask and tell: open a method's rounds, keep the ledger, and close them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skpure._run.assumptions import find_out_of_range, find_violation
+from skpure._run.facts import Facts
+from skpure._run.ledger import CANCELLED, PENDING, TOLD, UNASKED, Ledger, ranks_within
+from skpure._run.method import Method, S
+from skpure._run.records import Limits, Notes, Outcome, Plan, Setting
+from skpure._typing import BoolArray, FloatArray, IntArray
+from skpure._validation import check_arms, check_count, check_rewards
+from skpure._warn import warn, warn_unconverged
+from skpure.exceptions import AssumptionWarning
+
+GIVE_UP_AT = 10_000_000
+
+
+@dataclass(eq=False)
+class Run(Generic[S]):
+    """All there is to store. Only the ledger is ever changed in place."""
+
+    setting: Setting
+    method: Method[S]
+    state: S
+    budget: int | None
+    ledger: Ledger
+    notes: Notes
+    plans: tuple[Plan, ...] = ()
+    history: tuple[Outcome, ...] = ()
+
+    @classmethod
+    def start(
+        cls, setting: Setting, method: Method[S], budget: int | None, notes: Notes
+    ) -> Self:
+        """Begin a run, and warn of what is wrong with it before any pull."""
+        facts = Facts(setting, Ledger(), (), notes)
+        state = method.estimate(method.begin(facts), facts)
+        run = cls(setting, method, state, budget, facts.ledger, notes)
+        if run.violation:
+            run._warn_withdrawn()
+        if not run.done and (message := method.warning(state, facts, run.limits())):
+            warn_unconverged(message)
+        return run
+
+    def snapshot(self) -> Self:
+        """A copy that no later step changes."""
+        return replace(self, ledger=self.ledger.copy())
+
+    def restore(self, snapshot: Self) -> None:
+        """Become what a snapshot holds, without computing anything."""
+        vars(self).update(vars(snapshot.snapshot()))
+
+    @property
+    def facts(self) -> Facts:
+        """The run as its method sees it."""
+        return Facts(self.setting, self.ledger, self.plans, self.notes)
+
+    @property
+    def violation(self) -> str | None:
+        """How the rewards contradict an assumption, if they do."""
+        return self.notes.violation or self.state.violation
+
+    @property
+    def done(self) -> bool:
+        """Whether the run has reached its answer or spent its budget."""
+        if self.method.waits_for_rounds and self.facts.round_is_open:
+            return False
+        if self.state.finished or self.facts.n_allowed == 1:
+            return True
+        return not (self.limits().pulls_left or self.ledger.pending().size)
+
+    @property
+    def round_is_evidence(self) -> bool:
+        """Whether a proof's round is open, and no restart has abandoned it."""
+        in_proof = len(self.plans) > self.notes.proof_start
+        return self.method.waits_for_rounds and self.facts.round_is_open and in_proof
+
+    def limits(self, size: int | None = None) -> Limits:
+        """What a round of about `size` pulls must satisfy."""
+        has_budget = self.budget is not None
+        budget = check_count(self.budget, "max_pulls") if has_budget else GIVE_UP_AT
+        spent = self.ledger.round != UNASKED
+        if self.method.waits_for_rounds:  # otherwise a lost pull is written off
+            spent &= self.ledger.status != CANCELLED
+        pulls_left = max(0, budget - int(np.count_nonzero(spent)))
+        return Limits(size, pulls_left, budget, has_budget)
+
+    def note(self, **changes: Any) -> None:
+        """Change some of the notes."""
+        self.notes = replace(self.notes, **changes)
+
+    def ask(self, n: int | None = None) -> IntArray:
+        """Enter up to `n` pending pulls in the ledger, and return their ids."""
+        n = None if n is None else check_count(n, "n")
+        self.conclude()
+        if self.method.waits_for_rounds:
+            busy = self.facts.round_is_open
+        else:
+            busy = n is None and self.ledger.pending().size > 0
+        limits = self.limits(n)
+        if not (busy or self.done) and limits.pulls_left:
+            self._open_round(limits)
+        elif not self.round_is_evidence:
+            return np.empty(0, np.intp)
+        return self.ledger.append(len(self.plans), self._next_arms(n))
+
+    def match(self, arms: ArrayLike, rewards: ArrayLike) -> tuple[IntArray, FloatArray]:
+        """Check what was told, and find the pending pulls that it belongs to."""
+        indices = check_arms(arms, self.setting.n_arms)
+        values = check_rewards(rewards, indices)
+        return self.ledger.match(indices), values
+
+    def record(
+        self, ids: IntArray, rewards: FloatArray, blocks: Iterable[Any] | None = None
+    ) -> BoolArray:
+        """Keep checked rewards, and return which pulls were waiting for theirs.
+
+        A cancelled pull keeps its reward unused. One that has a reward keeps that.
+        """
+        labels, status = self.check_blocks(blocks, len(ids)), self.ledger.status[ids]
+        waiting, cancelled = status == PENDING, status == CANCELLED
+        self.ledger.reward[ids[cancelled]] = rewards[cancelled]
+        if labels is not None:
+            labels = [labels[row] for row in np.flatnonzero(waiting)]
+        self.ledger.record(ids[waiting], rewards[waiting], labels)
+        return waiting
+
+    def check_blocks(self, blocks: Any, n_pulls: int) -> list[Any] | None:
+        """Return one label for each pull, if there are any."""
+        if blocks is None:
+            return None
+        if self.method.waits_for_rounds:
+            raise ValueError(
+                "This identifier takes no blocks; only BayesianIdentifier does."
+            )
+        labels = np.atleast_1d(np.asarray(blocks, dtype=object)).tolist()
+        if np.isscalar(blocks):
+            labels *= n_pulls
+        if len(labels) != n_pulls:
+            raise ValueError(f"Got {len(labels)} blocks for {n_pulls} rewards.")
+        return labels
+
+    def conclude(self) -> None:
+        """Draw whatever conclusions the ledger allows. Safe to call at any time."""
+        facts, ledger, state = self.facts, self.ledger, self.state
+        if not self.method.waits_for_rounds:
+            if facts.n_rewards <= self.notes.n_learnt:
+                return
+            n_closed = int(ledger.round[ledger.status == TOLD].max())
+        elif not facts.round_is_open:
+            return
+        elif ledger.pending().size or self.n_unasked:
+            # A round may take days, and an earlier claim must not outlive this.
+            if not self.violation and (found := find_out_of_range(facts)):
+                self.note(violation=found)
+                self._warn_withdrawn()
+            return
+        else:
+            n_closed = len(self.plans)
+            if self.round_is_evidence:
+                state = self.settle(state, n_closed)
+        self.adopt(state, replace(self.notes, n_closed=n_closed))
+        self._warn_if_short()
+
+    def settle(self, state: S, number: int) -> S:
+        """Add the evidence of the round with this number to `state`."""
+        facts = self.facts
+        plan, rewards = self.plans[number - 1], facts.sample(number)
+        return self.method.settle(state, facts, plan, rewards)
+
+    def adopt(self, state: S, notes: Notes) -> None:
+        """Test the assumptions, update the estimates, and take up the result."""
+        known_violation, facts = self.violation, replace(self.facts, notes=notes)
+        violation = notes.violation or find_violation(facts)
+        notes = replace(notes, n_learnt=facts.n_rewards, violation=violation)
+        state = self.method.estimate(state, replace(facts, notes=notes))
+        history = self._history(state, notes.n_closed)
+        vars(self).update(state=state, notes=notes, history=history)  # in one step
+        if self.violation and not known_violation:
+            self._warn_withdrawn()
+
+    @property
+    def n_unasked(self) -> int:
+        """How many pulls of a proof's open round are still to be asked for."""
+        return int(self._unasked_counts().sum()) if self.round_is_evidence else 0
+
+    def _open_round(self, limits: Limits) -> None:
+        facts, rng = self.facts, self.setting.rng(len(self.plans) + 1)
+        plan = self.method.plan(self.state, facts, limits, rng)
+        assert 0 < plan.counts.sum() <= limits.pulls_left, "a plan must fit the budget"
+        assert facts.allowed[plan.arms].all(), "a plan must leave excluded arms alone"
+        self.plans += (plan,)
+
+    def _unasked_counts(self) -> IntArray:
+        plan, ledger = self.plans[-1], self.ledger
+        live = (ledger.round == len(self.plans)) & (ledger.status != CANCELLED)
+        return plan.counts - self.facts.count_by_arm(live)[plan.arms]
+
+    def _next_arms(self, n: int | None) -> IntArray:
+        """Up to `n` unasked pulls, each arm's spread evenly over the round."""
+        plan, unasked = self.plans[-1], self._unasked_counts()
+        counts = unasked if n is None else np.minimum(unasked, n)
+        repeat = ranks_within(counts) + np.repeat(plan.counts - unasked, counts)
+        due = (repeat + 0.5) / np.repeat(plan.counts, counts)
+        return np.repeat(plan.arms, counts)[np.argsort(due, kind="stable")[:n]]
+
+    def _history(self, state: S, n_closed: int) -> tuple[Outcome, ...]:
+        """Add the rounds just closed. If rounds overlap, late rewards revise it."""
+        history = self.history
+        if not self.method.waits_for_rounds and n_closed == len(history):
+            history = history[:-1]
+        now = int(np.count_nonzero(state.in_play)), int(state.best_arm)
+        history += tuple(
+            Outcome(k + 1, 0, *now, self.method.dimension(self.plans[k]))
+            for k in range(len(history), n_closed)
+        )
+        rounds = self.ledger.round[self.facts.is_pull]
+        totals = np.bincount(rounds, minlength=len(history) + 1).cumsum().tolist()
+        return tuple(
+            entry if entry.n_pulls == total else replace(entry, n_pulls=total)
+            for entry, total in zip(history, totals[1:], strict=False)
+        )
+
+    def _warn_withdrawn(self) -> None:
+        warn(f"The guarantee is withdrawn. {self.violation}", AssumptionWarning)
+
+    def _warn_if_short(self) -> None:
+        if not self.done or self.facts.n_allowed == 1:
+            return
+        if not self.state.finished and self.budget is None:
+            warn_unconverged(
+                f"Gave up short of epsilon at the limit of {GIVE_UP_AT:,} pulls. "
+                "Raise epsilon, or set max_pulls to what you can afford."
+            )
+        elif message := self.method.warning(self.state, self.facts, self.limits()):
+            warn_unconverged(message)

@@ -1,0 +1,206 @@
+"""Every stored field, by name. A key, once released, keeps its name and its meaning.
+
+Renaming an attribute elsewhere fails here, and never changes a file. The manual's
+page on the campaign file says what the records are.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skpure._inference.proof.audit import Misfit
+from skpure._inference.proof.contrasts import ContrastBets
+from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.levels import LevelBets
+from skpure._methods.action import ActionMethod
+from skpure._methods.adaptive import AdaptiveMethod, FixedMethod
+from skpure._methods.anytime import AnytimeMethod
+from skpure._methods.audit import Audited
+from skpure._methods.bayesian import BayesianMethod
+from skpure._methods.certified import CertifiedMethod
+from skpure._methods.components import Components
+from skpure._methods.contrast_proof import ContrastPlan, ContrastProof
+from skpure._methods.elimination import EliminationPlan, EliminationState
+from skpure._methods.linear import LinearState
+from skpure._methods.modelled import ModelState
+from skpure._methods.neural import NeuralMethod, NeuralState
+from skpure._methods.proofs import CertifiedState, ExactProof, LevelPlan, LevelProof
+from skpure._methods.rage import RageMethod
+from skpure._run.records import Notes, Outcome, Plan, Setting, State
+from skpure._typing import FloatArray
+from skpure.campaign._schema import Choice, Key, Later, Record
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a campaign is, apart from its run."""
+
+    code: str
+    release: str
+    estimator: dict[str, Any]  # as `describe` gives it
+    from_pipeline: bool
+    columns: list[str]
+    spectrum: FloatArray | None
+    metadata: str  # the user's JSON, as text, so that no key of theirs is a tag of ours
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The columns that the identifier was given."""
+
+    n_features: int | None
+    feature_names: list[str] | None
+
+
+# The columns of the table of pulls, and the ledger's name for each.
+PULL_COLUMNS = {name: name for name in ("round", "arm", "status", "reward", "block")}
+
+HEADER = Record(
+    Header, "code release estimator from_pipeline columns spectrum metadata"
+)
+INPUTS = Record(Inputs, "n_features feature_names")
+SETTING = Record(
+    Setting, "n_arms epsilon delta sign entropy noise noise_is_from_range low high"
+)
+NOTES = Record(
+    Notes,
+    "n_closed proof_start n_restarts n_learnt n_drawn excluded violation retried "
+    "corrected substituted from_table",
+)
+OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")
+
+# Plans, by their kind. The keys of one lie under "data", beside its arms and counts.
+_PLAN = Record(Plan, "kind")
+_PLANS = {
+    "elimination": _PLAN.extended(
+        EliminationPlan,
+        "tolerance noise survivors weights cut_short log_term dimension error "
+        "held_back wanted",
+        number="round",
+    ),
+    "levels": _PLAN.extended(
+        LevelPlan,
+        "candidate noise",
+        bets=Later(Record(LevelBets, "edges below rivals above")),
+    ),
+    "contrasts": _PLAN.extended(
+        ContrastPlan,
+        "candidate noise",
+        bets=Later(Record(ContrastBets, "rivals ridges if_bad if_good")),
+    ),
+}
+
+# States.
+_STATE = Record(State, "best_arm means in_play finished violation")
+_MISFIT = Key("misfit", read=Misfit._make, write=list)
+_ELIMINATION_STATE = _STATE.extended(
+    EliminationState,
+    "eliminated_at tolerance epsilon audited audit_failed",
+    misfit=_MISFIT,
+)
+_LINEAR_STATE = _ELIMINATION_STATE.extended(LinearState, "coef intercept")
+_NEURAL_STATE = _ELIMINATION_STATE.extended(NeuralState, "fits bars")
+_MODEL_STATE = _STATE.extended(ModelState, "sds p_good model_arm model_regret")
+_CERTIFIED_STATE = _MODEL_STATE.extended(
+    CertifiedState,
+    "edges abandoned audited audit_failed",
+    misfit=_MISFIT,
+    evidence=Record(
+        Evidence, "candidate kept if_bad if_good cleared former", unclaimed="forgone"
+    ),
+)
+
+# Methods, which are the record of kind "features". Its key "audit" says whether the
+# method is audited.
+_X, _Z, _POINTS = (Later(Key(name)) for name in ("X", "Z", "points"))
+_ACTION = Record(ActionMethod, X=_X)
+_RAGE = Record(
+    RageMethod,
+    "zeta",
+    initial_tolerance="tolerance",
+    components=Record(Components, "point_of dimensions tails residual", points=_POINTS),
+)
+_ANYTIME = _RAGE.extended(AnytimeMethod, n_components="forced")
+_ADAPTIVE = _RAGE.extended(
+    AdaptiveMethod,
+    "C misspecification",
+    gap_by_norm="largest_gap",
+    objection="violation",
+)
+_FIXED = _ADAPTIVE.extended(FixedMethod, n_components="forced")
+_NEURAL = Record(
+    NeuralMethod,
+    "zeta allocation point_of",
+    initial_tolerance="tolerance",
+    X=_X,
+    network=Later(Key("network")),
+)
+_BAYESIAN = Record(BayesianMethod, Z=_Z)
+_PROOFS = {
+    "exact": Record(ExactProof),
+    "levels": Record(LevelProof),
+    "contrasts": Record(
+        ContrastProof,
+        "C misspecification slack point_of",
+        points=_POINTS,
+        objection="violation",
+    ),
+}
+_CERTIFIED = Record(CertifiedMethod, Z=_Z, proof=Choice("proof", _PROOFS))
+
+# The method and the state of each class that a file may name.
+RECORDS_OF = {
+    "ActionElimination": (_ACTION, _ELIMINATION_STATE),
+    "AdaptiveElimination": (_ADAPTIVE, _LINEAR_STATE),
+    "AnytimeElimination": (_ANYTIME, _LINEAR_STATE),
+    "BayesianIdentifier": (_BAYESIAN, _MODEL_STATE),
+    "CertifiedIdentifier": (_CERTIFIED, _CERTIFIED_STATE),
+    "FixedElimination": (_FIXED, _LINEAR_STATE),
+    "NeuralElimination": (_NEURAL, _NEURAL_STATE),
+    "RAGE": (_RAGE, _LINEAR_STATE),
+}
+
+
+class RunFormat:
+    """Converts the records of one identifier's run, each according to its kind."""
+
+    def __init__(self, identifier: Any) -> None:
+        self._method, state = RECORDS_OF[type(identifier).__name__]
+        self._plain = {
+            "setting": SETTING,
+            "notes": NOTES,
+            "outcome": OUTCOME,
+            "state": state,
+        }
+        # A network's recipe is one of the identifier's parameters.
+        is_neural = self._method is _NEURAL
+        self._not_stored = {"template": identifier.embedding} if is_neural else {}
+
+    def dump(self, kind: str, value: Any) -> Any:
+        """A record as nested arrays and JSON values."""
+        if kind == "features":
+            audit = isinstance(value, Audited)
+            return self._method.dump(value.method if audit else value) | {
+                "audit": audit
+            }
+        if kind == "plan":  # with lists, as thousands of small arrays are slow to open
+            data = _PLANS.get(value.kind, _PLAN).dump(value)
+            arms, counts = value.arms.tolist(), value.counts.tolist()
+            return {"arms": arms, "counts": counts, "data": data}
+        return self._plain[kind].dump(value) if kind in self._plain else value
+
+    def load(self, kind: str, parsed: Any, decode: Callable[[Any], Any]) -> Any:
+        """The inverse of `dump`, on parsed JSON whose arrays `decode` can read."""
+        if kind == "plan":
+            data = decode(parsed["data"])
+            pulls = {
+                name: np.array(parsed[name], np.intp) for name in ("arms", "counts")
+            }
+            return _PLANS.get(data.get("kind"), _PLAN).load(data, **pulls)
+        stored = decode(parsed)
+        if kind == "features":
+            method = self._method.load(stored, **self._not_stored)
+            return Audited(method) if stored.get("audit") else method
+        return self._plain[kind].load(stored) if kind in self._plain else stored

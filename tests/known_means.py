@@ -1,8 +1,11 @@
 """A stand-in for the model, for testing the planners of proofs by themselves."""
 
 import numpy as np
+from scipy import sparse
 
+from skpure._inference.planning.case_design import TableForecast
 from skpure._inference.planning.forecast import Forecast
+from skpure._inference.proof.rows import Rows
 from skpure._inference.tally import Sample
 
 
@@ -22,4 +25,23 @@ def sure_of(means, counts, sd=1e-3):
         p_best=1.0 * (np.arange(len(means)) == means.argmax()),
         best_mean=means.max(),
         counts=counts,
+    )
+
+
+def sure_of_cells(means, variances, ends=(0.0, 1.0)):
+    """The forecast of a table of which nothing is seen, from each cell's moments."""
+    n_arms, row_means = len(means), means.mean(axis=1)
+
+    def predict(arms, cases):
+        cells = np.ix_(arms, range(means.shape[1]) if cases is None else cases)
+        return means[cells], variances[cells]
+
+    return TableForecast(
+        Rows.blank(*means.shape, *ends),
+        sparse.csr_array(means.shape, dtype=bool),
+        row_means,
+        np.zeros(n_arms),
+        1.0 * (np.arange(n_arms) == row_means.argmax()),
+        row_means.max(),
+        predict,
     )

@@ -32,7 +32,7 @@ class BoundedBettor(BoundedGame):
 
     def stakes(self, bets: FloatArray, lowest: FloatArray) -> IntArray:
         """The nearest inverse of `bets`."""
-        return _nearest_rung(logit(np.minimum(bets * (self.high - lowest), MAX_SHARE)))
+        return stakes_of_shares(bets * (self.high - lowest))
 
     def dispersions(self, tally: Tally, sds: FloatArray) -> FloatArray:
         """Each arm's variance as a share of the most that its mean allows.
@@ -129,6 +129,11 @@ def cautious_gaps(gaps: FloatArray, sds: FloatArray, least: float) -> FloatArray
     logs = -(((nodes - gaps) / sds) ** 2) / 2
     weights = np.exp(logs - logs.max(axis=0))
     return weights.sum(axis=0) / (weights / nodes).sum(axis=0)
+
+
+def stakes_of_shares(shares: FloatArray) -> IntArray:
+    """The stakes that come nearest to risking these shares of wealth."""
+    return _nearest_rung(logit(np.minimum(shares, MAX_SHARE)))
 
 
 def _nearest_rung(logs: FloatArray) -> IntArray:

@@ -15,3 +15,18 @@ def round_at_random(
     bounds = np.cumsum(weights)
     marks = np.floor(bounds / bounds[-1] * size + rng.uniform(0, 1 - 1e-6))
     return np.diff(marks, prepend=0).astype(np.intp)
+
+
+def round_within(
+    weights: FloatArray, caps: IntArray, size: int, rng: np.random.Generator
+) -> IntArray:
+    """As `round_at_random`, but what exceeds `caps` is shared among the others.
+
+    Entries of no weight get only what the rest cannot take. The caps must hold `size`.
+    """
+    counts = np.zeros(len(caps), np.intp)
+    while (missing := size - int(counts.sum())) > 0:
+        has_room = counts < caps
+        shares = weights * has_room if weights[has_room].any() else caps - counts
+        counts = np.minimum(counts + round_at_random(shares, missing, rng), caps)
+    return counts

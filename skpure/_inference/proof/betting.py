@@ -22,7 +22,7 @@ N_RUNGS = 256
 RUNGS_PER_NAT = 8
 UNIT_RUNG = 224
 _LOG_RUNGS = np.r_[-np.inf, np.arange(1, N_RUNGS) - UNIT_RUNG] / RUNGS_PER_NAT
-_SHARES, _MULTIPLES = expit(_LOG_RUNGS), np.exp(_LOG_RUNGS)
+SHARES, _MULTIPLES = expit(_LOG_RUNGS), np.exp(_LOG_RUNGS)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class BoundedGame:
 
     def bets(self, stakes: IntArray, lowest: FloatArray) -> FloatArray:
         """Bets that cannot lose everything at any level from `lowest` upwards."""
-        return _SHARES[stakes] / (self.high - lowest)
+        return SHARES[stakes] / (self.high - lowest)
 
     def log_growth(
         self, bets: FloatArray, levels: FloatArray, rewards: FloatArray

@@ -7,7 +7,7 @@ log-evidence is concave in μ, and its values at the two ends bound it from belo
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -38,6 +38,51 @@ def cell_ends(edges: FloatArray) -> FloatArray:
     return np.where(np.isfinite(ends), ends, ends[::-1])
 
 
+class Outcomes(Protocol):
+    """What a round's bets are settled on: rewards, or estimates from drawn cases."""
+
+    @property
+    def arms(self) -> IntArray:
+        """The arm of each outcome, in increasing order."""
+
+    def mirrored(self) -> Self:
+        """The outcomes of negated rewards."""
+
+    def log_growth(
+        self, which: IntArray, stakes: IntArray, lowest: FloatArray, levels: FloatArray
+    ) -> FloatArray:
+        """The evidence of outcomes `which` that their arms' means are below `levels`.
+
+        The bets are safe from `lowest` upwards. The arguments are broadcast together.
+        """
+
+
+class Rewards(NamedTuple):
+    """The outcomes of independent pulls, each standing for `counts` of them."""
+
+    game: Game
+    arms: IntArray
+    values: FloatArray
+    counts: IntArray
+
+    @classmethod
+    def of(cls, game: Game, sample: Sample) -> Self:
+        """Condense a round's rewards."""
+        return cls(game, *game.condense(sample))
+
+    def mirrored(self) -> Self:
+        """See `Outcomes`."""
+        return self._replace(game=self.game.mirrored(), values=-self.values)
+
+    def log_growth(
+        self, which: IntArray, stakes: IntArray, lowest: FloatArray, levels: FloatArray
+    ) -> FloatArray:
+        """See `Outcomes`."""
+        bets = self.game.bets(stakes, lowest)
+        growth = self.game.log_growth(bets, levels, self.values[which])
+        return self.counts[which] * growth
+
+
 def add_round(
     evidence: Evidence,
     game: Game,
@@ -45,50 +90,73 @@ def add_round(
     bets: LevelBets,
     sample: Sample,
 ) -> Evidence:
+    """Settle one round's bets on independent pulls."""
+    return add_outcomes(evidence, epsilon, bets, Rewards.of(game, sample))
+
+
+def add_outcomes(
+    evidence: Evidence, epsilon: float, bets: LevelBets, outcomes: Outcomes
+) -> Evidence:
     """Settle one round's bets."""
-    arms, rewards, counts = game.condense(sample)
     edges, ends = bets.edges, cell_ends(bets.edges)
     kept, if_bad = evidence.kept.copy(), evidence.if_bad.copy()
 
     # Evidence falls without limit towards an infinite end, so no bet may face one.
     below = bets.below * np.isfinite(edges[:-1])
-    rows = np.unique(arms, return_inverse=True)[1]
-    for block in row_blocks(len(arms), ends.size):
-        growth = counts[block, None] * game.log_growth(
-            game.bets(below[rows[block]], ends[0]), ends[:, None], rewards[block, None]
+    rows = np.unique(outcomes.arms, return_inverse=True)[1]
+    entries = np.arange(len(rows))
+    for block in row_blocks(len(rows), ends.size):
+        growth = outcomes.log_growth(
+            entries[block, None], below[rows[block]], ends[0], ends[:, None]
         )
-        pulled, starts = np.unique(arms[block], return_index=True)
+        pulled, starts = np.unique(outcomes.arms[block], return_index=True)
         kept[:, pulled] += np.add.reduceat(growth, starts, axis=1)
 
-    own = arms == evidence.candidate
     if_bad[:, bets.rivals] += _candidate_growth(
-        game.mirrored(),
+        outcomes.mirrored(),
+        entries[outcomes.arms == evidence.candidate],
         bets.above * np.isfinite(edges[1:]),
         epsilon - ends,
-        -rewards[own],
-        counts[own],
     )
     return replace(evidence, kept=kept, if_bad=if_bad)
 
 
 def _candidate_growth(
-    game: Game,
-    stakes: IntArray,
-    ends: FloatArray,
-    rewards: FloatArray,
-    counts: IntArray,
+    outcomes: Outcomes, own: IntArray, stakes: IntArray, ends: FloatArray
 ) -> FloatArray:
     """Many rivals share a stake, so settle each stake of each cell only once."""
     cells = np.arange(ends.shape[1])
     used = np.zeros((N_RUNGS, len(cells)), dtype=bool)
     used[stakes, cells] = True
     rung, cell = np.nonzero(used)
-    bets = game.bets(rung, ends.min(axis=0)[cell])
+    lowest, levels = ends.min(axis=0)[cell, None], ends[:, cell, None]
     table = np.zeros((2, *used.shape))
-    for block in row_blocks(len(rewards), 2 * len(bets)):
-        growth = game.log_growth(bets[:, None], ends[:, cell, None], rewards[block])
-        table[:, rung, cell] += growth @ counts[block]
+    for block in row_blocks(len(own), 2 * len(rung)):
+        growth = outcomes.log_growth(own[block], rung[:, None], lowest, levels)
+        table[:, rung, cell] += growth.sum(axis=-1)
     return table[:, stakes, cells]
+
+
+def clear_within(
+    evidence: Evidence,
+    threshold: float,
+    edges: FloatArray,
+    floor: float,
+    ceilings: FloatArray,
+) -> Evidence:
+    """Clear what can be, if each rival's level lies in (floor, its ceiling].
+
+    Only that part of a cell has to reach the threshold, and it may be empty.
+    """
+    starts = np.maximum(edges[:-1], floor)
+    stops = np.minimum(edges[1:], ceilings[:, None])
+    left, right = np.nan_to_num(cell_ends(edges), posinf=0, neginf=0)
+    at_left, at_right = evidence.total
+    slopes = (at_right - at_left) / np.where(right > left, right - left, np.inf)
+    rises = [slopes * (end.clip(left, right) - left) for end in (starts, stops)]
+    least = at_left + np.minimum(*rises)
+    cleared = evidence.cleared | (stops <= starts) | (least >= threshold)
+    return replace(evidence, cleared=cleared)
 
 
 def regrid(evidence: Evidence, old: FloatArray, new: FloatArray) -> Evidence:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.planning.random_rounding import round_at_random, round_within
 
 
 @given(
@@ -22,3 +22,10 @@ def test_each_count_is_its_share_on_average():
     rng, shares = np.random.default_rng(0), np.array([0.05, 1.3, 0, 0.65, 1])
     counts = [round_at_random(7 * shares, 3, rng) for _ in range(4000)]
     assert_allclose(np.mean(counts, axis=0), shares, atol=0.025)
+
+
+def test_what_exceeds_a_cap_goes_to_the_weighted_before_the_rest():
+    weights, caps = np.array([9.0, 1, 0]), np.array([2, 5, 5])
+    rng = np.random.default_rng(0)
+    assert list(round_within(weights, caps, 6, rng)) == [2, 4, 0]
+    assert list(round_within(weights, caps, 9, rng)) == [2, 5, 2]

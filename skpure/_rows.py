@@ -38,8 +38,9 @@ def canonical(X: Matrix) -> Matrix:
 
 def squared_norms(X: Matrix) -> FloatArray:
     """Return the squared length of each row."""
-    blocks = row_blocks(X.shape[0], stored_width(X))
-    return np.concatenate([row_norms(take(X, rows), squared=True) for rows in blocks])
+    if sparse.issparse(X):
+        return row_norms(X, squared=True)
+    return np.einsum("ij,ij->i", X, X, dtype=np.float64, casting="same_kind")
 
 
 def inner_products(X: Matrix, Y: Matrix) -> FloatArray:

@@ -12,11 +12,6 @@ from skpure._typing import FloatArray, IntArray
 RANK_TOLERANCE = 1e-12
 
 
-def squared_norms(rows: FloatArray) -> FloatArray:
-    """Return the squared length of each row."""
-    return np.einsum("ij,ij->i", rows, rows)
-
-
 def gram(rows: FloatArray, weights: FloatArray) -> FloatArray:
     """Return Σ weight · zzᵀ over the rows z."""
     scaled = rows * np.sqrt(weights)[:, None]

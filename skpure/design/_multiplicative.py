@@ -8,8 +8,15 @@ By Cauchy–Schwarz, no design has a largest variance below tr(MA⁻¹)² / (lar
 
 import numpy as np
 
+from skpure._rows import squared_norms
 from skpure._typing import FloatArray
-from skpure.design._geometry import gram, inverse_root, quadratic_form, squared_norms
+from skpure.design._geometry import gram, inverse_root, quadratic_form
+
+# A power is at most this many times its least. It is multiplied by the first factor
+# while its weight keeps moving one way, and else by the second. More oscillates.
+_MOST_ROOM, _SPEED_UP, _SLOW_DOWN = 6, 1.2, 0.7
+# This share, spread evenly, keeps A invertible when the best design is singular.
+_FLOOR = 1e-5
 
 
 def normalised(weights: FloatArray, even_share: float = 0.0) -> FloatArray:
@@ -28,7 +35,7 @@ def multiplicative_steps(
     """Move weight to the pairs of high variance and to the arms of high gain."""
     # The least powers are exact for linearly independent arms. The more arms there
     # are to a dimension, the less each one matters and the further it can move.
-    room = min(len(arms) / arms.shape[1], 6)
+    room = min(len(arms) / arms.shape[1], _MOST_ROOM)
     move_arms, move_pairs = _Multiplier(0.5, 0.5 * room), _Multiplier(2, 2 * room)
     for step in range(1, n_steps + 1):
         root = inverse_root(arms, weights)
@@ -45,10 +52,7 @@ def multiplicative_steps(
 
 
 class _Multiplier:
-    """Multiplies each weight by a power of its score.
-
-    The power grows while the weight keeps moving one way, and shrinks when it turns.
-    """
+    """Multiplies each weight by a power of its score, which adapts."""
 
     def __init__(self, least_power: float, greatest_power: float) -> None:
         self.least, self.greatest = least_power, greatest_power
@@ -57,8 +61,9 @@ class _Multiplier:
 
     def __call__(self, weights: FloatArray, scores: FloatArray) -> FloatArray:
         push = np.log(scores / (weights @ scores) + 1e-12)
-        powers = self.powers * np.where(push * self.previous > 1e-18, 1.2, 0.7)
+        powers = self.powers * np.where(
+            push * self.previous > 1e-18, _SPEED_UP, _SLOW_DOWN
+        )
         self.powers = np.minimum(np.maximum(powers, self.least), self.greatest)
         self.previous = push
-        # The even share keeps A invertible when the best design is singular.
-        return normalised(weights * np.exp(np.minimum(self.powers * push, 1)), 1e-5)
+        return normalised(weights * np.exp(np.minimum(self.powers * push, 1)), _FLOOR)

@@ -9,11 +9,18 @@ steps converge in about ten. `_multiplicative` explains the gains and the lower 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
+from skpure._rows import squared_norms
 from skpure._typing import FloatArray
-from skpure.design._geometry import gram, inverse_root, quadratic_form, squared_norms
+from skpure.design._geometry import gram, inverse_root, quadratic_form
 from skpure.design._multiplicative import normalised
 
 MAX_STEPS = 40
+# The start has this share of its weights spread evenly, and a step goes at most this
+# far towards the boundary. Points nearer to it can only take short steps.
+_EVEN_SHARE, _TO_BOUNDARY = 0.2, 0.95
+# A step aims at no less than this share of the gap, nor of `tol`. Aiming lower makes
+# light weights shrink faster than their gains settle.
+_LEAST_OF_GAP, _LEAST_OF_TOL = 0.03, 0.3
 
 
 def interior_point(
@@ -29,15 +36,15 @@ def interior_point(
     """
     n = len(arms)
     best, least_gap = (weights, pair_weights), np.inf
-    weights, pair_weights = normalised(weights, 0.2), normalised(pair_weights, 0.2)
+    weights, pair_weights = (normalised(w, _EVEN_SHARE) for w in best)
     root = inverse_root(arms, weights)
     largest = squared_norms(differences @ root).max()
-    differences = differences / np.sqrt(1.05 * largest)
+    differences = differences / np.sqrt(largest / _TO_BOUNDARY)
     Z, Y = arms @ root, differences @ root
     gains = quadratic_form(Z, gram(Y, pair_weights))
     # Entry by entry, these two stay positive while their product goes to zero.
     primal = np.concatenate([weights, 1 / squared_norms(Y) - 1])
-    dual = np.concatenate([np.maximum(1 - gains, 0) + 0.1, pair_weights])
+    dual = np.concatenate([np.maximum(1 - gains, 0) + _EVEN_SHARE / 2, pair_weights])
 
     for _ in range(MAX_STEPS):
         try:
@@ -89,13 +96,12 @@ def _step(
     move, dual_move = moves(np.zeros_like(primal))
     total = float(primal @ dual)
     progress = float((primal + move) @ (dual + dual_move)) / total
-    # Aiming far below `tol` makes light weights shrink faster than their gains settle.
-    shrink = max(progress**3, 0.03, 0.3 * tol / total)
+    shrink = max(progress**3, _LEAST_OF_GAP, _LEAST_OF_TOL * tol / total)
     correction = max(1 - shrink, 0) * move * dual_move
     move, dual_move = moves(shrink * total / len(primal) - correction)
     return primal + move, dual + dual_move
 
 
 def _inside(point: FloatArray, move: FloatArray) -> FloatArray:
-    """Shorten a move so that no entry of a positive point loses over 95% of itself."""
-    return move / max(1.0, (-move / point).max() / 0.95)
+    """Shorten a move so that a positive point stays positive."""
+    return move / max(1.0, (-move / point).max() / _TO_BOUNDARY)

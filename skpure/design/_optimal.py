@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
 
+from skpure._rows import dense
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure._validation import check_arms, check_number
 from skpure._warn import warn
@@ -102,7 +102,7 @@ def _check_rows(rows: Matrix, name: str) -> FloatArray:
             f"entries and {MAX_RANK:,} on the shorter side. Reduce its columns first, "
             "for example with SVDEmbedding(n_components=100)."
         )
-    return rows.toarray() if sparse.issparse(rows) else rows
+    return dense(rows)
 
 
 def _check_indices(targets: ArrayLike | None, n_arms: int) -> IntArray:

@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skpure._rows import squared_norms
 from skpure._typing import FloatArray, IntArray
-from skpure.design._geometry import squared_norms, tie_breakers
+from skpure.design._geometry import tie_breakers
 
 # Distances computed at once: few enough to stay in the processor's cache.
 BLOCK_SIZE = 2**15
+# The default budget covers every pair of this many points. Past them, it is this many
+# distances and this many more a point: more would narrow a design's gap, slowly.
+_FEW_POINTS, _LEAST_BUDGET, _BUDGET_A_POINT = 10_000, 10**7, 100
 
 
 class FarPairs(NamedTuple):
@@ -31,7 +35,7 @@ def far_pairs(
     """
     n = len(points)
     if budget is None:
-        budget = n * n if n <= 10_000 else 10**7 + 100 * n
+        budget = n * n if n <= _FEW_POINTS else _LEAST_BUDGET + _BUDGET_A_POINT * n
     lifted = _lift(points)
     order = np.argsort(-lifted[:, -1] * tie_breakers(n))
     lifted = np.take(lifted, order, axis=0)

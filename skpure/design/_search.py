@@ -17,10 +17,22 @@ from skpure.design._newton import interior_point
 from skpure.design._pairs import FarPairs, far_pairs
 
 MAX_SWEEPS = 100
-# Sweeps in a row that may fail to narrow the gap by a twentieth.
-PATIENCE = 12
-# Entries in the interior-point method's matrices.
-MAX_NEWTON_SIZE = 2 * 10**7
+# Give up after this many sweeps in a row that leave over this share of the gap.
+_PATIENCE, _PROGRESS = 12, 0.95
+# The most arms that start, and the most arms and pairs that enter in a sweep, besides
+# a few for each dimension. Larger sets need fewer sweeps, each of them slower.
+_FIRST_ARMS, _NEW_ARMS, _NEW_PAIRS = 1000, 200, 500
+# An arm or a pair enters once its gain or variance is this share of the mean variance.
+# Below 1, those that the next steps would overlook come in a sweep early.
+_NEARLY_BINDING = 0.97
+# Shares of an even weight: what an entrant gets, and what a member needs to stay.
+_ENTRY_WEIGHT, _LEAST_WEIGHT = 0.2, 0.03
+# Cheap steps in a sweep: few while the sets still change, and then more.
+_FIRST_STEPS, _MOST_STEPS = 6, 32
+# The interior-point method: the most entries in its matrices, and its usual steps.
+_MAX_NEWTON_SIZE, _NEWTON_STEPS = 2 * 10**7, 5
+# What Python's overhead adds to a cheap step, in floating-point operations.
+_STEP_OVERHEAD = 3e6
 
 
 class WorkingSet(NamedTuple):
@@ -37,11 +49,9 @@ class WorkingSet(NamedTuple):
 
     def renewed(self, entrants: IntArray, drop_light: bool) -> "WorkingSet":
         """Let `entrants` in, with a fraction of an even weight each."""
-        kept = self.ids
-        if drop_light and len(kept) > 300:
-            kept = kept[self.weights > 0.03 / len(kept)]
+        kept = self.ids[self.weights >= drop_light * _LEAST_WEIGHT / len(self.ids)]
         ids, weights = self.even(np.concatenate([kept, entrants]))
-        weights *= 0.2
+        weights *= _ENTRY_WEIGHT
         _, new, old = np.intersect1d(ids, self.ids, True, return_indices=True)
         weights[new] = self.weights[old]
         return WorkingSet(ids, normalised(weights))
@@ -63,13 +73,17 @@ def search(
         return points[left] - points[right]
 
     def pair_entrants(far: FarPairs, above: float) -> IntArray:
-        left, right = far.ends[:, _entrants(far.distances, above, 500 + 2 * rank)]
+        left, right = far.ends[
+            :, _entrants(far.distances, above, _NEW_PAIRS + 2 * rank)
+        ]
         return left.astype(np.int64) * n_points + right
 
     far = far_pairs(points)
     pairs = WorkingSet.even(pair_entrants(far, 1e-4 * far.distances.max()))
     gains = quadratic_form(arms, gram(differences_of(pairs), pairs.weights))
-    design = WorkingSet.even(np.append(basis, _entrants(gains, -1, 1000 + 4 * rank)))
+    design = WorkingSet.even(
+        np.append(basis, _entrants(gains, -1, _FIRST_ARMS + 4 * rank))
+    )
 
     best, value, lower = design, np.inf, 0.0
     gap, stalls, steps_taken = np.inf, 0, 0
@@ -79,7 +93,7 @@ def search(
         if _newton_pays(steps_taken, len(Z), len(Y), rank):
             solved = interior_point(*problem, tol / 2)
         else:
-            n_steps = min(steps_taken + 6, 32)
+            n_steps = min(steps_taken + _FIRST_STEPS, _MOST_STEPS)
             solved = multiplicative_steps(*problem, 0.9 * tol, n_steps)
             steps_taken += n_steps
         design = WorkingSet(design.ids, solved[0])
@@ -88,22 +102,23 @@ def search(
         root = inverse_root(Z, design.weights)
         moment = gram(Y @ root, pairs.weights)
         mean = moment.trace()
+        level = _NEARLY_BINDING * mean
         gains = quadratic_form(arms @ root, moment)
         lower = max(lower, mean**2 / gains.max())
-        far = far_pairs(points @ root, ignore_below=0.97 * mean)
+        far = far_pairs(points @ root, ignore_below=level)
         if far.distances.max() < value:
             best, value = design, far.distances.max()
-        if value - lower < 0.95 * gap:
+        if value - lower < _PROGRESS * gap:
             gap, stalls = value - lower, 0
         else:
             stalls += 1
-        if value <= (1 + tol) * lower or stalls == PATIENCE:
+        if value <= (1 + tol) * lower or stalls == _PATIENCE:
             break
 
         # Dropping members only after progress keeps the sets from going in circles.
-        entrants = np.append(basis, _entrants(gains, 0.98 * mean, 200 + rank))
+        entrants = np.append(basis, _entrants(gains, level, _NEW_ARMS + rank))
         design = design.renewed(entrants, drop_light=stalls == 0)
-        pairs = pairs.renewed(pair_entrants(far, 0.97 * mean), drop_light=stalls == 0)
+        pairs = pairs.renewed(pair_entrants(far, level), drop_light=stalls == 0)
     return best, float(value), float(lower)
 
 
@@ -123,6 +138,7 @@ def _entrants(scores: FloatArray, above: float, limit: int) -> IntArray:
 def _newton_pays(steps_taken: int, n_arms: int, n_pairs: int, rank: int) -> bool:
     """Tell whether the cheap steps so far cost as much as an exact solution would."""
     newton_step = n_arms**2 * (n_pairs + n_arms / 3)
-    cheap_step = 4 * (n_arms + n_pairs) * rank**2 + 3e6
-    fits = n_arms * (n_arms + n_pairs) <= MAX_NEWTON_SIZE
-    return fits and steps_taken > 10 and steps_taken * cheap_step >= 5 * newton_step
+    cheap_step = 4 * (n_arms + n_pairs) * rank**2 + _STEP_OVERHEAD
+    fits = n_arms * (n_arms + n_pairs) <= _MAX_NEWTON_SIZE
+    is_due = steps_taken * cheap_step >= _NEWTON_STEPS * newton_step
+    return fits and is_due and steps_taken > _FIRST_STEPS

@@ -15,6 +15,8 @@ from skpure.design._support import caratheodory, prune
 LEAST_TOL = 1e-6
 # Distances that the proof of the upper bound may compute: all, for 30,000 targets.
 PROOF_BUDGET = 5 * 10**8
+# The share of `tol` that the search leaves for pruning the support.
+_FOR_PRUNING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +96,10 @@ def _solve(
     tol = max(tol, LEAST_TOL)
     unit = np.abs(points).max()
     points /= unit
-    found, seen, lower = search(arms, points, 0.9 * tol)
+    found, seen, lower = search(arms, points, (1 - _FOR_PRUNING) * tol)
     ids, arms = ids[found.ids], arms[found.ids]
     shares = caratheodory(arms, found.weights)
-    allowed = max((1 + tol) * lower, (1 + 0.1 * tol) * seen)
+    allowed = max((1 + tol) * lower, (1 + _FOR_PRUNING * tol) * seen)
     shares, root = prune(arms, shares, points, allowed)
     value = far_pairs(points @ root, lower, PROOF_BUDGET).bound
     weights = np.zeros(n_rows)

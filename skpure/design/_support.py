@@ -17,6 +17,11 @@ from skpure.design._pairs import far_pairs
 # A direction counts as spanned above the first size, and as absent below the second.
 CLEARLY_SPANNED = 1e-6
 CLEARLY_ABSENT = 1e-12
+# Weights under these shares of a typical one are dropped in turn, until one cut does
+# no harm. Each try costs a search for far pairs.
+_CUTOFFS = np.array([0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6])
+# Arms emptied at once. Memory grows with the square, and more saves factorisations.
+_BATCH = 1000
 
 
 def prune(
@@ -27,7 +32,7 @@ def prune(
     Return the new weights, and their `inverse_root` within the span of their support.
     """
     typical = weights @ weights
-    for cutoff in typical * np.array([0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-6]):
+    for cutoff in typical * _CUTOFFS:
         trial = np.where(weights < cutoff, 0, weights)
         if np.array_equal(trial, weights):
             break
@@ -74,7 +79,7 @@ def caratheodory(arms: FloatArray, weights: FloatArray) -> FloatArray:
     weights = weights * tie_breakers(len(weights))
     arms = arms @ inverse_root(arms, weights)
     while len(support := np.flatnonzero(weights)) > limit:
-        batch = support[: limit + 1000]
+        batch = support[: limit + _BATCH]
         weights[batch] = _move_to_basis(arms[batch], weights[batch], limit)
     return weights / weights.sum()
 

@@ -15,11 +15,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skpure._row_blocks import row_blocks
-from skpure._rows import canonical, distinct_rows, stored_width, take
+from skpure._rows import canonical, distinct_rows, squared_norms, stored_width, take
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_count, check_features, draw_entropy
 from skpure._warn import warn
-from skpure.embeddings._factors import Factors, Request
+from skpure.embeddings._factors import Factorisation, Request
 from skpure.embeddings._spectrum import cut_points, fix_basis
 from skpure.exceptions import TruncationWarning
 
@@ -34,7 +34,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     random_state: Seed
 
     @abstractmethod
-    def _factorise(self, X: Matrix, request: Request) -> Factors:
+    def _factorise(self, X: Matrix, request: Request) -> Factorisation:
         """Fit to checked `X`, and keep what `_coordinates` needs."""
 
     @abstractmethod
@@ -164,7 +164,7 @@ class Embedding(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         )
 
 
-def _nearest_cut(factors: Factors, n_wanted: int) -> int:
+def _nearest_cut(factors: Factorisation, n_wanted: int) -> int:
     """Return the first cut from `n_wanted` on that splits no tie, else the last."""
     cuts = cut_points(factors.singular_values)
     if factors.leftover is not None:
@@ -174,11 +174,10 @@ def _nearest_cut(factors: Factors, n_wanted: int) -> int:
     return int(cuts[cuts >= min(n_wanted, cuts[-1])][0])
 
 
-def _residual(factors: Factors, n_kept: int, *, has_spread: bool) -> float:
+def _residual(factors: Factorisation, n_kept: int, *, has_spread: bool) -> float:
     """Return the largest norm that a row loses if `n_kept` components stay."""
     features = factors.features
-    dropped = features[:, n_kept:]
-    squares = np.einsum("ij,ij->i", dropped, dropped)
+    squares = squared_norms(features[:, n_kept:])
     if factors.leftover is not None:
         squares += factors.leftover
     if has_spread and factors.rounding:
@@ -188,12 +187,12 @@ def _residual(factors: Factors, n_kept: int, *, has_spread: bool) -> float:
     return float(np.sqrt(squares.max()))
 
 
-def _truncate(factors: Factors, n_kept: int) -> Factors:
+def _truncate(factors: Factorisation, n_kept: int) -> Factorisation:
     """Keep `n_kept` components, or in place of none a column of zeros."""
     features, weights = factors.features, factors.weights
     if n_kept == 0:
         zeros = np.zeros((len(features), 1)), np.zeros(1), np.zeros((len(weights), 1))
-        return Factors(*zeros, rounding=factors.rounding)
+        return Factorisation(*zeros, rounding=factors.rounding)
     if features.flags.c_contiguous and 2 * n_kept > features.shape[1]:
         # Close the gaps in place: a copy would double the peak memory.
         packed = features.ravel()[: len(features) * n_kept].reshape(-1, n_kept)

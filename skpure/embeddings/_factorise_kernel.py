@@ -7,20 +7,33 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from skpure._row_blocks import row_blocks
+from skpure._rows import squared_norms
 from skpure._typing import FloatArray, IntArray
-from skpure.embeddings._factors import EPS, Factors, Request, rotate_to_principal_axes
+from skpure.embeddings._factors import (
+    EPS,
+    Factorisation,
+    Request,
+    rotate_to_principal_axes,
+)
 
 Gram: TypeAlias = Callable[[IntArray, IntArray], FloatArray]
 
 # The share of a kernel's size up to which a flaw in it passes for rounding error.
 # It is wide enough for a matrix computed in single precision.
 _FLAW_TOLERANCE = 1e-5
-_PIVOTS_A_PASS = 128
+# Rows considered in a pass over the pool: more make fewer passes, and worse choices.
+# Most are drawn in proportion to their residual, which serves the typical row. A few
+# are the worst rows, since a certificate pays for those.
+_PIVOTS_A_PASS, _WORST_A_PASS = 128, 16
+# A pivot under this share of the largest residual would magnify rounding errors.
+_LEAST_PIVOT = 0.01
+# Off the diagonal, a sample of rows is all that can be checked in linear time.
+_ROWS_CHECKED = 256
 
 
 def factorise_kernel(
     gram: Gram, diagonal: Callable[[], FloatArray], request: Request
-) -> Factors:
+) -> Factorisation:
     """Factorise the matrix of which ``gram(rows, columns)`` gives any block."""
     rank = request.low_rank(len(request.first))
     if rank is None:
@@ -28,7 +41,7 @@ def factorise_kernel(
     return _pivoted_cholesky(gram, _finite(diagonal()), rank, request.rng)
 
 
-def _eigendecompose(gram: Gram, request: Request) -> Factors:
+def _eigendecompose(gram: Gram, request: Request) -> Factorisation:
     first, size = request.first, len(request.first)
     matrix = np.empty((size, size))
     for rows in row_blocks(size, size):
@@ -46,7 +59,7 @@ def _eigendecompose(gram: Gram, request: Request) -> Factors:
     noise = max(10 * EPS * squares[-1], -2 * squares[0])
     kept = np.flatnonzero(squares > noise)[::-1]
     values, vectors = np.sqrt(squares[kept]), vectors[:, kept]
-    return Factors(
+    return Factorisation(
         features=(vectors * (values / roots))[request.inverse],
         singular_values=values,
         weights=vectors * (roots / values),
@@ -57,7 +70,7 @@ def _eigendecompose(gram: Gram, request: Request) -> Factors:
 
 def _pivoted_cholesky(
     gram: Gram, diagonal: FloatArray, rank: int, rng: np.random.Generator
-) -> Factors:
+) -> Factorisation:
     """Project every row on the span of at most `rank` of them.
 
     What a projection leaves of the diagonal is each row's squared residual.
@@ -83,18 +96,17 @@ def _pivoted_cholesky(
             block = _finite(gram(every_row[rows], new)) - known[rows] @ explained
             block = block @ whiten
             factor[rows, len(pivots) : len(pivots) + len(new)] = block
-            leftover[rows] -= np.einsum("ij,ij->i", block, block)
+            leftover[rows] -= squared_norms(block)
         pivots = np.append(pivots, new)
 
     features = factor[:, : len(pivots)]
-    # Off the diagonal, a sample is all that can be checked in linear time.
-    sample = rng.choice(n_rows, min(n_rows, 256), replace=False)
+    sample = rng.choice(n_rows, min(n_rows, _ROWS_CHECKED), replace=False)
     rest = _unexplained(gram, features, sample, scale)
     _check_semidefinite(np.linalg.eigvalsh(rest)[0], len(sample) * scale)
 
     triangle = features[pivots]
     values, rotation = rotate_to_principal_axes(features)
-    return Factors(
+    return Factorisation(
         features=features,
         singular_values=values,
         weights=solve_triangular(triangle, rotation, lower=True, trans="T"),
@@ -112,20 +124,16 @@ def _choose_pivots(
     rng: np.random.Generator,
 ) -> tuple[IntArray, FloatArray]:
     """Return badly explained rows that are far apart, and their Cholesky factor."""
-    # Most are drawn in proportion to their residual, which serves the typical row.
-    # A few are the worst rows, since a certificate pays for those. The jitter keeps
-    # rounding from deciding among equal residuals.
+    # The jitter keeps rounding from deciding among equal residuals.
     jitter = rng.uniform(1, 1.001, len(leftover))
     draws = leftover / rng.standard_exponential(len(leftover))
-    n_worst = _PIVOTS_A_PASS // 8
-    draws[_largest(leftover * jitter, n_worst)] = np.inf
+    draws[_largest(leftover * jitter, _WORST_A_PASS)] = np.inf
     pool = _largest(draws, _PIVOTS_A_PASS)
 
-    scale = (leftover[pool] + np.square(known[pool]).sum(axis=1)).max()
+    scale = (leftover[pool] + squared_norms(known[pool])).max()
     rest = _unexplained(gram, known, pool, scale)
     rest *= np.outer(jitter[pool], jitter[pool])
-    # A pivot far below the largest residual would magnify rounding errors.
-    floor = max(leftover.max() / 100, noise / 2)
+    floor = max(_LEAST_PIVOT * leftover.max(), noise / 2)
     triangle, order, n_chosen, _ = lapack.dpstrf(rest, tol=floor, lower=True)
     chosen = pool[order[:n_chosen] - 1]
     return chosen, np.tril(triangle[:n_chosen, :n_chosen]) / jitter[chosen, None]

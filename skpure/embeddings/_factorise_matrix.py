@@ -20,16 +20,19 @@ from skpure.embeddings._factors import (
     AUTO_EXACT_RANK,
     EPS,
     MAX_RANK,
-    Factors,
+    Factorisation,
     Request,
     rotate_to_principal_axes,
     triangular_factor,
 )
 
+# Each costs two passes over X, and brings the subspace nearer to the leading one.
 _POWER_ITERATIONS = 4
+# Columns under this share of the largest call for the slower, more careful SVD.
+_GRADED = 1e-5
 
 
-def factorise_matrix(X: Matrix, request: Request) -> Factors:
+def factorise_matrix(X: Matrix, request: Request) -> Factorisation:
     """Express the rows of `X` on its right singular vectors."""
     if not sparse.issparse(X):
         return _decompose(X, request)
@@ -62,12 +65,12 @@ def coordinates(X: Matrix, basis: Matrix) -> Matrix:
     return safe_sparse_dot(X, basis.T, dense_output=basis.shape[0] <= MAX_RANK)
 
 
-def _decompose(X: Matrix, request: Request) -> Factors:
+def _decompose(X: Matrix, request: Request) -> Factorisation:
     rank = request.low_rank(min(len(request.first), X.shape[1]), X.shape[1])
     return _exact(X, request) if rank is None else _low_rank(X, rank, request.rng)
 
 
-def _exact(X: Matrix, request: Request) -> Factors:
+def _exact(X: Matrix, request: Request) -> Factorisation:
     if len(request.first) <= X.shape[1]:
         roots = np.sqrt(np.bincount(request.inverse))[:, None]
         reduced = dense(take(X, request.first)) * roots
@@ -83,7 +86,7 @@ def _exact(X: Matrix, request: Request) -> Factors:
         scales = values[0]
     kept = values > _relative_rounding(X) * scales
     weights = np.ascontiguousarray(axes[:, kept])
-    return Factors(
+    return Factorisation(
         features=_multiply(X, weights),
         singular_values=values[kept],
         weights=weights,
@@ -99,7 +102,7 @@ def _column_norms(X: Matrix) -> FloatArray:
 
 def _is_graded(norms: FloatArray) -> bool:
     """Tell whether some columns are so small that others' rounding would blur them."""
-    return bool((norms[norms > 0] < 1e-5 * norms.max()).any())
+    return bool((norms[norms > 0] < _GRADED * norms.max()).any())
 
 
 def _graded_svd(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -113,7 +116,7 @@ def _graded_svd(matrix: FloatArray) -> tuple[FloatArray, FloatArray]:
     return values, axes[np.argsort(order)]
 
 
-def _low_rank(X: Matrix, rank: int, rng: np.random.Generator) -> Factors:
+def _low_rank(X: Matrix, rank: int, rng: np.random.Generator) -> Factorisation:
     axes = _leading_subspace(X, rank, rng)
     features = _multiply(X, axes)
     values, rotation = rotate_to_principal_axes(features)
@@ -134,7 +137,7 @@ def _low_rank(X: Matrix, rank: int, rng: np.random.Generator) -> Factors:
     is_complete = len(unsure) == np.count_nonzero(lengths) and np.all(
         np.sqrt(column_losses) <= 1e-9 * _column_norms(X)
     )
-    return Factors(
+    return Factorisation(
         features=features,
         singular_values=values[:kept],
         weights=weights,

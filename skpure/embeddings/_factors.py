@@ -14,6 +14,8 @@ EPS = float(np.finfo(np.float64).eps)
 AUTO_EXACT_RANK = 3_000
 AUTO_ENTRIES = 50_000_000
 AUTO_RANKS = (100, 512)
+# The last components of an approximation are its worst, so more are computed.
+_OVERSAMPLING = 1.25
 
 # What is refused, whatever was asked.
 MAX_RANK = 10_000
@@ -44,8 +46,7 @@ class Request:
         height = max(len(self.inverse), n_weights)
         rank = auto_rank(full_rank, height)
         if isinstance(self.n_components, int):
-            # The last components of an approximation are its worst.
-            rank = max(rank, self.n_components * 5 // 4)
+            rank = max(rank, int(self.n_components * _OVERSAMPLING))
         if self.n_components is None or full_rank <= rank + 1:
             self._check_size(height, full_rank)
             return None
@@ -68,7 +69,7 @@ class Request:
 
 
 @dataclass
-class Factors:
+class Factorisation:
     """Every row's features, in order of singular value.
 
     A row's features are `weights` applied to its kernel values against the rows

@@ -19,7 +19,7 @@ from skpure.embeddings._adapters import Kernel, on_dense_blocks, on_matrices
 from skpure.embeddings._base import Embedding
 from skpure.embeddings._factorise_kernel import check_symmetric, factorise_kernel
 from skpure.embeddings._factorise_matrix import coordinates, factorise_matrix
-from skpure.embeddings._factors import Factors, Request
+from skpure.embeddings._factors import Factorisation, Request
 
 _KERNELS: dict[str, Kernel] = {
     **kernel_metrics(),
@@ -114,7 +114,7 @@ class MercerEmbedding(Embedding):
     def _is(self, *names: str) -> bool:
         return isinstance(self.kernel, str) and self.kernel in names
 
-    def _factorise(self, X: Matrix, request: Request) -> Factors:
+    def _factorise(self, X: Matrix, request: Request) -> Factorisation:
         self._bind_kernel(X, request.first)
         if self._is("linear"):  # its Gram matrix would lose half the digits
             factors = factorise_matrix(X, request)

@@ -12,7 +12,7 @@ from skpure._typing import FloatArray, Matrix, Seed
 from skpure._validation import check_count, check_number, draw_entropy
 from skpure.embeddings._base import Embedding
 from skpure.embeddings._factorise_kernel import factorise_kernel
-from skpure.embeddings._factors import Factors, Request
+from skpure.embeddings._factors import Factorisation, Request
 
 if TYPE_CHECKING:
     from skpure.embeddings._torch._model import Recipe, RewardModel
@@ -203,7 +203,7 @@ class NTKEmbedding(Embedding):
         self.loss_curve_ = model.losses
         return super()._embed(X)
 
-    def _factorise(self, X: Matrix, request: Request) -> Factors:
+    def _factorise(self, X: Matrix, request: Request) -> Factorisation:
         kernel = self._model.kernel(X)
         factors = factorise_kernel(kernel.block, kernel.diagonal, request)
         self._landmarks = X[factors.landmarks]

@@ -3,7 +3,7 @@
 from skpure._typing import Matrix, Seed
 from skpure.embeddings._base import Embedding
 from skpure.embeddings._factorise_matrix import coordinates, factorise_matrix
-from skpure.embeddings._factors import Factors, Request
+from skpure.embeddings._factors import Factorisation, Request
 
 
 class SVDEmbedding(Embedding):
@@ -57,7 +57,7 @@ class SVDEmbedding(Embedding):
         self.n_components = n_components
         self.random_state = random_state
 
-    def _factorise(self, X: Matrix, request: Request) -> Factors:
+    def _factorise(self, X: Matrix, request: Request) -> Factorisation:
         factors = factorise_matrix(X, request)
         self._basis = factors.basis
         return factors

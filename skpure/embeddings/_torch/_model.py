@@ -17,6 +17,10 @@ from skpure.embeddings._torch._tangent import TangentKernel
 from skpure.embeddings._torch._training import resolve_optimizer, train
 
 MAX_TRAINING_ENTRIES = 200_000_000
+# What "auto" means. Adam's usual rate suits any network, and the default network
+# bears a faster one. Plain gradient descent needs more steps than Adam.
+_LR, _DEFAULT_NETWORK_LR = 0.001, 0.003
+_STEPS, _GRADIENT_DESCENT_STEPS = 400, 2000
 
 Weights = dict[str, np.ndarray]
 
@@ -173,7 +177,8 @@ class RewardModel:
             curvature = recipe.width * shares @ self.kernel(X).diagonal() + penalty
             lr = 1 / float(curvature or 1)
         else:
-            lr = 0.003 if recipe.module is None and recipe.init == "default" else 0.001
+            is_default = recipe.module is None and recipe.init == "default"
+            lr = _DEFAULT_NETWORK_LR if is_default else _LR
         if recipe.max_epochs != "auto":
             return lr, int(recipe.max_epochs)
-        return lr, 2000 if is_gradient_descent else 400
+        return lr, _GRADIENT_DESCENT_STEPS if is_gradient_descent else _STEPS

@@ -5,14 +5,9 @@ the loop of line 2 is the run's. The manual lists each departure from the paper.
 """
 
 import math
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from skpure._inference.tally import Tally
 from skpure._methods.clauses import equal_rows_clauses, twins
@@ -27,8 +22,8 @@ from skpure._run.facts import Facts
 from skpure._run.records import Claim, Deferred, NoClaim, Plan
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.design._solver import solve_design
-from skpure.embeddings._ntk import NTKEmbedding
-from skpure.exceptions import TruncationWarning
+from skpure.embeddings._network_records import NetworkFit, NetworkStart
+from skpure.embeddings._ntk import NTKEmbedding, Retrainer
 
 # A round drops arms within an eighth of its tolerance, so a first tolerance above
 # this multiple of ε would save pulls, and drop the best arm by chance.
@@ -39,7 +34,7 @@ _COARSEST_TOLERANCE = 4
 class NeuralState(EliminationState):
     """Adds each round's trained network, and the prediction that an arm had to beat."""
 
-    fits: list[dict[str, Any]] = field(default_factory=list)
+    fits: list[NetworkFit] = field(default_factory=list)
     bars: list[float] = field(default_factory=list)
 
 
@@ -53,7 +48,7 @@ class NeuralMethod(Elimination[NeuralState]):
     allocation: float | None
     X: Deferred[Matrix]
     point_of: IntArray
-    network: Deferred[dict[str, Any]]  # at its initial weights
+    network: Deferred[NetworkStart]
     template: NTKEmbedding | None  # how to build and train it
 
     def plan_round(self, state: NeuralState, facts: Facts, this: Round) -> Plan:
@@ -77,11 +72,8 @@ class NeuralMethod(Elimination[NeuralState]):
     def eliminate(
         self, state: NeuralState, facts: Facts, plan: EliminationPlan, tally: Tally
     ) -> NeuralState:
-        survivors, regret, epsilon = (
-            plan.survivors,
-            plan.tolerance,
-            facts.setting.epsilon,
-        )
+        survivors, regret = plan.survivors, plan.tolerance
+        epsilon = facts.setting.epsilon
         # Line 8: train from the initial weights, on this round's rewards.
         fit, predicted = self._retrain(tally, plan.noise, facts.setting.delta)
         # Line 9: drop each arm that another leads by 2⁻ᵏ / 8 + 3 ε / 8.
@@ -103,9 +95,8 @@ class NeuralMethod(Elimination[NeuralState]):
 
     def gradient_features(self, state: NeuralState) -> tuple[NTKEmbedding, FloatArray]:
         """The embedding with the latest round's network, and the arms under it."""
-        embedding = self._embedding(state.fits[-1] if state.fits else None)
-        with _truncating_quietly():
-            return embedding, embedding._embed_with(embedding._model, self.X.value)
+        fit = state.fits[-1] if state.fits else None
+        return self._retrainer.embed(fit, self.X.value)
 
     def begin(self, facts: Facts, earlier: NeuralState | None = None) -> NeuralState:
         state = super().begin(facts)
@@ -150,41 +141,28 @@ class NeuralMethod(Elimination[NeuralState]):
         means, left = np.full(rows.shape[0], np.nan), np.arange(rows.shape[0])
         for fit, bar in zip(state.fits, state.bars, strict=True):
             if left.size:
-                means[left] = self._embedding(fit)._model.predict(rows[left])
+                means[left] = self._retrainer.predict(fit, rows[left])
                 left = left[means[left] > bar]
         return means
 
     def _retrain(
         self, tally: Tally, noise: float, delta: float
-    ) -> tuple[dict[str, Any], FloatArray]:
+    ) -> tuple[NetworkFit, FloatArray]:
         """Train on one round's rewards; return the fit and each arm's estimate."""
-        X, embedding = self.X.value, self._embedding(None)
-        with _truncating_quietly():
-            embedding.fit_rewards(X[tally.arms], tally.means, tally.counts)
-        predicted = embedding.predict_rewards(X)
+        X = self.X.value
+        fit = self._retrainer.train(X[tally.arms], tally.means, tally.counts)
+        predicted = self._retrainer.predict(fit, X)
         # A network can smooth a narrow peak away. It may not overrule the pulls.
         L = math.log(2 * len(tally.arms) / delta)
         widths = noise * np.sqrt(2 * L / tally.counts)
         predicted[tally.arms] = predicted[tally.arms].clip(
             tally.means - widths, tally.means + widths
         )
-        return embedding._model.export_fit(), predicted
+        return fit, predicted
 
-    def _embedding(self, fit: dict[str, Any] | None) -> NTKEmbedding:
-        """The run's network, with the weights of `fit` or else the initial ones."""
-        start = self.network.value
-        embedding = NTKEmbedding() if self.template is None else clone(self.template)
-        return embedding.set_params(random_state=start["seed"])._restore_model(
-            start, fit
-        )
+    @property
+    def _retrainer(self) -> Retrainer:
+        return Retrainer(self.template, self.network.value)
 
     def _are_alike(self, arms: IntArray) -> bool:
         return not np.ptp(self.point_of[arms])
-
-
-@contextmanager
-def _truncating_quietly() -> Iterator[None]:
-    """The warning is about certificates, and this method gives none."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TruncationWarning)
-        yield

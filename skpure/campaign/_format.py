@@ -31,6 +31,8 @@ from skpure._methods.rage import RageMethod
 from skpure._run.records import Notes, Outcome, Plan, Setting, State
 from skpure._typing import FloatArray
 from skpure.campaign._schema import Choice, Key, Later, Record
+from skpure.embeddings._network_inputs import InputMap
+from skpure.embeddings._network_records import NetworkFit, NetworkStart
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,16 @@ _ELIMINATION_STATE = _STATE.extended(
     misfit=_MISFIT,
 )
 _LINEAR_STATE = _ELIMINATION_STATE.extended(LinearState, "coef intercept")
-_NEURAL_STATE = _ELIMINATION_STATE.extended(NeuralState, "fits bars")
+_FIT = Record(NetworkFit, "weights reward_mean reward_scale losses")
+_NEURAL_STATE = _ELIMINATION_STATE.extended(
+    NeuralState,
+    "bars",
+    fits=Key(
+        "fits",
+        read=lambda fits: [_FIT.load(fit) for fit in fits],
+        write=lambda fits: [_FIT.dump(fit) for fit in fits],
+    ),
+)
 _MODEL_STATE = _STATE.extended(ModelState, "sds p_good model_arm model_regret")
 _CERTIFIED_STATE = _MODEL_STATE.extended(
     CertifiedState,
@@ -130,12 +141,16 @@ _ADAPTIVE = _RAGE.extended(
     objection="violation",
 )
 _FIXED = _ADAPTIVE.extended(FixedMethod, n_components="forced")
+_INPUT_MAP = Record(InputMap, "shift scale constants logs")
+_NETWORK = Record(
+    NetworkStart, "seed weights", inputs=Key("inputs", _INPUT_MAP.load, _INPUT_MAP.dump)
+)
 _NEURAL = Record(
     NeuralMethod,
     "zeta allocation point_of",
     initial_tolerance="tolerance",
     X=_X,
-    network=Later(Key("network")),
+    network=Later(Key("network", _NETWORK.load, _NETWORK.dump)),
 )
 _BAYESIAN = Record(BayesianMethod, Z=_Z)
 _PROOFS = {

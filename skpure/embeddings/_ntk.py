@@ -1,21 +1,25 @@
 """The embedding whose features are a neural network's gradients."""
 
 import copy
-from dataclasses import fields, replace
+import warnings
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from skpure._typing import FloatArray, Matrix, Seed
+from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_count, check_number, draw_entropy
 from skpure.embeddings._base import Embedding
 from skpure.embeddings._factorise_kernel import factorise_kernel
 from skpure.embeddings._factors import Factorisation, Request
+from skpure.embeddings._network_records import NetworkFit, NetworkStart
+from skpure.exceptions import TruncationWarning
 
 if TYPE_CHECKING:
-    from skpure.embeddings._torch._model import Recipe, RewardModel
+    from skpure.embeddings._torch._model import Recipe, RewardNetwork
 
 MAX_WEIGHTS = 100_000_000
 
@@ -194,13 +198,13 @@ class NTKEmbedding(Embedding):
     def _embed(self, X: Matrix) -> FloatArray:
         return self._embed_with(self._untrained_model(X), X)
 
-    def _embed_with(self, model: "RewardModel", X: Matrix) -> FloatArray:
+    def _embed_with(self, model: "RewardNetwork", X: Matrix) -> FloatArray:
         """Adopt `model`, and fit the components to its gradients on checked `X`."""
         # If this is interrupted, the old components must not pass for the new model's.
         self.__dict__.pop("singular_values_", None)
         self._model = model
-        self.weights_, self.initial_weights_ = model.weights, model.initial_weights
-        self.loss_curve_ = model.losses
+        self.weights_, self.initial_weights_ = model.fit.weights, model.start.weights
+        self.loss_curve_ = model.fit.losses
         return super()._embed(X)
 
     def _factorise(self, X: Matrix, request: Request) -> Factorisation:
@@ -220,19 +224,11 @@ class NTKEmbedding(Embedding):
         rows, columns = np.arange(X.shape[0]), np.arange(self._landmarks.shape[0])
         return self._model.kernel(self._landmarks).against(X, rows, columns)
 
-    def _untrained_model(self, X: Matrix) -> "RewardModel":
-        from skpure.embeddings._torch._model import RewardModel
+    def _untrained_model(self, X: Matrix) -> "RewardNetwork":
+        from skpure.embeddings._torch._model import RewardNetwork
 
         seed = draw_entropy(self.random_state) % 2**63
-        return RewardModel.untrained(self._recipe(), X, seed)
-
-    def _restore_model(self, start: dict[str, Any], fit: dict[str, Any] | None) -> Self:
-        """Take up an exported model, without embedding anything yet."""
-        from skpure.embeddings._torch._model import RewardModel
-
-        self.n_features_in_ = len(start["inputs"]["shift"])
-        self._model = RewardModel.restore(self._recipe(), start, fit)
-        return self
+        return RewardNetwork.untrained(self._recipe(), X, seed)
 
     def _recipe(self) -> "Recipe":
         from skpure.embeddings._torch._model import Recipe
@@ -266,6 +262,52 @@ class NTKEmbedding(Embedding):
                 f"make {n_weights:,} weights, and the limit is {MAX_WEIGHTS:,}. Use a "
                 "smaller width, or reduce the features, for example with TruncatedSVD."
             )
+
+
+def start_network(embedding: NTKEmbedding, X: Matrix) -> tuple[Matrix, NetworkStart]:
+    """Return a checked copy of `X`, and the untrained network for it."""
+    X = embedding._check_input(X, reset=True).copy()
+    return X, embedding._untrained_model(X).start
+
+
+@dataclass(frozen=True)
+class Retrainer:
+    """Trains one network again and again from its `start`, as `template` says."""
+
+    template: NTKEmbedding | None
+    start: NetworkStart
+
+    def train(self, X: Matrix, means: FloatArray, counts: IntArray) -> NetworkFit:
+        """Fit the mean rewards of the pulled arms `X`."""
+        with _truncating_quietly():
+            return self._restore(None).fit_rewards(X, means, counts)._model.fit
+
+    def predict(self, fit: NetworkFit, X: Matrix) -> FloatArray:
+        """Return the predicted mean reward of each row."""
+        return self._restore(fit)._model.predict(X)
+
+    def embed(
+        self, fit: NetworkFit | None, X: Matrix
+    ) -> tuple[NTKEmbedding, FloatArray]:
+        """Return an embedding by the gradients at `fit` or at the start, and of `X`."""
+        embedding = self._restore(fit)
+        with _truncating_quietly():
+            return embedding, embedding._embed_with(embedding._model, X)
+
+    def _restore(self, fit: NetworkFit | None) -> NTKEmbedding:
+        from skpure.embeddings._torch._model import RewardNetwork
+
+        embedding = NTKEmbedding() if self.template is None else clone(self.template)
+        embedding.random_state = self.start.seed
+        embedding.n_features_in_ = len(self.start.inputs.shift)
+        fit = fit or NetworkFit(self.start.weights)
+        embedding._model = RewardNetwork(embedding._recipe(), self.start, fit)
+        return embedding
+
+
+def _truncating_quietly() -> warnings.catch_warnings:
+    """The warning is about certificates, and a retrained network carries none."""
+    return warnings.catch_warnings(action="ignore", category=TruncationWarning)
 
 
 def _check_averages(

@@ -10,7 +10,7 @@ from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
-from skpure.embeddings._ntk import NTKEmbedding
+from skpure.embeddings._ntk import NTKEmbedding, start_network
 from skpure.identifiers._base import Eliminating
 from skpure.identifiers._docs import document_common
 from skpure.identifiers._parameters import check_schedule
@@ -117,7 +117,7 @@ class NeuralElimination(Eliminating):
         embedding = NTKEmbedding() if self.embedding is None else clone(self.embedding)
         if embedding.random_state is None:
             embedding.random_state = setting.seed()
-        X = embedding._check_input(X, reset=True).copy()
+        X, start = start_network(embedding, X)
         if X.shape[0] > MAX_ARMS and embedding.n_components in ("auto", None):
             raise ValueError(
                 f"X has {X.shape[0]:,} arms. Past {MAX_ARMS:,}, each round's design "
@@ -128,7 +128,7 @@ class NeuralElimination(Eliminating):
             allocation=allocation,
             X=Deferred.of(X),
             point_of=distinct_rows(X)[1],
-            network=Deferred.of(embedding._untrained_model(X).export_start()),
+            network=Deferred.of(start),
             template=self.embedding,
             **schedule,
         )

@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import OneHotEncoder
 
 from skpure import MercerEmbedding, SVDEmbedding
-from skpure.embeddings import _factorise_matrix, _factors, _rows
+from skpure.embeddings import _factorise_matrix, _factors
 from skpure.exceptions import TruncationWarning
 
 containers = pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
@@ -30,7 +30,7 @@ def small_limits():
         patch.setattr(_factors, "AUTO_EXACT_RANK", 10)
         patch.setattr(_factors, "AUTO_RANKS", (40, 40))
         patch.setattr("skpure._row_blocks.BLOCK_ENTRIES", 4_000)
-        patch.setattr(_rows, "BLOCK_ENTRIES", 4_000)
+        patch.setattr("skpure._rows.BLOCK_ENTRIES", 4_000)
         yield
 
 

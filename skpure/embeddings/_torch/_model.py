@@ -1,7 +1,7 @@
-"""A network that predicts rewards, held as arrays so that it loads on any machine."""
+"""Build, train and evaluate a network that predicts rewards."""
 
 import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import nn
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, Matrix
 from skpure.embeddings._network_inputs import InputMap
+from skpure.embeddings._network_records import NetworkFit, NetworkStart
 from skpure.embeddings._torch import _networks
 from skpure.embeddings._torch._runtime import resolve_device, seeded
 from skpure.embeddings._torch._tangent import TangentKernel
@@ -21,8 +22,6 @@ MAX_TRAINING_ENTRIES = 200_000_000
 # bears a faster one. Plain gradient descent needs more steps than Adam.
 _LR, _DEFAULT_NETWORK_LR = 0.001, 0.003
 _STEPS, _GRADIENT_DESCENT_STEPS = 400, 2000
-
-Weights = dict[str, np.ndarray]
 
 
 @dataclass
@@ -67,52 +66,29 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class RewardModel:
-    """Predicts ``reward_mean + reward_scale * network(to_inputs(x))``."""
+class RewardNetwork:
+    """Predicts ``fit.reward_mean + fit.reward_scale * network(to_inputs(x))``."""
 
     recipe: Recipe
-    to_inputs: InputMap
-    seed: int
-    initial_weights: Weights
-    weights: Weights
-    reward_mean: float = 0.0
-    reward_scale: float = 1.0
-    losses: FloatArray = field(default_factory=lambda: np.empty(0))
+    start: NetworkStart
+    fit: NetworkFit
 
     @classmethod
     def untrained(cls, recipe: Recipe, X: Matrix, seed: int) -> Self:
         """Fit the scale of the inputs to `X`, and draw the initial weights."""
         resolve_device(recipe.device)
-        to_inputs = recipe.fit_inputs(X)
-        weights = _networks.get_weights(recipe.build(to_inputs(X[:2]), seed))
-        return cls(recipe, to_inputs, seed, weights, weights)
+        inputs = recipe.fit_inputs(X)
+        weights = _networks.get_weights(recipe.build(inputs(X[:2]), seed))
+        return cls(recipe, NetworkStart(inputs, seed, weights), NetworkFit(weights))
 
-    def export_start(self) -> dict[str, Any]:
-        """Return what training never changes, as arrays and JSON values."""
-        return {
-            "inputs": dict(vars(self.to_inputs)),
-            "seed": self.seed,
-            "weights": self.initial_weights,
-        }
-
-    def export_fit(self) -> dict[str, Any]:
-        """Return what training has found, likewise."""
-        names = "weights", "reward_mean", "reward_scale", "losses"
-        return {name: getattr(self, name) for name in names}
-
-    @classmethod
-    def restore(
-        cls, recipe: Recipe, start: dict[str, Any], fit: dict[str, Any] | None
-    ) -> Self:
-        """Undo the two exports. With no `fit`, the network is untrained."""
-        to_inputs, weights = InputMap(**start["inputs"]), start["weights"]
-        fit = fit or {"weights": weights}
-        return cls(recipe, to_inputs, start["seed"], weights, **fit)
+    def to_inputs(self, X: Matrix) -> FloatArray:
+        """Return rows as the network takes them."""
+        return self.start.inputs(X)
 
     def network(self, X: Matrix) -> nn.Module:
         """Return the network for rows like those of `X`, on its device."""
-        network = self.recipe.build(self.to_inputs(X[:2]), self.seed)
-        _networks.set_weights(network, self.weights)
+        network = self.recipe.build(self.to_inputs(X[:2]), self.start.seed)
+        _networks.set_weights(network, self.fit.weights)
         return network.to(resolve_device(self.recipe.device, strict=False))
 
     def kernel(self, X: Matrix) -> TangentKernel:
@@ -126,7 +102,7 @@ class RewardModel:
             _networks.predict(network, self.to_inputs(X[rows]))
             for rows in row_blocks(X.shape[0], X.shape[1] + self.recipe.width)
         ]
-        return self.reward_mean + self.reward_scale * np.concatenate(outputs)
+        return self.fit.reward_mean + self.fit.reward_scale * np.concatenate(outputs)
 
     def trained(self, X: Matrix, means: FloatArray, counts: FloatArray) -> Self:
         """Run Algorithm 5 from the initial weights, on the pulled arms `X`."""
@@ -139,18 +115,12 @@ class RewardModel:
         shares = counts / counts.sum()
         mean = float(means[0] + shares @ (means - means[0]))  # exact if all are equal
         scale = float(np.sqrt(shares @ (means - mean) ** 2))
-        start = replace(
-            self,
-            weights=self.initial_weights,
-            reward_mean=mean,
-            reward_scale=scale,
-            losses=np.empty(0),
-        )
+        initial = replace(self, fit=NetworkFit(self.start.weights, mean, scale))
         if scale == 0:
-            return start
-        network = start.network(X)
+            return initial
+        network = initial.network(X)
         penalty = self.recipe.width * self.recipe.alpha / counts.sum()
-        lr, max_epochs = start._schedule(X, shares, penalty)
+        lr, max_epochs = initial._schedule(X, shares, penalty)
         losses = train(
             network,
             self.to_inputs(X),
@@ -160,9 +130,10 @@ class RewardModel:
             optimizer=self.recipe.optimizer,
             lr=lr,
             max_epochs=max_epochs,
-            seed=self.seed + 1,
+            seed=self.start.seed + 1,
         )
-        return replace(start, weights=_networks.get_weights(network), losses=losses)
+        weights = _networks.get_weights(network)
+        return replace(self, fit=NetworkFit(weights, mean, scale, losses))
 
     def _schedule(
         self, X: Matrix, shares: FloatArray, penalty: float

@@ -23,7 +23,6 @@ def sure_of(means, counts, sd=1e-3):
         tally=Sample(arms, 1.0 * heads, arms).tally(),
         difference_sds=lambda arm: np.full(len(means), sd),
         p_best=1.0 * (np.arange(len(means)) == means.argmax()),
-        best_mean=means.max(),
         counts=counts,
     )
 

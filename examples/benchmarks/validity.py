@@ -86,7 +86,6 @@ class MisledMethod(CertifiedMethod):
             tally=sample.tally(),
             difference_sds=lambda arm: zeros + 0.01,
             p_best=zeros,
-            best_mean=self.beliefs.max(),
             counts=np.bincount(sample.arms, minlength=len(zeros)) + 1000,
         )
 

@@ -34,20 +34,19 @@ class BoundedBettor(BoundedGame):
         """The nearest inverse of `bets`."""
         return stakes_of_shares(bets * (self.high - lowest))
 
-    def dispersions(self, tally: Tally, sds: FloatArray) -> FloatArray:
+    def dispersions(self, tally: Tally, n_arms: int) -> FloatArray:
         """Each arm's variance as a share of the most that its mean allows.
 
-        It is 1 for rewards that are always at an end of the range. `sds`, the
-        uncertainty of every arm's mean, makes a new reward harder to predict.
+        It is 1 for rewards that are always at an end of the range.
         """
         width = self.high - self.low
         m = np.clip((tally.means - self.low) / width, 0, 1)
-        seen, most = np.zeros((2, len(sds)))
+        seen, most = np.zeros((2, n_arms))
         seen[tally.arms] = tally.scatter / width**2
         most[tally.arms] = (tally.counts > 1) * tally.counts * m * (1 - m)
         pooled = (seen.sum() + 0.5) / (most.sum() + 0.5)  # 1 before any repeat
         own = (seen + _POOL_WEIGHT * pooled) / (most + _POOL_WEIGHT)
-        return np.clip(own + 4 * (sds / width) ** 2, 1e-9, 1)
+        return np.clip(own, 1e-9, 1)
 
     def variances(self, means: FloatArray, dispersions: FloatArray) -> FloatArray:
         """The variance that a bet pays for: that of the rewards themselves."""
@@ -87,9 +86,9 @@ class SubGaussianBettor(SubGaussianGame):
         """The nearest inverse of `bets`."""
         return _nearest_rung(np.log(np.maximum(bets * self.noise, 1e-300)))
 
-    def dispersions(self, tally: Tally, sds: FloatArray) -> FloatArray:
+    def dispersions(self, tally: Tally, n_arms: int) -> FloatArray:
         """Each arm's variance as a share of the stated one."""
-        return np.ones(len(sds))
+        return np.ones(n_arms)
 
     def variances(self, means: FloatArray, dispersions: FloatArray) -> FloatArray:
         """The variance that a bet pays for."""

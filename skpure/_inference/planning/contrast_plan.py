@@ -28,9 +28,9 @@ _PULLS_PER_DIMENSION = 3
 _N_CONTENDERS = 5
 # A new candidate must be predicted to cost under this share of the present one.
 _LOYALTY = 0.8
-# Margins are taken to be at least these multiples of ε, when planning and betting.
-# Lower ones waste pulls on near ties, and higher ones bet too much on them.
-_LEAST_PLANNED, _LEAST_BET = 0.7, 0.5
+# Margins are taken to be at least this multiple of ε. A lower one wastes pulls on near
+# ties, and a higher one bets too much on them.
+_LEAST_MARGIN = 0.6
 # Posterior standard deviations by which a margin is lowered, when planning.
 _DOUBT = 0.25
 # Log-evidence planned beyond the threshold: a spare round, or spare pulls.
@@ -44,8 +44,6 @@ _NORM_ORDER = 3
 # most pulled so far, the least need that it heeds as a share of the largest, and steps.
 _MAX_FIELD, _N_MOST_PULLED, _LEAST_HEEDED = 500, 50, 1 / 20
 _DESIGN_STEPS, _DESIGN_WORK, _DESIGN_TOLERANCE = (3, 16), 3e8, 0.002
-# The power of a multiplicative step: quicker, or steadier.
-_STEP_POWER = 0.9
 
 
 class Estimators(NamedTuple):
@@ -97,7 +95,7 @@ def _margins(
     """By how much each arm should fall short of leading by ε, and the sd of that."""
     sds = forecast.difference_sds(candidate)
     margins = forecast.means[candidate] - forecast.means + goal.epsilon
-    least = np.maximum(_LEAST_PLANNED * goal.epsilon, sds / 3)
+    least = np.maximum(_LEAST_MARGIN * goal.epsilon, sds / 3)
     return np.maximum(margins - _DOUBT * sds, least), sds
 
 
@@ -110,7 +108,7 @@ def _efforts(evidence: Evidence, forecast: Forecast, goal: Goal) -> FloatArray:
 def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidence:
     """Of the leading arms, back the one that should be the cheapest to certify."""
     means = np.where(goal.allowed, forecast.means, -np.inf)
-    close = means >= means.max() - _LEAST_PLANNED * goal.epsilon
+    close = means >= means.max() - _LEAST_MARGIN * goal.epsilon
     leaders = np.argsort(-means, kind="stable")[: min(_N_CONTENDERS, close.sum())]
     options = [goal.clear(evidence.backing(int(arm))) for arm in leaders]
     costs = [np.linalg.norm(_efforts(e, forecast, goal), _NORM_ORDER) for e in options]
@@ -149,7 +147,7 @@ def _design(
         urgency = urgency / 2 + (needs / need) ** _NORM_ORDER
         weights = contrasts.weights(targets, ridges) / errors[:, None]
         slopes = urgency @ (weights / design) ** 2
-        design = design * (slopes / (slopes.max() or 1) + 1e-12) ** _STEP_POWER
+        design = design * (slopes / (slopes.max() or 1) + 1e-12)
     return min(tried, key=lambda step: step[0])[1:]
 
 
@@ -206,7 +204,7 @@ def _bets(
     margins = cautious_gaps(
         forecast.means[a] - forecast.means[rivals] + epsilon,
         forecast.difference_sds(a)[rivals],
-        _LEAST_BET * epsilon,
+        _LEAST_MARGIN * epsilon,
     )
     contrasts = Contrasts(model, a, arms, 1.0 * counts[arms])
     ridges, errors, bias_costs = _estimators(contrasts, forecast, rivals, margins)

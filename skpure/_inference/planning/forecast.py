@@ -21,7 +21,6 @@ class Forecast(NamedTuple):
     tally: Tally
     difference_sds: Callable[[int], FloatArray]
     p_best: FloatArray
-    best_mean: float
     counts: IntArray
 
     @classmethod
@@ -37,6 +36,5 @@ class Forecast(NamedTuple):
             sample.tally(),
             posterior.difference_sd,
             np.bincount(winners, minlength=n_arms) / len(winners),
-            float(draws.max(axis=1).mean()),
             np.bincount(sample.arms, minlength=n_arms),
         )

@@ -27,28 +27,24 @@ from skpure._typing import FloatArray, IntArray
 _PACE = 0.23
 # An arm's count grows by at most this share in a round, as its mean may prove lower.
 _MAX_GROWTH = 0.7
-# The extra pulls for arms that may yet be best, before and after a candidate is
-# backed: a better candidate, or a quicker proof of this one.
-_SEARCH_SHARE_BEFORE, _SEARCH_SHARE_AFTER = 0.2, 0.4
+# Extra pulls for arms that may yet be best: a better candidate, or a quicker proof.
+_SEARCH_SHARE = 0.3
 # Back a candidate when the rivals' pulls to go fall to this share of those made.
 # Sooner risks its pulls on the wrong arm; later spends the rivals' on too low a level.
 _COMMIT = 0.25
 # A new candidate must cost under this share of the present one, or lead by ε times it.
 _LOYALTY = 0.75
-# Posterior standard deviations by which to lower a mean: in choosing the leader, in
-# planning for the candidate, and for a rival, whose missing pulls can be made good.
-_LEADER_DOUBT, _CANDIDATE_DOUBT, _RIVAL_DOUBT = 0.7, 0.3, 0.3
-# How far towards the expected best mean the leader is hoped to rise, before a backing.
-_HOPE = 0.3
-# Gaps are taken to be at least these multiples of ε, when planning and betting. Lower
-# ones waste pulls on near ties, and higher ones bet too much on them.
-_LEAST_PLANNED, _LEAST_BET = 0.6, 0.4
+# Posterior standard deviations by which to lower a mean, in choosing the leader and
+# in planning for the candidate. Less is quicker, unless the mean was a lucky one.
+_LEADER_DOUBT, _CANDIDATE_DOUBT = 0.7, 0.3
+# Gaps are taken to be at least this multiple of ε. A lower one wastes pulls on near
+# ties, and a higher one bets too much on them.
+_LEAST_GAP = 0.5
 # A bet is at most that which should win this multiple of its deficit, for a rival and
 # for the candidate. More would be no use if it won, and would cost if it lost.
 _RIVAL_COVER, _CANDIDATE_COVER = 1.5, 0.65
-# The candidate counts on this share of a rival's predicted evidence, and always bets
-# for this share of the deficit, in case the prediction fails.
-_RELIANCE, _LEAST_SHARE_OF_DEFICIT = 0.9, 1 / 12
+# The candidate bets for at least this share of a deficit, should the rival fall short.
+_LEAST_SHARE_OF_DEFICIT = 1 / 12
 # The narrowest cell, as a share of ε, and bounds on their number: pulls against time.
 _FINEST_CELL = 0.3
 _MIN_CELLS, _MAX_CELLS, _MAX_ARMS_TIMES_CELLS = 12, 32, 1_000_000
@@ -91,7 +87,7 @@ def plan_levels(
         ),
     )
     bettor = bettor_for(game)
-    dispersions = bettor.dispersions(forecast.tally, sds)
+    dispersions = bettor.dispersions(forecast.tally, len(sds))
     planner = _Planner(bettor, finer, forecast._replace(means=means), dispersions, goal)
     evidence = regrid(evidence, edges, finer)
     known, n_arms = int(forecast.counts.sum()), int(goal.allowed.sum())
@@ -109,7 +105,7 @@ def plan_levels(
             return Proposal(counts, NO_CANDIDATE, bets, to_go)
 
     evidence = planner.backing_best(evidence, leader)
-    needs = planner.needs(evidence, _CANDIDATE_DOUBT)
+    needs = planner.needs(evidence)
     weights = planner.shares(evidence, needs)
     size = sizes.size(max(min(weights.sum(), _PACE * known), sizes.least(needs.total)))
     counts = round_at_random(weights, size, rng)
@@ -129,8 +125,7 @@ class _Planner:
         """Each rival's pulls to clear, unaided, each level from ε over the leader."""
         means, sds = self.forecast.means, self.forecast.sds
         epsilon, threshold, allowed = self.goal
-        hope = _HOPE * max(self.forecast.best_mean - means[leader], 0)
-        lowest = means[leader] + hope + max(epsilon, sds[leader] / 2)
+        lowest = means[leader] + max(epsilon, sds[leader] / 2)
         levels = cell_ends(self.edges)[0]
         first = min(int(np.searchsorted(levels, lowest)), len(levels) - 1)
         deficits = np.maximum(threshold - evidence.kept[0, :, first:], 0)
@@ -150,7 +145,7 @@ class _Planner:
         weights = alone[:, level].copy()
         weights[leader] = max(weights.max(), 1e-9)
         weights = self._capped(_PACE * known * weights / weights.sum())
-        return weights + _SEARCH_SHARE_BEFORE * weights.sum() * self.forecast.p_best
+        return weights + _SEARCH_SHARE * weights.sum() * self.forecast.p_best
 
     def backing_best(self, evidence: Evidence, leader: int) -> Evidence:
         """Change to the leader only if it is far better, or far cheaper to certify."""
@@ -160,10 +155,10 @@ class _Planner:
             return changed
         if means[leader] - means[incumbent] > _LOYALTY * self.goal.epsilon:
             return changed
-        new, old = (self.needs(e, doubt=1).total for e in (changed, evidence))
+        new, old = (self.needs(e).total for e in (changed, evidence))
         return changed if new < _LOYALTY * old else evidence
 
-    def needs(self, evidence: Evidence, doubt: float) -> Needs:
+    def needs(self, evidence: Evidence) -> Needs:
         """The fewest pulls that would clear every cell, at the predicted rates."""
         means, sds, epsilon = self.forecast.means, self.forecast.sds, self.goal.epsilon
         a, rivals = evidence.candidate, np.flatnonzero(evidence.standing)
@@ -175,13 +170,11 @@ class _Planner:
         open_edges = np.isfinite(self.edges) & (deficits > 0).any(axis=1)
         deficits, levels = deficits[open_edges], self.edges[open_edges, None]
 
-        own = means[a] - doubt * sds[a]
+        own = means[a] - _CANDIDATE_DOUBT * sds[a]
         mirror = self.bettor.mirrored()
         rate = mirror.kelly(epsilon - levels, -own, self.dispersions[a])[1]
-        theirs = np.minimum(
-            means[rivals] - _RIVAL_DOUBT * sds[rivals],
-            own + epsilon - np.maximum(_LEAST_PLANNED * epsilon, sds[rivals] / 3),
-        )
+        least = np.maximum(_LEAST_GAP * epsilon, sds[rivals] / 3)
+        theirs = np.minimum(means[rivals], own + epsilon - least)
         pulls_per_nat = self._pulls_per_nat(levels, theirs, self.dispersions[rivals])
 
         def counts(n_own: float, step: int = 1) -> FloatArray:
@@ -204,7 +197,7 @@ class _Planner:
         weights: FloatArray = np.zeros(len(self.dispersions))
         weights[needs.rivals], weights[evidence.candidate] = needs.counts, needs.own
         weights = self._capped(_PACE * weights)
-        search = _SEARCH_SHARE_AFTER * weights.sum() * self.forecast.p_best
+        search = _SEARCH_SHARE * weights.sum() * self.forecast.p_best
         return weights + search * evidence.standing
 
     def bets(self, evidence: Evidence, counts: IntArray, needs: Needs) -> LevelBets:
@@ -229,8 +222,7 @@ class _Planner:
         ends, dispersions = cell_ends(self.edges), self.dispersions[arms, None]
         levels, sds = ends.mean(axis=0), self.forecast.sds[arms, None]
         expected = levels - self.forecast.means[arms, None]
-        gaps = cautious_gaps(expected, sds, _LEAST_BET * self.goal.epsilon)
-        gaps *= expected > -2 * sds
+        gaps = cautious_gaps(expected, sds, _LEAST_GAP * self.goal.epsilon)
         bets = self.bettor.kelly(ends[0], ends[0] - gaps, dispersions)[0]
         variances = counts[:, None] * self.bettor.variances(levels - gaps, dispersions)
         wanted = _RIVAL_COVER * np.maximum(deficits.max(axis=0), 0.1)
@@ -247,7 +239,7 @@ class _Planner:
         bets = mirror.kelly(lowest, lowest - (own - levels), dispersions[candidate])[0]
         rivals = needs.rivals[:, None]
         rates = self.bettor.kelly(ends[:, None], means[rivals], dispersions[rivals])[1]
-        left = deficits - _RELIANCE * needs.counts[:, None] * rates
+        left = deficits - needs.counts[:, None] * rates
         left = np.maximum(left, _LEAST_SHARE_OF_DEFICIT * deficits).max(axis=0)
         variances = self.bettor.variances((own + levels) / 2, dispersions[candidate])
         enough = np.sqrt(2 * _CANDIDATE_COVER * left / (needs.own * variances))

@@ -31,7 +31,7 @@ def test_coins_have_the_greatest_dispersion_and_constants_the_least():
 
     def dispersions(rewards):
         tally = Sample(arms, rewards, arms).tally()
-        return BoundedBettor(0, 1).dispersions(tally, np.zeros(4))
+        return BoundedBettor(0, 1).dispersions(tally, 4)
 
     assert_allclose(dispersions(1.0 * (rng.random(800) < 0.3 * arms)), 1, atol=0.01)
     assert dispersions(np.full(800, 0.4)).max() < 0.01

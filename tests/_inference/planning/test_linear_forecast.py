@@ -14,7 +14,7 @@ def test_the_linear_forecast_is_calibrated_however_loose_the_bound(generosity):
     means = 7 + features @ rng.standard_normal(60) / np.sqrt(60)
     seen = means[arms] + rng.standard_normal(40) / 2
     tally = Tally(arms, np.full(40, 4), seen, np.zeros(40))
-    blank = Forecast(*[None] * 7)._replace(tally=tally)
+    blank = Forecast(*[None] * 6)._replace(tally=tally)
     forecast = linear_forecast(blank, LinearClass(generosity * features, 0, 1))
     errors = forecast.means - means
     scores = [

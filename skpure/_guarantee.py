@@ -28,6 +28,8 @@ class Guarantee:
         What the claim takes for granted.
     reason : str
         Why the kind is not ``"certified"``, and what to change.
+    scope : tuple of str
+        Sentences on what the claim is about, if that is less than it may seem.
 
     Examples
     --------
@@ -42,6 +44,7 @@ class Guarantee:
     met: bool
     assumptions: tuple[str, ...] = ()
     reason: str = ""
+    scope: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         if self.kind == "none":
@@ -56,6 +59,7 @@ class Guarantee:
         else:
             confidence = f"about {100 * (1 - self.delta):.12g}% confidence"
             sentences = [f"Estimated, not certified: {claim}, with {confidence}."]
+        sentences += self.scope
         if self.assumptions:
             sentences.append(f"This assumes that {'; that '.join(self.assumptions)}.")
         return " ".join([*sentences, self.reason]).strip()

@@ -97,12 +97,12 @@ def _find_text(X: Matrix) -> tuple[Any, str] | None:
 
 def check_arms(arms: ArrayLike, n_arms: int) -> IntArray:
     """Return `arms` as a vector of row indices below `n_arms`."""
-    return _check_indices(arms, n_arms, "arm")
+    return check_indices(arms, n_arms, "arm")
 
 
 def check_cases(cases: ArrayLike, n_cases: int, arms: IntArray) -> IntArray:
     """Return `cases` as one index below `n_cases` for each entry of `arms`."""
-    indices = _check_indices(cases, n_cases, "case")
+    indices = check_indices(cases, n_cases, "case")
     if len(indices) != len(arms):
         raise ValueError(
             f"cases has length {len(indices)}, but arms has length {len(arms)}: each "
@@ -111,7 +111,8 @@ def check_cases(cases: ArrayLike, n_cases: int, arms: IntArray) -> IntArray:
     return indices
 
 
-def _check_indices(values: ArrayLike, size: int, noun: str) -> IntArray:
+def check_indices(values: ArrayLike, size: int, noun: str) -> IntArray:
+    """Return `values` as a vector of indices below `size`, each that of a `noun`."""
     indices = np.atleast_1d(values)
     if indices.size and indices.dtype.kind == "b":
         raise ValueError(

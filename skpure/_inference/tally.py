@@ -35,6 +35,7 @@ class Sample(NamedTuple):
     arms: IntArray
     rewards: FloatArray
     blocks: IntArray
+    cases: IntArray = np.empty(0, np.intp)  # in a run with cases, one for each entry
 
     def tally(self) -> Tally:
         """Summarise by arm."""

@@ -94,7 +94,9 @@ class ModelledMethod(Method[M]):
             bounds = NoiseBounds(
                 setting.epsilon,
                 setting.stated_noise,
-                None if low is None or high is None else (low, high),
+                None
+                if low is None or high is None or not setting.width
+                else (low, high),
             )
             prior = fitted.prior or Prior(self.Z.value)
             posterior = prior.condition(sample, bounds, allowed)

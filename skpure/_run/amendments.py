@@ -11,27 +11,74 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skpure._run.cells import check_pulls, find_cells
 from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
 from skpure._run.method import S
+from skpure._run.records import Pulls
 from skpure._run.run import Run
-from skpure._typing import IntArray
+from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_rewards
+from skpure._warn import warn
 
 Names = Sequence[str] | None  # what errors call the pulls, if not by their position
 
 
 def observe(
-    run: Run, arms: ArrayLike, rewards: ArrayLike, blocks: Any = None
+    run: Run,
+    arms: ArrayLike,
+    rewards: ArrayLike,
+    blocks: Any = None,
+    cases: ArrayLike | None = None,
 ) -> IntArray:
-    """Add measurements that nobody asked for. They inform, but prove nothing."""
-    indices = check_arms(arms, run.setting.n_arms)
-    values = check_rewards(rewards, indices)
-    labels = run.check_blocks(blocks, len(indices))
-    if not indices.size:
-        return indices
-    ids = run.ledger.append(UNASKED, indices)
+    """Add measurements that nobody asked for. They inform, and carry no bet."""
+    pulls = check_pulls(arms, cases, run.setting)
+    values = check_rewards(rewards, pulls.arms)
+    labels = run.check_blocks(blocks, len(values))
+    if not values.size:
+        return pulls.arms
+    if run.setting.n_cases:
+        return _observe_cells(run, pulls, values, labels)
+    ids = run.ledger.append(UNASKED, pulls)
     run.record(ids, values, labels)
     run.adopt(run.state, run.notes)
+    return ids
+
+
+def _observe_cells(
+    run: Run, cells: Pulls, rewards: FloatArray, labels: list[Any] | None
+) -> IntArray:
+    """A cell has one value, however it comes, and repeats of it are averaged."""
+    ledger = run.ledger
+    ids = find_cells(ledger, np.flatnonzero(run.facts.is_pull), cells)
+    pulled = np.flatnonzero(ids >= 0)
+    if (
+        clash := pulled[
+            ~np.isclose(rewards[pulled], ledger.reward[ids[pulled]], 1e-12, 0)
+        ]
+    ).size:
+        row = clash[0]
+        raise ValueError(
+            f"Arm {cells.arms[row]} on case {cells.cases[row]} was pulled, and gave "
+            f"{ledger.reward[ids[row]]:g}, not {rewards[row]:g}. A cell has one "
+            "reward: to replace it, use correct. Nothing was kept."
+        )
+    # A cell that a round is waiting for need not be measured again.
+    if run.round_is_evidence:
+        planned = run.unasked()
+        wanted = planned.take(np.isin(planned.cell_ids, cells.cell_ids))
+        ledger.append(len(run.plans), wanted)
+    ids = np.maximum(ids, find_cells(ledger, ledger.pending(), cells))
+    is_new = ids < 0
+    observed = np.flatnonzero(ledger.status == TOLD)
+    revises = (find_cells(ledger, observed, cells)[is_new] >= 0).any()
+    ids[is_new] = ledger.append(UNASKED, cells.take(is_new))
+    distinct, first, row_of = np.unique(ids, return_index=True, return_inverse=True)
+    means = np.bincount(row_of, rewards) / np.bincount(row_of)
+    run.record(distinct, means, labels and [labels[row] for row in first])
+    if revises or len(np.unique(cells.cell_ids)) < len(ids):
+        warn("Some cells were measured more than once. Each counts as its average.")
+    run.adopt(_replayed(run) if revises else run.state, run.notes)
+    run.conclude()
     return ids
 
 
@@ -53,11 +100,11 @@ def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) ->
         return
     run.ledger.reward[ids] = values
     state, rounds = run.state, run.ledger.round[ids[differs]]
-    asked = rounds[rounds != UNASKED]
-    if asked.size:  # observations are not tested
-        run.note(corrected=True, violation=None)
+    # With cases, any measured cell is part of the sums that later bets start from.
+    tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
+    run.note(corrected=run.notes.corrected or tested.size > 0, violation=None)
     # Rounds before a restart are no evidence, but they still test the assumptions.
-    if run.method.waits_for_rounds and (asked <= run.notes.n_closed).any():
+    if (tested <= run.notes.n_closed).any():
         state = _replayed(run)
         if not run.method.survives_replay(run.state, state):
             _restart(run, state)
@@ -92,6 +139,8 @@ def set_budget(run: Run, budget: int | None) -> None:
 
 def _replayed(run: Run[S]) -> S:
     """Settle the present proof's rounds again. That may lift a violation."""
+    if not run.method.waits_for_rounds:
+        return run.state
     state = run.method.begin(run.facts, replace(run.state, violation=None))
     for number in range(run.notes.proof_start + 1, run.notes.n_closed + 1):
         state = run.settle(state, number)

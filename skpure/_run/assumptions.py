@@ -1,24 +1,33 @@
 """What a run assumes about its noise: the words for it, and the tests of it."""
 
+import math
+
 import numpy as np
 
 from skpure._inference.proof.audit import excess_scatter
 from skpure._run.facts import Facts
-from skpure._run.ledger import NO_BLOCK
+from skpure._run.ledger import NO_BLOCK, TOLD
 
 
 def noise_assumptions(facts: Facts) -> tuple[str, ...]:
     """Clauses for the guarantee, about single pulls."""
     setting, notes, clauses = facts.setting, facts.notes, []
-    if setting.noise == 0:
+    if setting.n_cases:
+        clauses.append(
+            "an arm's reward on a case does not depend on when it is measured"
+        )
+    elif setting.noise == 0:
         clauses.append("pulls have no noise")
     else:
         clauses.append("pulls are independent, around means that do not drift")
     if setting.stated_noise:
         clauses.append(f"the noise is sub-Gaussian with scale {setting.noise:g}")
     if setting.reward_range:
-        clauses.append("rewards lie in [{:g}, {:g}]".format(*setting.reward_range))
-    if notes.retried:
+        low, high = setting.reward_range
+        one_end = f"at most {high:g}" if math.isinf(low) else f"at least {low:g}"
+        both = f"rewards lie in [{low:g}, {high:g}]"
+        clauses.append(both if setting.width else f"rewards are {one_end}")
+    if notes.retried and not setting.n_cases:
         clauses.append("cancelling or retrying a pull was unrelated to its reward")
     if notes.corrected:
         clauses.append(
@@ -31,6 +40,8 @@ def noise_assumptions(facts: Facts) -> tuple[str, ...]:
 
 def noise_doubts(facts: Facts) -> tuple[str, ...]:
     """Why what is known of the noise cannot support a certificate."""
+    if facts.setting.n_cases:  # a cell has no noise
+        return ()
     if facts.notes.from_table and facts.setting.noise != 0:
         return (
             "A table holds one measurement of each arm; a certificate needs "
@@ -51,9 +62,10 @@ def find_out_of_range(facts: Facts) -> str | None:
     if facts.setting.reward_range is None:
         return None
     ledger, (low, high) = facts.ledger, facts.setting.reward_range
-    rounding = 1e-12 * (high - low)
+    rounding = 1e-12 * (facts.setting.width or min(abs(low), abs(high)))
     outside = (ledger.reward < low - rounding) | (ledger.reward > high + rounding)
-    pulls = np.flatnonzero(outside & facts.is_pull & facts.allowed[ledger.arm])
+    tested = ledger.status == TOLD if facts.setting.n_cases else facts.is_pull
+    pulls = np.flatnonzero(outside & tested & facts.allowed[ledger.arm])
     if not pulls.size:
         return None
     return (

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from skpure._inference.tally import Sample
+from skpure._run.cells import find_cells
 from skpure._run.ledger import TOLD, UNASKED, Ledger
-from skpure._run.records import Notes, Plan, Setting
+from skpure._run.records import Notes, Plan, Pulls, Setting
 from skpure._typing import BoolArray, IntArray
 
 
@@ -55,16 +56,44 @@ class Facts:
         """How many of some entries of the ledger each arm has."""
         return np.bincount(self.ledger.arm[entries], minlength=self.setting.n_arms)
 
-    def sample(self, round_number: int | None = None) -> Sample:
-        """The rewards of one round, or all there are, unasked ones included."""
-        chosen = self.ledger.status == TOLD
-        if round_number is not None:
-            chosen &= self.ledger.round == round_number
-        return self.select(chosen)
+    def sample(self) -> Sample:
+        """All rewards, unasked ones included. With cases, one for each cell."""
+        return self._one_per_cell(self.ledger.status == TOLD)
 
-    def select(self, entries: BoolArray) -> Sample:
+    def known_before(self, plan: Plan) -> Sample:
+        """The cells measured before `plan` was frozen, at their present values."""
+        ledger, number = self.ledger, self.plans.index(plan) + 1
+        first = np.argmax(ledger.round == number)  # a round opens with its first ask
+        told = ledger.status == TOLD
+        cell_ids = Pulls(ledger.arm, ledger.case).cell_ids
+        earlier = cell_ids[:first][told[:first]]
+        return self._one_per_cell(told & np.isin(cell_ids, earlier))
+
+    def rewards_of(self, number: int) -> Sample:
+        """The rewards of one round. With cases, in the order of its plan."""
+        ledger, plan = self.ledger, self.plans[number - 1]
+        ids: IntArray = np.flatnonzero(
+            (ledger.status == TOLD) & (ledger.round == number)
+        )
+        if plan.cases is not None:
+            ids = find_cells(ledger, ids, plan.cells)
+            assert (ids >= 0).all(), "a round is settled only when it is complete"
+        return self.select(ids)
+
+    def select(self, entries: BoolArray | IntArray) -> Sample:
         """The rewards of some entries of the ledger."""
-        ledger = self.ledger
-        rewards = self.setting.sign * ledger.reward[entries]
-        arms = ledger.arm[entries].astype(np.intp)
-        return Sample(arms, rewards, ledger.block[entries])
+        arms, cases = self.ledger.pulls(entries)
+        rewards = self.setting.sign * self.ledger.reward[entries]
+        return Sample(arms, rewards, self.ledger.block[entries], cases)
+
+    def _one_per_cell(self, entries: BoolArray) -> Sample:
+        """With cases, sort by cell, and average the repeats of an imported history."""
+        sample = self.select(entries)
+        if self.setting.n_cases is None:
+            return sample
+        cell_ids = Pulls(sample.arms, sample.cases).cell_ids
+        _, first, cell = np.unique(cell_ids, return_index=True, return_inverse=True)
+        means = np.bincount(cell, sample.rewards, len(first)) / np.bincount(cell)
+        return Sample(
+            sample.arms[first], means, sample.blocks[first], sample.cases[first]
+        )

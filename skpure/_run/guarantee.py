@@ -29,4 +29,14 @@ def guarantee_of(run: Run) -> Guarantee:
         epsilon <= setting.epsilon,
         noise_assumptions(facts) + claim.assumptions,
         " ".join(doubts),
+        _scope(run),
     )
+
+
+def _scope(run: Run) -> tuple[str, ...]:
+    if not (n_cases := run.setting.n_cases):
+        return ()
+    these = (
+        "this one case" if n_cases == 1 else f"the mean over these {n_cases:,} cases"
+    )
+    return (f"It speaks of {these}, and not of new ones.",)

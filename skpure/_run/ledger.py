@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skpure._typing import FloatArray, IntArray
+from skpure._run.records import Pulls
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 PENDING, TOLD, CANCELLED = 0, 1, 2
 STATUS_NAMES = ("pending", "told", "cancelled")
 UNASKED = 0  # the round of measurements that nobody asked for
-NO_BLOCK = -1
+NO_BLOCK = NO_CASE = -1
 
 
 @dataclass
@@ -24,6 +25,9 @@ class Ledger:
     reward: FloatArray = field(default_factory=lambda: np.empty(0))
     status: IntArray = field(default_factory=lambda: np.empty(0, np.int8))
     block: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
+    case: IntArray = field(default_factory=lambda: np.empty(0, np.int32))
+    # Whether the pull failed, so that its reward is the one that stands in for that.
+    failed: BoolArray = field(default_factory=lambda: np.empty(0, bool))
     block_labels: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -33,12 +37,14 @@ class Ledger:
         """A ledger that shares nothing with this one."""
         return type(self)(**{name: part.copy() for name, part in vars(self).items()})
 
-    def append(self, round_number: int, arms: IntArray) -> IntArray:
-        """Enter pending pulls of `arms`, and return their ids."""
+    def append(self, round_number: int, pulls: Pulls) -> IntArray:
+        """Enter pending pulls, and return their ids."""
         first = len(self)
         entries = {
             "round": round_number,
-            "arm": arms,
+            "arm": pulls.arms,
+            "case": pulls.cases,
+            "failed": False,
             "reward": np.nan,
             "status": PENDING,
             "block": NO_BLOCK,
@@ -46,7 +52,7 @@ class Ledger:
         grown = {}
         for name, values in entries.items():
             column = getattr(self, name)
-            added = np.full(len(arms), values, column.dtype)
+            added = np.full(len(pulls.arms), values, column.dtype)
             grown[name] = np.concatenate([column, added])
         vars(self).update(grown)  # one step, so Ctrl-C cannot leave columns uneven
         return np.arange(first, len(self))
@@ -63,6 +69,10 @@ class Ledger:
     def pending(self) -> IntArray:
         """The ids of pulls that were asked for and not yet told."""
         return np.flatnonzero(self.status == PENDING)
+
+    def pulls(self, ids: IntArray | BoolArray) -> Pulls:
+        """The arms and cases of some entries."""
+        return Pulls(self.arm[ids].astype(np.intp), self.case[ids].astype(np.intp))
 
     def match(self, arms: IntArray) -> IntArray:
         """The oldest pending id for each entry of `arms`, using each id once."""

@@ -38,8 +38,12 @@ class Runner:
                 )
                 if not ids.size:
                     return
+                arms, cases = run.ledger.pulls(ids)
+                stream = self.source._stream(
+                    arms, cases if run.setting.n_cases else None
+                )
                 try:
-                    with closing(self.source._stream(run.ledger.arm[ids])) as arrivals:
+                    with closing(stream) as arrivals:
                         for arrival in arrivals:
                             self.deliver(ids[arrival.positions], arrival)
                             bar.update(len(arrival.rewards))
@@ -72,7 +76,8 @@ class Runner:
             retried=notes.retried or arrival.retried,
             substituted=notes.substituted or arrival.substituted,
         )
-        self.run.record(ids, arrival.rewards)
+        wanted = self.run.record(ids, arrival.rewards)
+        self.run.ledger.failed[ids[wanted & arrival.failed]] = True
 
     def abandon(self) -> None:
         """Give up a batch. What is still pending will be pulled a second time."""
@@ -80,7 +85,7 @@ class Runner:
 
 
 def _checked_oracle(run: Run, oracle: Any) -> BaseOracle:
-    source = as_oracle(oracle, run.setting.n_arms)
+    source = as_oracle(oracle, run.setting.n_arms, run.setting.n_cases)
     substitute, bounds = getattr(source, "_substitute", None), run.setting.reward_range
     low, high = bounds or (-math.inf, math.inf)
     if substitute is not None and not low <= substitute <= high:

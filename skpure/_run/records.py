@@ -4,6 +4,7 @@ Rewards and means are signed so that larger is better. Records that hold arrays
 compare by identity, which is how a campaign sees what it has to save.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,12 +29,16 @@ class Setting:
     noise: float | None  # None: to be estimated
     noise_is_from_range: bool
     low: float | None
-    high: float | None
+    high: float | None  # one end of the range may be infinite
+    n_cases: int | None = None
 
     @property
     def width(self) -> float | None:
-        """The width of the range of rewards, if one is known."""
-        return None if self.low is None or self.high is None else self.high - self.low
+        """The width of the range of rewards, if it is known and finite."""
+        width = (
+            math.inf if self.low is None or self.high is None else self.high - self.low
+        )
+        return width if math.isfinite(width) else None
 
     @property
     def reward_range(self) -> tuple[float, float] | None:
@@ -75,11 +80,27 @@ class Notes:
     from_table: bool = False
 
 
+class Pulls(NamedTuple):
+    """Some pulls: entry i is arm ``arms[i]`` on case ``cases[i]``, or -1 for none."""
+
+    arms: IntArray
+    cases: IntArray
+
+    @property
+    def cell_ids(self) -> IntArray:
+        """One number for each cell, in the order of arms and then of cases."""
+        return (self.arms.astype(np.int64) << 32) + self.cases
+
+    def take(self, rows: IntArray | BoolArray) -> Self:
+        """Some of the entries."""
+        return type(self)(self.arms[rows], self.cases[rows])
+
+
 class Limits(NamedTuple):
     """What the next round must satisfy."""
 
     size: int | None  # the number of pulls that was asked for
-    pulls_left: int
+    pulls_left: int  # of the budget, and of the cells if there are cases
     budget: int
     has_budget: bool  # if not, `budget` is where the run gives up
 
@@ -94,6 +115,20 @@ class Plan:
     arms: IntArray
     counts: IntArray
     kind: str = "search"
+    cases: IntArray | None = None  # the case of each pull, grouped by arm
+
+    @classmethod
+    def of_cells(cls, cells: Pulls, kind: str = "search", **fields: Any) -> Self:
+        """Build a plan from its cells. Each arm's keep their order."""
+        arms, counts = np.unique(cells.arms, return_counts=True)
+        cases = cells.cases[np.argsort(cells.arms, kind="stable")]
+        return cls(arms, counts, kind, cases, **fields)
+
+    @property
+    def cells(self) -> Pulls:
+        """The arm and the case of each pull, in a run with cases."""
+        assert self.cases is not None
+        return Pulls(np.repeat(self.arms, self.counts), self.cases)
 
     @classmethod
     def of_counts(cls, counts: IntArray, kind: str = "search", **fields: Any) -> Self:

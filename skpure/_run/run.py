@@ -5,15 +5,25 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run.assumptions import find_out_of_range, find_violation
+from skpure._run.cells import check_pulls, match_cells
 from skpure._run.facts import Facts
-from skpure._run.ledger import CANCELLED, PENDING, TOLD, UNASKED, Ledger, ranks_within
+from skpure._run.ledger import (
+    CANCELLED,
+    NO_CASE,
+    PENDING,
+    TOLD,
+    UNASKED,
+    Ledger,
+    ranks_within,
+)
 from skpure._run.method import Method, S
-from skpure._run.records import Limits, Notes, Outcome, Plan, Setting
+from skpure._run.records import Limits, Notes, Outcome, Plan, Pulls, Setting
 from skpure._typing import BoolArray, FloatArray, IntArray
-from skpure._validation import check_arms, check_count, check_rewards
+from skpure._validation import check_count, check_rewards
 from skpure._warn import warn, warn_unconverged
 from skpure.exceptions import AssumptionWarning
 
@@ -88,6 +98,13 @@ class Run(Generic[S]):
         if self.method.waits_for_rounds:  # otherwise a lost pull is written off
             spent &= self.ledger.status != CANCELLED
         pulls_left = max(0, budget - int(np.count_nonzero(spent)))
+        if n_cases := self.setting.n_cases:
+            ledger, facts = self.ledger, self.facts
+            taken = ledger.pulls(
+                (ledger.status != CANCELLED) & facts.allowed[ledger.arm]
+            )
+            n_taken = len(pd.unique(taken.cell_ids))
+            pulls_left = min(pulls_left, facts.n_allowed * n_cases - n_taken)
         return Limits(size, pulls_left, budget, has_budget)
 
     def note(self, **changes: Any) -> None:
@@ -107,13 +124,17 @@ class Run(Generic[S]):
             self._open_round(limits)
         elif not self.round_is_evidence:
             return np.empty(0, np.intp)
-        return self.ledger.append(len(self.plans), self._next_arms(n))
+        return self.ledger.append(len(self.plans), self.unasked(n))
 
-    def match(self, arms: ArrayLike, rewards: ArrayLike) -> tuple[IntArray, FloatArray]:
+    def match(
+        self, arms: ArrayLike, rewards: ArrayLike, cases: ArrayLike | None
+    ) -> tuple[IntArray, FloatArray]:
         """Check what was told, and find the pending pulls that it belongs to."""
-        indices = check_arms(arms, self.setting.n_arms)
-        values = check_rewards(rewards, indices)
-        return self.ledger.match(indices), values
+        pulls = check_pulls(arms, cases, self.setting)
+        values = check_rewards(rewards, pulls.arms)
+        if self.setting.n_cases:
+            return match_cells(self.ledger, pulls), values
+        return self.ledger.match(pulls.arms), values
 
     def record(
         self, ids: IntArray, rewards: FloatArray, blocks: Iterable[Any] | None = None
@@ -170,7 +191,7 @@ class Run(Generic[S]):
     def settle(self, state: S, number: int) -> S:
         """Add the evidence of the round with this number to `state`."""
         facts = self.facts
-        plan, rewards = self.plans[number - 1], facts.sample(number)
+        plan, rewards = self.plans[number - 1], facts.rewards_of(number)
         return self.method.settle(state, facts, plan, rewards)
 
     def adopt(self, state: S, notes: Notes) -> None:
@@ -189,25 +210,40 @@ class Run(Generic[S]):
         """How many pulls of a proof's open round are still to be asked for."""
         return int(self._unasked_counts().sum()) if self.round_is_evidence else 0
 
+    def unasked(self, n: int | None = None) -> Pulls:
+        """Up to `n` pulls that the last plan has left, each arm's spread evenly."""
+        plan, left = self.plans[-1], self._unasked_counts()
+        if plan.cases is None:
+            counts = left if n is None else np.minimum(left, n)
+            arms = np.repeat(plan.arms, counts)
+            pulls = Pulls(arms, np.full(len(arms), NO_CASE))
+            repeat = ranks_within(counts) + np.repeat(plan.counts - left, counts)
+        else:  # A cancelled cell comes back, or the user could choose the sample.
+            asked = self.ledger.pulls(self._is_asked()).cell_ids
+            counts, is_left = left, ~np.isin(plan.cells.cell_ids, asked)
+            pulls, repeat = plan.cells.take(is_left), ranks_within(plan.counts)[is_left]
+        due = (repeat + 0.5) / np.repeat(plan.counts, counts)
+        return pulls.take(np.argsort(due, kind="stable")[:n])
+
     def _open_round(self, limits: Limits) -> None:
         facts, rng = self.facts, self.setting.rng(len(self.plans) + 1)
         plan = self.method.plan(self.state, facts, limits, rng)
         assert 0 < plan.counts.sum() <= limits.pulls_left, "a plan must fit the budget"
         assert facts.allowed[plan.arms].all(), "a plan must leave excluded arms alone"
+        if self.setting.n_cases:
+            taken = self.ledger.pulls(self.ledger.status != CANCELLED).cell_ids
+            planned = np.setdiff1d(plan.cells.cell_ids, taken)
+            assert len(planned) == plan.counts.sum(), "no cell is paid for twice"
         self.plans += (plan,)
 
-    def _unasked_counts(self) -> IntArray:
-        plan, ledger = self.plans[-1], self.ledger
-        live = (ledger.round == len(self.plans)) & (ledger.status != CANCELLED)
-        return plan.counts - self.facts.count_by_arm(live)[plan.arms]
+    def _is_asked(self) -> BoolArray:
+        """Which entries of the ledger are live pulls of the last plan."""
+        ledger = self.ledger
+        return (ledger.round == len(self.plans)) & (ledger.status != CANCELLED)
 
-    def _next_arms(self, n: int | None) -> IntArray:
-        """Up to `n` unasked pulls, each arm's spread evenly over the round."""
-        plan, unasked = self.plans[-1], self._unasked_counts()
-        counts = unasked if n is None else np.minimum(unasked, n)
-        repeat = ranks_within(counts) + np.repeat(plan.counts - unasked, counts)
-        due = (repeat + 0.5) / np.repeat(plan.counts, counts)
-        return np.repeat(plan.arms, counts)[np.argsort(due, kind="stable")[:n]]
+    def _unasked_counts(self) -> IntArray:
+        plan = self.plans[-1]
+        return plan.counts - self.facts.count_by_arm(self._is_asked())[plan.arms]
 
     def _history(self, state: S, n_closed: int) -> tuple[Outcome, ...]:
         """Add the rounds just closed. If rounds overlap, late rewards revise it."""

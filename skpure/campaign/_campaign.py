@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run import amendments
+from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_count
@@ -22,6 +23,7 @@ from skpure.campaign._reading import CampaignReader
 from skpure.campaign._runners import living_runner, read_claims
 from skpure.campaign._running import SavingRunner
 from skpure.exceptions import CampaignError
+from skpure.identifiers._base import refuse_cases
 
 
 class Campaign(CampaignReader):
@@ -55,6 +57,7 @@ class Campaign(CampaignReader):
         X: Any,
         *,
         table: pd.DataFrame | None = None,
+        cases: Any = None,
         metadata: dict[str, Any] | None = None,
     ) -> Self:
         """Start a run in a new file. An existing file is never overwritten.
@@ -70,6 +73,9 @@ class Campaign(CampaignReader):
         table : DataFrame or None, default=None
             The columns that describe an arm on a plate. None means `X`, if that is a
             DataFrame of at most 200 columns. An index of names becomes a column.
+        cases : DataFrame, list of names or None, default=None
+            A row for each case, such as a substrate or a test example. It sets the
+            identifier's ``n_cases``, and plates carry its columns.
         metadata : dict or None, default=None
             Notes of your own, as JSON values.
 
@@ -79,7 +85,7 @@ class Campaign(CampaignReader):
             The campaign, open.
         """
         path = Path(path).expanduser().absolute()
-        module = create_file(path, estimator, X, table, metadata)
+        module = create_file(path, estimator, X, table, cases, metadata)
         return cls.open(path, module=module)
 
     @classmethod
@@ -114,9 +120,24 @@ class Campaign(CampaignReader):
             Row indices, repeats included. Empty while a round waits for its
             rewards, and when the run is done.
         """
+        refuse_cases(self._store.run)
+        return self.ask_cells(n).arms
+
+    def ask_cells(self, n: int | None = None) -> Pulls:
+        """Do as :meth:`ask`, and say on which case to pull each arm.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The most pulls to hand out. None means the rest of the round.
+
+        Returns
+        -------
+        cells : named tuple of two ndarrays of int
+            ``arms`` and ``cases``, of equal length.
+        """
         with self._amending("ask") as run:
-            positions = run.ask(n)
-            return self._ledger.arm[positions].astype(np.intp)
+            return run.ledger.pulls(run.ask(n))
 
     def ask_table(self, n: int | None = None) -> pd.DataFrame:
         """Do as :meth:`ask`, with an id for each pull.
@@ -129,14 +150,19 @@ class Campaign(CampaignReader):
         Returns
         -------
         plate : DataFrame
-            ``pull``, the arm's own columns (``arm``, if there is no table), and an
-            empty ``reward``. An own column with one of those two names gets " (arm)".
+            ``pull``, the arm's own columns (``arm``, if there is no table), likewise
+            those of its case, and an empty ``reward``. A column whose name is taken
+            gets " (arm)" or " (case)".
         """
         with self._amending("ask") as run:
             return self._plate(run.ask(n))
 
     def tell(
-        self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
+        self,
+        arms: ArrayLike,
+        rewards: ArrayLike,
+        blocks: Iterable[Any] | None = None,
+        cases: ArrayLike | None = None,
     ) -> None:
         """Store rewards for the oldest pending pulls of `arms`.
 
@@ -149,9 +175,11 @@ class Campaign(CampaignReader):
         blocks : array-like or None, default=None
             For ``BayesianIdentifier`` only: a label for what each pull shared with
             others, such as a substrate or a plate.
+        cases : array-like of int or None, default=None
+            In a campaign with cases, the case of each pull.
         """
         with self._open_store.changing("tell"):
-            self._record(*self._store.run.match(arms, rewards), blocks)
+            self._record(*self._store.run.match(arms, rewards, cases), blocks)
         self._conclude()
 
     def tell_table(self, table: pd.DataFrame, *, block: Any = None) -> Receipt:
@@ -210,7 +238,11 @@ class Campaign(CampaignReader):
         return self
 
     def observe(
-        self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
+        self,
+        arms: ArrayLike,
+        rewards: ArrayLike,
+        blocks: Iterable[Any] | None = None,
+        cases: ArrayLike | None = None,
     ) -> list[str]:
         """Add measurements that nobody asked for. They guide, but prove nothing.
 
@@ -222,6 +254,9 @@ class Campaign(CampaignReader):
             One finite reward for each entry of `arms`.
         blocks : array-like or None, default=None
             As for :meth:`tell`.
+        cases : array-like of int or None, default=None
+            In a campaign with cases, the case of each measurement. Such a cell is
+            then never asked for, and repeats of one are averaged.
 
         Returns
         -------
@@ -229,7 +264,7 @@ class Campaign(CampaignReader):
             An id for each measurement, for :meth:`correct`.
         """
         with self._amending("observe") as run:
-            positions = amendments.observe(run, arms, rewards, blocks)
+            positions = amendments.observe(run, arms, rewards, blocks, cases)
             return self._ids.format(positions)
 
     def cancel(self, pulls: Any) -> None:

@@ -10,13 +10,12 @@ from pathlib import Path
 from skpure.exceptions import CampaignError
 
 APPLICATION_ID = int.from_bytes(b"skpu")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PATIENCE = 600  # seconds to wait for another process, which may be training a network
 UNCHANGED = " Nothing was changed."
 
-_SCHEMA = (
+_FORMAT_1 = (
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
     """CREATE TABLE events (
         revision INTEGER PRIMARY KEY, time TEXT NOT NULL, action TEXT NOT NULL,
         detail TEXT NOT NULL)""",
@@ -35,6 +34,13 @@ _SCHEMA = (
     "CREATE TABLE arms (arm INTEGER PRIMARY KEY, cells TEXT NOT NULL)",
     "CREATE TABLE runners (name TEXT PRIMARY KEY, pulls BLOB NOT NULL)",
 )
+_FORMAT_2 = (
+    "ALTER TABLE pulls ADD COLUMN case_index INTEGER NOT NULL DEFAULT -1",
+    "ALTER TABLE pulls ADD COLUMN failed INTEGER NOT NULL DEFAULT 0",
+    "CREATE TABLE cases (case_index INTEGER PRIMARY KEY, cells TEXT NOT NULL)",
+)
+# What takes a file from each format to the next. A new file goes through them all.
+_UPGRADES = (_FORMAT_1, _FORMAT_2)
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "is locked by another process that does not let go",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened: check the path and its permissions",
@@ -67,8 +73,7 @@ class Database:
             raise CampaignError(message) from error
         try:
             with self._connected("BEGIN IMMEDIATE") as connection:
-                for statement in _SCHEMA:
-                    connection.execute(statement)
+                upgrade(connection)
                 yield connection
         except BaseException:
             self.path.unlink()
@@ -106,7 +111,7 @@ class Database:
 
     def _check_format(self, connection: sqlite3.Connection) -> None:
         (application,) = _patiently(connection, "PRAGMA application_id").fetchone()
-        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        version = format_of(connection)
         if application != APPLICATION_ID:
             hint = "" if self.path.stat().st_size else " It is empty."
             raise CampaignError(f"{self.path} is not a skpure campaign.{hint}")
@@ -115,6 +120,18 @@ class Database:
                 f"{self.path} has the newer format {version}, and this release reads "
                 f"up to format {FORMAT_VERSION}. Upgrade skpure to open it."
             )
+
+
+def format_of(connection: sqlite3.Connection) -> int:
+    """The format that the file has now."""
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Bring the file to the present format, as part of the write under way."""
+    for version in range(format_of(connection), FORMAT_VERSION):
+        for statement in (*_UPGRADES[version], f"PRAGMA user_version = {version + 1}"):
+            connection.execute(statement)
 
 
 def connect(path: Path, *, timeout: float, mode: str = "rw") -> sqlite3.Connection:

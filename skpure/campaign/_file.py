@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from skpure._version import __version__
-from skpure.campaign._arms import choose_table, write_arms
 from skpure.campaign._codec import Codec, decoding
 from skpure.campaign._database import Database
 from skpure.campaign._estimators import (
@@ -19,6 +18,7 @@ from skpure.campaign._estimators import (
 )
 from skpure.campaign._format import HEADER, INPUTS, Header, Inputs, RunFormat
 from skpure.campaign._plates import PullIds
+from skpure.campaign._rows import choose_cases, choose_table, write_rows
 from skpure.campaign._schema import Record
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
@@ -26,7 +26,9 @@ from skpure.identifiers._base import BaseIdentifier, run_of, show_run
 from skpure.identifiers._pipelines import last_spectrum
 
 
-def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -> Any:
+def create_file(
+    path: Path, estimator: Any, X: Any, table: Any, cases: Any, metadata: Any
+) -> Any:
     """Start the run and store it. Returns the module that opening it will need."""
     if path.exists():
         raise CampaignError(f"{path} exists already, and is never overwritten.")
@@ -34,7 +36,7 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
         raise CampaignError(f"{path} cannot be created: there is no such folder.")
     metadata = json.dumps({} if metadata is None else dict(metadata))
     transformers, identifier = clone_parts(estimator)
-    table = choose_table(table, X)
+    table, cases = choose_table(table, X), choose_cases(cases, identifier)
     for transformer in transformers:
         X = transformer.fit_transform(X)
     run = run_of(identifier.start(X))
@@ -48,6 +50,7 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
         columns=[str(name) for name in table.columns],
         spectrum=last_spectrum(*transformers, vars(identifier).get("embedding_")),
         metadata=metadata,
+        case_columns=[str(name) for name in cases.columns],
     )
     names = getattr(identifier, "feature_names_in_", None)
     inputs = Inputs(
@@ -58,7 +61,8 @@ def create_file(path: Path, estimator: Any, X: Any, table: Any, metadata: Any) -
     with database.creating() as connection:
         _write_fixed(database, "campaign", HEADER.dump(header))
         _write_fixed(database, "inputs", INPUTS.dump(inputs))
-        write_arms(connection, table)
+        write_rows(connection, "arm", table)
+        write_rows(connection, "case", cases)
         Store(database, RunFormat(identifier), run)
     return custom_module(identifier)
 

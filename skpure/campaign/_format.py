@@ -5,7 +5,7 @@ page on the campaign file says what the records are.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,7 @@ class Header:
     columns: list[str]
     spectrum: FloatArray | None
     metadata: str  # the user's JSON, as text, so that no key of theirs is a tag of ours
+    case_columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,18 @@ class Inputs:
 
 # The columns of the table of pulls, and the ledger's name for each.
 PULL_COLUMNS = {name: name for name in ("round", "arm", "status", "reward", "block")}
+PULL_COLUMNS |= {"case_index": "case", "failed": "failed"}
+# What a file of format 1 is read as having, in the columns that it lacks.
+FORMAT_1_PULLS = {"case_index": "-1", "failed": "0"}
 
 HEADER = Record(
-    Header, "code release estimator from_pipeline columns spectrum metadata"
+    Header,
+    "code release estimator from_pipeline columns spectrum metadata case_columns",
 )
 INPUTS = Record(Inputs, "n_features feature_names")
 SETTING = Record(
-    Setting, "n_arms epsilon delta sign entropy noise noise_is_from_range low high"
+    Setting,
+    "n_arms epsilon delta sign entropy noise noise_is_from_range low high n_cases",
 )
 NOTES = Record(
     Notes,
@@ -74,7 +80,7 @@ NOTES = Record(
 OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")
 
 # Plans, by their kind. The keys of one lie under "data", beside its arms and counts.
-_PLAN = Record(Plan, "kind")
+_PLAN = Record(Plan, "kind cases")
 _PLANS = {
     "elimination": _PLAN.extended(
         EliminationPlan,

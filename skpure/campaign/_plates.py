@@ -92,15 +92,18 @@ class PullIds:
         return np.array([self.parse(pull, ledger) for pull in ids], dtype=np.intp)
 
 
-def lay_out(ids: list[str], arms: pd.DataFrame) -> pd.DataFrame:
-    """A plate: the ids, each arm's own columns, and empty rewards."""
-    plate = arms.reset_index(drop=len(arms.columns) > 0)
-    plate.columns = [
-        f"{name} (arm)" if name.strip().lower() in ("pull", "reward") else name
-        for name in plate.columns
-    ]
-    plate.insert(0, "pull", pd.Series(ids, dtype=str))
-    return plate.assign(reward=np.nan)
+def lay_out(ids: list[str], *tables: pd.DataFrame) -> pd.DataFrame:
+    """A plate: the ids, the columns of each arm and case, and empty rewards."""
+    parts, taken = [pd.Series(ids, dtype=str, name="pull")], {"pull", "reward"}
+    for table in tables:
+        part = table.reset_index(drop=len(table.columns) > 0)
+        part.columns = [
+            f"{name} ({table.index.name})" if name.strip().lower() in taken else name
+            for name in part.columns
+        ]
+        taken |= {name.strip().lower() for name in part.columns}
+        parts.append(part)
+    return pd.concat(parts, axis=1).assign(reward=np.nan)
 
 
 class Results(NamedTuple):

@@ -12,12 +12,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run.ledger import STATUS_NAMES, Ledger
+from skpure._run.records import Pulls
 from skpure._typing import FloatArray, IntArray
-from skpure._validation import check_arms
-from skpure.campaign._arms import read_arms
+from skpure._validation import check_indices
 from skpure.campaign._codec import decoding
 from skpure.campaign._file import open_file
 from skpure.campaign._plates import PullIds, lay_out
+from skpure.campaign._rows import Noun, read_rows
 from skpure.campaign._store import Store
 from skpure.exceptions import CampaignError
 from skpure.identifiers._base import BaseIdentifier, run_of
@@ -51,6 +52,11 @@ class CampaignReader:
         return self._store.run.setting.n_arms
 
     @property
+    def n_cases(self) -> int | None:
+        """The number of cases, or None if the campaign has none."""
+        return self._store.run.setting.n_cases
+
+    @property
     def excluded(self) -> IntArray:
         """The row indices of the arms that were excluded."""
         return np.array(run_of(self.identifier).notes.excluded, dtype=np.intp)
@@ -70,6 +76,11 @@ class CampaignReader:
         with self._reading():
             return self._identifier.pending()
 
+    def pending_cells(self) -> Pulls:
+        """Return the pending pulls as :meth:`ask_cells` does."""
+        with self._reading():
+            return self._identifier.pending_cells()
+
     def pending_table(self) -> pd.DataFrame:
         """Return all pending pulls as :meth:`ask_table` would, to reprint a plate."""
         with self._reading() as ledger:
@@ -81,8 +92,9 @@ class CampaignReader:
         Returns
         -------
         table : DataFrame
-            ``pull``, ``round`` (0 if it was observed), ``arm``, ``status``
-            ("pending", "told" or "cancelled"), ``reward`` and ``block``.
+            ``pull``, ``round`` (0 if it was observed), ``arm``, ``case`` (if
+            there are cases), ``status`` ("pending", "told" or "cancelled"), ``reward``
+            and ``block``.
         """
         with self._reading() as ledger:
             labels = np.array([*ledger.block_labels, None], dtype=object)
@@ -90,6 +102,7 @@ class CampaignReader:
                 "pull": self._ids.format(np.arange(len(ledger))),
                 "round": ledger.round.astype(np.intp),
                 "arm": ledger.arm.astype(np.intp),
+                **({"case": ledger.case.astype(np.intp)} if self.n_cases else {}),
                 "status": np.array(STATUS_NAMES)[ledger.status],
                 "reward": ledger.reward,
                 "block": labels[ledger.block],
@@ -109,10 +122,23 @@ class CampaignReader:
         table : DataFrame indexed by arm
             It has no columns if the campaign has no table.
         """
-        chosen = np.arange(self.n_arms) if arms is None else arms
-        indices, database = check_arms(chosen, self.n_arms), self._open_store.database
-        with database.transaction() as connection, decoding(database):
-            return read_arms(connection, self._header.columns, indices)
+        return self._read_rows("arm", self._header.columns, arms, self.n_arms)
+
+    def case_table(self, cases: ArrayLike | None = None) -> pd.DataFrame:
+        """Read rows of the table that describes the cases.
+
+        Parameters
+        ----------
+        cases : array-like of int or None, default=None
+            Row indices, in any order. None means all.
+
+        Returns
+        -------
+        table : DataFrame indexed by case
+            It has no columns if :meth:`create` was given no `cases`.
+        """
+        columns = self._header.case_columns
+        return self._read_rows("case", columns, cases, self.n_cases or 0)
 
     def arms_of(self, pulls: Any) -> IntArray:
         """Look up which arm each pull is of.
@@ -129,6 +155,11 @@ class CampaignReader:
         """
         with self._reading() as ledger:
             return ledger.arm[self._ids.parse_all(pulls, ledger)].astype(np.intp)
+
+    def cases_of(self, pulls: Any) -> IntArray:
+        """Look up each pull's case as :meth:`arms_of` does its arm; -1 for none."""
+        with self._reading() as ledger:
+            return ledger.pulls(self._ids.parse_all(pulls, ledger)).cases
 
     def close(self) -> None:
         """Stop using the file. Everything is saved already."""
@@ -161,5 +192,19 @@ class CampaignReader:
             yield self._ledger
 
     def _plate(self, positions: IntArray) -> pd.DataFrame:
-        arms = self.arm_table(self._ledger.arm[positions])
-        return lay_out(self._ids.format(positions), arms)
+        arms, cases = self._ledger.pulls(positions)
+        tables = [
+            self.arm_table(arms),
+            *([self.case_table(cases)] if self.n_cases else []),
+        ]
+        return lay_out(self._ids.format(positions), *tables)
+
+    def _read_rows(
+        self, noun: Noun, columns: list[str], rows: ArrayLike | None, n_rows: int
+    ) -> pd.DataFrame:
+        indices = check_indices(
+            np.arange(n_rows) if rows is None else rows, n_rows, noun
+        )
+        database = self._open_store.database
+        with database.transaction() as connection, decoding(database):
+            return read_rows(connection, noun, columns, indices)

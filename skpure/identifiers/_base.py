@@ -18,12 +18,12 @@ from skpure._methods.linear import CANNOT_PREDICT
 from skpure._run.guarantee import guarantee_of
 from skpure._run.method import Method
 from skpure._run.pulling import Runner
-from skpure._run.records import Notes, Setting
+from skpure._run.records import Notes, Pulls, Setting
 from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_features, count_rows
 from skpure.identifiers._embedding import check_output, fit_embedding
-from skpure.identifiers._parameters import resolve_setting
+from skpure.identifiers._parameters import resolve_setting, stated_cases
 from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._scoring import Provenance
 from skpure.oracles._coerce import as_oracle
@@ -106,7 +106,9 @@ class BaseIdentifier(BaseEstimator, ABC):
         earlier = dict(vars(self))
         try:
             X = self._check_X(X, reset=True)
-            oracle = None if y is None else as_oracle(y, count_rows(X))
+            oracle = (
+                None if y is None else as_oracle(y, count_rows(X), stated_cases(self))
+            )
             setting = resolve_setting(self, count_rows(X), oracle)
             notes = Notes(from_table=isinstance(oracle, TableOracle))
             self._provenance = Provenance.of(X, oracle)
@@ -153,11 +155,33 @@ class BaseIdentifier(BaseEstimator, ABC):
             rewards, and when the run is done.
         """
         self._check_writable("ask")
-        ids = self._run.ask(n)
-        return self._run.ledger.arm[ids].astype(np.intp)
+        refuse_cases(self._run)
+        return self.ask_cells(n).arms
+
+    def ask_cells(self, n: int | None = None) -> Pulls:
+        """Say which arms to pull next, and on which cases.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The most pulls to hand out. None means the rest of the round.
+
+        Returns
+        -------
+        cells : named tuple of two ndarrays of int
+            ``arms`` and ``cases``, of equal length, as for :meth:`ask`. In a run
+            without cases, each case is -1.
+        """
+        self._check_writable("ask_cells")
+        run = self._run
+        return run.ledger.pulls(run.ask(n))
 
     def tell(
-        self, arms: ArrayLike, rewards: ArrayLike, blocks: Iterable[Any] | None = None
+        self,
+        arms: ArrayLike,
+        rewards: ArrayLike,
+        blocks: Iterable[Any] | None = None,
+        cases: ArrayLike | None = None,
     ) -> None:
         """Report rewards for any part of what was asked, in any order.
 
@@ -172,16 +196,22 @@ class BaseIdentifier(BaseEstimator, ABC):
         blocks : array-like or None, default=None
             For ``BayesianIdentifier`` only: a label for what each pull shared with
             others, such as a substrate, a plate or a seed. One label applies to all.
+        cases : array-like of int or None, default=None
+            In a run with cases, the case of each pull.
         """
         self._check_writable("tell")
         run = self._run
-        run.record(*run.match(arms, rewards), blocks)
+        run.record(*run.match(arms, rewards, cases), blocks)
         run.conclude()
 
     def pending(self) -> IntArray:
         """Return the arms that were asked for and not yet told, repeats included."""
+        return self.pending_cells().arms
+
+    def pending_cells(self) -> Pulls:
+        """Return the pending pulls as :meth:`ask_cells` does."""
         ledger = self._run.ledger
-        return ledger.arm[ledger.pending()].astype(np.intp)
+        return ledger.pulls(ledger.pending())
 
     @property
     def done_(self) -> bool:
@@ -381,6 +411,15 @@ def identifier_of(estimator: Any) -> BaseIdentifier:
             "its best_estimator_."
         )
     return last
+
+
+def refuse_cases(run: Run) -> None:
+    """Stop a plain ``ask``, whose arms could not be measured without their cases."""
+    if run.setting.n_cases:
+        raise ValueError(
+            f"This run has {run.setting.n_cases:,} cases: use ask_cells, which says "
+            "on which case to pull each arm."
+        )
 
 
 def run_of(identifier: BaseIdentifier) -> Run:

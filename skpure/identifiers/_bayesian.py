@@ -27,6 +27,7 @@ class BayesianIdentifier(BaseIdentifier):
     Parameters
     ----------
     {common_parameters}
+    {cases}
     {embedding}
 
     Attributes
@@ -58,6 +59,7 @@ class BayesianIdentifier(BaseIdentifier):
         reward_range: tuple[float, float] | None = None,
         greater_is_better: bool = True,
         max_pulls: int | None = None,
+        n_cases: int | None = None,
         embedding: Any = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -72,6 +74,7 @@ class BayesianIdentifier(BaseIdentifier):
             random_state=random_state,
             verbose=verbose,
         )
+        self.n_cases = n_cases
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:

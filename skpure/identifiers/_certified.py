@@ -43,6 +43,7 @@ class CertifiedIdentifier(BaseIdentifier):
         How far any arm's mean may be from that function, in units of reward.
     {audit}
     {common_parameters}
+    {cases}
     {embedding}
 
     Attributes
@@ -77,6 +78,7 @@ class CertifiedIdentifier(BaseIdentifier):
         reward_range: tuple[float, float] | None = None,
         greater_is_better: bool = True,
         max_pulls: int | None = None,
+        n_cases: int | None = None,
         embedding: Any = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -94,6 +96,7 @@ class CertifiedIdentifier(BaseIdentifier):
         self.C = C
         self.misspecification = misspecification
         self.audit = audit
+        self.n_cases = n_cases
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:

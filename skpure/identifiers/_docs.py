@@ -14,7 +14,7 @@ _ENTRIES = {
         If None it is half the width of `reward_range`, else what the oracle
         declares, else it is estimated, and then nothing is certified.
     reward_range : (float, float) or None, default=None
-        Bounds on a single reward.
+        Bounds on a single reward. One of them may be infinite.
     greater_is_better : bool, default=True
         If False, look for the smallest mean.
     max_pulls : int or None, default=None
@@ -24,6 +24,10 @@ _ENTRIES = {
         Seeds the choice of pulls.
     verbose : int, default=0
         If not 0, show a progress bar.""",
+    "cases": """n_cases : int or None, default=None
+        Judge each arm by its mean over this many cases, such as test examples, folds
+        or substrates, and choose the case of each pull too. No arm is pulled twice
+        on one case, so `noise` plays no part. None takes the oracle's, if any.""",
     "embedding": """embedding : transformer or None, default=None
         Cloned, fitted on `X` and applied to it. What one of skpure's embeddings
         truncates here is counted as misspecification, unlike in an earlier Pipeline

@@ -1,9 +1,11 @@
 """Check the parameters that several identifiers have."""
 
+import math
 from typing import Any
 
 from skpure._methods.components import Components
 from skpure._methods.modelled import MAX_ARMS
+from skpure._run.cells import MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy
 from skpure.oracles._base import BaseOracle
@@ -18,14 +20,20 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         )
     if identifier.max_pulls is not None:
         check_count(identifier.max_pulls, "max_pulls")
-    noise, bounds = identifier.noise, check_range(identifier.reward_range)
+    noise, bounds = (
+        identifier.noise,
+        check_range(identifier.reward_range, allow_infinite=True),
+    )
     if bounds is None and oracle is not None:
         bounds = oracle.reward_range
         noise = oracle.noise if noise is None else noise
     noise_is_from_range = False
+    n_cases = _resolve_cases(identifier, n_arms, oracle)
     if noise is not None:
         noise = check_number(noise, "noise", allow_zero=True)
-    elif bounds is not None:
+    if n_cases:  # a cell has one value, so there is no noise to state
+        noise = None
+    if noise is None and bounds is not None and math.isfinite(bounds[1] - bounds[0]):
         noise, noise_is_from_range = (bounds[1] - bounds[0]) / 2, True
     sign = 1 if identifier.greater_is_better else -1
     low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
@@ -39,7 +47,28 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         noise_is_from_range=noise_is_from_range,
         low=low,
         high=high,
+        n_cases=n_cases,
     )
+
+
+def stated_cases(identifier: Any) -> int | None:
+    """The identifier's own `n_cases`, if it has one."""
+    n_cases = getattr(identifier, "n_cases", None)
+    return None if n_cases is None else check_count(n_cases, "n_cases")
+
+
+def _resolve_cases(
+    identifier: Any, n_arms: int, oracle: BaseOracle | None
+) -> int | None:
+    n_cases = stated_cases(identifier)
+    if oracle is not None and hasattr(identifier, "n_cases"):
+        n_cases = oracle.n_cases
+    if n_cases and n_arms * n_cases > MAX_CELLS:
+        raise ValueError(
+            f"Arms times cases may be at most {MAX_CELLS:,}; got {n_arms:,} times "
+            f"{n_cases:,}. Keep fewer arms, or a random part of the cases."
+        )
+    return n_cases
 
 
 def check_schedule(identifier: Any) -> dict[str, Any]:

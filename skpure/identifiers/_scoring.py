@@ -8,7 +8,7 @@ import numpy as np
 
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.oracles._base import BaseOracle
-from skpure.oracles._simulated import SimulatedOracle, TableOracle
+from skpure.oracles._simulated import MatrixOracle, SimulatedOracle, TableOracle
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Provenance:
             )
         if self.table is not None and joblib.hash(X) != self.fingerprint:
             return self.table
-        means = TableOracle(y).means
+        means = (MatrixOracle(y) if np.ndim(y) == 2 else TableOracle(y)).means
         if len(means) != n_arms:
             raise ValueError(
                 f"y has {len(means)} means, but the run has {n_arms} arms."

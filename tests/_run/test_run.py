@@ -11,6 +11,7 @@ from skpure import ActionElimination
 from skpure._methods.action import ActionMethod
 from skpure._run import run as run_module
 from skpure._run.assumptions import find_violation
+from skpure._run.records import Pulls
 from skpure.exceptions import OracleError
 from skpure.oracles import GaussianOracle
 
@@ -99,9 +100,9 @@ def test_pulling_lucky_arms_again_raises_no_false_alarm():
     run = ActionElimination(noise=1).start(np.zeros((1000, 1)))
     ledger, arms = run._run.ledger, np.arange(1000)
     first = flat(arms)
-    ledger.record(ledger.append(1, arms), first)
+    ledger.record(ledger.append(1, Pulls(arms, -1)), first)
     lucky = arms[first > 1.2]
-    ledger.record(ledger.append(2, lucky), flat(lucky))
+    ledger.record(ledger.append(2, Pulls(lucky, -1)), flat(lucky))
     assert find_violation(run._run.facts) is None
 
 
@@ -111,6 +112,7 @@ def test_later_rounds_cannot_dilute_a_failed_noise_test():
     for number, n_pulls, noise in [(1, 30, 3), (2, 30_000, 0.9)]:
         arms = np.zeros(n_pulls, dtype=int)
         ledger.record(
-            ledger.append(number, arms), GaussianOracle(MEANS, noise, 0)(arms)
+            ledger.append(number, Pulls(arms, -1)),
+            GaussianOracle(MEANS, noise, 0)(arms),
         )
     assert "scatter" in find_violation(run._run.facts)

@@ -13,6 +13,7 @@ from campaign.make_version_1 import FOLDER, STORIES, seen
 from numpy.testing import assert_allclose
 
 from skpure import Campaign
+from skpure.campaign import _store
 
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 NAMES = [f"{name}-{story}.db" for name, story in STORIES]
@@ -78,3 +79,29 @@ def test_settling_the_stored_rounds_again_gives_the_stored_state(path, name):
     for field, value in stored.items():
         assert_allclose(again[field], value, atol=tolerance, err_msg=field)
     assert campaign.identifier.guarantee_.kind == kind
+
+
+def format_and_pulls(path):
+    with closing(sqlite3.connect(path)) as file:
+        query = "SELECT number, round, arm, status, reward, block, asked FROM pulls"
+        (version,) = file.execute("PRAGMA user_version").fetchone()
+        return version, file.execute(query).fetchall()
+
+
+@pytest.mark.parametrize("name", ["bayesian-untidy.db", "certified-under_way.db"])
+def test_the_first_write_upgrades_a_file_whole_or_not_at_all(path, name, monkeypatch):
+    campaign = Campaign.open(shutil.copy(FOLDER / name, path))
+    other = Campaign.open(path)
+    seen(campaign)
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            _store.Codec, "dump", None
+        )  # fails after the upgrade's statements
+        with pytest.raises(TypeError):
+            campaign.set_budget(30_000)
+    assert path.read_bytes() == (FOLDER / name).read_bytes()
+
+    campaign.set_budget(30_000)
+    assert format_and_pulls(path) == (2, format_and_pulls(FOLDER / name)[1])
+    for reader in (other, Campaign.open(path)):
+        assert seen(reader) == EXPECTED[name] | {"max_pulls": 30_000}

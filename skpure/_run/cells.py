@@ -1,0 +1,52 @@
+"""Runs with cases, in which each cell, one arm on one case, is measured once."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skpure._run.ledger import NO_CASE, TOLD, Ledger
+from skpure._run.records import Pulls, Setting
+from skpure._typing import IntArray
+from skpure._validation import check_arms, check_cases
+
+MAX_CELLS = 50_000_000
+
+
+def check_pulls(arms: ArrayLike, cases: ArrayLike | None, setting: Setting) -> Pulls:
+    """Check arms, and the cases that they have if and only if the run does."""
+    indices = check_arms(arms, setting.n_arms)
+    if setting.n_cases is None:
+        if cases is not None and np.any(np.asarray(cases) != NO_CASE):
+            raise ValueError("This run has no cases: drop cases=, or set n_cases.")
+        return Pulls(indices, np.full(len(indices), NO_CASE))
+    if cases is None:
+        raise ValueError(
+            f"This run has {setting.n_cases:,} cases, so each reward needs its case: "
+            "pass cases=, as ask_cells returned them. Nothing was kept."
+        )
+    return Pulls(indices, check_cases(cases, setting.n_cases, indices))
+
+
+def match_cells(ledger: Ledger, cells: Pulls) -> IntArray:
+    """The id of the pending pull of each cell."""
+    ids = find_cells(ledger, ledger.pending(), cells)
+    is_repeat = np.ones(len(ids), dtype=bool)
+    is_repeat[np.unique(cells.cell_ids, return_index=True)[1]] = False
+    if not (wrong := np.flatnonzero((ids < 0) | is_repeat)).size:
+        return ids
+    row, told = wrong[0], np.flatnonzero(ledger.status == TOLD)
+    if is_repeat[row] or find_cells(ledger, told, cells)[row] >= 0:
+        cause = "is told twice, but a cell has one reward"
+    else:
+        cause = "is not pending: tell only what ask_cells returned"
+    raise ValueError(
+        f"Arm {cells.arms[row]} on case {cells.cases[row]} {cause}. Nothing was kept."
+    )
+
+
+def find_cells(ledger: Ledger, ids: IntArray, cells: Pulls) -> IntArray:
+    """For each cell, the first of `ids` that is a pull of it, or else -1."""
+    keys, first = np.unique(ledger.pulls(ids).cell_ids, return_index=True)
+    if not keys.size:
+        return np.full(len(cells.arms), -1)
+    nearest = np.searchsorted(keys, cells.cell_ids).clip(max=len(keys) - 1)
+    return np.where(keys[nearest] == cells.cell_ids, ids[first[nearest]], -1)

@@ -1,0 +1,94 @@
+"""The user's tables of arms and cases, stored by row so that a few rows are cheap."""
+
+import json
+import sqlite3
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from skpure._typing import IntArray
+from skpure._validation import count_rows
+
+# Wider frames are fingerprints or embeddings, which nobody wants on a plate.
+MAX_DEFAULT_COLUMNS = 200
+
+Noun = Literal["arm", "case"]
+
+
+def choose_table(table: Any, X: Any) -> pd.DataFrame:
+    """The table that describes the arms to a person; it may have no columns."""
+    n_arms = count_rows(X)
+    if table is None:
+        readable = isinstance(X, pd.DataFrame) and X.shape[1] <= MAX_DEFAULT_COLUMNS
+        table = X if readable else pd.DataFrame(index=range(n_arms))
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"table must be a DataFrame; got {type(table).__name__}.")
+    if len(table) != n_arms:
+        raise ValueError(f"table has {len(table)} rows, but X has {n_arms} arms.")
+    return _with_index_of_names(table)
+
+
+def choose_cases(cases: Any, identifier: Any) -> pd.DataFrame:
+    """The table that describes the cases, whose number the identifier is given."""
+    if cases is None:
+        return pd.DataFrame()
+    if "n_cases" not in identifier.get_params(deep=False):
+        raise ValueError(
+            f"{type(identifier).__name__} takes no cases; BayesianIdentifier and "
+            "CertifiedIdentifier do."
+        )
+    if not np.ndim(cases):
+        raise TypeError(
+            f"cases must be a table with a row for each case, or a list of their "
+            f"names; got {cases!r}. For a plain number, set the identifier's n_cases."
+        )
+    table = pd.DataFrame(cases)
+    if list(table.columns) == [0]:  # a list of names
+        table.columns = ["case"]
+    table = _with_index_of_names(table)
+    if not len(table) or identifier.n_cases not in (None, len(table)):
+        raise ValueError(
+            f"cases has {len(table):,} rows, but n_cases is "
+            f"{identifier.n_cases or 'at least 1'}."
+        )
+    if table.size and (repeats := np.flatnonzero(table.astype(str).duplicated())).size:
+        raise ValueError(
+            f"Row {repeats[0]} of cases is a duplicate of an earlier row, so a plate "
+            "could not tell them apart. Drop it, or add a column that differs."
+        )
+    identifier.n_cases = len(table)
+    return table
+
+
+def _with_index_of_names(table: pd.DataFrame) -> pd.DataFrame:
+    is_names = table.index.name is not None or table.index.dtype.kind != "i"
+    return table.reset_index(allow_duplicates=True) if is_names else table
+
+
+def write_rows(connection: sqlite3.Connection, noun: Noun, table: pd.DataFrame) -> None:
+    """Store text, numbers and truth values as they are, and the rest as text."""
+    cells = table.astype(object).where(table.notna(), None)
+    dump = json.JSONEncoder(default=_plain).encode
+    connection.executemany(
+        f"INSERT INTO {noun}s VALUES (?, ?)",
+        enumerate(map(dump, cells.itertuples(index=False, name=None))),
+    )
+
+
+def read_rows(
+    connection: sqlite3.Connection, noun: Noun, columns: list[str], rows: IntArray
+) -> pd.DataFrame:
+    """Some rows, in that order, indexed by arm or by case."""
+    index = pd.Index(rows, name=noun)
+    if not columns:
+        return pd.DataFrame(index=index)
+    distinct, inverse = np.unique(rows, return_inverse=True)
+    query = f"SELECT cells FROM {noun}s WHERE rowid = ?"
+    cells = [connection.execute(query, (a,)).fetchone()[0] for a in distinct.tolist()]
+    table = pd.DataFrame(json.loads(f"[{','.join(cells)}]"), columns=columns)
+    return table.iloc[inverse].set_axis(index)
+
+
+def _plain(cell: Any) -> Any:
+    return cell.item() if isinstance(cell, np.number | np.bool_) else str(cell)

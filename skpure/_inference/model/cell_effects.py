@@ -1,0 +1,377 @@
+"""Fit a mixed model to the cells of a table, on the scale of normal scores.
+
+For arm i on case j,
+
+    x[i, j] = loadings[i] @ case[j] + stretch[j] * (effect[i] + noise[i, j]),
+    effect[i] = features[i] @ coefficients + own[i].
+
+An arm's loadings are a constant (some cases are harder), its estimated effect (some
+cases suit the good arms) and its leading features (similar arms fail alike). A case's
+stretch says how far it spreads the arms, and each arm has its own noise.
+
+Cells known only to lie in an
+interval are handled by expectation propagation (Minka, 2001), and all variances by
+MacKay's (1992) fixed point, under weak priors. The cases are integrated out one by
+one, so the work is linear in their number.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.special import log_ndtr
+
+from skpure._inference.model.log_scales import LogScales
+from skpure._typing import FloatArray, IntArray
+
+_N_SWEEPS = 7
+# Prior guesses of the variances, on a scale where all scores have variance one, and
+# how many observations each guess is worth.
+_INTERCEPT_VARIANCE = 4.0
+_OWN_VARIANCE, _OWN_WEIGHT = 0.15, 2.0
+_KERNEL_VARIANCE, _KERNEL_WEIGHT = 0.1, 1.0
+_CASE_VARIANCES, _CASE_WEIGHT = np.array([0.4, 0.03, 0.1]), 2.0
+_NOISE_VARIANCE, _NOISE_WEIGHT = 0.25, 4.0
+# Arms that look alike so far are never assumed equal: their effects keep at least this
+# variance, relative to the noise. More protects a lone good arm, and costs cells.
+_LEAST_SPREAD = 0.3
+# Above this many numbers, a cell's leverage counts its own arm's uncertainty only.
+_MAX_EXACT = 2_000_000
+
+
+class ArmFeatures(NamedTuple):
+    """What the model knows of some arms before any cell is measured."""
+
+    effect: FloatArray  # columns that predict an arm's effect
+    kernels: IntArray  # which kernel each of those columns belongs to
+    interaction: FloatArray  # columns that predict how it responds to a case
+
+    def take(self, arms: IntArray) -> "ArmFeatures":
+        """Return the features of these arms."""
+        return ArmFeatures(self.effect[arms], self.kernels, self.interaction[arms])
+
+
+class Intervals(NamedTuple):
+    """Measured cells, each with the least and greatest x that gives its score."""
+
+    arms: IntArray
+    cases: IntArray
+    lower: FloatArray
+    upper: FloatArray
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The posterior of the mixed model.
+
+    Given the arms' effects, case j is normal with covariance ``case_covariance[j]``,
+    and its mean moves by ``-coupling.T`` times their departure from `effect`.
+    """
+
+    effect: FloatArray
+    effect_covariance: FloatArray
+    loadings: FloatArray
+    case: FloatArray
+    case_covariance: FloatArray
+    coupling: sparse.csr_array  # arms by (case, loading)
+    arm_noise: FloatArray
+    stretch: FloatArray
+    square_stretch: FloatArray  # the mean of its square
+    coefficients: FloatArray  # the intercept comes first
+    typical_effect: float
+    explained: float  # the share of an unmeasured arm's effect that features predict
+    held_out_mean: FloatArray  # of each measured cell's x, given all the others
+    held_out_variance: FloatArray
+
+    def of_new_arms(self, features: ArmFeatures) -> tuple[FloatArray, FloatArray]:
+        """Return the effects and loadings that features alone predict."""
+        effect = self.coefficients[0] + features.effect @ self.coefficients[1:]
+        return effect, _loadings(effect - self.typical_effect, features)
+
+
+def fit_effects(features: ArmFeatures, cells: Intervals, n_cases: int) -> Effects:
+    """Fit the model to `cells`. `features` has a row for every arm."""
+    fit = _Fit(features, cells, n_cases)
+    for _ in range(_N_SWEEPS if len(cells.arms) else 0):
+        fit.condition()
+        fit.learn_variances()
+        fit.match_moments(fit.held_out_mean, fit.held_out_variance)
+    fit.condition()
+    return fit.result()
+
+
+class _Fit:
+    """The working state of one fit. Only arms with a measured cell take part."""
+
+    def __init__(self, features: ArmFeatures, cells: Intervals, n_cases: int) -> None:
+        self.all_features, self.cells, self.n_cases = features, cells, n_cases
+        self.measured, self.arms = np.unique(cells.arms, return_inverse=True)
+        self.features = features.take(self.measured)
+        n_arms = len(self.measured)
+        self.design = np.column_stack([np.ones(n_arms), self.features.effect])
+        self.by_arm = _indicator(self.arms, n_arms)
+        self.by_case = _indicator(cells.cases, n_cases)
+        self.censored = np.flatnonzero(cells.upper - cells.lower > 1e-4)
+
+        n_kernels = features.kernels.max(initial=-1) + 1
+        self.own_variance = _OWN_VARIANCE
+        self.kernel_variances = np.full(n_kernels, _KERNEL_VARIANCE)
+        self.case_variances = _CASE_VARIANCES.copy()
+        self.kinds = np.minimum(np.arange(2 + features.interaction.shape[1]), 2)
+        self.noise = _NOISE_VARIANCE
+        self.arm_scales, self.stretches = (
+            LogScales.flat(n_arms),
+            LogScales.flat(n_cases),
+        )
+        self.effect, self.typical_effect = np.zeros(n_arms), 0.0
+        self.influence = np.zeros(len(self.arms))  # of each cell on its arm's effect
+
+        # Each cell acts as a normal measurement of x, exact unless it is censored.
+        self.site_mean = cells.lower.copy()
+        self.site_variance = np.zeros(len(self.arms))
+        self.match_moments(np.zeros(len(self.arms)), np.ones(len(self.arms)))
+
+    def match_moments(self, mean: FloatArray, variance: FloatArray) -> None:
+        """Replace each interval by the measurement that has the same effect."""
+        cells, which = self.cells, self.censored
+        mean, sd = mean[which], np.sqrt(variance[which])
+        shift, kept = truncated_moments(
+            (cells.lower[which] - mean) / sd, (cells.upper[which] - mean) / sd
+        )
+        kept = np.clip(kept, 1e-6, 1 - 1e-4)
+        self.site_mean[which] = mean + sd * shift / (1 - kept)
+        self.site_variance[which] = sd**2 * kept / (1 - kept)
+
+    def condition(self) -> None:
+        """Compute the posterior, given the variances and the measurements."""
+        arms, cases = self.arms, self.cells.cases
+        # Dividing each cell by its case's stretch leaves a linear model.
+        stretch = np.exp(self.stretches.mean)[cases]
+        z, site_variance = self.site_mean / stretch, self.site_variance / stretch**2
+        n_arms, rank = len(self.measured), len(self.kinds)
+        self.typical_effect = float(self.effect[arms].sum() / max(len(arms), 1))
+        self.loadings = _loadings(self.effect - self.typical_effect, self.features)
+        self.cell_noise = self.noise * np.exp(2 * self.arm_scales.mean)[arms]
+        weights = 1 / (self.cell_noise + site_variance)
+
+        loadings = self.loadings[arms]
+        # A cell that helped to set its own loading would explain itself.
+        loadings[:, 1] -= self.influence
+        loadings /= stretch[:, None]
+        weighted = weights[:, None] * loadings
+        precision = self._sum_by_case(weighted, loadings)
+        precision += np.diag(1 / self.case_variances[self.kinds])
+        self.case_covariance = np.linalg.inv(precision)
+        # How far each cell moves its case.
+        gains = np.einsum("mrs,ms->mr", self.case_covariance[cases], weighted)
+        self.coupling = self._by_arm_and_case(gains)
+
+        arm_precision = -_product(self.coupling, self._by_arm_and_case(weighted))
+        arm_precision[np.diag_indices(n_arms)] += self.by_arm @ weights
+        naive_case = self.by_case @ (gains * z[:, None])
+        explained = np.einsum("mr,mr->m", loadings, naive_case[cases])
+        self._solve_arms(arm_precision, self.by_arm @ (weights * (z - explained)))
+        self.case = naive_case - (self.coupling.T @ self.effect).reshape(-1, rank)
+
+        fitted = self.effect[arms] + np.einsum("mr,mr->m", loadings, self.case[cases])
+        self.pull = weights * (z - fitted)
+        # The precision of each measurement given all the others.
+        given_arms = weights * (1 - np.einsum("mr,mr->m", gains, loadings))
+        self.case_error = np.einsum("nrr->nr", self.case_covariance).copy()
+        if n_arms * self.n_cases * rank <= _MAX_EXACT:
+            spread = self.coupling.T @ self.effect_covariance
+            cross = spread.reshape(self.n_cases, rank, n_arms)[cases, :, arms]
+            through_arms = self._sum_by_case(gains, cross)
+            self.case_error += np.einsum("nrr->nr", through_arms)
+            moved = np.einsum("mrs,ms->mr", through_arms[cases], loadings) - 2 * cross
+            variance = self.effect_covariance.diagonal()[arms]
+            leverage = weights * (variance - np.einsum("mr,mr->m", cross, loadings))
+            variance = variance + np.einsum("mr,mr->m", moved, loadings)
+            self.precision = given_arms - weights**2 * variance
+        else:
+            variance = 1 / (arm_precision.diagonal() + 1 / self.own_variance)
+            leverage = given_arms * variance[arms]
+            self.precision = given_arms * (1 - leverage)
+        self.influence = leverage * self.pull / self.precision
+        self.held_out_mean = stretch * (z - self.pull / self.precision)
+        self.held_out_variance = stretch**2 * np.maximum(
+            1 / self.precision - site_variance, self.cell_noise
+        )
+
+    def _solve_arms(self, precision: FloatArray, target: FloatArray) -> None:
+        """Solve for the arms' own parts and the coefficients, in that order."""
+        n_arms, design = len(target), self.design
+        self.prior_variances = np.r_[
+            np.full(n_arms, self.own_variance),
+            _INTERCEPT_VARIANCE,
+            self.kernel_variances[self.features.kernels],
+        ]
+        mixed = precision @ design
+        joint = np.block([[precision, mixed], [mixed.T, design.T @ mixed]])
+        joint[np.diag_indices(len(joint))] += 1 / self.prior_variances
+        self.covariance = _inverse(joint)
+        self.solution = self.covariance @ np.r_[target, target @ design]
+        self.effect = self.solution[:n_arms] + design @ self.solution[n_arms:]
+        half = self.covariance[:n_arms] + design @ self.covariance[n_arms:]
+        self.effect_covariance = half[:, :n_arms] + half[:, n_arms:] @ design.T
+
+    def learn_variances(self) -> None:
+        """Set each variance to its terms' squares over their degrees of freedom."""
+        n_arms, kernels = len(self.measured), self.features.kernels
+        squares = self.solution**2
+        freedom = 1 - self.covariance.diagonal() / self.prior_variances
+        self.own_variance = _blend(
+            _OWN_VARIANCE, _OWN_WEIGHT, squares[:n_arms].sum(), freedom[:n_arms].sum()
+        )
+        self.kernel_variances = _blend(
+            _KERNEL_VARIANCE,
+            _KERNEL_WEIGHT,
+            *(np.bincount(kernels, part[n_arms + 1 :]) for part in (squares, freedom)),
+        )
+        freedom = 1 - self.case_error / self.case_variances[self.kinds]
+        self.case_variances = _blend(
+            _CASE_VARIANCES,
+            _CASE_WEIGHT,
+            *(
+                np.bincount(self.kinds, p.sum(axis=0), 3)
+                for p in (self.case**2, freedom)
+            ),
+        )
+
+        # Each cell's squared residual, in units of its noise, and its share of a
+        # degree of freedom.
+        squares = self.cell_noise * self.pull**2
+        freedom = self.cell_noise * self.precision
+        noise = _blend(
+            _NOISE_VARIANCE, _NOISE_WEIGHT, self.noise * squares.sum(), freedom.sum()
+        )
+        squares *= self.noise / noise
+        self.noise = noise
+        before = self.arm_scales.mean
+        self.arm_scales = self.arm_scales.improved(
+            self.by_arm @ squares,
+            self.by_arm @ freedom,
+            self.effect - self.typical_effect,
+        )
+        squares *= np.exp(2 * (before - self.arm_scales.mean))[self.arms]
+        # A stretch also shows in how far apart the arms' effects come out.
+        effect = self.effect[self.arms] - self.influence
+        centre = self.by_case @ (self.precision * effect)
+        effect -= (centre / (self.by_case @ self.precision + 1e-12))[self.cells.cases]
+        self.stretches = self.stretches.improved(
+            self.by_case @ squares,
+            self.by_case @ freedom,
+            self.case[:, 0],
+            self.by_case @ (self.pull * effect),
+            self.by_case @ (self.precision * effect**2),
+        )
+        predicted = np.var(self.design @ self.solution[n_arms:])
+        self.own_variance = max(self.own_variance, _LEAST_SPREAD * noise - predicted)
+
+    def result(self) -> Effects:
+        """Extend the posterior to the arms that have no cell."""
+        features, measured = self.all_features, self.measured
+        n_all, n_arms = len(features.effect), len(measured)
+        design = np.column_stack([np.ones(n_all), features.effect])
+        coefficients = self.solution[n_arms:]
+        effect = design @ coefficients
+        predicted = np.var(effect)
+        effect[measured] = self.effect
+        half = design @ self.covariance[n_arms:]
+        centred = design - design.mean(axis=0)
+        unsure = np.mean(
+            (centred @ self.covariance[n_arms:, n_arms:]) * centred, axis=0
+        )
+        half[measured] += self.covariance[:n_arms]
+        covariance = half[:, n_arms:] @ design.T
+        covariance[:, measured] += half[:, :n_arms]
+        unmeasured = np.setdiff1d(np.arange(n_all), measured)
+        covariance[unmeasured, unmeasured] += self.own_variance
+
+        loadings = _loadings(effect - self.typical_effect, features)
+        loadings[measured] = self.loadings
+        arm_noise = np.full(n_all, self.noise * np.exp(2 * self.arm_scales.spread))
+        arm_noise[measured] = self.noise * self.arm_scales.moment(2)
+        return Effects(
+            effect=effect,
+            effect_covariance=covariance,
+            loadings=loadings,
+            case=self.case,
+            case_covariance=self.case_covariance,
+            coupling=_indicator(measured, n_all) @ self.coupling,
+            arm_noise=arm_noise,
+            stretch=self.stretches.moment(1),
+            square_stretch=self.stretches.moment(2),
+            coefficients=coefficients,
+            typical_effect=self.typical_effect,
+            explained=float(predicted / (predicted + unsure.sum() + self.own_variance)),
+            held_out_mean=self.held_out_mean,
+            held_out_variance=self.held_out_variance,
+        )
+
+    def _sum_by_case(self, left: FloatArray, right: FloatArray) -> FloatArray:
+        """Sum the outer products of each cell's two vectors, for every case."""
+        rank = left.shape[1]
+        products = (left[:, :, None] * right[:, None, :]).reshape(-1, rank**2)
+        return (self.by_case @ products).reshape(-1, rank, rank)
+
+    def _by_arm_and_case(self, vectors: FloatArray) -> sparse.csr_array:
+        """Lay out one vector a cell with a row for each arm, case after case."""
+        rank, order = vectors.shape[1], self.by_arm.indices
+        columns = self.cells.cases[order, None] * rank + np.arange(rank)
+        return sparse.csr_array(
+            (vectors[order].ravel(), columns.ravel(), self.by_arm.indptr * rank),
+            shape=(len(self.measured), self.n_cases * rank),
+        )
+
+
+def truncated_moments(
+    lower: FloatArray, upper: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Return the mean and variance of a standard normal between two bounds."""
+    # Mirrored into the left tail, where the distribution function keeps its digits.
+    sign = np.where(lower > -upper, -1.0, 1.0)
+    near = np.minimum(np.maximum(sign * lower, sign * upper), 30)
+    far = np.maximum(np.minimum(sign * lower, sign * upper), near - 60)
+    log_near = log_ndtr(near)
+    log_mass = log_near + np.log1p(-np.exp(np.maximum(log_ndtr(far) - log_near, -50)))
+    at_near, at_far = (
+        np.exp(np.maximum(-(end**2) / 2 - log_mass, -50)) / np.sqrt(2 * np.pi)
+        for end in (near, far)
+    )
+    mean = at_far - at_near
+    return sign * mean, 1 + far * at_far - near * at_near - mean**2
+
+
+def _loadings(advantage: FloatArray, features: ArmFeatures) -> FloatArray:
+    return np.column_stack([np.ones(len(advantage)), advantage, features.interaction])
+
+
+def _blend(guess, weight, squares, freedom):  # type: ignore[no-untyped-def]
+    return (weight * guess + squares) / (weight + freedom)
+
+
+def _indicator(labels: IntArray, n_labels: int) -> sparse.csr_array:
+    """Return the matrix that sums entries by their label."""
+    positions = np.arange(len(labels))
+    return sparse.csr_array(
+        (np.ones(len(labels)), (labels, positions)), shape=(n_labels, len(labels))
+    )
+
+
+def _product(left: sparse.csr_array, right: sparse.csr_array) -> FloatArray:
+    """Return ``left @ right.T``, by BLAS once that beats skipping the zeros."""
+    if left.nnz > 0.1 * left.shape[0] * left.shape[1]:
+        return left.toarray() @ right.toarray().T
+    return (left @ right.T).toarray()
+
+
+def _inverse(matrix: FloatArray) -> FloatArray:
+    """Invert a positive definite matrix."""
+    factor, _ = lapack.dpotrf(matrix, lower=1)
+    lower, _ = lapack.dpotri(factor, lower=1, overwrite_c=1)
+    inverse = lower + lower.T
+    inverse[np.diag_indices(len(lower))] /= 2
+    return inverse

@@ -1,0 +1,73 @@
+"""The chance that an arm has top scores on cases where the model expects none.
+
+A model fitted to many dull arms rules out a hit, and one fitted to an arm's failures
+rules out a niche in which it shines. So every arm has a small prior chance of being an
+exception: on a share of the cases, uniform between 0 and 1, it scores at the top, and
+on the others as modelled. Only the arm's own cells can rule that out.
+"""
+
+import numpy as np
+from scipy.special import expit, logsumexp, ndtr
+
+from skpure._inference.model.cell_effects import Effects
+from skpure._inference.model.normal_scores import NormalScores
+from skpure._typing import FloatArray, IntArray
+
+_EDGES = np.append(0, np.geomspace(0.002, 1, 24))
+SHARES = (_EDGES[:-1] + _EDGES[1:]) / 2
+
+
+class HiddenHits:
+    """Each arm's `chance` of being an exception, and what it would then score.
+
+    Given that it is one, ``weights[arm]`` is the distribution of its share of hits
+    over `SHARES`, and `score` the mean of a hit. `n_expected` is the prior number
+    of exceptions among all arms.
+    """
+
+    def __init__(
+        self,
+        effects: Effects,
+        scale: NormalScores,
+        arms: IntArray,
+        scores: FloatArray,
+        n_expected: float,
+    ) -> None:
+        n_arms, top = len(effects.effect), scale.high
+        if np.isinf(top):
+            top = 2 * scores.max(initial=scale.median) - scale.median
+        line = (top + scale.median) / 2
+        is_hit = scores >= line
+        hitters = arms[is_hit]
+        threshold = scale.intervals(np.array([line]))[0]
+        expected = ndtr(
+            (effects.held_out_mean[is_hit] - threshold)
+            / np.sqrt(effects.held_out_variance[is_hit])
+        )
+        n_hits = np.bincount(hitters, minlength=n_arms)
+        n_misses = np.bincount(arms, minlength=n_arms) - n_hits
+        log_weights = np.log(np.diff(_EDGES)) + n_misses[:, None] * np.log1p(-SHARES)
+        surprise = 1 / np.maximum(expected, 1e-6) - 1
+        for column, share in zip(log_weights.T, SHARES, strict=True):
+            column += np.bincount(hitters, np.log1p(share * surprise), n_arms)
+        evidence = logsumexp(log_weights, axis=1)
+        self.weights = np.exp(np.maximum(log_weights - evidence[:, None], -50))
+        self.chance = expit(evidence + np.log(n_expected / n_arms))
+        self.score = (np.bincount(hitters, scores[is_hit], n_arms) + top) / (n_hits + 1)
+
+    def share_moments(self) -> tuple[FloatArray, FloatArray]:
+        """Return the mean and variance of each arm's share of hits, most often 0."""
+        mean, square = (self.chance * (self.weights @ SHARES**p) for p in (1, 2))
+        return mean, square - mean**2
+
+    def sample_shares(
+        self, n_samples: int, arms: IntArray, rng: np.random.Generator
+    ) -> FloatArray:
+        """Draw the shares of hits of `arms`, one sample a row."""
+        draws = rng.random((n_samples, len(arms)))
+        rows, columns = np.nonzero(draws < self.chance[arms])
+        levels = draws[rows, columns] / self.chance[arms[columns]]
+        below = self.weights.cumsum(axis=1)[arms[columns], :-1] < levels[:, None]
+        shares = np.zeros_like(draws)
+        shares[rows, columns] = SHARES[below.sum(axis=1)]
+        return shares

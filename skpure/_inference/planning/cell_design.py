@@ -1,0 +1,175 @@
+"""Find the cells that say most about the differences between arms' means.
+
+A good case is one on which the arms may differ, and whose difficulty is known from
+other arms. Neither is written in: both follow from the model's covariances.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._inference.model.cell_posterior import CellPosterior
+from skpure._typing import BoolArray, FloatArray, IntArray
+
+# A joint design takes time in the square of its size, and in the number of cells that
+# it chooses from.
+MAX_JOINT_CELLS = 400
+_N_CANDIDATES = 1200
+# How much chance varies the cases' values, so that equal ones are not taken in order.
+_JITTER = 0.05
+
+
+class CellList(NamedTuple):
+    """Cells of a table."""
+
+    arms: IntArray
+    cases: IntArray
+
+
+def n_open_cells(posterior: CellPosterior, pending: CellList) -> IntArray:
+    """Count, for each arm, the cells that may still be asked for."""
+    n_pending = np.bincount(pending.arms, minlength=len(posterior.arms))
+    return (posterior.n_unseen - n_pending) * posterior.allowed
+
+
+def best_cases(
+    posterior: CellPosterior,
+    counts: IntArray,
+    pending: CellList,
+    rng: np.random.Generator,
+) -> CellList:
+    """Choose `counts` open cases for every arm, one arm after another."""
+    values = _CaseValues(posterior, pending, rng)
+    arms = rng.permutation(np.flatnonzero(counts))
+    arms = arms[np.argsort(-counts[arms], kind="stable")]
+    cases: list[IntArray] = [np.empty(0, np.intp)]
+    for arm in arms.tolist():
+        cases.append(values.best(arm, counts[arm]))
+        values.expect(arm, cases[-1])
+    return _by_arm(np.repeat(arms, counts[arms]), np.concatenate(cases))
+
+
+def joint_design(
+    posterior: CellPosterior,
+    field: IntArray,
+    weights: FloatArray,
+    n_cells: int,
+    pending: CellList,
+    rng: np.random.Generator,
+) -> CellList:
+    """Choose, step by step, the cells that most reduce tr(weights @ covariance).
+
+    The covariance is that of the means of the arms in `field`.
+    """
+    candidates = _candidates(posterior, field, weights, n_cells, pending, rng)
+    arms, cases = (np.r_[a, b] for a, b in zip(pending, candidates, strict=True))
+    law = posterior.unseen.law(arms, cases, field)
+    n_pending = len(pending.arms)
+    n_steps = min(n_pending + n_cells, len(arms))
+
+    # Everything is in units of each cell's own standard deviation.
+    variance = np.einsum("km,km->m", law.through_arms, law.spread)
+    variance += np.sum(law.through_case**2, axis=1) + law.remainder
+    unit = 1 / np.sqrt(variance + 1e-12 * variance.max(initial=0) + 1e-100)
+    through_arms = np.ascontiguousarray((law.through_arms * unit).T, np.float32)
+    spread = np.ascontiguousarray((law.spread * unit).T, np.float32)
+    through_case = law.through_case * unit[:, None]
+    with_means = law.with_means * unit
+    with_means /= np.abs(with_means).max(initial=0) + 1e-100
+    pushed = (weights @ with_means).T.astype(np.float32, order="C")
+    with_means = with_means.T.astype(np.float32, order="C")
+    value = np.einsum("mf,mf->m", with_means, pushed).astype(float)
+    variance = np.ones(len(arms))
+    preference = rng.uniform(0.99, 1.01, len(arms))
+
+    # The Cholesky factor of the chosen cells, extended to all cells and to the means.
+    on_cells = np.zeros((n_steps, len(arms)), np.float32)
+    on_means, on_pushed = np.zeros((2, n_steps, len(field)), np.float32)
+    taken: BoolArray = np.zeros(len(arms), dtype=bool)
+    for step in range(n_steps):
+        gains = np.where(taken, -np.inf, preference * value / variance)
+        cell = step if step < n_pending else int(gains.argmax())
+        taken[cell] = True
+        earlier, sd = on_cells[:step, cell], np.float32(np.sqrt(variance[cell]))
+        column = through_arms @ spread[cell] - earlier @ on_cells[:step]
+        same = np.flatnonzero(cases == cases[cell])
+        column[same] += through_case[same] @ through_case[cell]
+        column /= sd
+        moved = (with_means[cell] - earlier @ on_means[:step]) / sd
+        push = (pushed[cell] - earlier @ on_pushed[:step]) / sd
+        overlap = with_means @ push - (on_means[:step] @ push) @ on_cells[:step]
+        value += column * (column * (moved @ push) - 2 * overlap)
+        variance = np.maximum(variance - column**2, 1e-5)
+        on_cells[step], on_means[step], on_pushed[step] = column, moved, push
+    taken[:n_pending] = False
+    return _by_arm(arms[taken], cases[taken])
+
+
+def _candidates(
+    posterior: CellPosterior,
+    field: IntArray,
+    weights: FloatArray,
+    n_cells: int,
+    pending: CellList,
+    rng: np.random.Generator,
+) -> CellList:
+    """Return the best open cells of each arm in `field`, more if it matters more."""
+    limits = n_open_cells(posterior, pending)[field]
+    shares = np.sqrt(np.maximum(weights.diagonal(), 0)) * posterior.sd[field]
+    shares = shares / (shares.sum() + 1e-100) + 0.1 / len(field)
+    counts = np.zeros(len(field))
+    while counts.sum() < min(max(_N_CANDIDATES, 3 * n_cells), limits.sum()):
+        counts = np.minimum(np.ceil(shares * _N_CANDIDATES / 2), limits)
+        shares *= 1.2
+    wanted = np.zeros(len(posterior.arms), np.intp)
+    wanted[field] = counts
+    return best_cases(posterior, wanted, pending, rng)
+
+
+class _CaseValues:
+    """What each open cell alone would say of its arm's mean, beside the other arms'."""
+
+    def __init__(
+        self, posterior: CellPosterior, pending: CellList, rng: np.random.Generator
+    ) -> None:
+        self._unseen = unseen = posterior.unseen
+        arms = np.r_[posterior.cells.arms, pending.arms]
+        order = np.argsort(arms, kind="stable")
+        self._closed = np.r_[posterior.cells.cases, pending.cases][order]
+        self._starts = np.searchsorted(arms[order], np.arange(len(posterior.arms) + 1))
+        self._preference = rng.uniform(1 - _JITTER, 1 + _JITTER, posterior.n_cases)
+        # What cells that are on their way will add to the precision of each case.
+        self._precision = np.zeros(posterior.n_cases)
+        slope, remainder = (
+            part[pending.arms, unseen.group[pending.cases]]
+            for part in (unseen.moments.slope, unseen.remainder)
+        )
+        np.add.at(self._precision, pending.cases, slope**2 / (remainder + 1e-100))
+
+    def best(self, arm: int, count: int) -> IntArray:
+        """Return the `count` most valuable open cases of `arm`."""
+        unseen, group = self._unseen, self._unseen.group
+        slope, effect = unseen.moments.slope[arm], unseen.effect_variance[arm]
+        direct, remainder = slope * unseen.stretch, unseen.remainder[arm]
+        covariance = direct * effect * (unseen.counts[arm] @ direct) + remainder
+        case = unseen.case_variance[arm][group]
+        case = case / (1 + case * self._precision)
+        variance = (direct**2 * effect + remainder)[group] + (slope**2)[group] * case
+        values = self._preference * (
+            (covariance**2)[group] / (variance + 1e-100) + 1e-200
+        )
+        values[self._closed[self._starts[arm] : self._starts[arm + 1]]] = -1
+        return np.argpartition(-values, count - 1)[:count]
+
+    def expect(self, arm: int, cases: IntArray) -> None:
+        """Count on these cells when valuing others on the same cases."""
+        groups = self._unseen.group[cases]
+        slope = self._unseen.moments.slope[arm, groups]
+        self._precision[cases] += slope**2 / (
+            self._unseen.remainder[arm, groups] + 1e-100
+        )
+
+
+def _by_arm(arms: IntArray, cases: IntArray) -> CellList:
+    order = np.lexsort((cases, arms))
+    return CellList(arms[order], cases[order])

@@ -12,6 +12,10 @@ from skpure.oracles._base import Arrival, BaseOracle
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
 
+# A round ends with workers idle behind its slowest pull. More pulls for each make that
+# a smaller share of the time, and go further past the point where the run could stop.
+_PULLS_A_WORKER = 4
+
 
 class Runner:
     """Takes pulls on and delivers their rewards. A campaign saves each such step."""
@@ -58,7 +62,7 @@ class Runner:
         run.conclude()
         ids = self.unclaimed()[: self.batch_size]
         if not ids.size:
-            ids = run.ask(self.batch_size)
+            ids = run.ask(self.batch_size, least=self._busy_round())
         # Noise is reserved before the pulls, so that nobody replays a seeded oracle.
         source._n_drawn = max(source._n_drawn, run.notes.n_drawn, run.facts.n_pulls)
         if ids.size:
@@ -78,6 +82,13 @@ class Runner:
         )
         wanted = self.run.record(ids, arrival.rewards)
         self.run.ledger.failed[ids[wanted & arrival.failed]] = True
+
+    def _busy_round(self) -> int:
+        """The size of a round that keeps the workers busy. It grows with the run."""
+        n_workers, facts = self.source._n_workers, self.run.facts
+        if n_workers == 1 or facts.setting.noise == 0:  # then a repeat is pure waste
+            return 1
+        return n_workers * min(max(facts.n_pulls // n_workers, 1), _PULLS_A_WORKER)
 
     def abandon(self) -> None:
         """Give up a batch. What is still pending will be pulled a second time."""

@@ -111,8 +111,11 @@ class Run(Generic[S]):
         """Change some of the notes."""
         self.notes = replace(self.notes, **changes)
 
-    def ask(self, n: int | None = None) -> IntArray:
-        """Enter up to `n` pending pulls in the ledger, and return their ids."""
+    def ask(self, n: int | None = None, *, least: int = 1) -> IntArray:
+        """Enter up to `n` pending pulls in the ledger, and return their ids.
+
+        With no `n`, a method that would plan fewer than `least` is asked for that many.
+        """
         n = None if n is None else check_count(n, "n")
         self.conclude()
         if self.method.waits_for_rounds:
@@ -121,7 +124,7 @@ class Run(Generic[S]):
             busy = n is None and self.ledger.pending().size > 0
         limits = self.limits(n)
         if not (busy or self.done) and limits.pulls_left:
-            self._open_round(limits)
+            self._open_round(limits, least)
         elif not self.round_is_evidence:
             return np.empty(0, np.intp)
         return self.ledger.append(len(self.plans), self.unasked(n))
@@ -225,9 +228,11 @@ class Run(Generic[S]):
         due = (repeat + 0.5) / np.repeat(plan.counts, counts)
         return pulls.take(np.argsort(due, kind="stable")[:n])
 
-    def _open_round(self, limits: Limits) -> None:
+    def _open_round(self, limits: Limits, least: int) -> None:
         facts, rng = self.facts, self.setting.rng(len(self.plans) + 1)
         plan = self.method.plan(self.state, facts, limits, rng)
+        if limits.size is None and plan.counts.sum() < min(least, limits.pulls_left):
+            plan = self.method.plan(self.state, facts, limits._replace(size=least), rng)
         assert 0 < plan.counts.sum() <= limits.pulls_left, "a plan must fit the budget"
         assert facts.allowed[plan.arms].all(), "a plan must leave excluded arms alone"
         if self.setting.n_cases:

@@ -14,7 +14,7 @@ import pytest
 from flaky_server import fetch, fetch_async, serve
 from numpy.testing import assert_array_equal
 
-from skpure import ActionElimination, Campaign
+from skpure import ActionElimination, BayesianIdentifier, Campaign, CertifiedIdentifier
 from skpure.oracles import Oracle
 from skpure.oracles._caller import LONGEST_WAIT
 
@@ -49,6 +49,24 @@ def test_a_run_outlasts_refusals_and_dropped_connections(client):
     assert min(service.fates.values()) > 0
     assert 1 < service.most_busy <= 8
     assert "retrying" in str(found.guarantee_)
+
+
+@pytest.mark.parametrize("identifier", [BayesianIdentifier, CertifiedIdentifier])
+def test_rounds_keep_the_workers_busy_within_the_budget(identifier):
+    async def coin(arm, rng):
+        return rng.random() < 0.5
+
+    def round_sizes(n_jobs):
+        oracle = Oracle(coin, 6, pass_rng=True, n_jobs=n_jobs, random_state=0)
+        finder = identifier(epsilon=0.001, reward_range=(0, 1), max_pulls=400)
+        history = finder.set_params(random_state=0).fit(np.eye(6), oracle).history_
+        return np.diff([0, *history["n_pulls"]])
+
+    sizes = round_sizes(32)
+    assert sizes.sum() == 400
+    assert sizes[0] == 32 > round_sizes(1)[0]
+    assert sizes[:-1].min() >= 32
+    assert sizes.max() >= 128
 
 
 def run_campaign(path, client, port):

@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from skpure._run.cells import check_pulls, find_cells
 from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
 from skpure._run.method import S
-from skpure._run.records import Pulls
+from skpure._run.records import Pulls, Setting
 from skpure._run.run import Run
+from skpure._text import count
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_rewards
 from skpure._warn import warn
@@ -118,12 +119,28 @@ def exclude(run: Run, arms: ArrayLike) -> None:
     excluded = np.union1d(run.notes.excluded, indices).astype(int).tolist()
     if len(excluded) == run.setting.n_arms:
         raise ValueError("That would exclude every arm; at least one must stay.")
+    check_answerable(run.setting, excluded)
     if excluded == run.notes.excluded:
         return
     run.note(excluded=excluded)
     pending = run.ledger.pending()
     run.ledger.status[pending[np.isin(run.ledger.arm[pending], indices)]] = CANCELLED
     _restart(run, run.state)
+
+
+def check_answerable(setting: Setting, excluded: list[int]) -> None:
+    """Refuse exclusions that leave the question without an answer."""
+    question, n_left = setting.question, setting.n_arms - len(excluded)
+    if question.baseline in excluded:
+        raise ValueError(
+            f"Arm {question.baseline} cannot be both the baseline and excluded: the "
+            "other arms are compared with it."
+        )
+    if n_left < question.n_best:
+        raise ValueError(
+            f"That would leave {count(n_left, 'arm')}, and n_best asks for "
+            f"{question.n_best:,}."
+        )
 
 
 def set_budget(run: Run, budget: int | None) -> None:

@@ -33,6 +33,11 @@ class Facts:
         return self.setting.n_arms - len(self.notes.excluded)
 
     @property
+    def is_trivial(self) -> bool:
+        """Whether so few arms are left that the question needs no reward."""
+        return self.setting.question.is_trivial(self.n_allowed)
+
+    @property
     def is_pull(self) -> BoolArray:
         """Which entries of the ledger were asked for and have their reward."""
         return (self.ledger.status == TOLD) & (self.ledger.round != UNASKED)

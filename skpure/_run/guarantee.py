@@ -11,7 +11,7 @@ from skpure._run.run import Run
 def guarantee_of(run: Run) -> Guarantee:
     """What a run can claim about its recommendation now."""
     facts, setting, can_certify = run.facts, run.setting, run.method.can_certify
-    if facts.n_allowed == 1:
+    if facts.is_trivial:
         if can_certify:
             return Guarantee("certified", setting.epsilon, setting.delta, True)
         reason = "There is only one arm."

@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from skpure._inference.question import Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Setting:
     low: float | None
     high: float | None  # one end of the range may be infinite
     n_cases: int | None = None
+    question: Question = field(default_factory=Question)
 
     @property
     def width(self) -> float | None:
@@ -146,6 +148,7 @@ class State:
     in_play: BoolArray
     finished: bool = False
     violation: str | None = None  # how the rewards contradict the method's assumptions
+    selected: IntArray | None = None  # the answer, unless that is just `best_arm`
 
 
 @dataclass(frozen=True)

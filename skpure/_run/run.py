@@ -80,9 +80,22 @@ class Run(Generic[S]):
         """Whether the run has reached its answer or spent its budget."""
         if self.method.waits_for_rounds and self.facts.round_is_open:
             return False
-        if self.state.finished or self.facts.n_allowed == 1:
+        if self.state.finished or self.facts.is_trivial:
             return True
         return not (self.limits().pulls_left or self.ledger.pending().size)
+
+    @property
+    def selected(self) -> IntArray:
+        """The answer to the question, best first."""
+        state, question = self.state, self.setting.question
+        if question.is_single_best:
+            return np.array([state.best_arm], np.intp)
+        if state.selected is not None:
+            arms = state.selected
+        else:  # nothing is known yet
+            number = question.n_best if question.threshold is None else 0
+            arms = np.flatnonzero(self.facts.allowed)[:number]
+        return arms[np.lexsort((-state.means[arms], arms != state.best_arm))]
 
     @property
     def round_is_evidence(self) -> bool:
@@ -271,7 +284,7 @@ class Run(Generic[S]):
         warn(f"The guarantee is withdrawn. {self.violation}", AssumptionWarning)
 
     def _warn_if_short(self) -> None:
-        if not self.done or self.facts.n_allowed == 1:
+        if not self.done or self.facts.is_trivial:
             return
         if not self.state.finished and self.budget is None:
             warn_unconverged(

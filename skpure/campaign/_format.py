@@ -14,6 +14,7 @@ from skpure._inference.proof.audit import Misfit
 from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.levels import LevelBets
+from skpure._inference.question import Question
 from skpure._methods.action import ActionMethod
 from skpure._methods.adaptive import AdaptiveMethod, FixedMethod
 from skpure._methods.anytime import AnytimeMethod
@@ -71,6 +72,7 @@ INPUTS = Record(Inputs, "n_features feature_names")
 SETTING = Record(
     Setting,
     "n_arms epsilon delta sign entropy noise noise_is_from_range low high n_cases",
+    question=Record(Question, "n_best threshold baseline"),
 )
 NOTES = Record(
     Notes,
@@ -101,7 +103,7 @@ _PLANS = {
 }
 
 # States.
-_STATE = Record(State, "best_arm means in_play finished violation")
+_STATE = Record(State, "best_arm means in_play finished violation selected")
 _MISFIT = Key("misfit", read=Misfit._make, write=list)
 _ELIMINATION_STATE = _STATE.extended(
     EliminationState,

@@ -224,8 +224,13 @@ class BaseIdentifier(BaseEstimator, ABC):
         return int(self._run.state.best_arm)
 
     @property
+    def selected_(self) -> IntArray:
+        """The row indices that answer the question, best first. There may be none."""
+        return self._run.selected
+
+    @property
     def guarantee_(self) -> Guarantee:
-        """What the run can claim about :attr:`best_arm_` now."""
+        """What the run can claim about :attr:`selected_` now."""
         return guarantee_of(self._run)
 
     @property
@@ -321,8 +326,8 @@ class BaseIdentifier(BaseEstimator, ABC):
         Returns
         -------
         score : float
-            1 if the recommendation is ε-good and the guarantee is not ``"none"``,
-            else 0; minus ``log10(1 + n_pulls_) / 1000``.
+            1 if :attr:`selected_` is right to within ε and the guarantee is not
+            ``"none"``, else 0; minus ``log10(1 + n_pulls_) / 1000``.
         """
         good = self._regret(X, y) <= self._run.setting.epsilon * (1 + 1e-12)
         success = good and self.guarantee_.kind != "none"
@@ -332,8 +337,8 @@ class BaseIdentifier(BaseEstimator, ABC):
         run = self._run
         X = self._check_X(X, reset=False)
         means = self._provenance.true_means(X, y, run.setting.n_arms)
-        means = run.setting.sign * means
-        return float(means[run.facts.allowed].max() - means[self.best_arm_])
+        question, means = run.setting.question, run.setting.sign * means
+        return question.regret(run.selected, means, run.facts.allowed)
 
     @property
     def _run(self) -> Run:

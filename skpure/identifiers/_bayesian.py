@@ -27,6 +27,7 @@ class BayesianIdentifier(BaseIdentifier):
     Parameters
     ----------
     {common_parameters}
+    {question}
     {cases}
     {embedding}
 
@@ -59,6 +60,9 @@ class BayesianIdentifier(BaseIdentifier):
         reward_range: tuple[float, float] | None = None,
         greater_is_better: bool = True,
         max_pulls: int | None = None,
+        n_best: int = 1,
+        threshold: float | None = None,
+        baseline: int | None = None,
         n_cases: int | None = None,
         embedding: Any = None,
         random_state: Seed = None,
@@ -74,10 +78,15 @@ class BayesianIdentifier(BaseIdentifier):
             random_state=random_state,
             verbose=verbose,
         )
+        self.n_best = n_best
+        self.threshold = threshold
+        self.baseline = baseline
         self.n_cases = n_cases
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
+        if not setting.question.is_single_best or self.baseline is not None:
+            raise NotImplementedError("This method finds only the single best arm.")
         check_pool(self, setting.n_arms)
         Z = self._embed(X, 0, setting)[0]
         return BayesianMethod(Z=Deferred.of(Z.copy() if Z is X else Z))

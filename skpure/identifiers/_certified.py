@@ -43,6 +43,7 @@ class CertifiedIdentifier(BaseIdentifier):
         How far any arm's mean may be from that function, in units of reward.
     {audit}
     {common_parameters}
+    {question}
     {cases}
     {embedding}
 
@@ -78,6 +79,9 @@ class CertifiedIdentifier(BaseIdentifier):
         reward_range: tuple[float, float] | None = None,
         greater_is_better: bool = True,
         max_pulls: int | None = None,
+        n_best: int = 1,
+        threshold: float | None = None,
+        baseline: int | None = None,
         n_cases: int | None = None,
         embedding: Any = None,
         random_state: Seed = None,
@@ -96,10 +100,15 @@ class CertifiedIdentifier(BaseIdentifier):
         self.C = C
         self.misspecification = misspecification
         self.audit = audit
+        self.n_best = n_best
+        self.threshold = threshold
+        self.baseline = baseline
         self.n_cases = n_cases
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
+        if not setting.question.is_single_best or self.baseline is not None:
+            raise NotImplementedError("This method finds only the single best arm.")
         if isinstance(self.C, str):
             raise ValueError(f"C must be a positive number or None; got {self.C!r}.")
         C = None if self.C is None else check_number(self.C, "C")

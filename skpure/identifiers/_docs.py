@@ -24,6 +24,15 @@ _ENTRIES = {
         Seeds the choice of pulls.
     verbose : int, default=0
         If not 0, show a progress bar.""",
+    "question": """n_best : int, default=1
+        Find this many arms, each within `epsilon` of the `n_best`-th best mean.
+    threshold : float or None, default=None
+        Instead, find every arm whose mean is above this, or this far above the
+        baseline's if there is one. Within `epsilon` of that line, an arm may go
+        either way. If `greater_is_better` is False, read "below" for "above".
+    baseline : int or None, default=None
+        The row index of current practice. :meth:`summary` then gives each arm's lift
+        over it, and it gets the pulls that this needs.""",
     "cases": """n_cases : int or None, default=None
         Judge each arm by its mean over this many cases, such as test examples, folds
         or substrates, and choose the case of each pull too. No arm is pulled twice
@@ -48,8 +57,11 @@ _ENTRIES = {
         ``30 * (noise / epsilon)**2`` pulls to test that they fit the rewards.""",
     "common_attributes": """best_arm_ : int
         The row index of the recommended arm.
+    selected_ : ndarray of int
+        The answer as row indices, best first: that arm alone, unless `n_best` or
+        `threshold` asks for others.
     guarantee_ : Guarantee
-        What can be claimed about it, and on which assumptions.
+        What can be claimed about the answer, and on which assumptions.
     done_ : bool
         Whether the run has reached its answer or spent its budget.
     n_pulls_ : int

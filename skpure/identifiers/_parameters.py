@@ -8,6 +8,7 @@ from skpure._methods.modelled import MAX_ARMS
 from skpure._run.cells import MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy
+from skpure.identifiers._question import resolve_question
 from skpure.oracles._base import BaseOracle
 
 
@@ -48,6 +49,7 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         low=low,
         high=high,
         n_cases=n_cases,
+        question=resolve_question(identifier, n_arms, sign, bounds),
     )
 
 

@@ -1,0 +1,62 @@
+"""Check the parameters that say which arms to find."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from skpure._inference.question import Question
+from skpure._validation import check_count
+
+
+def resolve_question(
+    identifier: Any, n_arms: int, sign: int, bounds: tuple[float, float] | None
+) -> Question:
+    """The identifier's question, signed so that larger is better."""
+    if not hasattr(identifier, "n_best"):
+        return Question()
+    n_best = check_count(identifier.n_best, "n_best")
+    baseline = _check_baseline(identifier.baseline, n_arms)
+    if identifier.threshold is None:
+        if n_best > 1 and n_best >= n_arms:
+            raise ValueError(
+                f"n_best must be less than the number of arms, {n_arms:,}; got "
+                f"{n_best:,}. That leaves nothing to choose."
+            )
+        return Question(n_best, None, baseline)
+    if n_best > 1:
+        raise ValueError(
+            "n_best and threshold ask different questions: the best few arms, or all "
+            "that are above a line. Give one of them."
+        )
+    threshold = _check_threshold(identifier.threshold, baseline, bounds)
+    return Question(1, sign * threshold if baseline is None else threshold, baseline)
+
+
+def _check_baseline(baseline: Any, n_arms: int) -> int | None:
+    if baseline is None:
+        return None
+    rule = f"baseline must be the row index of an arm, from 0 to {n_arms - 1}"
+    if isinstance(baseline, bool) or not isinstance(baseline, Integral):
+        raise TypeError(f"{rule}; got {baseline!r}.")
+    if not 0 <= int(baseline) < n_arms:
+        raise ValueError(f"{rule}; got {baseline}.")
+    return int(baseline)
+
+
+def _check_threshold(
+    threshold: Any, baseline: int | None, bounds: tuple[float, float] | None
+) -> float:
+    if isinstance(threshold, bool) or not isinstance(threshold, Real):
+        raise TypeError(f"threshold must be a number or None; got {threshold!r}.")
+    if not math.isfinite(value := float(threshold)):
+        raise ValueError(f"threshold must be finite; got {value}.")
+    low, high = bounds or (-math.inf, math.inf)
+    outside = f"threshold={value:g} is outside reward_range=({low:g}, {high:g})"
+    if baseline is None and not low <= value <= high:
+        raise ValueError(f"{outside}. Give it in the units of the rewards.")
+    if baseline is not None and abs(value) > high - low:
+        raise ValueError(
+            f"{outside}: with a baseline it is a difference of two means, which is at "
+            f"most {high - low:g}."
+        )
+    return value

@@ -1,10 +1,10 @@
 """Work on the rows of a dense or sparse matrix, a block at a time."""
 
-from collections.abc import Iterator
-from hashlib import sha256
-from itertools import pairwise
+from itertools import count
 
 import numpy as np
+import pandas as pd
+from pandas.util import hash_array
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
@@ -59,22 +59,30 @@ def distinct_rows(X: Matrix) -> tuple[IntArray, IntArray]:
     >>> distinct_rows(np.array([[1.0, 0.0], [2.0, 3.0], [1.0, -0.0]]))
     (array([0, 1]), array([0, 1, 0]))
     """
-    digests = (sha256(row).digest() for row in _row_bytes(X))
-    keys = np.fromiter(digests, dtype="V32")
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    twins = first[inverse]
-    first.sort()
-    return first, np.searchsorted(first, twins)
+    X = canonical(X) if sparse.issparse(X) else np.asarray(X)
+    width, salts = stored_width(X), count(1)
+    blocks = row_blocks(X.shape[0], 16 * width)  # small enough to stay in the cache
+    while True:  # Sorting the rows themselves would take a float copy of them all.
+        keys = hash_array(np.arange(X.shape[1]) + next(salts))
+        hashes = [_hash(take(X, rows), keys) for rows in blocks]
+        inverse = pd.factorize(np.concatenate(hashes))[0]
+        first = np.unique(inverse, return_index=True)[1]
+        copies = np.flatnonzero(first[inverse] != np.arange(len(inverse)))
+        parts = (copies[part] for part in row_blocks(len(copies), width))
+        if not any(_differ(X, rows, first[inverse[rows]]) for rows in parts):
+            return first, inverse  # otherwise two hashes collided
 
 
-def _row_bytes(X: Matrix) -> Iterator[bytes]:
-    """Yield bytes for each row, which are equal only if the rows are."""
-    if sparse.issparse(X):
-        X = canonical(X)
-        for start, stop in pairwise(X.indptr.tolist()):
-            yield X.indices[start:stop].tobytes() + X.data[start:stop].tobytes()
-        return
-    X = np.asarray(X)
-    for rows in row_blocks(*X.shape):
-        for row in take(X, rows) + 0.0:  # adding 0.0 turns -0.0 into 0.0
-            yield row.tobytes()
+def _differ(X: Matrix, rows: IntArray, others: IntArray) -> bool:
+    # A difference of NaN counts as none, or no salt would ever satisfy.
+    return bool((abs(take(X, rows) - take(X, others)) > 0).sum())
+
+
+def _hash(rows: Matrix, keys: IntArray) -> IntArray:
+    """Sum over each row a scramble of every entry with its column's key."""
+    if not sparse.issparse(rows):
+        bits = (rows + 0.0).view(np.uint64) ^ keys  # adding 0.0 turns -0.0 into 0.0
+        return hash_array(bits.ravel()).reshape(bits.shape).sum(axis=1)
+    totals = np.zeros(rows.nnz + 1, dtype=np.uint64)
+    totals[1:] = hash_array(rows.data.view(np.uint64) ^ keys[rows.indices]).cumsum()
+    return np.diff(totals[rows.indptr])

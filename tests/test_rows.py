@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
+from skpure import _rows
 from skpure._rows import distinct_rows
 
 ENTRIES = st.sampled_from([0.0, -0.0, 1.0, -1.0, 1 + 2**-52])
@@ -27,6 +28,14 @@ def test_sparse_storage_does_not_matter_and_is_left_alone():
     X = sparse.csr_array((np.array(data, float), indices, [0, 2, 5, 8]))
     assert_array_equal(distinct_rows(X)[1], [0, 0, 0])
     assert_array_equal(X.data, data)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_hash_collision_merges_no_rows(container, monkeypatch):
+    honest, factors = _rows._hash, iter([0, 1])
+    monkeypatch.setattr(_rows, "_hash", lambda *args: honest(*args) * next(factors))
+    X = container(np.eye(3)[[0, 1, 0, 2]])
+    assert_array_equal(distinct_rows(X)[1], [0, 1, 0, 2])
 
 
 def test_groups_span_blocks(monkeypatch):

@@ -113,7 +113,7 @@ class ResampleOracle(SimulatedOracle):
     samples : iterable of array-like
         For each arm, its recorded rewards. Their numbers may differ.
     reward_range : (float, float) or None, default=None
-        Bounds on a reward, to declare to identifiers.
+        Bounds on a reward, to declare to identifiers. One may be infinite.
     random_state : int, Generator, RandomState or None, default=None
         Seeds the draws.
 
@@ -140,7 +140,7 @@ class ResampleOracle(SimulatedOracle):
         super().__init__([row.mean() for row in rows], random_state, "samples")
         self._values = np.concatenate(rows)
         self._bounds = np.cumsum([0, *map(len, rows)])
-        self.reward_range = check_range(reward_range)
+        self.reward_range = check_range(reward_range, allow_infinite=True)
         if self.reward_range:
             _check_inside(self._values, self.reward_range, "samples")
 

@@ -28,6 +28,7 @@ from skpure._warn import warn, warn_unconverged
 from skpure.exceptions import AssumptionWarning
 
 GIVE_UP_AT = 10_000_000
+MAX_BATCH = 1_000_000  # of a method that plans as many pulls as it is asked for
 
 
 @dataclass(eq=False)
@@ -136,6 +137,9 @@ class Run(Generic[S]):
         else:
             busy = n is None and self.ledger.pending().size > 0
         limits = self.limits(n)
+        size = 0 if self.method.waits_for_rounds else min(n or 0, limits.pulls_left)
+        if size > MAX_BATCH:
+            raise ValueError(f"Ask for at most {MAX_BATCH:,} pulls at once; got {n:,}.")
         if not (busy or self.done) and limits.pulls_left:
             self._open_round(limits, least)
         elif not self.round_is_evidence:

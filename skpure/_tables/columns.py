@@ -53,7 +53,7 @@ def decide_columns(table: Table, overrides: Mapping[str, str]) -> list[Column]:
                 f"--reward-column {name!r}. If it is a setting, give --numeric.",
                 stacklevel=2,
             )
-        elif _counts_rows(table, name):
+        elif counts_rows(table, name):
             guesses[name] = Guess("label", "it counts the rows")
     return [read_column(table, name, *guesses[name]) for name in table.columns]
 
@@ -66,7 +66,7 @@ def read_column(table: Table, name: str, kind: str, reason: str = "") -> Column:
         return Column(name, kind, reason, kept, cells)
     amounts = ["" if NO_NUMBER.fullmatch(c) else c for c in without_unit(cells)[0]]
     numbers = read_numbers(table, name, cells=amounts)
-    if table.decimal == "," or (table.delimiter == ";" and not table.decimal):
+    if table.has_decimal_commas:
         for row, (amount, number) in enumerate(zip(amounts, numbers, strict=True)):
             if number != readings(amount).get(".", ""):  # it has a decimal comma
                 kept[row] = number + cells[row].removeprefix(amount)
@@ -89,7 +89,7 @@ def _guess(table: Table, name: str) -> Guess:
     return guess
 
 
-def _counts_rows(table: Table, name: str) -> bool:
+def counts_rows(table: Table, name: str) -> bool:
     """Whether it runs 1, 2, 3, and is not needed to tell the rows apart."""
     cells = table.columns[name]
     numbers = map(str, range(cells[0] == "1", len(cells) + 1))
@@ -118,8 +118,5 @@ def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
     is_bare = bool(table.delimiter and table.rows) and len(table.rows[-1]) == 1
     is_note = n_lone_gaps >= (1 if is_bare else 2) and not any(last[1:])
     if is_note or _TOTAL.fullmatch(words[0]):
-        raise table.error(
-            -1,
-            "this looks like a total or a note. Delete it, or name the column that "
-            f"holds {words[0]!r} with --categorical.",
-        )
+        advice = "Delete it or, if it is meant, move it up."
+        raise table.error(-1, f"this looks like a total or a note. {advice}")

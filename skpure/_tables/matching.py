@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from skpure._tables.header import fold
 from skpure._tables.numbers import readings, split_unit
 from skpure._tables.sheets import as_written, tidy
 from skpure._tables.table import Table
@@ -57,6 +58,18 @@ class _Levels:
         return found[0] if len(found) == 1 else set().union(*found)
 
 
+def catalogues(campaign: Campaign) -> list[Catalogue]:
+    """The arms, and the cases if there are any."""
+    nouns = ["arm", "case"] if campaign.n_cases else ["arm"]
+    return [Catalogue(campaign, noun) for noun in nouns]
+
+
+def own_columns(campaign: Campaign, table: Table) -> list[str]:
+    """The columns of a file that say which arm or case a row is about."""
+    parts = [[c.noun, *c.columns_in(table).values()] for c in catalogues(campaign)]
+    return [name for part in parts for name in part]
+
+
 def _loose_keys(cell: str) -> set[str]:
     """What survives a spreadsheet: 15 digits of a number, or the letters of text."""
     amount, unit = split_unit(cell.removeprefix("'"))
@@ -67,11 +80,15 @@ def _loose_keys(cell: str) -> set[str]:
 class Catalogue:
     """A campaign's arms, or its cases, to be looked up by their cells."""
 
-    def __init__(self, campaign: Campaign) -> None:
-        self._noun, self._read = "arm", campaign.arm_table
-        self._n_rows, self._names = campaign.n_arms, list(self._read([0]))
-        kinds = campaign.metadata.get("columns")  # from init
-        kinds = kinds if isinstance(kinds, dict) else {}
+    def __init__(self, campaign: Campaign, noun: str = "arm") -> None:
+        self.noun, is_arm = noun, noun == "arm"
+        self._read = campaign.arm_table if is_arm else campaign.case_table
+        self._n_rows = campaign.n_arms if is_arm else campaign.n_cases or 0
+        # As on a plate, a name that both tables have is the arm's.
+        self._taken = [] if is_arm else list(map(fold, campaign.arm_table([0])))
+        self._names = list(self._read([0]))
+        kinds = campaign.metadata.get("columns" if is_arm else "case_columns")
+        kinds = kinds if isinstance(kinds, dict) else {}  # from init, or a user's own
         self._labels = {name for name in self._names if kinds.get(name) == "label"}
 
     @cached_property
@@ -81,37 +98,39 @@ class Catalogue:
     def columns_in(self, table: Table, skip: Collection[str] = ()) -> dict[str, str]:
         """The table's spelling of each of these columns that it has."""
         own = {
-            n: table.find(f"{n} ({self._noun})") or table.find(n) for n in self._names
+            name: table.find(f"{name} ({self.noun})") or table.find(self._title(name))
+            for name in self._names
         }
-        return {
-            name: found for name, found in own.items() if found and found not in skip
-        }
+        return {name: s for name, s in own.items() if s and s not in skip}
+
+    def _title(self, name: str) -> str:
+        return f"{name} ({self.noun})" if fold(name) in self._taken else name
 
     def meeting(self, conditions: Sequence[str]) -> set[int]:
         """The rows that meet each COLUMN=VALUE; one column's are alternatives."""
-        title = f"The table of {self._noun}s"
+        title = f"The table of {self.noun}s"
         header = Table(title, 1, [], dict.fromkeys(self._levels, ()))
         groups: dict[str, set[int]] = defaultdict(set)
         for condition in conditions:
             name, _, value = map(tidy, condition.partition("="))
             if not (rows := self._levels[header.require(name)].rows_with(value)):
-                raise ValueError(f"No {self._noun} has {condition}.")
+                raise ValueError(f"No {self.noun} has {condition}.")
             groups[header.require(name)] |= rows
         if not (rows := set.intersection(*groups.values())):
-            raise ValueError(f"No {self._noun} has {' and '.join(conditions)}.")
+            raise ValueError(f"No {self.noun} has {' and '.join(conditions)}.")
         return rows
 
     def find(
         self, table: Table, positions: Sequence[int], skip: Collection[str]
     ) -> list[int]:
         """The one that each of those rows describes. Labels and numbers break ties."""
-        noun, shared = self._noun, self.columns_in(table, skip)
+        noun, shared = self.noun, self.columns_in(table, skip)
         number = table.find(noun)
         # Another campaign's numbers mean nothing here, unless there is nothing else.
         if number in shared.values() or (self._names and table.find("pull")):
             number = None
         missing = [name for name in self._names if name not in shared]
-        needed = [name for name in missing if name not in self._labels] or missing
+        needed = [self._title(n) for n in missing if n not in self._labels] or missing
         advice = f"Add the columns {', '.join(needed[:30])}, or " if needed else "Add "
         advice += f"a column {noun!r} with the {noun}'s number."
         if not shared and not number:

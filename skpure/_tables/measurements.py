@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import skpure
-from skpure._tables.matching import Catalogue
+from skpure._tables.matching import catalogues, own_columns
 from skpure._tables.results import read_blocks, read_rewards
 from skpure._tables.table import Form, Table, read_table
 from skpure._text import cell_text
@@ -24,6 +25,7 @@ class Measurement(NamedTuple):
     arm: int
     reward: float
     block: str | None
+    case: int | None = None
 
 
 class Measurements(NamedTuple):
@@ -44,7 +46,7 @@ def read_measurements(
     blocks: Sequence[str],
     again: bool,
 ) -> Measurements:
-    """Find each row's arm. With `again`, no row counts as known."""
+    """Find each row's arm and case. With `again`, no row counts as known."""
     table = read_table(path, form, expected=[reward_column])
     cells = read_rewards(campaign, table, reward_column, blocks)
     filled = rows = [position for position, cell in enumerate(cells) if cell]
@@ -62,16 +64,49 @@ def read_measurements(
                 raise table.error(row, "this pull is in the campaign. Give it to tell.")
     if not filled:
         raise ValueError(f"{table.source} holds no rewards.")
-    catalogue = Catalogue(campaign)
     labels = read_blocks(table, blocks) or [None] * len(table)
+    found = [each.find(table, rows, used) for each in catalogues(campaign)]
     measured = {
-        row: Measurement(arm, float(cells[row]), labels[row])
-        for row, arm in zip(rows, catalogue.find(table, rows, used), strict=True)
+        row: Measurement(arm, float(cells[row]), labels[row], *case)
+        for row, arm, *case in zip(rows, *found, strict=True)
     }
-    new = rows if again else _not_yet_observed(table, measured, record)
-    known = [*used, *blocks, *catalogue.columns_in(table).values(), "arm"]
+    if campaign.n_cases:
+        measured = _not_yet_pulled(table, measured, record)
+    new = list(measured) if again else _not_yet_observed(table, measured, record)
+    if campaign.n_cases:
+        _warn_of_averages(table, {row: measured[row] for row in new}, record)
+    known = [*used, *blocks, *own_columns(campaign, table)]
     counts = len(rows) - len(new), len(table) - len(filled), len(filled) - len(rows)
     return Measurements([measured[row] for row in new], *counts, table.others(known))
+
+
+def _not_yet_pulled(
+    table: Table, measured: dict[int, Measurement], record: pd.DataFrame
+) -> dict[int, Measurement]:
+    """A cell that was asked for has one reward, which a file may only repeat."""
+    told = record.query("round > 0 and status == 'told'")
+    pulls = {(old.arm, old.case): old for old in told.itertuples()}
+    for row, new in measured.items():
+        old = pulls.get((new.arm, new.case))
+        if old and not math.isclose(new.reward, old.reward, rel_tol=1e-12):
+            raise table.error(
+                row,
+                f"this arm was already measured on this case, and gave "
+                f"{old.reward:.12g} ({old.pull}). To replace that, use correct.",
+            )
+    return {row: m for row, m in measured.items() if (m.arm, m.case) not in pulls}
+
+
+def _warn_of_averages(
+    table: Table, new: dict[int, Measurement], record: pd.DataFrame
+) -> None:
+    observed = record[record["round"] == 0]
+    seen = set(zip(observed["arm"], observed["case"], strict=True))
+    for row, (arm, _, _, case) in new.items():
+        if (arm, case) in seen:
+            table.warn(row, "this repeats an arm on a case. Repeats are averaged.")
+            return
+        seen.add((arm, case))
 
 
 def _not_yet_observed(
@@ -79,8 +114,8 @@ def _not_yet_observed(
 ) -> list[int]:
     unmatched: dict[Measurement, list[str]] = defaultdict(list)
     for old in record[record["round"] == 0].itertuples():
-        key = Measurement(old.arm, old.reward, cell_text(old.block) or None)
-        unmatched[key].append(old.pull)
+        block, case = cell_text(old.block) or None, getattr(old, "case", None)
+        unmatched[Measurement(old.arm, old.reward, block, case)].append(old.pull)
     new = []
     for row, measurement in measured.items():
         if unmatched[measurement]:
@@ -98,10 +133,9 @@ def _not_yet_observed(
                 "give the pull to correct. If the row is new, observe it from a file "
                 "of its own.",
             )
-    left = {(m.arm, m.reward, not m.block) for m, ids in unmatched.items() if ids}
-    if len(new) > 1 and all(
-        (m.arm, m.reward, bool(m.block)) in left for m in map(measured.get, new) if m
-    ):
+    left = {m._replace(block=None): m.block for m, ids in unmatched.items() if ids}
+    twins = [(measured[row].block, measured[row]._replace(block=None)) for row in new]
+    if len(new) > 1 and all(m in left and bool(b) != bool(left[m]) for b, m in twins):
         raise ValueError(
             f"{table.source} was observed before, with another choice of --block. To "
             "count it twice, give --again."

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from skpure._tables.commas import describe_split, may_be_split
 from skpure._tables.header import fold
-from skpure._tables.matching import Catalogue, Difference
+from skpure._tables.matching import Difference, catalogues, own_columns
 from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
@@ -63,10 +63,9 @@ def _check_spills(
     pairs = list(zip(table.columns[name], following, strict=True))
     split = [position for position, pair in enumerate(pairs) if may_be_split(*pair)]
     others = [pair for pair in pairs if not may_be_split(*pair)]
-    # Such columns are checked against the arms.
-    describes_arm = fold(neighbour) in map(fold, [*campaign.arm_table([0]), "arm"])
+    is_checked = fold(neighbour) in map(fold, own_columns(campaign, table))
     has_own_numbers = neighbour and any(readings(cell) for _, cell in others)
-    if not split or describes_arm or has_own_numbers:
+    if not split or is_checked or has_own_numbers:
         return
     doubt = f"{name} may have spilt into the next column: "
     doubt += describe_split(",".join(pairs[split[0]]))
@@ -115,7 +114,7 @@ def read_plate(
         )
     filled = [i for i, pull in enumerate(pulls) if pull or rewards[i]]
     try:
-        arms = campaign.arms_of([pulls[i] for i in filled]).tolist()
+        arms = campaign.arms_of(ids := [pulls[i] for i in filled])
     except ValueError:
         for row in filled:  # to find which it was
             try:
@@ -123,11 +122,15 @@ def read_plate(
             except ValueError as error:
                 raise table.error(row, str(error) if pulls[row] else _NO_ID) from None
         raise
-    measured = {i: arm for i, arm in zip(filled, arms, strict=True) if rewards[i]}
-    catalogue = Catalogue(campaign)
-    _report(table, [*catalogue.differences(table, measured, used)])
+    differences: list[Difference] = []
+    for each, own in zip(
+        catalogues(campaign), (arms, campaign.cases_of(ids)), strict=False
+    ):
+        asked = {i: n for i, n in zip(filled, own.tolist(), strict=True) if rewards[i]}
+        differences += each.differences(table, asked, used)
+    _report(table, differences)
     results = {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)}
-    known = [*used, *blocks, *catalogue.columns_in(table).values(), "arm"]
+    known = [*used, *blocks, *own_columns(campaign, table)]
     return pd.DataFrame(results, index=table.row_numbers), table.others(known)
 
 

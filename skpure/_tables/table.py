@@ -42,6 +42,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
+    @property
+    def has_decimal_commas(self) -> bool:
+        """Whether the dialect leaves no doubt that 1,5 is a number."""
+        return self.decimal == "," if self.decimal else self.delimiter == ";"
+
     def find(self, name: str) -> str | None:
         """This file's spelling of a column's name, if it has that column."""
         if name in self.columns and self.header.count(name) < 2:

@@ -1,5 +1,6 @@
 """The SQLite file: its schema, its transactions, and its failures in plain words."""
 
+import re
 import sqlite3
 import threading
 import time
@@ -136,7 +137,8 @@ def upgrade(connection: sqlite3.Connection) -> None:
 
 def connect(path: Path, *, timeout: float, mode: str = "rw") -> sqlite3.Connection:
     """Open a connection that begins no transaction, and no file, by itself."""
-    uri = f"{path.as_uri()}?mode={mode}"
+    # SQLite refuses file://server/share, but takes the server as part of the path.
+    uri = re.sub("^file://(?!/)", "file:////", f"{path.as_uri()}?mode={mode}")
     return sqlite3.connect(uri, uri=True, timeout=timeout, isolation_level=None)
 
 

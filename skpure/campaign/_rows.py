@@ -69,6 +69,11 @@ def _with_index_of_names(table: pd.DataFrame) -> pd.DataFrame:
 def write_rows(connection: sqlite3.Connection, noun: Noun, table: pd.DataFrame) -> None:
     """Store text, numbers and truth values as they are, and the rest as text."""
     cells = table.astype(object).where(table.notna(), None)
+    for position, (_, column) in enumerate(table.items()):
+        # pandas has made floats of whole numbers, to make room for a gap.
+        if column.dtype.kind == "f" and column.hasnans and _are_whole(column.dropna()):
+            whole = column.astype("Int64").astype(object)
+            cells.isetitem(position, whole.where(column.notna(), None))
     dump = json.JSONEncoder(default=_plain).encode
     connection.executemany(
         f"INSERT INTO {noun}s VALUES (?, ?)",
@@ -86,8 +91,17 @@ def read_rows(
     distinct, inverse = np.unique(rows, return_inverse=True)
     query = f"SELECT cells FROM {noun}s WHERE rowid = ?"
     cells = [connection.execute(query, (a,)).fetchone()[0] for a in distinct.tolist()]
-    table = pd.DataFrame(json.loads(f"[{','.join(cells)}]"), columns=columns)
+    values = json.loads(f"[{','.join(cells)}]")
+    table = pd.DataFrame(values, columns=columns)
+    for position, column in enumerate(zip(*values, strict=True)):
+        # pandas would make 4.0 of a 4 that stands beside a gap or a fraction.
+        if table.dtypes.iloc[position].kind == "f" and int in map(type, column):
+            table.isetitem(position, pd.Series(column, dtype=object))
     return table.iloc[inverse].set_axis(index)
+
+
+def _are_whole(numbers: pd.Series) -> bool:
+    return bool(((numbers.abs() < 2**53) & (numbers == numbers.round())).all())
 
 
 def _plain(cell: Any) -> Any:

@@ -50,16 +50,22 @@ def observe(
     """Add earlier or unplanned MEASUREMENTS, from a CSV, TSV or xlsx table.
 
     Each row has a reward, and enough of the arms' own columns to name one arm, or the
-    column "arm" with its number. They guide the search, but cost no budget and are no
-    evidence for a certificate. A row with the arm, block and reward of an earlier
-    observation is taken to be that one, so a growing file can be given again.
+    column "arm" with its number; with cases, it names its case likewise. They guide the
+    search, but cost no budget and are no evidence for a certificate. A row with the
+    arm, case, block and reward of an earlier observation is taken to be that one, so a
+    growing file can be given again.
     """
     found = read_measurements(
         campaign, measurements, form, reward_column, blocks, again
     )
     if found.new:
-        arms, rewards, labels = zip(*found.new, strict=True)
-        campaign.observe(arms, rewards, labels if any(labels) else None)
+        arms, rewards, labels, cases = zip(*found.new, strict=True)
+        campaign.observe(
+            arms,
+            rewards,
+            labels if any(labels) else None,
+            cases if campaign.n_cases else None,
+        )
     clauses = {
         "observed before (--again adds them all the same)": found.n_known,
         "blank": found.n_blank,

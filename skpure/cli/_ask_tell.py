@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 )
 @output_option
 def ask(campaign: Campaign, n: int | None, output: str) -> None:
-    """Write the next pulls as a table: an id, the arm's columns and an empty reward.
+    """Write the next pulls as a table: an id, what to measure and an empty reward.
 
     Every call hands out new pulls. They stay pending until you tell or cancel them,
     and "skpure pending" writes them again. Unlike the shell's >, the option -o never
@@ -124,16 +124,19 @@ def pending(campaign: Campaign, output: str) -> None:
 @opens_campaign
 @output_option
 def pulls(campaign: Campaign, output: str) -> None:
-    """Write every pull: its id, round, arm, status, reward, block and arm's columns.
+    """Write every pull: its id, round, status, reward, block, arm and case.
 
     Round 0 holds what was given to "skpure observe".
     """
     record = campaign.pull_table()
-    arms = campaign.arm_table(record["arm"].to_numpy()).reset_index(drop=True)
-    arms.columns = [
-        f"{name} (arm)" if name.casefold() in record else name for name in arms
-    ]
-    _export(record.join(arms), output, "in all")
+    tables = [campaign.arm_table(record["arm"].to_numpy())]
+    if campaign.n_cases:
+        tables.append(campaign.case_table(record["case"].to_numpy()))
+    for own in tables:
+        taken = set(map(str.casefold, record))
+        titles = {n: f"{n} ({own.index.name})" for n in own if n.casefold() in taken}
+        record = record.join(own.rename(columns=titles).reset_index(drop=True))
+    _export(record, output, "in all")
 
 
 def _export(table: pd.DataFrame, output: str, which: str) -> None:

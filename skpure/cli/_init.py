@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import warnings
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,9 +14,10 @@ import click
 import skpure
 from skpure._tables.table import Form, read_table
 from skpure._text import arm_name, count, one_line
-from skpure.cli._options import TABLE_FILE, reads_table
+from skpure.cli._options import TABLE_FILE, parse_delimiter, reads_table
 
 if TYPE_CHECKING:
+    from skpure._tables.columns import Column
     from skpure._typing import Matrix
 
 METHODS = {
@@ -34,6 +37,7 @@ KINDS = {
     "sequence": "position by position, as for protein variants",
     "label": "as a name or note that says nothing about the reward",
 }
+_OWN_FORM = ("sheet", "header_row", "delimiter")  # the cases' file has its own
 _SPECTRUM_WORK = 3e9  # multiplications: about a second
 
 
@@ -62,7 +66,8 @@ def _kind_options(command: Any) -> Any:
     type=float,
     nargs=2,
     metavar="LOW HIGH",
-    help="Bounds that no reward can pass. A certificate needs these or --noise.",
+    help="Bounds that no reward can pass. A certificate needs these or --noise. With "
+    "--cases, one may be inf or -inf.",
 )
 @click.option(
     "--noise",
@@ -106,9 +111,33 @@ def _kind_options(command: Any) -> Any:
 @click.option(
     "--seed", type=click.IntRange(min=0), metavar="N", help="Make the run repeatable."
 )
+@click.option(
+    "--trust-features/--no-trust-features",
+    default=None,
+    help="Whether the bayesian method may judge an arm by similar ones. Without that, "
+    "it stops only on the arms' own rewards.  [default: trust]",
+)
+@click.option(
+    "--cases",
+    type=TABLE_FILE,
+    help="A table of substrates, test examples or the like. Arms are judged by their "
+    "mean over these, and each pull names its case.",
+)
+@click.option("--cases-sheet", metavar="NAME", help="As --sheet, for the cases.")
+@click.option(
+    "--cases-header-row",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="As --header-row.",
+)
+@click.option(
+    "--cases-delimiter", type=parse_delimiter, metavar="CHAR", help="As --delimiter."
+)
 @_kind_options
 @reads_table
-def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
+def init(
+    campaign: str, arms: str, cases: str | None, form: Form, **options: Any
+) -> None:
     """Start the new file CAMPAIGN, to find the best row of ARMS.
 
     ARMS is a CSV, TSV or xlsx table with a header and one row for each candidate. The
@@ -122,8 +151,12 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
 
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
+    case_form = replace(form, **{k: options.pop(f"cases_{k}") for k in _OWN_FORM})
     identifier = _identifier(**{k: v for k, v in options.items() if k not in KINDS})
+    if cases and not hasattr(identifier, "n_cases"):
+        raise ValueError("--cases needs --method bayesian or certified.")
     table = read_table(arms, form)
+    case_columns = _read_cases(cases, case_form) if cases else []
     overrides: dict[str, str] = {}
     for kind in KINDS:
         for name in map(table.require, options[kind]):
@@ -133,13 +166,22 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     kinds = {column.name: column.kind for column in columns}
     values = pd.DataFrame({column.name: column.values for column in columns})
     features = skpure.preprocessing.ArmEncoder(kinds=kinds).fit_transform(values)
-    frame = pd.DataFrame({column.name: column.cells for column in columns})
+    frame, case_frame = (
+        pd.DataFrame({c.name: c.cells for c in each})
+        for each in (columns, case_columns)
+    )
     metadata = {
         "columns": kinds,
+        "case_columns": {column.name: column.kind for column in case_columns},
         "spectrum": None if options["kernel"] else _spectrum(features),
     }
     skpure.Campaign.create(
-        campaign, identifier, features, table=frame, metadata=metadata
+        campaign,
+        identifier,
+        features,
+        table=frame,
+        cases=case_frame if cases else None,
+        metadata=metadata,
     ).close()
 
     click.echo(
@@ -151,16 +193,32 @@ def init(campaign: str, arms: str, form: Form, **options: Any) -> None:
     click.echo(describe_columns(columns))
     first = arm_name(0, (column.cells[0] for column in columns))
     click.echo(f"The first arm is row {table.row_numbers[0]}: {one_line(first, 60)}")
+    if cases:
+        first = arm_name(0, case_frame.iloc[0])
+        titles = one_line(", ".join(case_frame), 200)
+        click.echo(f"{count(len(case_frame), 'case')}, with the columns {titles}.")
+        click.echo(f"The first case is: {one_line(first, 60)}")
     if (repeats := frame.duplicated().to_numpy()).any():
         warnings.warn(
             f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
             f"({count(int(repeats.sum()), 'repeat')} in all). Each is a separate arm.",
             stacklevel=1,
         )
-    noise_is_stated = options["reward_range"] or options["noise"] is not None
-    if options["method"] != "bayesian" and not noise_is_stated:
-        message = "Without --reward-range or --noise, the answer will not be certified."
+    is_bounded = options["reward_range"] or (options["noise"] is not None and not cases)
+    if options["method"] != "bayesian" and not is_bounded:
+        needed = "--reward-range" if cases else "--reward-range or --noise"
+        message = f"Without {needed}, the answer will not be certified."
         warnings.warn(message, stacklevel=1)
+
+
+def _read_cases(path: str, form: Form) -> list[Column]:
+    from skpure._tables.cases import decide_case_columns
+
+    try:
+        return decide_case_columns(read_table(path, form))
+    except ValueError as error:  # its advice must name the options for this file
+        options = "--(?=sheet|header-row|delimiter)"
+        raise ValueError(re.sub(options, "--cases-", str(error))) from None
 
 
 def _identifier(
@@ -171,6 +229,7 @@ def _identifier(
     minimize: bool,
     budget: int | None,
     seed: int | None,
+    trust_features: bool | None,
     **common: Any,
 ) -> Any:
     identifier = getattr(skpure, METHODS[method])(
@@ -184,6 +243,10 @@ def _identifier(
         if "C" not in parameters:
             raise ValueError(f"--method {method} takes no --C.")
         identifier.set_params(C=norm_bound)
+    if trust_features is not None:
+        if "trust_features" not in parameters:
+            raise ValueError(f"--method {method} takes no --no-trust-features.")
+        identifier.set_params(trust_features=trust_features)
     if kernel is not None:
         if method == "neural" or "embedding" not in parameters:
             raise ValueError(f"--method {method} takes no --kernel.")

@@ -50,7 +50,8 @@ def _encoding(name: str) -> str:
         raise ValueError(f"There is no encoding called {name!r}.") from None
 
 
-def _delimiter(text: str) -> str:
+def parse_delimiter(text: str) -> str:
+    """One character, or a name for the tab."""
     delimiter = "\t" if text in ("tab", r"\t") else text
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise ValueError(f"{text!r} is not one character such as ';', or 'tab'.")
@@ -66,7 +67,7 @@ _FORM_OPTIONS = (
     ),
     click.option(
         "--delimiter",
-        type=_delimiter,
+        type=parse_delimiter,
         metavar="CHAR",
         help="What separates columns. Comma, semicolon and 'tab' are detected.",
     ),

@@ -27,8 +27,9 @@ class Template:
         self._names = {key: n for n in columns for key in (n.casefold(), n)}
         self._names |= {name: name for name in columns if name != "seed"}
         self._arguments = list(map(self._parse, command))
+        self.names = {name for parts in self._arguments for name in parts[1::2]}
         if command[0].lower().rstrip(". ").endswith((".bat", ".cmd")):
-            for name in {n for parts in self._arguments for n in parts[1::2]}:
+            for name in self.names:
                 _refuse_unsafe(command[0], name, columns[name])
 
     def fill(self, values: Mapping[str, str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""A user's program as a function from an arm to its reward."""
+"""A user's program as a function from a pull to its reward."""
 
 import math
 import re
@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from skpure._tables.numbers import readings
@@ -32,23 +31,34 @@ class _NotTheArmsFault(MalformedResult):
 
 
 class Program:
-    """Runs a command with an arm's values in its arguments. Threads may share it."""
+    """Runs a command with a pull's values in its arguments. Threads may share it."""
 
     def __init__(
-        self, command: Sequence[str], arms: pd.DataFrame, timeout: float | None
+        self,
+        command: Sequence[str],
+        tables: Sequence[pd.DataFrame],
+        timeout: float | None,
     ) -> None:
+        """`tables` holds the arms, and then the cases if there are any."""
         self.failures: list[str] = []
-        self._timeout = timeout
-        self._arms = _columns("arm", arms)
-        self._template = Template(command, {"seed": (), **self._arms})
+        self._timeout, self._tables = timeout, _placeholders(tables)
+        columns = {name: own[name] for own in self._tables for name in own}
+        self._template = Template(command, {"seed": (), **columns})
+        for cases in self._tables[1:]:
+            if len(tables[1]) > 1 and self._template.names.isdisjoint(cases):
+                fields = ", ".join(f"{{{name}}}" for name in cases)
+                raise ValueError(f"The program must be given its case: use {fields}.")
         self._running: set[subprocess.Popen[bytes]] = set()
         self._lock = threading.RLock()
         self._stopped = False
 
-    def __call__(self, arm: int, rng: np.random.Generator) -> float:
+    def __call__(self, *pull: Any) -> float:
+        """The reward for an arm, its case if there are cases, and a generator."""
+        *rows, rng = pull
         try:
             values = {"seed": str(rng.integers(2**31))}
-            values |= {name: cells[arm] for name, cells in self._arms.items()}
+            for own, row in zip(self._tables, rows, strict=True):
+                values |= {name: cells[row] for name, cells in own.items()}
             arguments = self._template.fill(values)
             return self._measure(arguments)
         except _PullFailed as cause:
@@ -135,12 +145,18 @@ class Program:
             self._running.discard(process)
 
 
-def _columns(noun: str, table: pd.DataFrame) -> dict[str, list[str]]:
-    """Each column as text, and the rows' numbers unless a column has their name."""
-    own = {name: list(map(cell_text, table[name].tolist())) for name in table}
-    if noun in map(str.casefold, own):
-        return own
-    return {**own, noun: list(map(str, range(len(table))))}
+def _placeholders(tables: Sequence[pd.DataFrame]) -> list[dict[str, list[str]]]:
+    """The text of each table's columns, named as on a plate, and its rows' numbers."""
+    named: list[dict[str, list[str]]] = []
+    taken: set[str] = set()
+    for noun, table in zip(("arm", "case"), tables, strict=False):
+        own = {name: list(map(cell_text, table[name].tolist())) for name in table}
+        if noun not in map(str.casefold, own):
+            own[noun] = list(map(str, range(len(table))))
+        titles = {n: f"{n} ({noun})" if n.casefold() in taken else n for n in own}
+        named.append({titles[name]: cells for name, cells in own.items()})
+        taken |= set(map(str.casefold, own))
+    return named
 
 
 def _reward(line: str) -> float | None:

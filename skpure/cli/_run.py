@@ -77,9 +77,10 @@ def run(
 ) -> None:
     """Run PROGRAM once for each pull, pending ones first, until the campaign is done.
 
-    In the arguments, {COLUMN} stands for the arm's value, {arm} for its number and
-    {seed} for a fresh random integer; {{word}} gives {word}. Quote them in PowerShell.
-    No shell is involved, except for .bat and .cmd programs on Windows.
+    In the arguments, {COLUMN} stands for the arm's or case's value, {arm} and {case}
+    for their numbers and {seed} for a fresh random integer; {{word}} gives {word}.
+    Quote them in PowerShell. No shell is involved, except for .bat and .cmd programs on
+    Windows.
 
     The last line that the program prints is the reward; if that is no number, or its
     exit status is not 0, the pull has failed. Rewards are saved as they arrive, so you
@@ -93,10 +94,12 @@ def run(
     from skpure.cli._program import Program
     from skpure.oracles import Oracle
 
-    program = Program(command, campaign.arm_table(), timeout)
+    cases = [campaign.case_table()] if campaign.n_cases else []
+    program = Program(command, [campaign.arm_table(), *cases], timeout)
     oracle = Oracle(
         program,
         campaign.n_arms,
+        campaign.n_cases,
         vectorized=False,
         pass_rng=True,
         n_jobs=jobs,

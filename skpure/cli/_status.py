@@ -76,6 +76,7 @@ def gather_facts(campaign: Campaign, top: int) -> Facts:
         "minimize": not identifier.greater_is_better,
         "budget": identifier.max_pulls,
         "n_arms": campaign.n_arms,
+        "n_cases": campaign.n_cases,
         "n_in_play": len(identifier.candidates_),
         "n_excluded": len(campaign.excluded),
         "leaders": leaders if summary["mean"].notna().any() else [],
@@ -100,13 +101,18 @@ def describe_progress(facts: Facts) -> str:
     if facts["n_excluded"]:
         arms += f", {facts['n_excluded']:,} excluded"
     goal = "lowest" if facts["minimize"] else "highest"
+    if n_cases := facts["n_cases"]:
+        pulls += f"; every arm on every case would take {facts['n_arms'] * n_cases:,}"
+        goal += f" mean reward over {count(n_cases, 'case')}"
+    else:
+        goal += " reward"
     if not facts["done"]:
-        stage = f"{facts['method']} is looking for the {goal} reward"
+        stage = f"{facts['method']} is looking for the {goal}"
         stage += f", to within {facts['epsilon']:g}."
         if facts["n_pulls"] and not facts["leaders"]:
             stage += " It has no estimates until its first round has been measured."
     elif facts["guarantee"]["met"] or facts["budget"] is None:
-        stage = f"{facts['method']} is done looking for the {goal} reward."
+        stage = f"{facts['method']} is done looking for the {goal}."
     else:
         stage = f'{facts["method"]} is done; "skpure budget" allows more pulls.'
     return f"{pulls}; {facts['n_pending']:,} pending. {arms}. {stage}"

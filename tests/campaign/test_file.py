@@ -1,8 +1,10 @@
 """What happens when the file, the disk or the refit lets a campaign down."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer
 from skpure import ActionElimination, Campaign
 from skpure._methods.bayesian import BayesianMethod
 from skpure.campaign import _codec, _database
+from skpure.campaign._database import connect
 from skpure.exceptions import AssumptionWarning, CampaignError
 
 
@@ -308,3 +311,12 @@ def test_an_array_may_span_many_blobs(database):
         connection.execute("DELETE FROM arrays")
     assert np.array_equal(back, array)
     assert back.flags.f_contiguous
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the server is a top folder here")
+def test_a_path_on_a_network_share_opens(tmp_path):
+    share = PureWindowsPath(f"/{tmp_path}/a #1?.db")
+    assert not share.as_uri().startswith("file:///")
+    with closing(connect(share, timeout=1, mode="rwc")) as connection:
+        connection.execute("CREATE TABLE t (x)")
+    assert (tmp_path / "a #1?.db").exists()

@@ -7,7 +7,7 @@ import pytest
 from campaign.cases import X, make, results
 from pandas.testing import assert_frame_equal
 
-from skpure import Campaign
+from skpure import BayesianIdentifier, Campaign
 
 
 @pytest.fixture
@@ -181,3 +181,23 @@ def test_a_refused_tell_changes_nothing(proof):
     with pytest.raises(ValueError, match="NaN"):
         proof.tell([0, 1], [1, np.nan])
     assert proof.pull_table()["reward"].isna().all()
+
+
+def test_whole_numbers_stay_whole(tmp_path):
+    table = pd.DataFrame(
+        {
+            "depth": [4, 8, None],
+            "id": pd.Series([2**62 + 1, None, 3], dtype=object),
+            "share": pd.Series([1, 1.0, 0.5], dtype=object),
+            "C": [1.0, 10.0, 100.0],
+        }
+    )
+    path = tmp_path / "c.db"
+    campaign = Campaign.create(path, BayesianIdentifier(), np.eye(3), table=table)
+    assert campaign.arm_table().to_csv(index=False, header=False).split() == [
+        f"4,{2**62 + 1},1,1.0",
+        "8,,1.0,10.0",
+        ",3,0.5,100.0",
+    ]
+    with pytest.raises(ValueError, match="at most 1,000,000 pulls at once"):
+        campaign.ask(10**9)

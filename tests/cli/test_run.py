@@ -143,7 +143,7 @@ def test_an_error_of_skpures_own_is_no_failed_pull(lab, run, monkeypatch):
 
 def test_only_the_end_of_a_long_log_is_kept():
     code = "for _ in range(300): print('x' * 100_000)\nprint(77)"
-    program = Program([*PYTHON, code], pd.DataFrame(index=[0]), None)
+    program = Program([*PYTHON, code], [pd.DataFrame(index=[0])], None)
     tracemalloc.start()
     reward = program(0, np.random.default_rng(0))
     peak = tracemalloc.get_traced_memory()[1]
@@ -179,7 +179,7 @@ def survivors():
 )
 def test_the_exit_ends_a_pull_but_a_filter_may_finish(script, monkeypatch):
     monkeypatch.setattr("skpure.cli._process._FILTER_SECONDS", 0.6)
-    program = Program(["sh", "-c", script], pd.DataFrame(index=[0]), 1)
+    program = Program(["sh", "-c", script], [pd.DataFrame(index=[0])], 1)
     assert program(0, np.random.default_rng(0)) == 55
 
 

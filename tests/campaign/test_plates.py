@@ -199,5 +199,11 @@ def test_whole_numbers_stay_whole(tmp_path):
         "8,,1.0,10.0",
         ",3,0.5,100.0",
     ]
+
+
+def test_an_absurd_batch_is_refused(screen, monkeypatch):
+    monkeypatch.setattr("skpure._run.run.GIVE_UP_AT", 10**7)
     with pytest.raises(ValueError, match="at most 1,000,000 pulls at once"):
-        campaign.ask(10**9)
+        screen.ask(10**9)
+    screen.set_budget(10)
+    assert len(screen.ask(10**9)) == 10

@@ -30,6 +30,9 @@ class Guarantee:
         Why the kind is not ``"certified"``, and what to change.
     scope : tuple of str
         Sentences on what the claim is about, if that is less than it may seem.
+    calibrated : bool
+        Whether the chance of error is about `delta`, or less. If not, it is unknown,
+        and the words give no percentage.
 
     Examples
     --------
@@ -45,6 +48,7 @@ class Guarantee:
     assumptions: tuple[str, ...] = ()
     reason: str = ""
     scope: tuple[str, ...] = ()
+    calibrated: bool = True
 
     def __str__(self) -> str:
         if self.kind == "none":
@@ -56,6 +60,8 @@ class Guarantee:
         if self.kind == "certified":
             risk = f"at most a {100 * self.delta:g}% chance of error"
             sentences = [f"Certified: {claim}, with {risk}."]
+        elif not self.calibrated:
+            sentences = [f"Estimated, with an unknown chance of error: {claim}."]
         else:
             confidence = f"about {100 * (1 - self.delta):.12g}% confidence"
             sentences = [f"Estimated, not certified: {claim}, with {confidence}."]

@@ -13,6 +13,9 @@ from sklearn.utils.validation import validate_data
 
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 
+# Sums of the squares of rewards must stay finite, with room to spare.
+MAX_REWARD = 1e100
+
 
 def check_number(
     value: Any, name: str, *, allow_zero: bool = False, below: float | None = None
@@ -132,6 +135,11 @@ def check_indices(values: ArrayLike, size: int, noun: str) -> IntArray:
     return indices.astype(np.intp, copy=False)
 
 
+def is_reward(values: FloatArray | float) -> Any:
+    """Whether each value is a number that can be computed with."""
+    return np.abs(values) <= MAX_REWARD
+
+
 def check_rewards(rewards: ArrayLike, arms: IntArray) -> FloatArray:
     """Return `rewards` as one finite float for each entry of `arms`."""
     try:
@@ -143,10 +151,10 @@ def check_rewards(rewards: ArrayLike, arms: IntArray) -> FloatArray:
             f"rewards has shape {values.shape}, but {len(arms)} pulls need "
             f"shape {arms.shape}."
         )
-    if (bad := np.flatnonzero(~np.isfinite(values))).size:
+    if (bad := np.flatnonzero(~is_reward(values))).size:
         raise ValueError(
             f"rewards[{bad[0]}], for arm {arms[bad[0]]}, is {values[bad[0]]}: a "
-            "reward cannot be NaN or infinite."
+            f"reward cannot be NaN or infinite, or beyond ±{MAX_REWARD:g}."
         )
     return values
 

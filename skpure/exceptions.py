@@ -1,10 +1,20 @@
 """Warnings and errors of skpure's own."""
 
-__all__ = ["AssumptionWarning", "CampaignError", "OracleError", "TruncationWarning"]
+__all__ = [
+    "AssumptionWarning",
+    "CampaignError",
+    "OracleError",
+    "OutlierWarning",
+    "TruncationWarning",
+]
 
 
 class AssumptionWarning(UserWarning):
-    """The rewards contradict an assumption, so the guarantee is withdrawn."""
+    """The rewards contradict an assumption, which costs a guarantee."""
+
+
+class OutlierWarning(UserWarning):
+    """A reward lies far from all others. It is kept, but may be a slip."""
 
 
 class TruncationWarning(UserWarning):

@@ -77,7 +77,7 @@ class Audited(Method[A]):
     def plan(
         self, state: A, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan:
-        refuted = state.violation or facts.notes.violation
+        refuted = state.violation or facts.notes.violation or facts.notes.overshoot
         in_doubt = refuted or noise_doubts(facts) or self.method.rests_on_a_guess()
         if not (state.audited or in_doubt):
             repeats = ((facts.setting.noise or 0.0) / facts.setting.epsilon) ** 2
@@ -95,6 +95,8 @@ class Audited(Method[A]):
 
     def estimate(self, state: A, facts: Facts) -> A:
         state = self.method.estimate(state, facts)
+        if self.method.rests_on_a_guess() and not state.violation:
+            state = self._tested_together(state, facts)
         return replace(state, finished=state.finished or state.audit_failed)
 
     def _tested(self, state: A, facts: Facts, rewards: Sample) -> A:
@@ -108,6 +110,21 @@ class Audited(Method[A]):
         if own.is_excessive or state.misfit.is_excessive:
             return replace(state, violation=state.violation or _no_fit(norm))
         return state
+
+    def _tested_together(self, state: A, facts: Facts) -> A:
+        """With no round of its own, the audit needs every arm that has a reward."""
+        tally = facts.select(facts.is_pull & facts.allowed[facts.ledger.arm]).tally()
+        if (noise := facts.setting.noise) is None and tally.n_repeats < ENOUGH_REPEATS:
+            return state
+        if not tally.arms.size:
+            return state
+        points, norm, error = self.method.linearity(facts, tally.arms)
+        noise = tally.pooled_noise if noise is None else noise
+        noise = audit_noise(noise, tally, facts.setting.epsilon)
+        n_fitted = np.linalg.matrix_rank(points - points[0]) + 1
+        dof = len(points) - int(n_fitted) * math.isinf(norm)
+        misfit = Misfit(lack_of_fit(points, tally, noise, norm, error), dof)
+        return replace(state, violation=_no_fit(norm)) if misfit.is_excessive else state
 
     def report(self, state: A, facts: Facts) -> Claim | NoClaim:
         return self.method.report(state, facts)

@@ -93,7 +93,9 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         evidence = state.evidence
         if isinstance(self.proof, ExactProof):
             evidence = settle_exactly(evidence, self.proof.known_means(facts))
-        abandoned = bool(state.violation or facts.notes.violation)
+        abandoned = bool(
+            state.violation or facts.notes.violation or facts.notes.overshoot
+        )
         proved = evidence.is_complete and not abandoned
         regret = np.inf if state.model_regret is None else state.model_regret
         best_arm = evidence.candidate if proved else state.model_arm
@@ -111,6 +113,8 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         )
 
     def report(self, state: CertifiedState, facts: Facts) -> Claim | NoClaim:
+        if state.abandoned:
+            return self.model_claim(state, facts, "the proof has been given up.")
         if state.evidence.is_complete:
             return self.proof.claim(state, facts)
         return self.model_claim(state, facts, "more pulls would complete the proof.")

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from skpure._run.facts import Facts
+from skpure._run.ledger import TOLD
 from skpure._typing import BoolArray, IntArray
 
 LINEAR = "mean rewards are a constant plus a linear function of the features"
@@ -29,3 +31,15 @@ def equal_rows_clauses(equal: IntArray) -> tuple[str, ...]:
     if len(equal) > _MAX_NAMED_ROWS:
         names += f" and {len(equal) - _MAX_NAMED_ROWS} more"
     return (f"arms {names}, whose rows are equal, have equal means",)
+
+
+def unpulled_scope(facts: Facts) -> tuple[str, ...]:
+    """The sentence on arms that are judged by their features alone, if any are."""
+    measured = facts.count_by_arm(facts.ledger.status == TOLD) > 0
+    if not (number := np.count_nonzero(facts.allowed & ~measured)):
+        return ()
+    if number == 1:
+        return ("1 arm was never measured, and is judged from its features.",)
+    return (
+        f"{number:,} arms were never measured, and are judged from their features.",
+    )

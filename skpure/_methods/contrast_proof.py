@@ -14,7 +14,12 @@ from skpure._inference.proof.settling import settle_contrasts
 from skpure._inference.proof.truncation import linear_error
 from skpure._inference.tally import Sample
 from skpure._methods.audit import vacuous_norm
-from skpure._methods.clauses import bounded_linear_clause, equal_rows_clauses, twins
+from skpure._methods.clauses import (
+    bounded_linear_clause,
+    equal_rows_clauses,
+    twins,
+    unpulled_scope,
+)
 from skpure._methods.components import Components, most_columns
 from skpure._methods.proofs import BettingProof, CertifiedState, Offer, goal_of
 from skpure._rows import distinct_rows
@@ -120,17 +125,17 @@ class ContrastProof(BettingProof):
         return replace(state, evidence=evidence)
 
     def claim(self, state: CertifiedState, facts: Facts) -> Claim:
-        epsilon = facts.setting.epsilon
         linear = bounded_linear_clause(self.C, self.misspecification)
         equal = twins(state.best_arm, self.point_of, facts.allowed)
+        claim = Claim(facts.setting.epsilon, (linear,), scope=unpulled_scope(facts))
         if self.slack:
-            return Claim(epsilon, (linear,))
+            return claim
         if len(equal) == facts.n_allowed:
             doubt = (
                 "All rows are equal, so no arms were compared; C=None compares them."
             )
-            return Claim(epsilon, (linear,), (doubt,))
-        return Claim(epsilon, (linear, *equal_rows_clauses(equal)))
+            return claim._replace(doubts=(doubt,), calibrated=False)
+        return claim._replace(assumptions=(linear, *equal_rows_clauses(equal)))
 
     def _linear_class(self, noise: float) -> LinearClass:
         return LinearClass(self.C * self.points.value, self.slack, noise)

@@ -14,7 +14,7 @@ from sklearn.linear_model import Ridge
 from skpure._inference.proof.least_squares import Fit, fit_round
 from skpure._inference.tally import Tally
 from skpure._methods.audit import Auditable, Linearity
-from skpure._methods.clauses import equal_rows_clauses, twins
+from skpure._methods.clauses import equal_rows_clauses, twins, unpulled_scope
 from skpure._methods.components import Components
 from skpure._methods.elimination import (
     Elimination,
@@ -145,7 +145,13 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
                 "The features do not tell any arms apart, so none was compared; "
                 "CertifiedIdentifier(C=None) needs no features.",
             )
-        return Claim(state.epsilon, assumptions, doubts)
+        return Claim(
+            state.epsilon,
+            assumptions,
+            doubts,
+            unpulled_scope(facts),
+            calibrated=not doubts,
+        )
 
     def warning(self, state: LinearState, facts: Facts, limits: Limits) -> str | None:
         epsilon, refuted = facts.setting.epsilon, facts.notes.violation

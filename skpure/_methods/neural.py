@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from skpure._inference.tally import Tally
-from skpure._methods.clauses import equal_rows_clauses, twins
+from skpure._methods.clauses import equal_rows_clauses, twins, unpulled_scope
 from skpure._methods.elimination import (
     Elimination,
     EliminationPlan,
@@ -119,18 +119,22 @@ class NeuralMethod(Elimination[NeuralState]):
         if state.epsilon is None:
             return NoClaim()
         assumption = "the network can learn each arm's mean from its features"
-        unpulled = facts.allowed & (facts.count_by_arm(facts.is_pull) == 0)
-        if unpulled.any():
-            assumption += f", though {unpulled.sum():,} of the arms had no pull"
         doubt = (
             "The theorem for this method needs a far wider network and far more "
-            "pulls, and it can err far more often than stated. For a "
+            "pulls, and it often errs among near ties. For a "
             "certificate, use CertifiedIdentifier."
         )
         equal = twins(state.best_arm, self.point_of, facts.allowed)
         if len(equal) == facts.n_allowed:
             doubt = f"The features tell no arms apart, so none was compared. {doubt}"
-        return Claim(state.epsilon, (assumption, *equal_rows_clauses(equal)), (doubt,))
+        assumptions = (assumption, *equal_rows_clauses(equal))
+        return Claim(
+            state.epsilon,
+            assumptions,
+            (doubt,),
+            unpulled_scope(facts),
+            calibrated=False,
+        )
 
     def dimension(self, plan: Plan) -> int:
         return plan.dimension if isinstance(plan, EliminationPlan) else 0

@@ -99,18 +99,19 @@ def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) ->
     differs = values != run.ledger.reward[ids]
     if not differs.any():
         return
-    run.ledger.reward[ids] = values
+    run.ledger.reward[ids], run.ledger.failed[ids[differs]] = values, False
     state, rounds = run.state, run.ledger.round[ids[differs]]
     # With cases, any measured cell is part of the sums that later bets start from.
     tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
-    run.note(corrected=run.notes.corrected or tested.size > 0, violation=None)
+    if tested.size:
+        run.note(corrected=True, violation=None)
     # Rounds before a restart are no evidence, but they still test the assumptions.
     if (tested <= run.notes.n_closed).any():
         state = _replayed(run)
         if not run.method.survives_replay(run.state, state):
             _restart(run, state)
             return
-    run.adopt(state, run.notes)
+    run.adopt(state, replace(run.notes, violation=None))
 
 
 def exclude(run: Run, arms: ArrayLike) -> None:
@@ -143,6 +144,13 @@ def check_answerable(setting: Setting, excluded: list[int]) -> None:
         )
 
 
+def discard_failures(run: Run) -> None:
+    """Forget the rewards that stood in for failures, and all that rests on them."""
+    run.ledger.status[run.ledger.failed] = CANCELLED
+    run.note(substituted=False, retried=True)
+    _restart(run, None)
+
+
 def set_budget(run: Run, budget: int | None) -> None:
     """Change the budget. A run that had spent the old one goes on."""
     committed = run.facts.n_pulls + len(run.ledger.pending()) + run.n_unasked
@@ -164,7 +172,7 @@ def _replayed(run: Run[S]) -> S:
     return state
 
 
-def _restart(run: Run[S], state: S) -> None:
+def _restart(run: Run[S], state: S | None) -> None:
     """Begin a new proof. An open round waits for its pending pulls, and is void."""
     n_restarts = run.notes.n_restarts + 1
     run.note(proof_start=len(run.plans), n_restarts=n_restarts, violation=None)

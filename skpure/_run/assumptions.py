@@ -2,11 +2,10 @@
 
 import math
 
-import numpy as np
-
 from skpure._inference.proof.audit import excess_scatter
 from skpure._run.facts import Facts
-from skpure._run.ledger import NO_BLOCK, TOLD
+from skpure._run.ledger import NO_BLOCK
+from skpure._run.slips import find_out_of_range
 
 
 def noise_assumptions(facts: Facts) -> tuple[str, ...]:
@@ -22,7 +21,7 @@ def noise_assumptions(facts: Facts) -> tuple[str, ...]:
         clauses.append("pulls are independent, around means that do not drift")
     if setting.stated_noise:
         clauses.append(f"the noise is sub-Gaussian with scale {setting.noise:g}")
-    if setting.reward_range:
+    if setting.reward_range and not notes.overshoot:
         low, high = setting.reward_range
         one_end = f"at most {high:g}" if math.isinf(low) else f"at least {low:g}"
         both = f"rewards lie in [{low:g}, {high:g}]"
@@ -55,24 +54,6 @@ def noise_doubts(facts: Facts) -> tuple[str, ...]:
 def find_violation(facts: Facts) -> str | None:
     """Say how the pulls so far contradict the stated range or noise, if they do."""
     return find_out_of_range(facts) or _find_excess_scatter(facts)
-
-
-def find_out_of_range(facts: Facts) -> str | None:
-    """Name the first pull of an allowed arm that left the stated range."""
-    if facts.setting.reward_range is None:
-        return None
-    ledger, (low, high) = facts.ledger, facts.setting.reward_range
-    rounding = 1e-12 * (facts.setting.width or min(abs(low), abs(high)))
-    outside = (ledger.reward < low - rounding) | (ledger.reward > high + rounding)
-    tested = ledger.status == TOLD if facts.setting.n_cases else facts.is_pull
-    pulls = np.flatnonzero(outside & tested & facts.allowed[ledger.arm])
-    if not pulls.size:
-        return None
-    return (
-        f"Arm {ledger.arm[pulls[0]]} gave a reward of {ledger.reward[pulls[0]]:.10g}, "
-        f"outside reward_range=({low:g}, {high:g}). Correct the reward, or start "
-        "again with a wider reward_range."
-    )
 
 
 def _find_excess_scatter(facts: Facts) -> str | None:

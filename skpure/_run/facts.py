@@ -53,6 +53,12 @@ class Facts:
         return int(np.count_nonzero(self.ledger.status == TOLD))
 
     @property
+    def every_pull_failed(self) -> bool:
+        """Whether there are pulls, and the reward of each stands in for a failure."""
+        failed = self.ledger.failed[self.is_pull]
+        return bool(failed.size and failed.all())
+
+    @property
     def round_is_open(self) -> bool:
         """Whether the last plan has yet to be closed."""
         return len(self.plans) > self.notes.n_closed

@@ -6,8 +6,11 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from skpure._run import amendments
 from skpure._run.run import Run
 from skpure._typing import IntArray
+from skpure.exceptions import OracleError
+from skpure.oracles._arrival import Failure
 from skpure.oracles._base import Arrival, BaseOracle
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
@@ -17,12 +20,17 @@ from skpure.oracles._simulated import TableOracle
 _PULLS_A_WORKER = 4
 
 
+# Stop a broken oracle this soon. Sooner would also stop screens in which few arms work.
+_TRIES_WITHOUT_SUCCESS = 100
+
+
 class Runner:
     """Takes pulls on and delivers their rewards. A campaign saves each such step."""
 
     def __init__(self, run: Run, oracle: Any, batch_size: int | None = None) -> None:
         self.run, self.batch_size = run, batch_size
         self.source = _checked_oracle(run, oracle)
+        self._failure: Failure | None = None  # the first
 
     def pull_to_the_end(self, label: str, *, verbose: bool) -> None:
         """Take batches until nothing is left to ask for, and nothing is pending."""
@@ -41,6 +49,7 @@ class Runner:
                     best_arm=run.state.best_arm, in_play=run.state.in_play.sum()
                 )
                 if not ids.size:
+                    self._check_success(n_tries=1)
                     return
                 arms, cases = run.ledger.pulls(ids)
                 stream = self.source._stream(
@@ -51,6 +60,9 @@ class Runner:
                         for arrival in arrivals:
                             self.deliver(ids[arrival.positions], arrival)
                             bar.update(len(arrival.rewards))
+                            if arrival.first_failure:
+                                self._failure = self._failure or arrival.first_failure
+                                self._check_success(_TRIES_WITHOUT_SUCCESS)
                 except BaseException:
                     self.abandon()
                     raise
@@ -93,6 +105,21 @@ class Runner:
     def abandon(self) -> None:
         """Give up a batch. What is still pending will be pulled a second time."""
         self.run.note(retried=True)
+
+    def discard_failures(self) -> None:
+        """Forget failures that were the oracle's fault, and say nothing of any arm."""
+        amendments.discard_failures(self.run)
+
+    def _check_success(self, n_tries: int) -> None:
+        facts, failure = self.run.facts, self._failure
+        if not facts.every_pull_failed or (n_failed := facts.n_pulls) < n_tries:
+            return
+        self.discard_failures()
+        raise OracleError(
+            f"No pull has succeeded, in {n_failed:,} tries."
+            + (f" The first failed with {failure}" if failure else "")
+            + "\nThey are not counted as rewards. Mend the cause, and run again."
+        ) from (failure.error if failure else None)
 
 
 def _checked_oracle(run: Run, oracle: Any) -> BaseOracle:

@@ -76,6 +76,7 @@ class Notes:
     n_drawn: int = 0  # how much of a seeded oracle's noise is used up
     excluded: list[int] = field(default_factory=list)
     violation: str | None = None  # how the rewards contradict their noise or range
+    overshoot: str | None = None  # how they leave the range, if only slightly
     retried: bool = False
     corrected: bool = False
     substituted: bool = False
@@ -166,12 +167,15 @@ class Claim(NamedTuple):
     """A method's bound on the regret of its recommendation.
 
     `assumptions` are clauses that follow "assumes that". Each of the `doubts` is a
-    sentence on why this is no certificate; with none, it is one.
+    sentence on why this is no certificate; with none, it is one. `scope` and
+    `calibrated` are those of a `Guarantee`.
     """
 
     epsilon: float
     assumptions: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    scope: tuple[str, ...] = ()
+    calibrated: bool = True
 
 
 class NoClaim(NamedTuple):

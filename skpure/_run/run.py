@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skpure._run.assumptions import find_out_of_range, find_violation
+from skpure._run.assumptions import find_violation
 from skpure._run.cells import check_pulls, match_cells
 from skpure._run.facts import Facts
 from skpure._run.ledger import (
@@ -22,6 +22,7 @@ from skpure._run.ledger import (
 )
 from skpure._run.method import Method, S
 from skpure._run.records import Limits, Notes, Outcome, Plan, Pulls, Setting
+from skpure._run.slips import find_out_of_range, find_overshoot, slipped_rounds
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure._validation import check_count, check_rewards
 from skpure._warn import warn, warn_unconverged
@@ -52,8 +53,7 @@ class Run(Generic[S]):
         facts = Facts(setting, Ledger(), (), notes)
         state = method.estimate(method.begin(facts), facts)
         run = cls(setting, method, state, budget, facts.ledger, notes)
-        if run.violation:
-            run._warn_withdrawn()
+        run._warn_of_doubt(known=0)
         if not run.done and (message := method.warning(state, facts, run.limits())):
             warn_unconverged(message)
         return run
@@ -109,8 +109,9 @@ class Run(Generic[S]):
         has_budget = self.budget is not None
         budget = check_count(self.budget, "max_pulls") if has_budget else GIVE_UP_AT
         spent = self.ledger.round != UNASKED
-        if self.method.waits_for_rounds:  # otherwise a lost pull is written off
-            spent &= self.ledger.status != CANCELLED
+        # A proof asks for a lost pull again. Otherwise it is written off, if made.
+        refunded = self.ledger.failed | self.method.waits_for_rounds
+        spent &= ~(refunded & (self.ledger.status == CANCELLED))
         pulls_left = max(0, budget - int(np.count_nonzero(spent)))
         if n_cases := self.setting.n_cases:
             ledger, facts = self.ledger, self.facts
@@ -197,9 +198,10 @@ class Run(Generic[S]):
             return
         elif ledger.pending().size or self.n_unasked:
             # A round may take days, and an earlier claim must not outlive this.
-            if not self.violation and (found := find_out_of_range(facts)):
-                self.note(violation=found)
-                self._warn_withdrawn()
+            known = self._doubt
+            violation = self.notes.violation or find_out_of_range(facts)
+            self.note(violation=violation, overshoot=find_overshoot(facts))
+            self._warn_of_doubt(known)
             return
         else:
             n_closed = len(self.plans)
@@ -211,19 +213,27 @@ class Run(Generic[S]):
     def settle(self, state: S, number: int) -> S:
         """Add the evidence of the round with this number to `state`."""
         facts = self.facts
+        if number in slipped_rounds(facts)[:1]:  # until it is corrected, it is nonsense
+            return state
         plan, rewards = self.plans[number - 1], facts.rewards_of(number)
         return self.method.settle(state, facts, plan, rewards)
 
     def adopt(self, state: S, notes: Notes) -> None:
         """Test the assumptions, update the estimates, and take up the result."""
-        known_violation, facts = self.violation, replace(self.facts, notes=notes)
+        known, facts = self._doubt, replace(self.facts, notes=notes)
         violation = notes.violation or find_violation(facts)
-        notes = replace(notes, n_learnt=facts.n_rewards, violation=violation)
+        notes = replace(
+            notes,
+            n_learnt=facts.n_rewards,
+            violation=violation,
+            overshoot=find_overshoot(facts),
+        )
         state = self.method.estimate(state, replace(facts, notes=notes))
+        if violation and self._has_just_slipped():
+            state = replace(state, finished=state.finished and self.state.finished)
         history = self._history(state, notes.n_closed)
         vars(self).update(state=state, notes=notes, history=history)  # in one step
-        if self.violation and not known_violation:
-            self._warn_withdrawn()
+        self._warn_of_doubt(known)
 
     @property
     def n_unasked(self) -> int:
@@ -284,8 +294,24 @@ class Run(Generic[S]):
             for entry, total in zip(history, totals[1:], strict=False)
         )
 
-    def _warn_withdrawn(self) -> None:
-        warn(f"The guarantee is withdrawn. {self.violation}", AssumptionWarning)
+    def _has_just_slipped(self) -> bool:
+        """Whether only the last batch is in the wrong units, which ends no run."""
+        last = self.ledger.round[self.ledger.status == TOLD][-1:]
+        is_slip = np.array_equal(slipped_rounds(self.facts), last)
+        return is_slip and self.setting.noise != 0  # or there is nothing left to pull
+
+    @property
+    def _doubt(self) -> int:
+        """2 if nothing can be claimed, 1 if nothing can be certified, and else 0."""
+        return 2 if self.violation else int(bool(self.notes.overshoot))
+
+    def _warn_of_doubt(self, known: int) -> None:
+        if self._doubt <= known:
+            return
+        if self.violation:
+            warn(f"The guarantee is withdrawn. {self.violation}", AssumptionWarning)
+        else:
+            warn(f"Estimates stand. {self.notes.overshoot}", AssumptionWarning)
 
     def _warn_if_short(self) -> None:
         if not self.done or self.facts.is_trivial:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from skpure._run import amendments
 from skpure._run.records import Pulls
 from skpure._run.run import Run
+from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_count
 from skpure._warn import warn
@@ -179,8 +180,10 @@ class Campaign(CampaignReader):
             In a campaign with cases, the case of each pull.
         """
         with self._open_store.changing("tell"):
-            self._record(*self._store.run.match(arms, rewards, cases), blocks)
+            positions, values = self._store.run.match(arms, rewards, cases)
+            self._record(positions, values, blocks)
         self._conclude()
+        point_out_outliers(self._store.run.facts, positions, rewards)
 
     def tell_table(self, table: pd.DataFrame, *, block: Any = None) -> Receipt:
         """Store a plate's rewards. Telling it again changes nothing.
@@ -204,6 +207,8 @@ class Campaign(CampaignReader):
             results = read_results(table, block, self._ids, self._ledger)
             self._record(results.positions, results.rewards, results.blocks)
         self._conclude()
+        rewards = pd.Series(results.rewards, results.rows)
+        point_out_outliers(self._store.run.facts, results.positions, rewards)
         return results.receipt
 
     def run(
@@ -265,6 +270,7 @@ class Campaign(CampaignReader):
         """
         with self._amending("observe") as run:
             positions = amendments.observe(run, arms, rewards, blocks, cases)
+            point_out_outliers(run.facts, positions, rewards)
             return self._ids.format(positions)
 
     def cancel(self, pulls: Any) -> None:

@@ -76,8 +76,8 @@ SETTING = Record(
 )
 NOTES = Record(
     Notes,
-    "n_closed proof_start n_restarts n_learnt n_drawn excluded violation retried "
-    "corrected substituted from_table",
+    "n_closed proof_start n_restarts n_learnt n_drawn excluded violation overshoot "
+    "retried corrected substituted from_table",
 )
 OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")
 

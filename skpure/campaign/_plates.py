@@ -12,6 +12,7 @@ import pandas as pd
 
 from skpure._run.ledger import CANCELLED, PENDING, TOLD, Ledger
 from skpure._typing import FloatArray, IntArray
+from skpure._validation import MAX_REWARD, is_reward
 
 # Without vowels, a code is no word, and no month that a spreadsheet would convert.
 _LETTERS = "bcdfghjkmnpqrstvwxz"
@@ -112,6 +113,7 @@ class Results(NamedTuple):
     positions: IntArray
     rewards: FloatArray
     blocks: list[Any] | None
+    rows: pd.Index  # the table's label for each
     receipt: Receipt
 
 
@@ -149,6 +151,7 @@ def read_results(
         np.array(new, dtype=np.intp),
         np.array([rows[position][0] for position in new]),
         None if labels is None else [labels[rows[position][1]] for position in new],
+        table.index[[rows[position][1] for position in new]],
         Receipt(counts[PENDING], counts[TOLD], int(n_blank), counts[CANCELLED]),
     )
 
@@ -177,11 +180,14 @@ def _number(cell: Any, pull: Any) -> float:
     # float() alone would read True as 1, and "1_0" as 10.
     if not isinstance(cell, bool | np.bool_) and "_" not in str(cell):
         try:
-            if math.isfinite(reward := float(cell)):
+            if is_reward(reward := float(cell)):
                 return reward
         except (OverflowError, TypeError, ValueError):
             pass
-    raise ValueError(f"The reward {cell!r} of pull {pull} is not a finite number.")
+    raise ValueError(
+        f"The reward {cell!r} of pull {pull} is not a finite number "
+        f"within ±{MAX_REWARD:g}."
+    )
 
 
 def _check_agrees(pull: Any, reward: float, earlier: float) -> None:

@@ -61,3 +61,8 @@ class SavingRunner(Runner):
 
     def abandon(self) -> None:
         """The claim stays in the file, for whoever takes these pulls over."""
+
+    def discard_failures(self) -> None:
+        with self.store.changing("cancel", runner=self.name):
+            if self.run.facts.every_pull_failed:  # another runner may have succeeded
+                super().discard_failures()

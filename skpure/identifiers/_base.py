@@ -20,6 +20,7 @@ from skpure._run.method import Method
 from skpure._run.pulling import Runner
 from skpure._run.records import Notes, Pulls, Setting
 from skpure._run.run import Run
+from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_features, count_rows
 from skpure.identifiers._embedding import check_output, fit_embedding
@@ -201,8 +202,10 @@ class BaseIdentifier(BaseEstimator, ABC):
         """
         self._check_writable("tell")
         run = self._run
-        run.record(*run.match(arms, rewards, cases), blocks)
+        ids, values = run.match(arms, rewards, cases)
+        run.record(ids, values, blocks)
         run.conclude()
+        point_out_outliers(run.facts, ids, rewards)
 
     def pending(self) -> IntArray:
         """Return the arms that were asked for and not yet told, repeats included."""
@@ -272,7 +275,8 @@ class BaseIdentifier(BaseEstimator, ABC):
         -------
         table : DataFrame indexed by arm
             ``mean``, ``n_pulls`` and ``in_play``, and where the method has them,
-            ``lower``, ``upper`` and ``p_good``.
+            ``lower``, ``upper`` and ``p_good``. If ``on_failure`` has stood in for any
+            pull, ``n_failed`` counts those among ``n_pulls``.
         """
         run, state = self._run, self._run.state
         table = pd.DataFrame(
@@ -282,6 +286,9 @@ class BaseIdentifier(BaseEstimator, ABC):
                 "in_play": state.in_play,
             }
         )
+        if run.notes.substituted:
+            failures = run.facts.count_by_arm(run.facts.is_pull & run.ledger.failed)
+            table.insert(2, "n_failed", failures)
         if intervals := run.method.intervals(state, run.facts):
             lower, upper, p_good = intervals
             if run.setting.sign < 0:

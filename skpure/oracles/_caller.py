@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skpure._typing import FloatArray
+from skpure._validation import is_reward
 from skpure.exceptions import OracleError
 from skpure.oracles._arrival import Arrival, Failure
 from skpure.oracles._base import draw_rng
@@ -128,7 +129,7 @@ class Caller:
                 reward = self.rewards(result, 1)
             except MalformedResult as malformed:
                 return Failure(malformed)
-            if np.isfinite(reward[0]):
+            if is_reward(reward[0]):
                 return Arrival.of(positions, reward, retried=retried)
             failure = not_finite(pull.cell, reward[0])
         if self.substitute is not None and _is_ordinary(failure):
@@ -144,7 +145,7 @@ class Caller:
 
 
 def not_finite(cell: Sequence[int], value: float) -> Failure:
-    """The failure of a pull that gave NaN or an infinity."""
+    """The failure of a pull that gave NaN, or too large a number."""
     return Failure(
         OracleError(
             f"The oracle returned {'NaN' if math.isnan(value) else value} for "

@@ -1,6 +1,5 @@
 """An oracle around a user's function, with its failures and parallel pulls."""
 
-import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,7 +11,7 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from skpure._typing import IntArray, Seed
-from skpure._validation import check_count, check_number
+from skpure._validation import check_count, check_number, is_reward
 from skpure.oracles._arrival import Arrival, Arrivals
 from skpure.oracles._base import BaseOracle
 from skpure.oracles._caller import Caller, MalformedResult, Pull, not_finite
@@ -92,9 +91,9 @@ class Oracle(BaseOracle):
     ) -> None:
         if not callable(func):
             raise TypeError(f"func must be callable; got {type(func).__name__}.")
-        is_reward = isinstance(on_failure, Real) and math.isfinite(on_failure)
+        is_number = isinstance(on_failure, Real) and is_reward(float(on_failure))
         if isinstance(on_failure, bool) or not (
-            is_reward or on_failure in ("raise", "retry")
+            is_number or on_failure in ("raise", "retry")
         ):
             raise ValueError(
                 'on_failure must be "raise", "retry" or a finite reward; '
@@ -183,7 +182,7 @@ class Oracle(BaseOracle):
             # Redrawing every call that raises would hide a flaky arm's failures.
             self._calls_singly = caller.substitute is not None
         else:
-            valid = np.isfinite(rewards)
+            valid = is_reward(rewards)
             yield Arrival.of(np.flatnonzero(valid), rewards[valid])
             failed = np.flatnonzero(~valid)
             if not failed.size:

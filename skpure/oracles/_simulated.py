@@ -10,7 +10,7 @@ from pandas.api.typing import DataFrameGroupBy, SeriesGroupBy
 from sklearn.utils import check_array
 
 from skpure._typing import FloatArray, IntArray, Seed
-from skpure._validation import check_number, check_range
+from skpure._validation import MAX_REWARD, check_number, check_range, is_reward
 from skpure.oracles._arrival import Arrival, Arrivals
 from skpure.oracles._base import BaseOracle, draw_rng
 
@@ -21,7 +21,11 @@ def _check_vector(values: Any, name: str) -> FloatArray:
         raise ValueError(
             f"{name} must be a non-empty vector of numbers; got shape {vector.shape}."
         )
-    return check_array(vector, ensure_2d=False, dtype=float, copy=True, input_name=name)
+    vector = check_array(
+        vector, ensure_2d=False, dtype=float, copy=True, input_name=name
+    )
+    _check_inside(vector, (-MAX_REWARD, MAX_REWARD), name)
+    return vector
 
 
 class SimulatedOracle(BaseOracle):
@@ -187,8 +191,8 @@ class MatrixOracle(SimulatedOracle):
         # A table of bits or of single precision stays as small as it came.
         dtypes = [np.float64, np.float32, np.uint8, bool]
         table = check_array(scores, dtype=dtypes, ensure_all_finite=False, copy=True)
-        if not np.isfinite(table).all():
-            arm, case = np.argwhere(~np.isfinite(table))[0]
+        if not is_reward(table).all():
+            arm, case = np.argwhere(~is_reward(table))[0]
             raise ValueError(
                 f"scores has {table[arm, case]} for arm {arm} on case {case}, but "
                 "every cell must be finite. Fill in what a missing result is worth."

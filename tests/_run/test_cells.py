@@ -134,7 +134,7 @@ def test_mistakes_are_named_and_lose_nothing():
 def test_the_number_of_cases_comes_from_the_oracle_and_is_in_the_guarantee():
     finder = BlindIdentifier().fit(X, MatrixOracle(SCORES, (-np.inf, 1)))
     assert finder.n_pulls_ == SCORES.size
-    assert "these 6 cases, and not of new ones" in str(finder.guarantee_)
+    assert "these 6 cases, not of new ones" in str(finder.guarantee_)
     assert "rewards are at most 1" in str(finder.guarantee_)
 
 

@@ -75,8 +75,8 @@ def check_features(estimator: BaseEstimator, X: Matrix, **options: Any) -> Matri
             raise
     raise ValueError(
         f"{type(estimator).__name__} needs numbers, but column {found[0]!r} of X "
-        f"has {found[1]!r}. Encode categories in an earlier Pipeline step: "
-        "OneHotEncoder() for every column, or a ColumnTransformer for some."
+        f"has {found[1]!r}. Encode categories in an earlier Pipeline step, such as "
+        "skpure.preprocessing.ArmEncoder() or OneHotEncoder()."
     )
 
 

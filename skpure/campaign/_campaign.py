@@ -69,11 +69,13 @@ class Campaign(CampaignReader):
             The file to make.
         estimator : identifier, or Pipeline that ends in one
             It is cloned. Transformers are fitted once, and only their output is kept.
-        X : {array-like, sparse matrix, DataFrame} of shape (n_arms, n_features)
-            One row for each arm.
+            An :class:`~skpure.preprocessing.ArmEncoder` is kept itself.
+        X : array-like, sparse matrix, DataFrame, dicts, ParameterGrid or names
+            One row or entry for each arm, as for an identifier's ``fit``.
         table : DataFrame or None, default=None
             The columns that describe an arm on a plate. None means `X`, if that is a
-            DataFrame of at most 200 columns. An index of names becomes a column.
+            DataFrame of at most 200 columns, dicts or names. An index of names
+            becomes a column.
         cases : DataFrame, list of names or None, default=None
             A row for each case, such as a substrate or a test example. It sets the
             identifier's ``n_cases``, and plates carry its columns.

@@ -11,13 +11,15 @@ from skpure.embeddings._svd import SVDEmbedding
 from skpure.identifiers._action import ActionElimination
 from skpure.identifiers._adaptive import AdaptiveElimination
 from skpure.identifiers._anytime import AnytimeElimination
+from skpure.identifiers._arms import default_encoder
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._bayesian import BayesianIdentifier
 from skpure.identifiers._certified import CertifiedIdentifier
 from skpure.identifiers._fixed import FixedElimination
 from skpure.identifiers._neural import NeuralElimination
-from skpure.identifiers._pipelines import split_pipeline
+from skpure.identifiers._pipelines import flat_steps, split_pipeline
 from skpure.identifiers._rage import RAGE
+from skpure.preprocessing._encoder import ArmEncoder
 
 IDENTIFIERS = (
     ActionElimination,
@@ -39,8 +41,11 @@ class NotStored(BaseEstimator):
         self.type_name = type_name
 
 
-def clone_parts(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
-    """Clone the transformers that come first, if any, and the identifier."""
+def clone_parts(estimator: Any, X: Any) -> tuple[list[Any], BaseIdentifier]:
+    """Clone the steps that come first, if any, and the identifier.
+
+    The identifier's own ArmEncoder becomes a step, so that it is stored in one way.
+    """
     transformers, identifier = split_pipeline(estimator)
     if type(identifier) not in IDENTIFIERS:
         names = ", ".join(cls.__name__ for cls in IDENTIFIERS)
@@ -50,7 +55,12 @@ def clone_parts(estimator: Any) -> tuple[list[Any], BaseIdentifier]:
         )
     if _retrains(identifier):
         _check_network(identifier.get_params()["embedding"])
-    return clone(transformers), clone(identifier)
+    steps, identifier = clone(flat_steps(*transformers)), clone(identifier)
+    embedding = identifier._inner_embedding
+    if type(embedding) is ArmEncoder:
+        return [*steps, embedding], identifier.set_params(embedding=None)
+    encoder = None if steps else default_encoder(X, embedding)
+    return (steps if encoder is None else [encoder]), identifier
 
 
 def describe(estimator: Any) -> dict[str, Any]:

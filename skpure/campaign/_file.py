@@ -5,8 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import make_pipeline
 
+from skpure._typing import FloatArray, Matrix
 from skpure._version import __version__
+from skpure.campaign._arms import StoredArms, write_encoder
 from skpure.campaign._codec import Codec, decoding
 from skpure.campaign._database import Database
 from skpure.campaign._estimators import (
@@ -21,9 +24,14 @@ from skpure.campaign._plates import PullIds
 from skpure.campaign._rows import choose_cases, choose_table, write_rows
 from skpure.campaign._schema import Record
 from skpure.campaign._store import Store
+from skpure.embeddings._svd import SVDEmbedding
 from skpure.exceptions import CampaignError
+from skpure.identifiers._arms import as_rows, take_inputs
 from skpure.identifiers._base import BaseIdentifier, run_of, show_run
 from skpure.identifiers._pipelines import last_spectrum
+from skpure.preprocessing._encoder import ArmEncoder
+
+_SPECTRUM_WORK = 3e9  # multiplications: about a second
 
 
 def create_file(
@@ -35,22 +43,31 @@ def create_file(
     if not path.parent.is_dir():
         raise CampaignError(f"{path} cannot be created: there is no such folder.")
     metadata = json.dumps({} if metadata is None else dict(metadata))
-    transformers, identifier = clone_parts(estimator)
-    table, cases = choose_table(table, X), choose_cases(cases, identifier)
-    for transformer in transformers:
-        X = transformer.fit_transform(X)
+    X = as_rows(X)
+    steps, identifier = clone_parts(estimator, X)
+    encoder = steps[0] if steps and type(steps[0]) is ArmEncoder else None
+    rows = choose_table(table, X, is_encoded=encoder is not None)
+    table, cases = rows.table, choose_cases(cases, identifier)
+    X = make_pipeline(*steps, "passthrough").fit_transform(X)
     run = run_of(identifier.start(X))
     if len(table) != run.setting.n_arms:
         raise ValueError(f"The transformers must keep all {len(table)} rows of X.")
+    spectrum = last_spectrum(*steps, vars(identifier).get("embedding_"))
+    if spectrum is None and steps == [encoder]:
+        spectrum = _cheap_spectrum(X)
+    if encoder is not None:
+        take_inputs(identifier, encoder)
     header = Header(
         code=PullIds.new().code,
         release=__version__,
         estimator=describe(identifier),
-        from_pipeline=bool(transformers),
+        from_pipeline=any(step is not encoder for step in steps),
         columns=[str(name) for name in table.columns],
-        spectrum=last_spectrum(*transformers, vars(identifier).get("embedding_")),
+        spectrum=spectrum,
         metadata=metadata,
         case_columns=[str(name) for name in cases.columns],
+        arm_form=rows.form,
+        index_names=rows.index_names,
     )
     names = getattr(identifier, "feature_names_in_", None)
     inputs = Inputs(
@@ -61,8 +78,10 @@ def create_file(
     with database.creating() as connection:
         _write_fixed(database, "campaign", HEADER.dump(header))
         _write_fixed(database, "inputs", INPUTS.dump(inputs))
-        write_rows(connection, "arm", table)
+        write_rows(connection, "arm", table, rows.last_cells)
         write_rows(connection, "case", cases)
+        if encoder is not None:
+            write_encoder(database, encoder)
         Store(database, RunFormat(identifier), run)
     return custom_module(identifier)
 
@@ -76,12 +95,19 @@ def open_file(path: Path, module: Any) -> tuple[Header, Store, BaseIdentifier]:
         identifier = rebuild(header.estimator)
     supply_module(identifier, module)
     store = Store(database, RunFormat(identifier))
-    show_run(identifier, store.run, from_pipeline=header.from_pipeline)
+    arms = StoredArms(database, header, store.run)
+    show_run(identifier, store.run, arms, from_pipeline=header.from_pipeline)
     if inputs.n_features is not None:
         identifier.n_features_in_ = inputs.n_features
     if inputs.feature_names is not None:
         identifier.feature_names_in_ = np.array(inputs.feature_names, dtype=object)
     return header, store, identifier
+
+
+def _cheap_spectrum(features: Matrix) -> FloatArray | None:
+    if max(features.shape) * min(features.shape) ** 2 > _SPECTRUM_WORK:
+        return None
+    return SVDEmbedding(n_components=None).fit(features).singular_values_
 
 
 def _write_fixed(database: Database, kind: str, stored: dict[str, Any]) -> None:

@@ -43,11 +43,13 @@ class Header:
     code: str
     release: str
     estimator: dict[str, Any]  # as `describe` gives it
-    from_pipeline: bool
+    from_pipeline: bool  # whether steps that are not stored came before the identifier
     columns: list[str]
     spectrum: FloatArray | None
     metadata: str  # the user's JSON, as text, so that no key of theirs is a tag of ours
     case_columns: list[str] = field(default_factory=list)
+    arm_form: str = "table"  # or "dicts" or "names": how the arms were given
+    index_names: list[str | None] = field(default_factory=list)  # of the first columns
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,11 @@ FORMAT_1_PULLS = {"case_index": "-1", "failed": "0"}
 
 HEADER = Record(
     Header,
-    "code release estimator from_pipeline columns spectrum metadata case_columns",
+    "code release estimator from_pipeline columns spectrum metadata case_columns "
+    "arm_form index_names",
 )
+# The kind of record that holds `ArmEncoder.to_dict()`, if an encoder made the features.
+ENCODER = "encoder"
 INPUTS = Record(Inputs, "n_features feature_names")
 SETTING = Record(
     Setting,

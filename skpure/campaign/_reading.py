@@ -68,7 +68,7 @@ class CampaignReader:
 
     @property
     def spectrum(self) -> FloatArray | None:
-        """The singular values of the embedding that :meth:`create` fitted, if any."""
+        """The singular values of the embedding, or else of a small encoded table."""
         return self._header.spectrum
 
     def pending(self) -> IntArray:

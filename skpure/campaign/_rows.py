@@ -2,13 +2,15 @@
 
 import json
 import sqlite3
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skpure._typing import IntArray
 from skpure._validation import count_rows
+from skpure.identifiers._arms import is_names
+from skpure.preprocessing._input import NAMES_COLUMN, as_table, holds_dicts
 
 # Wider frames are fingerprints or embeddings, which nobody wants on a plate.
 MAX_DEFAULT_COLUMNS = 200
@@ -16,17 +18,43 @@ MAX_DEFAULT_COLUMNS = 200
 Noun = Literal["arm", "case"]
 
 
-def choose_table(table: Any, X: Any) -> pd.DataFrame:
-    """The table that describes the arms to a person; it may have no columns."""
-    n_arms = count_rows(X)
-    if table is None:
-        readable = isinstance(X, pd.DataFrame) and X.shape[1] <= MAX_DEFAULT_COLUMNS
-        table = X if readable else pd.DataFrame(index=range(n_arms))
+class ArmRows(NamedTuple):
+    """The rows to store, and what it takes to give an arm back as it was given."""
+
+    table: pd.DataFrame  # what a plate shows; it may have no columns
+    form: str  # "table", "dicts" or "names"
+    index_names: list[str | None]  # of the index that became the first columns
+    last_cells: list[Any] | None  # each dict's absent keys, or each row's label
+
+
+def choose_table(table: Any, X: Any, *, is_encoded: bool) -> ArmRows:
+    """The table that describes the arms to a person."""
+    n_arms, form, last_cells = count_rows(X), "table", None
+    if table is None and isinstance(X, pd.DataFrame):
+        table = X
+        if X.shape[1] > MAX_DEFAULT_COLUMNS:
+            table, last_cells = pd.DataFrame(index=range(n_arms)), _labels(X.index)
+    elif table is None and is_encoded:
+        table = as_table(X)
+        if holds_dicts(X):
+            form = "dicts"
+            last_cells = [[str(k) for k in table if k not in row] for row in X]
+        elif isinstance(X, pd.Series) or list(table) == [NAMES_COLUMN]:
+            form = "names"
+    elif table is None:
+        table = pd.DataFrame(index=range(n_arms))
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"table must be a DataFrame; got {type(table).__name__}.")
     if len(table) != n_arms:
         raise ValueError(f"table has {len(table)} rows, but X has {n_arms} arms.")
-    return _with_index_of_names(table)
+    if is_names(table.index):
+        names = [None if name is None else str(name) for name in table.index.names]
+        return ArmRows(_with_index_of_names(table), form, names, None)
+    return ArmRows(table, form, [], last_cells or _labels(table.index))
+
+
+def _labels(index: pd.Index) -> list[Any] | None:
+    return None if index.equals(pd.RangeIndex(len(index))) else index.tolist()
 
 
 def choose_cases(cases: Any, identifier: Any) -> pd.DataFrame:
@@ -62,11 +90,15 @@ def choose_cases(cases: Any, identifier: Any) -> pd.DataFrame:
 
 
 def _with_index_of_names(table: pd.DataFrame) -> pd.DataFrame:
-    is_names = table.index.name is not None or table.index.dtype.kind != "i"
-    return table.reset_index(allow_duplicates=True) if is_names else table
+    return table.reset_index(allow_duplicates=True) if is_names(table.index) else table
 
 
-def write_rows(connection: sqlite3.Connection, noun: Noun, table: pd.DataFrame) -> None:
+def write_rows(
+    connection: sqlite3.Connection,
+    noun: Noun,
+    table: pd.DataFrame,
+    last_cells: list[Any] | None = None,
+) -> None:
     """Store text, numbers and truth values as they are, and the rest as text."""
     cells = table.astype(object).where(table.notna(), None)
     for position, (_, column) in enumerate(table.items()):
@@ -74,11 +106,23 @@ def write_rows(connection: sqlite3.Connection, noun: Noun, table: pd.DataFrame) 
         if column.dtype.kind == "f" and column.hasnans and _are_whole(column.dropna()):
             whole = column.astype("Int64").astype(object)
             cells.isetitem(position, whole.where(column.notna(), None))
+    rows = cells.itertuples(index=False, name=None)
+    if last_cells is not None:
+        pairs = zip(cells.to_numpy(), last_cells, strict=True)
+        rows = ((*row, last) for row, last in pairs)
     dump = json.JSONEncoder(default=_plain).encode
     connection.executemany(
-        f"INSERT INTO {noun}s VALUES (?, ?)",
-        enumerate(map(dump, cells.itertuples(index=False, name=None))),
+        f"INSERT INTO {noun}s VALUES (?, ?)", enumerate(map(dump, rows))
     )
+
+
+def read_cells(
+    connection: sqlite3.Connection, noun: Noun, rows: IntArray
+) -> list[list[Any]]:
+    """The stored cells of some rows, in that order."""
+    query = f"SELECT cells FROM {noun}s WHERE rowid = ?"
+    found = (connection.execute(query, (row,)).fetchone() for row in rows.tolist())
+    return list(json.loads(f"[{','.join(f[0] if f else '[]' for f in found)}]"))
 
 
 def read_rows(
@@ -89,15 +133,18 @@ def read_rows(
     if not columns:
         return pd.DataFrame(index=index)
     distinct, inverse = np.unique(rows, return_inverse=True)
-    query = f"SELECT cells FROM {noun}s WHERE rowid = ?"
-    cells = [connection.execute(query, (a,)).fetchone()[0] for a in distinct.tolist()]
-    values = json.loads(f"[{','.join(cells)}]")
+    values = [row[: len(columns)] for row in read_cells(connection, noun, distinct)]
+    return as_frame(values, columns).iloc[inverse].set_axis(index)
+
+
+def as_frame(values: list[list[Any]], columns: list[str]) -> pd.DataFrame:
+    """Stored cells as a table, each with the type that it has in the file."""
     table = pd.DataFrame(values, columns=columns)
     for position, column in enumerate(zip(*values, strict=True)):
         # pandas would make 4.0 of a 4 that stands beside a gap or a fraction.
         if table.dtypes.iloc[position].kind == "f" and int in map(type, column):
             table.isetitem(position, pd.Series(column, dtype=object))
-    return table.iloc[inverse].set_axis(index)
+    return table
 
 
 def _are_whole(numbers: pd.Series) -> bool:

@@ -18,7 +18,6 @@ from skpure.cli._options import TABLE_FILE, parse_delimiter, reads_table
 
 if TYPE_CHECKING:
     from skpure._tables.columns import Column
-    from skpure._typing import Matrix
 
 METHODS = {
     "bayesian": "BayesianIdentifier",
@@ -38,7 +37,6 @@ KINDS = {
     "label": "as a name or note that says nothing about the reward",
 }
 _OWN_FORM = ("sheet", "header_row", "delimiter")  # the cases' file has its own
-_SPECTRUM_WORK = 3e9  # multiplications: about a second
 
 
 def _kind_options(command: Any) -> Any:
@@ -145,6 +143,7 @@ def init(
     overrule it, and can be repeated. An existing file is never overwritten.
     """
     import pandas as pd
+    from sklearn.pipeline import make_pipeline
 
     from skpure._tables.columns import decide_columns
     from skpure.cli._columns import describe_columns
@@ -165,7 +164,7 @@ def init(
     columns = decide_columns(table, overrides)
     kinds = {column.name: column.kind for column in columns}
     values = pd.DataFrame({column.name: column.values for column in columns})
-    features = skpure.preprocessing.ArmEncoder(kinds=kinds).fit_transform(values)
+    encoder = skpure.preprocessing.ArmEncoder(kinds=kinds)
     frame, case_frame = (
         pd.DataFrame({c.name: c.cells for c in each})
         for each in (columns, case_columns)
@@ -173,12 +172,11 @@ def init(
     metadata = {
         "columns": kinds,
         "case_columns": {column.name: column.kind for column in case_columns},
-        "spectrum": None if options["kernel"] else _spectrum(features),
     }
     skpure.Campaign.create(
         campaign,
-        identifier,
-        features,
+        make_pipeline(encoder, identifier),
+        values,
         table=frame,
         cases=case_frame if cases else None,
         metadata=metadata,
@@ -264,11 +262,3 @@ def _setting(text: str) -> tuple[str, Any]:
         return name, json.loads(value.lower().replace("none", "null"))
     except ValueError:
         return name, value
-
-
-def _spectrum(features: Matrix) -> list[float] | None:
-    """The singular values for the report, where they come cheaply."""
-    if max(features.shape) * min(features.shape) ** 2 > _SPECTRUM_WORK:
-        return None
-    embedding = skpure.SVDEmbedding(n_components=None).fit(features)
-    return list(embedding.singular_values_.tolist())

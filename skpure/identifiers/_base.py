@@ -23,18 +23,28 @@ from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 from skpure._validation import check_features, count_rows
+from skpure.identifiers._arms import (
+    Arms,
+    GivenArms,
+    as_rows,
+    default_encoder,
+    join_arms,
+    take_inputs,
+)
 from skpure.identifiers._embedding import check_output, fit_embedding
 from skpure.identifiers._parameters import resolve_setting, stated_cases
 from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._scoring import Provenance
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
+from skpure.preprocessing._encoder import ArmEncoder
 
 
 class BaseIdentifier(BaseEstimator, ABC):
     """An estimator whose ``fit(X, oracle)`` finds a good row of `X`."""
 
     _started: Run
+    _arms: Arms
     # A campaign's identifier shows a run that only the campaign may change.
     _is_read_only = False
     _knows_its_inputs = True
@@ -69,8 +79,9 @@ class BaseIdentifier(BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_arms, n_features)
-            One row for each arm.
+        X : array-like, sparse matrix, DataFrame, dicts, ParameterGrid or names
+            One row or entry for each arm. If it is not all numbers, and there is no
+            `embedding`, :class:`~skpure.preprocessing.ArmEncoder` encodes it.
         y : oracle, callable or array-like of shape (n_arms,)
             The source of rewards: one of :mod:`skpure.oracles`, a function from an
             array of row indices to their rewards, or a table to look them up in.
@@ -93,8 +104,8 @@ class BaseIdentifier(BaseEstimator, ABC):
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_arms, n_features)
-            One row for each arm.
+        X : array-like, sparse matrix, DataFrame, dicts, ParameterGrid or names
+            The arms, as for :meth:`fit`.
         y : oracle or None, default=None
             Only the noise and range that it declares are read.
 
@@ -106,6 +117,8 @@ class BaseIdentifier(BaseEstimator, ABC):
         self._check_writable("start")
         earlier = dict(vars(self))
         try:
+            X = as_rows(X)
+            self._arms = GivenArms(X, default_encoder(X, self._inner_embedding))
             X = self._check_X(X, reset=True)
             oracle = (
                 None if y is None else as_oracle(y, count_rows(X), stated_cases(self))
@@ -232,6 +245,16 @@ class BaseIdentifier(BaseEstimator, ABC):
         return self._run.selected
 
     @property
+    def best_row_(self) -> Any:
+        """The recommended arm as it was given: a Series, a dict, a name or numbers."""
+        return arms_of(self).row(self.best_arm_)
+
+    @property
+    def encoder_(self) -> ArmEncoder | None:
+        """The fitted encoder of `X`, or None if `X` needed none."""
+        return arms_of(self).encoder
+
+    @property
     def guarantee_(self) -> Guarantee:
         """What the run can claim about :attr:`selected_` now."""
         return guarantee_of(self._run)
@@ -268,8 +291,13 @@ class BaseIdentifier(BaseEstimator, ABC):
             names.append("dimension")
         return {name: [getattr(entry, name) for entry in rounds] for name in names}
 
-    def summary(self) -> pd.DataFrame:
+    def summary(self, with_arms: bool = False) -> pd.DataFrame:
         """Tabulate the arms: the recommendation first, and then by estimate.
+
+        Parameters
+        ----------
+        with_arms : bool, default=False
+            Whether to put the arms' own labels and columns first.
 
         Returns
         -------
@@ -295,15 +323,16 @@ class BaseIdentifier(BaseEstimator, ABC):
                 lower, upper = -upper, -lower
             table = table.assign(lower=lower, upper=upper, p_good=p_good)
         order = np.lexsort((-state.means, table.index != state.best_arm))
-        return table.iloc[order].rename_axis("arm")
+        table = table.iloc[order].rename_axis("arm")
+        return join_arms(table, self._arms) if with_arms else table
 
     def predict(self, X: Matrix) -> FloatArray:
         """Estimate mean rewards.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_rows, n_features)
-            Arms, which need not be those of the run.
+        X : array-like, sparse matrix, DataFrame, dicts, ParameterGrid or names
+            Arms in the form of those of the run, but not always the same ones.
 
         Returns
         -------
@@ -369,6 +398,11 @@ class BaseIdentifier(BaseEstimator, ABC):
         return getattr(self, "embedding", None)
 
     def _check_X(self, X: Matrix, *, reset: bool) -> Matrix:
+        X = as_rows(X)
+        if (encoder := self._arms.encoder) is not None:
+            if reset:
+                take_inputs(self, encoder.fit(X))
+            return check_output(encoder.transform(X))
         if (embedding := self._inner_embedding) is None:
             return check_features(self, X, reset=reset, dtype=np.float64)
         if reset and not hasattr(embedding, "fit_transform"):
@@ -377,8 +411,6 @@ class BaseIdentifier(BaseEstimator, ABC):
                 f"{embedding!r}."
             )
         # The embedding knows what it accepts, which may be text or categories.
-        if not hasattr(X, "shape") and not isinstance(X, list | tuple):
-            X = np.asarray(X)
         if not reset and getattr(X, "ndim", 2) == 1:
             return X  # text, or a mistake that the embedding words better
         return validate_data(self, X, reset=reset, skip_check_array=True)
@@ -396,6 +428,7 @@ class BaseIdentifier(BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.string = tags.input_tags.dict = self._inner_embedding is None
         tags.target_tags.required = True
         if hasattr(self._inner_embedding, "__sklearn_tags__"):
             inner = get_tags(self._inner_embedding).input_tags
@@ -439,9 +472,17 @@ def run_of(identifier: BaseIdentifier) -> Run:
     return identifier._run
 
 
-def show_run(identifier: BaseIdentifier, run: Run, *, from_pipeline: bool) -> None:
+def arms_of(identifier: BaseIdentifier) -> Arms:
+    """The arms of the run that an identifier has started, in the user's terms."""
+    run_of(identifier)
+    return identifier._arms
+
+
+def show_run(
+    identifier: BaseIdentifier, run: Run, arms: Arms, *, from_pipeline: bool
+) -> None:
     """Make an unfitted identifier a read-only view of a run that is kept elsewhere."""
     identifier._started, identifier._provenance = run, Provenance()
-    identifier._is_read_only = True
+    identifier._arms, identifier._is_read_only = arms, True
     has_steps = from_pipeline or identifier._inner_embedding is not None
     identifier._knows_its_inputs = not has_steps

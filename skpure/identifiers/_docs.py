@@ -60,6 +60,10 @@ _ENTRIES = {
     selected_ : ndarray of int
         The answer as row indices, best first: that arm alone, unless `n_best` or
         `threshold` asks for others.
+    best_row_ : Series, dict, str or ndarray
+        That arm as it was given in `X`.
+    encoder_ : ArmEncoder or None
+        What encoded `X`, if it was not all numbers and there is no `embedding`.
     guarantee_ : Guarantee
         What can be claimed about the answer, and on which assumptions.
     done_ : bool

@@ -17,6 +17,17 @@ def split_pipeline(estimator: Any) -> tuple[list[Pipeline], Any]:
     return transformers, estimator
 
 
+def flat_steps(*transformers: Any) -> list[Any]:
+    """The steps that do something, out of any Pipelines that hold them."""
+    steps = []
+    for transformer in transformers:
+        if isinstance(transformer, Pipeline):
+            steps += flat_steps(*(step for _, step in transformer.steps))
+        elif transformer not in (None, "passthrough"):
+            steps.append(transformer)
+    return steps
+
+
 def last_spectrum(*fitted: Any) -> FloatArray | None:
     """The singular values of the last embedding that these estimators are or hold."""
     for estimator in reversed(fitted):

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from skpure._text import one_line
 from skpure._validation import check_count
-from skpure.identifiers._base import identifier_of
+from skpure.identifiers._arms import name_arms
+from skpure.identifiers._base import arms_of, identifier_of
 from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, RECOMMENDED, Display, say_instead
 
 if TYPE_CHECKING:
@@ -75,7 +76,8 @@ class LeadersDisplay(Display):
         n_arms : int, default=10
             The most arms to show.
         names : array-like or None, default=None
-            A name for every arm of the run, in the order of ``X``.
+            A name for every arm of the run, in the order of ``X``. None takes the
+            labels of ``X``, or else its cells.
         ax : matplotlib Axes or None, default=None
             Where to draw. None makes a new figure.
 
@@ -84,9 +86,12 @@ class LeadersDisplay(Display):
         display : LeadersDisplay
             The display, drawn.
         """
-        summary = identifier_of(estimator).summary()
+        identifier = identifier_of(estimator)
+        summary = identifier.summary()
         leaders = summary.head(check_count(n_arms, "n_arms"))
-        if names is not None:
+        if names is None:
+            names = name_arms(arms_of(identifier), leaders.index.to_numpy())
+        else:
             every_name = np.atleast_1d(np.asarray(names, dtype=object))
             if len(every_name) != len(summary):
                 raise ValueError(

@@ -347,12 +347,6 @@ def test_one_block_label_applies_to_a_whole_plate():
     assert_same_run(*runs)
 
 
-@pytest.mark.parametrize("container", [pd.DataFrame, np.array, list])
-def test_text_is_refused_with_a_way_to_encode_it(identifier, container):
-    with pytest.raises(ValueError, match=r"column 1 of X has 'KOH'.*OneHotEncoder"):
-        identifier.start(container([[20, "3"], [60, "KOH"]]))
-
-
 def test_an_open_round_is_why_there_is_no_claim(certifier):
     certifier.set_params(noise=0.1).start(X)
     arms = certifier.ask(4)[:3]

@@ -28,6 +28,14 @@ class Tally(NamedTuple):
         """The pooled standard deviation of one pull; 0 if no arm was repeated."""
         return float(np.sqrt(self.scatter.sum() / max(self.n_repeats, 1)))
 
+    def moments(self) -> tuple[float, float]:
+        """Return the mean and the variance of all the rewards together."""
+        total = max(int(self.counts.sum()), 1)
+        origin = self.means[0] if len(self.means) else 0.0  # equal rewards stay exact
+        centre = float(origin + self.counts @ (self.means - origin) / total)
+        between = self.counts @ (self.means - centre) ** 2
+        return centre, float(self.scatter.sum() + between) / total
+
 
 class Sample(NamedTuple):
     """Rewards, one entry a pull. Larger is better; block -1 means unlabelled."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skpure._inference.model.recommendation import contenders
-from skpure._methods.modelled import ModelledMethod, ModelState
+from skpure._methods.modelled import MIN_REWARDS, ModelledMethod, ModelState
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, NoClaim, Plan
 
-# A round adds this share to the rewards, or less once the chance of error is within
-# _NEARLY_SURE times δ. Larger rounds need fewer refits, and overshoot the stop by more.
-_GROWTH, _LAST_GROWTH, _NEARLY_SURE = 0.15, 0.04, 3
+# A round adds this share to the rewards, or less once the model is nearly sure.
+# Larger rounds need fewer refits, and overshoot the stop by more.
+_GROWTH, _LAST_GROWTH = 0.15, 0.04
 # Early rounds take a pull for every _ARMS_PER_PULL arms, within these sizes.
 _ARMS_PER_PULL, _EARLY_SIZES = 8, (10, 50)
 _ROUNDS_IN_BUDGET = 16
@@ -32,11 +32,8 @@ class BayesianMethod(ModelledMethod[ModelState]):
     def plan(
         self, state: ModelState, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan:
-        size = limits.size or self._round_size(state, facts, limits)
-        n_pulls, binds = (
-            min(size, limits.pulls_left),
-            _budget_binds(state, facts, limits),
-        )
+        size = limits.size or self._round_size(facts, limits)
+        n_pulls, binds = min(size, limits.pulls_left), self._budget_binds(facts, limits)
         counts = self.search_counts(state, facts, limits, n_pulls, rng, to_budget=binds)
         return Plan.of_counts(counts)
 
@@ -46,6 +43,7 @@ class BayesianMethod(ModelledMethod[ModelState]):
         if regret is None:
             return replace(state, best_arm=arm, in_play=facts.allowed, finished=False)
         in_play = contenders(self.posterior(facts), arm, setting.delta)
+        in_play |= self.opinions(facts).second.vetoes
         finished = regret <= setting.epsilon
         return replace(state, best_arm=arm, in_play=in_play, finished=finished)
 
@@ -56,22 +54,26 @@ class BayesianMethod(ModelledMethod[ModelState]):
             return claim._replace(doubts=claim.doubts + noise_doubts(facts))
         return claim
 
-    def _round_size(self, state: ModelState, facts: Facts, limits: Limits) -> int:
+    def _round_size(self, facts: Facts, limits: Limits) -> int:
         size = int(np.clip(facts.n_allowed // _ARMS_PER_PULL, *_EARLY_SIZES))
         if not facts.n_rewards:
             size *= 2
-        risk = 1 - state.p_good[state.best_arm]
-        growth = _LAST_GROWTH if risk < _NEARLY_SURE * facts.setting.delta else _GROWTH
-        size = max(size, math.ceil(facts.n_rewards * growth))
+        else:
+            (first, second), delta = self.opinions(facts), facts.setting.delta
+            wanted, last = facts.n_rewards * np.array([_GROWTH, _LAST_GROWTH])
+            if first.regret <= facts.setting.epsilon and second.risk > delta:
+                wanted = max(self.checks(facts, math.ceil(wanted)).sum(), last / 2)
+            elif first.is_nearly_sure(delta):
+                wanted = last
+            size = max(size, math.ceil(wanted))
         if self.posterior(facts).is_noiseless:
             unseen = np.setdiff1d(np.flatnonzero(facts.allowed), facts.sample().arms)
             size = min(size, len(unseen))
         return min(size, math.ceil(limits.budget / _ROUNDS_IN_BUDGET))
 
-
-def _budget_binds(state: ModelState, facts: Facts, limits: Limits) -> bool:
-    """Whether the budget is likely to end before the model is sure."""
-    if not limits.has_budget or state.model_regret is None:
-        return limits.has_budget
-    shortfall = (state.model_regret / facts.setting.epsilon) ** 2 - 1
-    return facts.n_rewards * shortfall > limits.pulls_left
+    def _budget_binds(self, facts: Facts, limits: Limits) -> bool:
+        """Whether the budget is likely to end before the model is sure."""
+        if not limits.has_budget or facts.n_rewards < MIN_REWARDS:
+            return limits.has_budget
+        shortfall = (self.opinions(facts).first.regret / facts.setting.epsilon) ** 2 - 1
+        return facts.n_rewards * shortfall > limits.pulls_left

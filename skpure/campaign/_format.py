@@ -126,7 +126,9 @@ _NEURAL_STATE = _ELIMINATION_STATE.extended(
         write=lambda fits: [_FIT.dump(fit) for fit in fits],
     ),
 )
-_MODEL_STATE = _STATE.extended(ModelState, "sds p_good model_arm model_regret")
+_MODEL_STATE = _STATE.extended(
+    ModelState, "sds p_good model_arm model_regret features_trusted"
+)
 _CERTIFIED_STATE = _MODEL_STATE.extended(
     CertifiedState,
     "edges abandoned audited audit_failed",
@@ -165,7 +167,7 @@ _NEURAL = Record(
     X=_X,
     network=Later(Key("network", _NETWORK.load, _NETWORK.dump)),
 )
-_BAYESIAN = Record(BayesianMethod, Z=_Z)
+_BAYESIAN = Record(BayesianMethod, "trust_features", Z=_Z)
 _PROOFS = {
     "exact": Record(ExactProof),
     "levels": Record(LevelProof),

@@ -18,14 +18,19 @@ class BayesianIdentifier(BaseIdentifier):
     The model is an average of Gaussian processes. It learns the scale of the
     rewards, their noise and how far to trust the features, so there is nothing to
     tune. The run stops when the recommended arm is ε-good with posterior probability
-    1 - δ, and its guarantee is always ``"estimated"``. Given `max_pulls`, it plans for
-    the best answer that the budget allows.
+    1 - δ and no rival's own rewards object. Its guarantee is always ``"estimated"``.
+    Given `max_pulls`, it plans for the best answer that the budget allows.
 
     ``ask(n)`` plans exactly `n` pulls, also while others are pending, and ``tell``
     takes `blocks`. Read more in :doc:`/bayesian`.
 
     Parameters
     ----------
+    trust_features : bool, default=True
+        Whether features may speak for an arm, once they have predicted large
+        differences between other arms. That saves most pulls of a large pool, but can
+        miss a lone exception to them. With False they only guide the pulls, and every
+        arm is measured before the run stops.
     {common_parameters}
     {question}
     {cases}
@@ -54,6 +59,7 @@ class BayesianIdentifier(BaseIdentifier):
     def __init__(
         self,
         *,
+        trust_features: bool = True,
         epsilon: float = 0.1,
         delta: float = 0.05,
         noise: float | None = None,
@@ -82,11 +88,19 @@ class BayesianIdentifier(BaseIdentifier):
         self.threshold = threshold
         self.baseline = baseline
         self.n_cases = n_cases
+        self.trust_features = trust_features
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
         if not setting.question.is_single_best or self.baseline is not None:
             raise NotImplementedError("This method finds only the single best arm.")
         check_pool(self, setting.n_arms)
+        if self.trust_features not in (True, False):
+            raise TypeError(
+                f"trust_features must be True or False; got {self.trust_features!r}."
+            )
         Z = self._embed(X, 0, setting)[0]
-        return BayesianMethod(Z=Deferred.of(Z.copy() if Z is X else Z))
+        return BayesianMethod(
+            Z=Deferred.of(Z.copy() if Z is X else Z),
+            trust_features=bool(self.trust_features),
+        )

@@ -32,7 +32,8 @@ class Belief:
         """Move each arm from the process's trend towards its own measurement."""
         n_arms = len(data.arms)
         own = process.own_variance(features.residual)
-        gain = own / (own + data.variances)
+        errors = process.noise_factor * data.variances
+        gain = own / (own + errors)
         trend = np.hstack(
             [process.slope * features.values, np.full((n_arms, 1), INTERCEPT_SD)]
         )
@@ -46,19 +47,19 @@ class Belief:
 
         p_outlier, wide = np.zeros(n_arms), own
         if outliers := process.outliers:
-            pulled = np.isfinite(data.variances)
+            pulled = np.isfinite(errors)
             p_outlier[:] = outliers.rate
             p_outlier[pulled] = expit(
-                outliers.log_odds(surprise[pulled], (own + data.variances)[pulled])
+                outliers.log_odds(surprise[pulled], (own + errors)[pulled])
             )
             wide = own + outliers.variance
         return cls(
             expected + gain * surprise,
             factor,
-            1 / (1 / own + 1 / data.variances),
+            1 / (1 / own + 1 / errors),
             p_outlier,
-            expected + wide / (wide + data.variances) * surprise,
-            1 / (1 / wide + 1 / data.variances),
+            expected + wide / (wide + errors) * surprise,
+            1 / (1 / wide + 1 / errors),
         )
 
     @property

@@ -10,17 +10,17 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import lapack
 
-from skpure._inference.model.measurements import (
-    Measurements,
-    NoiseBounds,
-    shrunk_variances,
-)
-from skpure._inference.tally import Sample
+from skpure._inference.model.measurements import Measurements
+from skpure._inference.model.noise import Noise, NoiseBounds, Repeats, learn_noise
+from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray, IntArray
 
 # Beyond the largest this many, a block's effect counts as noise.
 MAX_BLOCKS = 1500
+# How many directions of the effects' errors stay shared. More are slower to fit.
 _SHARED_RANK = 32
+# How many repeats a first guess at a variance is worth. It only steadies the start.
+_PRIOR_REPEATS = 2.0
 
 
 def shared_blocks(blocks: IntArray) -> IntArray:
@@ -35,9 +35,9 @@ def shared_blocks(blocks: IntArray) -> IntArray:
 
 
 def measure_in_blocks(
-    sample: Sample, n_arms: int, bounds: NoiseBounds
-) -> tuple[Measurements, FloatArray]:
-    """Return the arms' means net of block effects, and the variance of a pull.
+    sample: Sample, tally: Tally, n_arms: int, bounds: NoiseBounds
+) -> tuple[Measurements, Noise]:
+    """Return the arms' means net of block effects, and the law of the noise.
 
     `sample.blocks` is the output of `shared_blocks`, with at least one block.
     Comparing an arm with itself across blocks pins the effects down in part. What
@@ -54,15 +54,14 @@ def measure_in_blocks(
     labelled = block >= 0
     in_block = _indicator(block, n_blocks)
     of_arm = _indicator(arm, len(arms)).T.tocsr()
-    block_variance, guess = _split_variance(sample, bounds)
+    block_variance, within = _split_variance(sample)
 
-    least = bounds.least(float(sample.rewards.mean()), len(sample.rewards))
     repeats = np.bincount(arm) - 1.0
-    noise = guess
+    noise = within
     for _ in range(2):
         # The share of the noise that a repeat of the same cell repeats.
-        fresh = (cells.scatter[labelled].sum() + 2 * noise) / (
-            (cells.counts[labelled] - 1).sum() + 2
+        fresh = (cells.scatter[labelled].sum() + _PRIOR_REPEATS * noise) / (
+            (cells.counts[labelled] - 1).sum() + _PRIOR_REPEATS
         )
         persistence = max(0.0, 1 - fresh / noise)
         weights = cells.counts / np.where(
@@ -83,10 +82,13 @@ def measure_in_blocks(
         scatter = of_arm @ (weights * (adjusted - (averaging @ adjusted)[arm]) ** 2)
         fitted = n_blocks - covariance.trace() / block_variance
         free = repeats * max(0.0, 1 - fitted / max(repeats.sum(), 1))
-        # The last entry stands for the arms that were never pulled.
-        variances = shrunk_variances(np.append(scatter, 0), np.append(free, 0), guess)
-        variances = np.maximum(variances, least)
-        noise = max(float(variances[-1]), 1e-9 * block_variance)
+        noise = (scatter.sum() + _PRIOR_REPEATS * within) / (
+            free.sum() + _PRIOR_REPEATS
+        )
+    # Rewards that the blocks explain are not exact, even with noise=0.
+    stated = bounds._replace(noise=bounds.noise or None)
+    law = learn_noise(sample, tally, Repeats(scatter, free, within), n_arms, stated)
+    variances = law.variances[arms]
 
     # A cell that was seen stands for its own block; the others are predicted.
     frequency = (cells.counts @ in_block) / len(sample.arms)
@@ -95,13 +97,13 @@ def measure_in_blocks(
     unknown = np.maximum(1 - of_arm @ known, 0)
     averaging = of_arm.multiply(known + unknown[arm] * weights / totals[arm]).tocsr()
     unseen = np.maximum(frequency @ frequency - of_arm @ (cell_frequency * known), 0)
-    errors = variances[:-1] * (persistence * unseen + unknown**2 / totals)
+    errors = variances * (persistence * unseen + unknown**2 / totals)
     # The frequencies are a sample too. Their error moves all arms, and each by itself.
     level = frequency @ effects
     unresolved = covariance.diagonal() - covariance @ frequency
     spread = frequency @ ((effects - level) ** 2 + unresolved)
     level_variance = max(spread, 0) / len(sample.arms)
-    errors += variances[:-1] * persistence / len(sample.arms)
+    errors += variances * persistence / len(sample.arms)
 
     exposure = averaging @ in_block
     factor, rest = _low_rank(covariance)
@@ -114,26 +116,22 @@ def measure_in_blocks(
             np.full(len(arms), level_variance**0.5),
         ],
     )
-    pull_variance = np.full(n_arms, variances[-1])
-    pull_variance[arms] = variances[:-1]
-    return measurements, pull_variance
+    return measurements, law
 
 
-def _split_variance(sample: Sample, bounds: NoiseBounds) -> tuple[float, float]:
-    """Return the variance of the block effects, and a guess at that of the noise."""
+def _split_variance(sample: Sample) -> tuple[float, float]:
+    """Return the variance of the block effects, and that of rewards within a block."""
     labelled = sample.blocks >= 0
     blocks = Sample(
         sample.blocks[labelled], sample.rewards[labelled], sample.blocks[labelled]
     ).tally()
-    within = blocks.pooled_noise**2
     centre = float(sample.rewards.mean())
-    guess = bounds.guess(centre, within, blocks.n_repeats)
-    guess = max(guess, (1e-4 * bounds.resolution) ** 2)
+    within = max(blocks.pooled_noise**2, 1e-9 * float(sample.rewards.var()), 1e-100)
     between = np.sum((blocks.means - centre) ** 2 - within / blocks.counts) / max(
         len(blocks.arms) - 1, 1
     )
     # A few blocks may agree by chance, and too large a variance is the safe error.
-    return max(float(between), guess / len(blocks.arms) ** 0.5), guess
+    return max(float(between), within / len(blocks.arms) ** 0.5), within
 
 
 def _indicator(groups: IntArray, n_groups: int) -> sparse.csr_array:

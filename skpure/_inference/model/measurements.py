@@ -1,17 +1,17 @@
 """From rewards to one measurement of each pulled arm, with a learnt error."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from skpure._inference.tally import Tally
-from skpure._typing import FloatArray, IntArray
+from skpure._inference.model.noise import Noise, NoiseBounds, Repeats, learn_noise
+from skpure._inference.tally import Sample, Tally
+from skpure._typing import BoolArray, FloatArray, IntArray
 
-# How many repeats the first guess of the noise is worth, and how many of an arm's
-# own repeats the pooled value is worth.
-_GUESS_WEIGHT = 4.0
-_POOL_WEIGHT = 20.0
+# A reward is a penalty if it lies this many times further below the upper quartile
+# than the best one lies above. With less, the tail of skewed costs would count.
+_FAR_BELOW = 50.0
 
 
 @dataclass(frozen=True)
@@ -47,118 +47,37 @@ class Measurements:
         )
 
 
-@dataclass(frozen=True)
-class NoiseBounds:
-    """What the user said of one pull. It bounds the noise, and is a first guess."""
+class OwnRewards(NamedTuple):
+    """The pulled arms' own `means`, each as precise as so many independent pulls."""
 
-    resolution: float
-    noise: float | None = None
-    reward_range: tuple[float, float] | None = None
+    arms: IntArray
+    means: FloatArray
+    counts: FloatArray
+    noise: Noise
 
-    def largest(self, centre: float, n_rewards: int) -> float | None:
-        """Return the largest variance of a pull that fits what was said."""
-        if self.noise is not None:
-            return self.noise**2
-        if self.reward_range is None:
-            return None
-        low, high = self.reward_range
-        level = self.level(centre, n_rewards)
-        return (high - low) ** 2 * level * (1 - level)
-
-    def least(self, centre: float, n_rewards: int) -> float:
-        """Return the variance to allow for successes, or failures, not yet seen.
-
-        It fades once the rewards have left the end of their range a few times.
-        """
-        if self.reward_range is None or self.noise is not None:
-            return 0.0
-        low, high = self.reward_range
-        n_events = n_rewards * max(min(centre - low, high - centre), 0) / (high - low)
-        return 2 * (high - low) ** 2 / (n_rewards + 8) * float(np.exp(-n_events / 2))
-
-    def guess(self, centre: float, variance: float, n_rewards: int) -> float:
-        """Guess the variance of a pull from the moments of all rewards together."""
-        bound = self.largest(centre, n_rewards)
-        bound = self.resolution**2 if bound is None else bound
-        # A few equal rewards do not show that there is no noise.
-        seen = (n_rewards * variance + 2 * bound) / (n_rewards + 2)
-        return 0.7 * seen if self.noise is None else min(bound, seen)
-
-    def level(self, centre: float, n_rewards: int) -> float:
-        """Place the mean of all rewards in the range, strictly between 0 and 1."""
-        assert self.reward_range is not None
-        low, high = self.reward_range
-        share = min(max((centre - low) / (high - low), 0.0), 1.0)
-        return (n_rewards * share + 1) / (n_rewards + 2)
-
-
-def moments(tally: Tally) -> tuple[float, float]:
-    """Return the mean and the variance of all the rewards together."""
-    total = max(int(tally.counts.sum()), 1)
-    centre = float(tally.counts @ tally.means) / total
-    between = tally.counts @ (tally.means - centre) ** 2
-    return centre, float(tally.scatter.sum() + between) / total
-
-
-def shrunk_variances(
-    scatter: FloatArray,
-    repeats: FloatArray,
-    guess: float,
-    shape: FloatArray | float = 1.0,
-    largest: float | None = None,
-) -> FloatArray:
-    """Shrink each arm's own variance to `shape` times a pooled one."""
-    total = np.sum(scatter / shape) + _GUESS_WEIGHT * guess
-    weight = repeats.sum() + _GUESS_WEIGHT
-    pooled = total / weight
-    if largest is not None and pooled > largest:
-        # An arm is pulled again when its first reward was lucky, which inflates its
-        # scatter. Only an excess beyond that overrules the bound.
-        pooled = max(largest, total / (weight + np.count_nonzero(repeats)))
-    return (scatter + _POOL_WEIGHT * pooled * shape) / (repeats + _POOL_WEIGHT)
+    def log_likelihood(self, means: FloatArray) -> FloatArray:
+        """Compare other `means`, with a column for each arm, with their own."""
+        return self.noise.log_likelihood(self.arms, self.means, self.counts, means)
 
 
 def measure(
-    tally: Tally, n_arms: int, bounds: NoiseBounds
-) -> tuple[Measurements, FloatArray]:
-    """Return the arms' means, and the variance of one more pull of every arm.
-
-    Within a range, the variance is expected to follow (mean - low) * (high - mean).
-    """
-    counts, means, scatter = np.zeros((3, n_arms))
-    counts[tally.arms], means[tally.arms], scatter[tally.arms] = tally[1:]
-    centre, variance = moments(tally)
-    total = int(tally.counts.sum())
-    shape = np.ones(n_arms)
-    skew: FloatArray = shape
-    if bounds.reward_range is not None:
-        low, high = bounds.reward_range
-        overall = bounds.level(centre, total)
-        own = np.clip((means - low) / (high - low), 0, 1)
-        # One lucky reward must not make an arm look noiseless, least of all when
-        # such rewards are rare.
-        prior_weight = 2 / min(overall, 1 - overall)
-        level = (counts * own + prior_weight * overall) / (counts + prior_weight)
-        shape = level * (1 - level) / (overall * (1 - overall))
-        if bounds.noise is None:
-            skew = _allowance_for_skew(level, bounds.resolution / (high - low))
-    guess = bounds.guess(centre, variance, total)
-    repeats = np.maximum(counts - 1, 0)
-    noise = shrunk_variances(
-        scatter, repeats, guess, shape, bounds.largest(centre, total)
-    )
-    noise *= skew
-    noise = np.maximum(noise, bounds.least(centre, total)) * (bounds.noise != 0)
-    errors = noise[tally.arms] / tally.counts
+    sample: Sample, tally: Tally, n_arms: int, bounds: NoiseBounds
+) -> tuple[Measurements, Noise]:
+    """Return the arms' means, and the law of the noise."""
+    noise = learn_noise(sample, tally, Repeats.of(tally), n_arms, bounds)
+    errors = noise.variances[tally.arms] / tally.counts
     shared = np.zeros((len(errors), 0))
     return Measurements(tally.arms, tally.means, errors, shared), noise
 
 
-def _allowance_for_skew(level: FloatArray, step: float) -> FloatArray:
-    """Return a factor on the variance of arms near an end of the range.
+def find_penalties(sample: Sample) -> BoolArray:
+    """Mark the rewards of arms that lie too far below the others to share a scale.
 
-    An arm that is really a `step` further in would be much noisier than it looks,
-    and a normal likelihood would rule that out too soon.
+    If one arm has both such rewards and others, any arm may: they are then noise.
     """
-    inner = np.minimum(np.minimum(level, 1 - level) + step, 0.5)
-    return np.maximum(inner * (1 - inner) / (level * (1 - level)) / 1.25, 1)
+    far = np.zeros(len(sample.arms), dtype=bool)
+    if far.size:
+        best, quartile = sample.rewards.max(), np.quantile(sample.rewards, 0.75)
+        if best > quartile:
+            far = sample.rewards < quartile - _FAR_BELOW * (best - quartile)
+    return far & ~np.isin(sample.arms[far], sample.arms[~far]).any()

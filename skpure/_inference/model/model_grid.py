@@ -7,28 +7,45 @@ In each, with rewards standardised, an arm's mean is
 where f is drawn from one of the kernels and `own` is independent from arm to arm.
 """
 
-import heapq
 import math
-from dataclasses import dataclass, replace
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from scipy.special import ndtri
 
 from skpure._inference.model.kernel_basis import KernelFeatures
 from skpure._inference.model.measurements import Measurements
-from skpure._typing import BoolArray, FloatArray
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 AMPLITUDES = 0.04 * 1.5 ** np.arange(12)
 SHARES = np.array([0.001, 0.03, 0.12, 0.3, 0.6, 0.95])
+# What the noise's variance may be, as a multiple of its estimate.
+NOISE_FACTORS = 3.0 ** np.arange(-4, 2)
 INTERCEPT_SD = 3.0
-# Where the arms look alike, one of them may still stand far out. Expecting that
-# of every model would double the pulls.
+# Where the arms look alike, one of them may still stand this far out. Expecting that
+# at larger amplitudes too would double the pulls.
 _OUTLIER_SD = 0.7
 _OUTLIER_AMPLITUDE = 0.25
 
-_LOG_PRIOR = -0.5 * (np.log(AMPLITUDES / 0.5) / 1.2) ** 2
+# Broad log-normal priors. They matter only while the rewards say little.
+_AMPLITUDE_LOG_PRIOR = -0.5 * (np.log(AMPLITUDES / 0.5) / 1.2) ** 2
+_NOISE_LOG_PRIOR = -0.5 * (np.log(NOISE_FACTORS) / 2) ** 2
+# How far below the best, in log-probability, the search goes on, and how many
+# processes stand for the grid. More of either is slower.
 _NEGLIGIBLE = 2.5
 _N_KEPT = 12
+# By how many standard errors predictions must agree with the rewards. It takes the
+# square of this many arms to get there, so that a few hits cannot.
+_SIGNIFICANT = 3.0
+# The chance that luck alone puts some arm so far above its prediction that the
+# features lose their credit. More catches smaller exceptions, and costs pulls.
+_FALSE_ALARM = 0.005
+
+Point = tuple[int, int, int, int]  # indices: amplitude, share, noise factor, kernel
 
 
 @dataclass(frozen=True)
@@ -51,12 +68,15 @@ class Process:
 
     Its coefficients are those of the kernel's features, the intercept and the
     shared errors, in that order. `cholesky` is the lower factor of their precision.
+    `variances` are those of the measurements around what the coefficients explain.
     """
 
     kernel: int
     amplitude: float
     share: float
+    noise_factor: float
     outliers: Outliers | None
+    variances: FloatArray
     coefficients: FloatArray
     cholesky: FloatArray
     log_evidence: float
@@ -75,124 +95,180 @@ def likely_processes(
     kernels: list[KernelFeatures],
     data: Measurements,
     n_arms: int,
-    resolution: float,
+    n_repeats: float,
     *,
     follow_outliers: bool = False,
 ) -> list[tuple[float, Process]]:
     """Return a few processes, with weights, that stand for the whole grid.
 
     The search spreads from the best points found so far, and so skips the many
-    that the data rule out. `resolution` is the smallest difference that matters.
+    that the data rule out. The variances of `data` were estimated from `n_repeats`.
     With `follow_outliers` the fit explains every reward by the process, so that a lone
     hit lifts its neighbours; outliers are then expected only beyond that fit.
     """
-    outliers = Outliers(1 / (n_arms + 1), max(_OUTLIER_SD, 3 * resolution) ** 2)
-    alike = max(_OUTLIER_AMPLITUDE, resolution) > AMPLITUDES
-    constant = np.full((len(data.means), 1), INTERCEPT_SD)
-    designs = [np.hstack([k.values, constant, data.shared]) for k in kernels]
-    found: dict[tuple[int, int, int], tuple[float, Process]] = {}
-    frontier: list[tuple[float, tuple[int, int, int]]] = []
+    outliers = Outliers(1 / (n_arms + 1), _OUTLIER_SD**2)
+    alike = AMPLITUDES < _OUTLIER_AMPLITUDE
+    misfits = np.log(NOISE_FACTORS) + 1 / NOISE_FACTORS - 1
+    noise_log_prior = _NOISE_LOG_PRIOR - min(n_repeats, 1e9) / 2 * misfits
+    axes = (
+        range(len(AMPLITUDES)),
+        range(len(SHARES)),
+        np.flatnonzero(noise_log_prior > -2 * _NEGLIGIBLE).tolist(),
+        range(len(kernels)),
+    )
+    designs = [_design(features, data) for features in kernels]
+    fits: dict[Point, _Fit] = {}
+    scores: dict[Point, float] = {}
+    # From the middle of the grid, and from arms that look alike.
+    estimated = int(misfits.argmin())
+    wave = {(7, 2, estimated, k) for k in axes[3]} | {(2, 4, estimated, 0)}
+    expanded: set[Point] = set()
+    while wave:
+        for k in {point[3] for point in wave}:
+            points = sorted(point for point in wave if point[3] == k)
+            a, _, n, _ = indices = np.transpose(points)
+            expected = alike[a] & (not follow_outliers)
+            found = _fit(indices, designs[k], kernels[k], data, outliers, expected)
+            fits.update(zip(points, found, strict=True))
+            priors = _AMPLITUDE_LOG_PRIOR[a] + noise_log_prior[n]
+            for point, fit, prior in zip(points, found, priors.tolist(), strict=True):
+                scores[point] = fit.log_evidence + prior
+        best = max(scores.values())
+        likely = {p for p, score in scores.items() if score > best - _NEGLIGIBLE}
+        near = {other for point in likely - expanded for other in _neighbours(point)}
+        wave = {p for p in near - fits.keys() if all(map(operator.contains, axes, p))}
+        expanded |= likely
 
-    def visit(k: int, a: int, s: int) -> None:
-        on_grid = k in range(len(kernels)) and a in range(len(AMPLITUDES))
-        if (k, a, s) in found or not (on_grid and s in range(len(SHARES))):
-            return
-        process = _condition(
+    # Ordered by amplitude, so that evenly spaced quantiles cover its range.
+    points = sorted(fits)
+    mass = np.cumsum(np.exp([scores[point] - best for point in points]))
+    picks = np.searchsorted(mass, mass[-1] * (np.arange(_N_KEPT) + 0.5) / _N_KEPT)
+    processes = []
+    for pick, count in zip(*np.unique(picks, return_counts=True), strict=True):
+        a, s, n, k = points[pick]
+        scales, variances, coefficients, cholesky, log_evidence = fits[a, s, n, k]
+        process = Process(
             k,
             AMPLITUDES[a],
             SHARES[s],
-            designs[k],
-            kernels[k],
-            data,
-            outliers if alike[a] and not follow_outliers else None,
+            NOISE_FACTORS[n],
+            outliers if alike[a] else None,
+            variances,
+            coefficients / scales,
+            scales[:, None] * cholesky,
+            log_evidence,
         )
-        if alike[a]:
-            process = replace(process, outliers=outliers)
-        score = process.log_evidence + _LOG_PRIOR[a]
-        found[k, a, s] = score, process
-        heapq.heappush(frontier, (-score, (k, a, s)))
-
-    for k in range(len(kernels)):
-        visit(k, 7, 2)
-    visit(0, 2, 4)
-    best = -np.inf
-    while frontier and -frontier[0][0] > best - _NEGLIGIBLE:
-        loss, (k, a, s) = heapq.heappop(frontier)
-        best = max(best, -loss)
-        for step in (-1, 1):
-            visit(k + step, a, s)
-            visit(k, a + step, s)
-            visit(k, a, s + step)
-
-    # Ordered by amplitude, so that evenly spaced quantiles cover its range.
-    points = sorted(found, key=lambda key: key[1:] + key[:1])
-    scores, processes = zip(*(found[point] for point in points), strict=True)
-    mass = np.cumsum(np.exp(np.array(scores) - best))
-    picks = np.searchsorted(mass, mass[-1] * (np.arange(_N_KEPT) + 0.5) / _N_KEPT)
-    return [
-        (n / _N_KEPT, processes[i])
-        for i, n in zip(*np.unique(picks, return_counts=True), strict=True)
-    ]
+        processes.append((count / _N_KEPT, process))
+    return processes
 
 
-def _condition(
-    kernel: int,
-    amplitude: float,
-    share: float,
+def predicted_spread(
+    process: Process, features: KernelFeatures, data: Measurements
+) -> float:
+    """Return how large the differences are that features predict for unseen arms.
+
+    Each arm is predicted from the others. The result is 0 if luck could explain
+    how well that went, or if some arm did far better than predicted.
+    """
+    if len(data.means) < _SIGNIFICANT**2:
+        return 0.0
+    design = _design(features, data)
+    rank = features.values.shape[1]
+    design[:, :rank] *= process.slope
+    spreads = blas.dtrsm(1.0, process.cholesky, design.T, lower=1)
+    leverages = np.einsum("ij,ij->j", spreads, spreads) / process.variances
+    left_out = np.maximum(1 - leverages, 1e-9)
+    misses = (data.means - design @ process.coefficients) / left_out
+    seen = data.means - data.shared @ process.coefficients[rank + 1 :]
+    predicted, weights = seen - misses, left_out / process.variances
+    agreement = weights * np.prod(
+        [x - np.average(x, weights=weights) for x in (predicted, seen)], axis=0
+    )
+    is_luck = agreement.sum() <= _SIGNIFICANT * np.linalg.norm(agreement)
+    if is_luck or np.max(misses * weights**0.5) > -ndtri(_FALSE_ALARM / len(seen)):
+        return 0.0
+    return float(np.ptp(np.quantile(predicted, [0.05, 0.95])))
+
+
+def _design(features: KernelFeatures, data: Measurements) -> FloatArray:
+    constant = np.full((len(data.means), 1), INTERCEPT_SD)
+    return np.hstack([features.values, constant, data.shared])
+
+
+def _neighbours(point: Point) -> Iterator[Point]:
+    a, s, n, k = point
+    for step in (-1, 1):
+        yield from (
+            (a + step, s, n, k),
+            (a, s + step, n, k),
+            (a, s, n + step, k),
+            (a, s, n, k + step),
+        )
+
+
+class _Fit(NamedTuple):
+    """A regression whose coefficients had the prior standard deviations `scales`."""
+
+    scales: FloatArray
+    variances: FloatArray
+    coefficients: FloatArray
+    cholesky: FloatArray
+    log_evidence: float
+
+
+def _fit(
+    indices: IntArray,
     design: FloatArray,
     features: KernelFeatures,
     data: Measurements,
-    outliers: Outliers | None,
-) -> Process:
-    """Condition one process on the data."""
-    scales = np.ones(design.shape[1])
-    scales[: features.values.shape[1]] = amplitude * (1 - share) ** 0.5
-    variances = data.variances + amplitude**2 * (
-        share + (1 - share) * features.residual
-    )
-    coefficients, cholesky, log_evidence = _ridge(design, scales, data.means, variances)
-    if outliers:
-        rate = outliers.rate
-        odds = outliers.log_odds(
-            data.means - design @ (scales * coefficients), variances
-        )
+    outliers: Outliers,
+    expects_outliers: BoolArray,
+) -> list[_Fit]:
+    """Condition the processes at some points of the grid, one a column of `indices`."""
+    amplitude, share = AMPLITUDES[indices[0], None], SHARES[indices[1], None]
+    scales = np.ones((len(share), design.shape[1]))
+    scales[:, : features.values.shape[1]] = amplitude * (1 - share) ** 0.5
+    variances = NOISE_FACTORS[indices[2], None] * data.variances
+    variances += amplitude**2 * (share + (1 - share) * features.residual)
+    coefficients, choleskys, evidence = _ridge(design, scales, data.means, variances)
+    if (rows := np.flatnonzero(expects_outliers)).size:
+        narrow = variances[rows]
         # A clear outlier must not drag the fit of the other arms with it.
-        clear: BoolArray = odds > 0
-        if clear.any():
-            widened = variances + clear * outliers.variance
-            coefficients, cholesky, log_evidence = _ridge(
-                design, scales, data.means, widened
+        odds = outliers.log_odds(data.means - coefficients[rows] @ design.T, narrow)
+        clear = odds > 0
+        variances[rows] += clear * outliers.variance
+        if (again := rows[clear.any(axis=1)]).size:
+            coefficients[again], choleskys[again], evidence[again] = _ridge(
+                design, scales[again], data.means, variances[again]
             )
-            odds = outliers.log_odds(
-                data.means - design @ (scales * coefficients), variances
-            )
-        log_evidence += np.logaddexp(0, np.where(clear, -odds, odds)).sum()
-        log_evidence += np.where(clear, math.log(rate), math.log1p(-rate)).sum()
-    return Process(
-        kernel, amplitude, share, outliers, coefficients, cholesky, log_evidence
+            odds = outliers.log_odds(data.means - coefficients[rows] @ design.T, narrow)
+        priors = np.where(clear, math.log(outliers.rate), math.log1p(-outliers.rate))
+        others = np.log1p(np.exp(np.minimum(np.where(clear, -odds, odds), 50)))
+        evidence[rows] += np.sum(priors + others, axis=1)
+    return list(
+        map(_Fit, scales, variances, coefficients, choleskys, evidence.tolist())
     )
 
 
 def _ridge(
     design: FloatArray, scales: FloatArray, targets: FloatArray, variances: FloatArray
-) -> tuple[FloatArray, FloatArray, float]:
-    """Regress on ``design * scales`` with a standard normal prior.
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Return coefficients, factors of their precision and log-evidence, row by row.
 
     LAPACK is called directly, as SciPy's checks would take longer than the work.
     """
-    root = variances**-0.5
-    whitened = design * root[:, None]
-    precision = (
-        blas.dsyrk(1.0, whitened.T, lower=1)
-        if len(targets)
-        else np.zeros((len(scales),) * 2)
-    )
-    precision *= scales
-    precision *= scales[:, None]
-    precision[np.diag_indices(len(scales))] += 1
-    cholesky, _ = lapack.dpotrf(precision, lower=1, overwrite_a=1)
-    projected = scales * ((targets * root) @ whitened)
-    coefficients, _ = lapack.dpotrs(cholesky, projected, lower=1)
-    misfit = np.sum((targets * root) ** 2) - projected @ coefficients
-    log_determinant = np.log(cholesky.diagonal()).sum() - np.log(root).sum()
-    return coefficients, cholesky, float(-log_determinant - misfit / 2)
+    weights, size = 1 / variances, design.shape[1]
+    projected = (weights * targets) @ design
+    coefficients = projected.copy()
+    choleskys = np.zeros((len(scales), size, size)).transpose(0, 2, 1)
+    np.einsum("ijj->ij", choleskys)[:] = scales**-2
+    for root, cholesky, solution in zip(
+        np.sqrt(weights), choleskys, coefficients, strict=True
+    ):
+        if len(targets):
+            blas.dsyrk(1.0, design.T * root, 1.0, cholesky, lower=1, overwrite_c=1)
+        lapack.dposv(cholesky, solution, lower=1, overwrite_a=1, overwrite_b=1)
+    misfits = weights @ targets**2 - np.sum(projected * coefficients, axis=1)
+    pivots = scales * np.einsum("ijj->ij", choleskys)
+    log_determinants = np.log(pivots).sum(axis=1) + np.log(variances).sum(axis=1) / 2
+    return coefficients, choleskys, -log_determinants - misfits / 2

@@ -1,5 +1,7 @@
 """The posterior over the arms' mean rewards: an average of Gaussian processes."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -14,12 +16,18 @@ from skpure._inference.model.kernel_basis import (
 )
 from skpure._inference.model.measurements import (
     Measurements,
-    NoiseBounds,
+    OwnRewards,
+    find_penalties,
     measure,
-    moments,
 )
-from skpure._inference.model.model_grid import INTERCEPT_SD, Outliers, likely_processes
-from skpure._inference.tally import Sample, Tally
+from skpure._inference.model.model_grid import (
+    INTERCEPT_SD,
+    Outliers,
+    likely_processes,
+    predicted_spread,
+)
+from skpure._inference.model.noise import NoiseBounds
+from skpure._inference.tally import Sample
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 MAX_SMALL_POOL = 1000
@@ -44,14 +52,7 @@ class Prior:
         self, sample: Sample, bounds: NoiseBounds, allowed: BoolArray | None = None
     ) -> "Posterior":
         """Condition on single rewards, which may carry blocks."""
-        tally, blocks = sample.tally(), shared_blocks(sample.blocks)
-        if (blocks >= 0).any():
-            measured = measure_in_blocks(
-                sample._replace(blocks=blocks), len(self.arms), bounds
-            )
-        else:
-            measured = measure(tally, len(self.arms), bounds)
-        return Posterior(self, tally, *measured, bounds.resolution, allowed)
+        return Posterior(self, sample, bounds, allowed)
 
 
 class Posterior:
@@ -61,25 +62,37 @@ class Posterior:
     covers `arms`: all of a small pool, and of a large one the best by mean and a
     few probes. The `rest` that are allowed count as independent, with the standard
     deviation that is typical of the probes. `leader` has the best mean.
+
+    `predicted_spread` is how large the differences are that the features have shown
+    they can predict. `own_rewards` is what each pulled arm says of itself.
     """
 
     def __init__(
         self,
         model: Prior,
-        tally: Tally,
-        data: Measurements,
-        noise_variance: FloatArray,
-        resolution: float,
+        sample: Sample,
+        bounds: NoiseBounds,
         allowed: BoolArray | None,
     ) -> None:
-        self.noise_variance = noise_variance
-        self.is_noiseless = not noise_variance.any()
+        # Penalised arms are fitted as merely the worst, and moved back at the end.
+        is_penalty = find_penalties(sample)
+        penalised = Sample(*(column[is_penalty] for column in sample[:3])).tally()
+        worst = sample.rewards[~is_penalty].min(initial=np.inf)
+        sample = Sample(
+            sample.arms, np.maximum(sample.rewards, worst), shared_blocks(sample.blocks)
+        )
+        tally = sample.tally()
+        measured, noise = (
+            measure_in_blocks if (sample.blocks >= 0).any() else measure
+        )(sample, tally, len(model.arms), bounds)
+        self.is_noiseless = not noise.variances.any()
+        self.ceiling = bounds.reward_range[1] if bounds.reward_range else np.inf
         self.allowed = (
             np.ones(len(model.arms), dtype=bool) if allowed is None else allowed
         )
-        self._centre, variance = moments(tally)
-        self._scale = max(variance, resolution**2, noise_variance.mean()) ** 0.5
-        data = data.standardised(self._centre, self._scale)
+        self._centre, variance = tally.moments()
+        self.scale = max(variance, noise.variances.mean()) ** 0.5 or noise.width
+        data = measured.standardised(self._centre, self.scale)
         if model.is_small:
             self._basis, fitted = model.basis, data
             kernels = [
@@ -93,35 +106,61 @@ class Posterior:
             # A sharper kernel may fit better, but cannot lead to unpulled arms.
             n_linking = model.geometry.n_linking
             kernels = self._basis.features(model.Z[fitted.arms])[:n_linking]
+        if model.geometry.is_point:  # every kernel is then the same
+            kernels = kernels[:1]
         self._ranks = [k.values.shape[1] for k in kernels]
         self._processes = likely_processes(
             kernels,
             fitted,
             len(model.arms),
-            resolution / self._scale,
+            noise.n_repeats,
             follow_outliers=not model.is_small,
+        )
+        self._weights = np.array([weight for weight, _ in self._processes])
+        processes = [process for _, process in self._processes]
+        likeliest = max(processes, key=lambda process: process.log_evidence)
+        self.predicted_spread = self.scale * predicted_spread(
+            likeliest, kernels[likeliest.kernel], fitted
+        )
+        noise_factor = self._weights @ [p.noise_factor for p in processes]
+        self.noise_variance = noise_factor * noise.variances
+        shared_errors = self._weights @ [
+            p.coefficients[self._ranks[p.kernel] + 1 :] for p in processes
+        ]
+        self.own_rewards = OwnRewards(
+            measured.arms,
+            measured.means - measured.shared @ shared_errors,
+            tally.counts
+            if self.is_noiseless
+            else noise.variances[measured.arms] / measured.variances,
+            noise,
         )
         if model.is_small:
             self.arms, self.rest = model.arms, model.arms[:0]
             self.mean, self.sd = np.empty((2, len(model.arms)))
             features = model.features
         else:
-            self._screen(model, data)
+            self._screen(model, replace(data, variances=noise_factor * data.variances))
             features = self._basis.features(model.Z[self.arms])
 
         known = data.on(self.arms)
-        self._weights = np.array([weight for weight, _ in self._processes])
-        self._beliefs = [
-            Belief.of(p, features[p.kernel], known) for _, p in self._processes
-        ]
+        self._beliefs = [Belief.of(p, features[p.kernel], known) for p in processes]
         means = np.array([belief.mean for belief in self._beliefs])
         mean = self._weights @ means
         self._disagreement = np.sqrt(self._weights)[:, None] * (means - mean)
         variance = self._weights @ (
             [belief.variance for belief in self._beliefs] + (means - mean) ** 2
         )
-        self.mean[self.arms] = self._centre + self._scale * mean
-        self.sd[self.arms] = self._scale * np.sqrt(variance)
+        self.mean[self.arms] = self._centre + self.scale * mean
+        self.sd[self.arms] = self.scale * np.sqrt(variance)
+        self._penalties = np.zeros(len(self.mean))
+        self._penalties[penalised.arms] = penalised.means - self.mean[penalised.arms]
+        self.mean += self._penalties
+        self.sd[penalised.arms] = np.hypot(
+            self.sd[penalised.arms], penalised.pooled_noise / penalised.counts**0.5
+        )
+        own = self.own_rewards
+        own.means[np.searchsorted(own.arms, penalised.arms)] = penalised.means
         eligible = self.arms[self.allowed[self.arms]]
         self.leader = int(eligible[self.mean[eligible].argmax()])
 
@@ -139,12 +178,12 @@ class Posterior:
                 outlier_rate += weight * process.outliers.rate
                 outlier_variance = process.outliers.variance
         outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
-        trend = (self.predict(model.Z, np.float32) - self._centre) / self._scale
+        trend = (self.predict(model.Z, np.float32) - self._centre) / self.scale
         self._independent = large_pool.IndependentArms(
             trend, shared, own, outliers, data
         )
-        self.mean = self._centre + self._scale * self._independent.mean
-        self.sd = self._scale * np.sqrt(self._independent.variance)
+        self.mean = self._centre + self.scale * self._independent.mean
+        self.sd = self.scale * np.sqrt(self._independent.variance)
         # Shuffled, so that ties do not favour the first rows.
         allowed = np.random.default_rng(1).permutation(np.flatnonzero(self.allowed))
         ranked = allowed[np.argsort(-self.mean[allowed], kind="stable")]
@@ -163,7 +202,7 @@ class Posterior:
                 weights.get(k, 0) + weight * process.slope * process.coefficients[:rank]
             )
             intercept += weight * INTERCEPT_SD * process.coefficients[rank]
-        return self._centre + self._scale * (
+        return self._centre + self.scale * (
             intercept + self._basis.evaluate(rows, weights, dtype)
         )
 
@@ -184,8 +223,8 @@ class Posterior:
                 for belief, size in zip(self._beliefs, sizes, strict=True)
             ]
         )
-        samples *= self._scale
-        samples += self._centre
+        samples *= self.scale
+        samples += self._centre + self._penalties[self.arms[columns]]
         return samples
 
     def sample_best_of_rest(
@@ -194,7 +233,7 @@ class Posterior:
         """Draw the largest mean among the `rest`."""
         if not self.rest.size:
             return np.full(n_samples, -np.inf)
-        return self._centre + self._scale * self._independent.sample_best(
+        return self._centre + self.scale * self._independent.sample_best(
             self.rest, n_samples, rng
         )
 
@@ -203,16 +242,15 @@ class Posterior:
         chances = np.zeros(len(self.mean))
         position = int(np.searchsorted(self.arms, arm))
         chances[self.arms] = self._weights @ [
-            belief.exceedance(position, margin / self._scale)
-            for belief in self._beliefs
+            belief.exceedance(position, margin / self.scale) for belief in self._beliefs
         ]
         if self.rest.size:
-            level = (self.mean[arm] + margin - self._centre) / self._scale
+            level = (self.mean[arm] + margin - self._centre) / self.scale
             chances_of_rest = self._independent.exceedance(
-                level, (self.sd[arm] / self._scale) ** 2
+                level, (self.sd[arm] / self.scale) ** 2
             )
             chances[self.rest] = chances_of_rest[self.rest]
-        return chances * self.allowed
+        return chances * (self.allowed & (self._penalties == 0))
 
     def covariance(self, first: IntArray, second: IntArray) -> FloatArray:
         """Return covariances between two lists of positions in `arms`."""
@@ -225,7 +263,7 @@ class Posterior:
         return np.where(
             first[:, None] == second,
             self.sd[self.arms[second]] ** 2,
-            self._scale**2 * total,
+            self.scale**2 * total,
         )
 
     def difference_sd(self, arm: int) -> FloatArray:

@@ -8,7 +8,10 @@ from scipy.optimize import brentq
 from skpure._inference.model.posterior import Posterior
 from skpure._typing import BoolArray, FloatArray
 
+# Fewer samples are quicker, but the margin for their error delays the stop.
 _N_SAMPLES = 1200
+# Times δ. With more, the small last rounds begin sooner, and there are more of them.
+_NEARLY_SURE = 3
 # With fewer samples than this in the tail, a union bound replaces the quantile.
 _MIN_TAIL = 24
 
@@ -19,6 +22,10 @@ class Recommendation(NamedTuple):
     arm: int
     regret: float
     p_good: FloatArray
+
+    def is_nearly_sure(self, delta: float) -> bool:
+        """Whether the chance of error is close enough to δ to prepare for the stop."""
+        return bool(1 - self.p_good[self.arm] < _NEARLY_SURE * delta)
 
 
 def recommend(

@@ -10,6 +10,7 @@ from scipy.linalg import blas
 from scipy.special import softmax
 
 from skpure._inference.model.posterior import Posterior
+from skpure._inference.planning.random_rounding import round_at_random
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 _N_SAMPLES = 384
@@ -31,11 +32,13 @@ def plan_to_stop(
     counts: IntArray,
     pending: IntArray,
     rng: np.random.Generator,
+    checks: FloatArray | None = None,
 ) -> IntArray:
     """Pull each rival by its chance to beat the leader by epsilon, or to be best.
 
     A rival shares its pulls with the leader, in proportion to their parts in the
-    variance of their difference. `counts` are the arms' rewards so far.
+    variance of their difference. `counts` are the arms' rewards so far. The pulls
+    that a second opinion wants as `checks` come first.
     """
     rivals = posterior.allowed.copy()
     rivals[leader] = False
@@ -63,9 +66,14 @@ def plan_to_stop(
     wanted[leader] = min(
         wanted[leader], max(enough - counts[leader], counts[leader], 1)
     )
-    wanted *= (n_pulls + pending.sum()) / wanted.sum()
+    total = n_pulls + pending.sum()
+    if checks is None:
+        checks = np.zeros(len(wanted))
+    wanted = checks + wanted * max(total - checks.sum(), 0) / wanted.sum()
     wanted -= pending
-    return _round_at_random(np.maximum(wanted, 0), n_pulls, rng)
+    order, pulls = rng.permutation(np.flatnonzero(wanted > 0)), np.zeros_like(pending)
+    pulls[order] = round_at_random(wanted[order], n_pulls, rng)
+    return pulls
 
 
 def plan_exact(
@@ -184,16 +192,3 @@ def _final_contest(
     leads = softmax(_SHARPNESS * (mean + surprises @ gain), axis=1)
     leads[leads < 1e-12] = 0  # subnormal products are slow
     return np.diag(leads.mean(axis=0)) - leads.T @ leads / len(leads)
-
-
-def _round_at_random(
-    weights: FloatArray, total: int, rng: np.random.Generator
-) -> IntArray:
-    """Share `total` by `weights`, each within one of its exact part."""
-    order = rng.permutation(np.flatnonzero(weights))
-    edges = np.cumsum(weights[order])
-    counts = np.zeros(len(weights), np.intp)
-    counts[order] = np.diff(
-        np.floor(edges / edges[-1] * total + 0.999 * rng.random()), prepend=0
-    )
-    return counts

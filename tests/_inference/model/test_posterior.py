@@ -9,13 +9,14 @@ from scipy.spatial.distance import pdist, squareform
 from skpure._inference.model import large_pool
 from skpure._inference.model.belief import Belief
 from skpure._inference.model.kernel_basis import RATES, Geometry, KernelBasis
-from skpure._inference.model.measurements import Measurements, NoiseBounds
+from skpure._inference.model.measurements import Measurements
 from skpure._inference.model.model_grid import INTERCEPT_SD, likely_processes
+from skpure._inference.model.noise import NoiseBounds
 from skpure._inference.model.posterior import Prior
 from skpure._inference.model.recommendation import contenders, recommend
 from skpure._inference.tally import Sample
 
-BOUNDS = NoiseBounds(0.1)
+BOUNDS = NoiseBounds()
 
 
 def problem(seed=0, n_arms=30, n_pulls=150):
@@ -51,7 +52,7 @@ def test_each_process_is_the_textbook_gaussian_process():
     )
     basis = KernelBasis(Geometry(X), X, 6)
     features = basis.features(X)
-    processes = likely_processes(basis.features(X[pulled]), data, 30, 0.01)
+    processes = likely_processes(basis.features(X[pulled]), data, 30, np.inf)
     assert sum(weight for weight, _ in processes) == pytest.approx(1)
     for _, process in processes:
         kernel = features[process.kernel]
@@ -96,7 +97,7 @@ def test_units_and_offsets_change_nothing(seed, unit, offset, feature_unit):
     plain = Prior(X).condition(sample, BOUNDS)
     moved = Prior((X + 1e4) * feature_unit).condition(
         sample._replace(rewards=(sample.rewards + offset) * unit),
-        NoiseBounds(0.1 * unit),
+        BOUNDS,
     )
     assert_allclose(moved.mean / unit - offset, plain.mean, atol=1e-5)
     assert_allclose(moved.sd / unit, plain.sd, atol=1e-5)
@@ -116,7 +117,7 @@ def test_features_are_trusted_only_as_far_as_they_help():
 )
 def test_the_noise_is_learnt_whatever_was_stated(stated):
     X, _, sample = problem(n_pulls=1500)
-    posterior = Prior(X).condition(sample, NoiseBounds(0.1, **stated))
+    posterior = Prior(X).condition(sample, NoiseBounds(**stated))
     assert np.mean(posterior.noise_variance) == pytest.approx(0.25, rel=0.15)
 
 
@@ -160,9 +161,7 @@ def test_a_fit_uses_a_bounded_number_of_arms_but_every_reward(monkeypatch):
     rng = np.random.default_rng(0)
     arms, means = np.arange(20_000), rng.normal(size=20_000)
     sample = Sample(arms, rng.normal(means, 0.1), np.full(20_000, -1))
-    posterior = Prior(rng.normal(size=(20_000, 2))).condition(
-        sample, NoiseBounds(0.1, 0.1)
-    )
+    posterior = Prior(rng.normal(size=(20_000, 2))).condition(sample, NoiseBounds(0.1))
     assert len(posterior.arms) <= large_pool.N_SHORTLISTED + large_pool.N_PROBES
     assert np.std(posterior.mean - means) < 0.11
 

@@ -1,0 +1,265 @@
+"""How pulls scatter around their arm's mean, learnt from repeats.
+
+With the rewards rescaled to lie between 0 and 1, an arm whose mean is m has variance
+
+    dispersion * m**a * (1 - m)**b.
+
+All arms share the powers a and b. Each has its own dispersion, drawn from an inverse
+χ² law whose mean and spread are learnt too. Coins have a = b = dispersion = 1.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import gammaln, rel_entr
+
+from skpure._inference.tally import Sample, Tally
+from skpure._typing import FloatArray, IntArray
+
+# Constant; coins; counts and amounts, above a floor or below a ceiling.
+_POWERS = np.array([(0, 0), (1, 1), (1, 0), (2, 0), (0, 1), (0, 2)])
+# The log-odds by which repeats must favour other powers than the usual ones: those of
+# coins in a stated range, and else none. With less, luck would choose them.
+_HEAD_START = 2.0
+# How many of an arm's own repeats the pooled dispersion may be worth.
+_POOL_WEIGHTS = np.array([1.0, 3.0, 8.0, 25.0, 80.0])
+# The most repeats for which one arm counts in the pool, lest the leader decide alone.
+_MAX_SAY = 30.0
+# Before any repeat, this share of all variance is the middle guess at the noise.
+# The guess is worth so few repeats that the first ones overrule it.
+_GUESSED_SHARE = 0.7
+_GUESS_WEIGHT = 0.5
+# A variance is read at a mean shrunk towards that of all rewards, by pulls that would
+# hold at most this many successes. With fewer, an unlucky arm would look quiet.
+_MAX_PRIOR_EVENTS = 5.0
+# Whatever its mean, an arm has at least this share of the pooled variance until it is
+# repeated. Instruments have a floor of noise, which the powers would miss.
+_QUIETEST = 0.02
+# Standard errors by which repeats must differ from a stated noise to replace it.
+_OVERRULING = 2.0
+# Gauss's two-point rule for the integral of t * f(t) from 0 to 1.
+_NODES, _NODE_WEIGHTS = (0.35505, 0.84495), (0.18196, 0.31804)
+_TINY = 1e-12
+
+
+class NoiseBounds(NamedTuple):
+    """What the user said of one pull."""
+
+    noise: float | None = None
+    reward_range: tuple[float, float] | None = None
+
+
+class Repeats(NamedTuple):
+    """What shows the noise: each pulled arm's scatter, and its degrees of freedom.
+
+    `variance` is that of the noise and the arms' means together.
+    """
+
+    scatter: FloatArray
+    dofs: FloatArray
+    variance: float
+
+    @classmethod
+    def of(cls, tally: Tally) -> Self:
+        """Take them from rewards that share nothing."""
+        return cls(tally.scatter, tally.counts - 1.0, tally.moments()[1])
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The law of a pull's error. Arrays cover every arm.
+
+    `variances` are in the rewards' units. `tail_dofs` are those of Student's t, once
+    the dispersions are averaged out. `n_repeats` is how many the pool rests on.
+    `bounds` are those that the repeats have not refuted.
+    """
+
+    low: float
+    width: float
+    powers: FloatArray
+    dispersions: FloatArray
+    tail_dofs: FloatArray
+    variances: FloatArray
+    n_repeats: float
+    bounds: NoiseBounds
+
+    def log_likelihood(
+        self, arms: IntArray, seen: FloatArray, counts: FloatArray, means: FloatArray
+    ) -> FloatArray:
+        """Compare true `means` with `seen`, the averages of `counts` pulls.
+
+        This is Wedderburn's quasi-likelihood, which is 0 where the two agree. It is
+        never flatter than that of the noisiest rewards which the bounds allow.
+        """
+        start, end = (_level(x, self.low, self.width) for x in (seen, means))
+        deviance = (end - start) ** 2 * sum(
+            2 * weight / _shape(start + node * (end - start), self.powers)
+            for node, weight in zip(_NODES, _NODE_WEIGHTS, strict=True)
+        )
+        dofs = self.tail_dofs[arms]
+        scores = counts * deviance / self.dispersions[arms]
+        if not self.powers.any():  # then the extremes seen so far are no barrier
+            scores = (
+                counts * ((means - seen) / self.width) ** 2 / self.dispersions[arms]
+            )
+        logs = -(dofs + 1) / 2 * np.log1p(scores / dofs)
+        if self.bounds.reward_range:
+            divergence = rel_entr(start, end) + rel_entr(1 - start, 1 - end)
+            logs = np.minimum(logs, -counts * divergence)
+        if self.bounds.noise is not None:
+            noise = max(self.bounds.noise, _TINY * self.width)
+            logs = np.minimum(logs, -counts * ((means - seen) / noise) ** 2 / 2)
+        return logs
+
+
+def learn_noise(
+    sample: Sample, tally: Tally, repeats: Repeats, n_arms: int, bounds: NoiseBounds
+) -> Noise:
+    """Fit the law of the noise to the `repeats` of a sample and its tally."""
+    low, width = _support(sample.rewards, bounds)
+    levels = _level(tally.means, low, width)
+    overall = (tally.counts @ levels + 1) / (tally.counts.sum() + 2)
+    scatter = repeats.scatter / width**2
+    # Nothing but failures, or but successes, says nothing of how large the others are.
+    least, most = (
+        sample.rewards.min(initial=np.inf),
+        sample.rewards.max(initial=-np.inf),
+    )
+    stuck = (tally.scatter == 0) & np.isin(tally.means, (least, most))
+    dofs = np.where(stuck & (least < most), 0, repeats.dofs)
+    bounds = _unrefuted(bounds, repeats)
+
+    ends = bounds.reward_range or (least, most)
+    are_coins = ends[0] < ends[1] and np.all(
+        (sample.rewards <= ends[0]) | (sample.rewards >= ends[1])
+    )
+    if are_coins and (sample.blocks < 0).all():
+        powers, pooled, weight, n_repeats = _POWERS[1], 1.0, 1 / _TINY, np.inf
+    else:
+        usual = int(are_coins or bounds.reward_range is not None)
+        guess = _GUESSED_SHARE * (
+            repeats.variance / width**2 or overall * (1 - overall)
+        )
+        powers, pooled, weight, n_repeats = _pool(
+            levels, scatter, dofs, guess / _shape(overall, _POWERS.T), usual
+        )
+
+    dispersions = np.full(n_arms, pooled)
+    own = np.where(dofs > 0, scatter / _shape(levels, powers), 0)
+    dispersions[tally.arms] = (weight * pooled + own) / (weight + dofs)
+    if powers.max() > 1:  # an arm that has missed its tail looks both poor and quiet
+        dispersions = np.maximum(dispersions, pooled)
+    tail_dofs = np.full(n_arms, 1 / (1 / (weight + 2) + 1 / (n_repeats + 1)))
+    tail_dofs[tally.arms] += dofs
+    if bounds.noise is not None:
+        dispersions *= 1 + _OVERRULING * (2 / (n_repeats + _GUESS_WEIGHT)) ** 0.5
+        n_repeats = np.inf
+
+    shrunk = np.full(n_arms, overall)
+    shrunk[tally.arms] = _shrink(levels, tally.counts, overall, pooled, powers)
+    variances = dispersions * _shape(shrunk, powers)
+    if dofs.any():
+        unrepeated = tally.arms[repeats.dofs == 0]
+        floor = _QUIETEST * scatter.sum() / dofs.sum()
+        variances[unrepeated] = np.maximum(variances[unrepeated], floor)
+    if bounds.reward_range:
+        variances = np.minimum(variances, shrunk * (1 - shrunk))
+    variances *= width**2
+    if bounds.noise is not None:
+        variances = np.minimum(variances, bounds.noise**2)
+    return Noise(
+        low, width, powers, dispersions, tail_dofs, variances, n_repeats, bounds
+    )
+
+
+def _support(rewards: FloatArray, bounds: NoiseBounds) -> tuple[float, float]:
+    """Return the lowest possible reward and the width of the range, or estimates."""
+    if bounds.reward_range:
+        low, high = bounds.reward_range
+        return low, high - low
+    low = float(rewards.min()) if len(rewards) else 0.0
+    if not (len(rewards) and np.ptp(rewards)):
+        width = 2 * (bounds.noise or 1e-6 * abs(low) or 1e-6)
+        return low - width / 2, width
+    margin = float(np.ptp(rewards)) / len(rewards)
+    return low - margin, margin * (len(rewards) + 2)
+
+
+def _level(means: FloatArray, low: float, width: float) -> FloatArray:
+    return np.clip((means - low) / width, _TINY, 1 - _TINY)
+
+
+def _shape(levels: FloatArray | float, powers: FloatArray) -> FloatArray:
+    return levels ** powers[0] * (1 - levels) ** powers[1]
+
+
+def _unrefuted(bounds: NoiseBounds, repeats: Repeats) -> NoiseBounds:
+    """Drop a stated noise that the repeats clearly exceed."""
+    # An arm is pulled again when its first reward was lucky, which inflates its
+    # scatter by up to one more degree of freedom.
+    dof = repeats.dofs.sum() + np.count_nonzero(repeats.dofs)
+    limit = dof + _OVERRULING * (2 * dof) ** 0.5
+    if bounds.noise and dof and repeats.scatter.sum() > limit * bounds.noise**2:
+        return bounds._replace(noise=None)
+    return bounds
+
+
+def _pool(
+    levels: FloatArray,
+    scatter: FloatArray,
+    dofs: FloatArray,
+    guesses: FloatArray,
+    usual: int,
+) -> tuple[FloatArray, float, float, float]:
+    """Return the likeliest powers, the mean dispersion, its weight, and its repeats.
+
+    `guesses` has a dispersion for each row of `_POWERS`, of which one is `usual`.
+    """
+    levels, scatter, dofs = (x[dofs > 0] for x in (levels, scatter, dofs))
+    if not dofs.size:
+        return _POWERS[usual], guesses[usual], _POOL_WEIGHTS[2], 0.0
+    says = 1 / (1 + dofs / _MAX_SAY)
+    n_repeats = float(says @ dofs)
+    shapes = _shape(levels, _POWERS.T[:, :, None])
+    own = scatter / shapes
+    # Few skewed rewards understate their own dispersion. A ratio of sums does so less.
+    pooled = np.maximum(own @ says / n_repeats, scatter.sum() / (shapes @ dofs))
+    # Rewards on a coarse scale can agree by chance, but not often.
+    floor = 0.0 if scatter.any() else 0.1**n_repeats
+    pooled = np.maximum(pooled, guesses * max(floor, _TINY**2))
+
+    weights = _POOL_WEIGHTS[:, None, None]
+    half, prior = weights / 2 + 1, weights * pooled[:, None]
+    scores = np.sum(
+        gammaln(half + dofs / 2)
+        - gammaln(half)
+        - half * np.log1p(own / prior)
+        - dofs / 2 * np.log((prior + own) * shapes),
+        axis=2,
+    )
+    scores[:, usual] += _HEAD_START
+    chances = np.exp(scores - scores.max())
+    best = chances.sum(axis=0).argmax()
+    weight = np.exp(np.average(np.log(_POOL_WEIGHTS), weights=chances[:, best]))
+    trust = n_repeats / (n_repeats + _GUESS_WEIGHT)
+    dispersion = pooled[best] ** trust * guesses[best] ** (1 - trust)
+    return _POWERS[best], dispersion, weight, n_repeats
+
+
+def _shrink(
+    levels: FloatArray,
+    counts: IntArray,
+    overall: float,
+    dispersion: float,
+    powers: FloatArray,
+) -> FloatArray:
+    """Move the arms' levels towards the `overall` one, as far as they look alike."""
+    variance = dispersion * _shape(overall, powers)
+    excess = counts @ (levels - overall) ** 2 - len(counts) * variance
+    between = max(
+        excess / max(counts.sum(), 1),
+        min(overall, 1 - overall) ** 2 / _MAX_PRIOR_EVENTS,
+    )
+    prior_pulls = variance / between
+    return (counts * levels + prior_pulls * overall) / (counts + prior_pulls)

@@ -1,0 +1,118 @@
+"""Check a model's recommendation against each arm's own rewards.
+
+A model judges an arm in part by the others, and so can overlook one that is unlike
+them. Here each rival's own rewards weigh two accounts of it: that it beats the
+recommendation by more than a margin, and that the model's estimate is right. This is
+Wald's sequential test, so it may be repeated after every round.
+"""
+
+import numpy as np
+from scipy.special import roots_hermitenorm
+
+from skpure._inference.model.posterior import Posterior
+from skpure._typing import BoolArray, FloatArray, IntArray
+
+# Features have earned trust once they predict differences of this many ε. With fewer,
+# an ordinary exception to them could hide a better arm.
+_WELL_BEYOND = 3.0
+# The likelihood ratio at which a single rival bars a stop. With lower ones, lucky
+# single rewards keep a run going.
+_VETO, _VETO_WITH_TRUST = 2.0, 10.0
+# Without trust, one rival is also taken to be an exception, and the average ratio
+# bounds the chance of missing it. It is weighted by this chance that it lies just
+# beyond the margin, where the bound is tight. More costs pulls of every arm.
+_JUST_BEYOND = 0.3
+# Checks aim at this share of a veto, or each round would raise new ones.
+_AIM = 0.5
+# The share by which one round of checks may add to an arm's pulls. More overshoots.
+_CHECK_GROWTH = 0.5
+# For averaging over the recommended arm's own mean.
+_NODES, _NODE_WEIGHTS = roots_hermitenorm(7)
+_FARTHEST = 1e9  # standard deviations of the rewards
+_N_HALVINGS = 5
+
+
+class SecondOpinion:
+    """What the arms' own rewards say against recommending `arm`.
+
+    `risk` is on the scale of δ, and bars a stop if it is above.
+    """
+
+    def __init__(
+        self, posterior: Posterior, arm: int, epsilon: float, delta: float
+    ) -> None:
+        self._posterior, self._arm = posterior, arm
+        self._epsilon, self._delta = epsilon, delta
+        self.trusts_features = posterior.predicted_spread >= _WELL_BEYOND * epsilon
+        own = posterior.own_rewards
+        self._veto = np.full(len(posterior.mean), _VETO_WITH_TRUST)
+        if not self.trusts_features:  # an arm never measured may then be anywhere
+            self._veto[:] = delta
+            self._veto[own.arms] = _VETO
+        self._fit = own.log_likelihood(posterior.mean[own.arms])
+        self._ratios = self.ratios(epsilon)
+        self.risk = self._risk(self._ratios)
+
+    def ratios(self, margin: float) -> FloatArray:
+        """Return how much likelier each rival's rewards are if it leads by `margin`."""
+        posterior, own = self._posterior, self._posterior.own_rewards
+        bars = posterior.mean[self._arm] + margin + posterior.sd[self._arm] * _NODES
+        weights = _NODE_WEIGHTS / _NODE_WEIGHTS.sum() * (bars < posterior.ceiling)
+        logs = own.log_likelihood(np.maximum(bars[:, None], own.means)) - self._fit
+        ratios = np.full(len(posterior.mean), weights.sum())
+        ratios[own.arms] = weights @ np.exp(np.minimum(logs, 50))
+        ratios[self._arm] = 0
+        return ratios * posterior.allowed
+
+    @property
+    def vetoes(self) -> BoolArray:
+        """Which rivals bar a stop by themselves."""
+        return self._ratios > self._veto
+
+    def least_margin(self, start: float) -> float:
+        """Return the least margin, from `start` up, that the rivals allow.
+
+        It is infinite if one could be anywhere, and the rewards have no ceiling.
+        """
+
+        def is_refused(margin: float) -> bool:
+            return self._risk(self.ratios(margin)) > self._delta
+
+        low = max(start, self._epsilon)
+        if self.risk <= self._delta or not is_refused(low):
+            return start
+        if is_refused(_FARTHEST * self._posterior.scale):
+            return np.inf
+        while is_refused(high := 2 * low):
+            low = high
+        for _ in range(_N_HALVINGS):
+            middle = (low + high) / 2
+            low, high = (middle, high) if is_refused(middle) else (low, middle)
+        return high
+
+    def checks(self, counts: IntArray) -> FloatArray:
+        """Return the next pulls towards a stop, given `counts` of rewards so far."""
+        posterior, arm = self._posterior, self._arm
+        wanted = np.zeros(len(counts))
+        if self.risk > self._delta:
+            aim = self._veto * _AIM
+            if self._average_risk(self._ratios) > self._delta:
+                aim = np.minimum(aim, self._delta / _JUST_BEYOND)
+            rivals = np.flatnonzero(self._ratios > aim)
+            gaps = np.maximum(posterior.mean[arm] - posterior.mean[rivals], 0)
+            pulls_per_nat = 2 * posterior.noise_variance[rivals]
+            pulls_per_nat /= (gaps + self._epsilon) ** 2
+            nats = np.log(self._ratios[rivals] / aim[rivals])
+            wanted[rivals] = np.maximum(nats * pulls_per_nat, 1)
+        # Every comparison rests on this arm, so it needs the root of their squares.
+        least = max(float(np.linalg.norm(counts[wanted > 0])), 2.0)
+        wanted[arm] = max(least - counts[arm], 0)
+        return np.minimum(wanted, 1 + _CHECK_GROWTH * counts)
+
+    def _risk(self, ratios: FloatArray) -> float:
+        single = self._delta * float(np.max(ratios / self._veto))
+        return max(single, self._average_risk(ratios))
+
+    def _average_risk(self, ratios: FloatArray) -> float:
+        n_rivals = max(np.count_nonzero(self._posterior.allowed) - 1, 1)
+        return 0.0 if self.trusts_features else _JUST_BEYOND * ratios.sum() / n_rivals

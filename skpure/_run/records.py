@@ -106,6 +106,9 @@ class Limits(NamedTuple):
     pulls_left: int  # of the budget, and of the cells if there are cases
     budget: int
     has_budget: bool  # if not, `budget` is where the run gives up
+    # Only a method that does not wait for rounds is given these two.
+    room: IntArray | None = None  # the most pulls that each arm may get
+    groups: IntArray | None = None  # a label for each arm; a round keeps to one
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Complete tables of arms by cases. Each seed shuffles the arms and the cases anew."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +56,9 @@ class Table:
 
 
 def load(name, seed=0, data=None):
-    """Read one of NAMES from the folder `data`. Its scores lie in [0, 1]."""
+    """Read one of NAMES from the folder `data`, or build one of MADE_UP."""
+    if name in MADE_UP:
+        return shuffled(MADE_UP[name](np.random.default_rng([seed, 0])), seed)
     if name not in NAMES:
         raise SystemExit(f"There is no table called {name}.")
     file = LARGE[name] if name in LARGE else REACTIONS[name][0]
@@ -87,3 +89,74 @@ def _read(name, path):
     scores = np.where(np.isnan(scores), np.nanmean(scores, axis=1)[:, None], scores)
     X = OneHotEncoder(sparse_output=False).fit_transform(wide.index.to_frame())
     return X, scores
+
+
+def _few_hits(rng, share=1.0):
+    """Three of 96 conditions work, on this share of the substrates."""
+    scores = rng.exponential(0.005, (96, 12))
+    works = rng.random((3, 12)) < share
+    scores[:3] += works * rng.normal([[0.8], [0.6], [0.4]], 0.05, (3, 12))
+    return Table(rng.normal(size=(96, 4)), scores.clip(0, 1), 0.05)
+
+
+def _needle(rng):
+    """One of 60 arms passes twice as often as the others. Features say nothing."""
+    scores = rng.random((60, 150)) < np.r_[0.6, np.full(59, 0.3)][:, None]
+    return Table(rng.normal(size=(60, 5)), scores.astype(float), 0.1)
+
+
+def _rare(rng):
+    """Successes in 1% of the cells, and in 4% for one arm."""
+    scores = rng.random((12, 1000)) < np.r_[0.04, np.full(11, 0.01)][:, None]
+    return Table(np.eye(12), scores.astype(float), 0.01)
+
+
+def _close_race(rng):
+    """Pass or fail, with many arms a little more than epsilon behind the best."""
+    ability = np.r_[0.35, np.zeros(19)][:, None]
+    scores = rng.logistic(size=(20, 400)) < ability + rng.normal(0, 1.5, 400)
+    return Table(np.eye(20), scores.astype(float), 0.03)
+
+
+def _skewed(rng):
+    """Log-normal amounts with no stated range."""
+    logs = rng.normal(0, 0.3, (20, 1)) + rng.normal(0, 0.7, 200)
+    return Table(np.eye(20), np.exp(logs + rng.normal(size=(20, 200))), 0.3, None)
+
+
+def _penalty(rng):
+    """Losses near 0.2, negated, beside two settings that score a penalty."""
+    losses = rng.normal(0.2, 0.02, (30, 1)) + rng.normal(0, 0.03, 40)
+    losses = np.abs(losses + rng.normal(0, 0.02, (30, 40)))
+    losses[:2] = 9999
+    return Table(np.eye(30), -losses, 0.005, (-np.inf, 0))
+
+
+def _specialist(rng):
+    """The best arm is ordinary, but for a fifth of the cases, which all others fail."""
+    scores = rng.normal(0.5, 0.03, (30, 1)) + rng.normal(0, 0.1, 100)
+    scores += rng.normal(0, 0.05, (30, 100))
+    scores[:, :20] = 0
+    scores[0, :20] = 1
+    return Table(np.eye(30), scores.clip(0, 1), 0.03)
+
+
+def _spike(rng):
+    """A smooth response to a dose, and one dose far above it."""
+    dose = np.linspace(0, 1, 80)[:, None]
+    scores = 0.5 * np.sin(3 * dose) + rng.normal(0, 0.1, 12)
+    scores[rng.integers(80)] = 0.9
+    return Table(dose, scores + rng.normal(0, 0.05, (80, 12)), 0.05, None)
+
+
+MADE_UP = {
+    "few_hits": _few_hits,
+    "patchy_hits": partial(_few_hits, share=0.4),
+    "needle": _needle,
+    "rare": _rare,
+    "close_race": _close_race,
+    "skewed": _skewed,
+    "penalty": _penalty,
+    "specialist": _specialist,
+    "spike": _spike,
+}

@@ -5,14 +5,13 @@ For arm i on case j,
     x[i, j] = loadings[i] @ case[j] + stretch[j] * (effect[i] + noise[i, j]),
     effect[i] = features[i] @ coefficients + own[i].
 
-An arm's loadings are a constant (some cases are harder), its estimated effect (some
-cases suit the good arms) and its leading features (similar arms fail alike). A case's
-stretch says how far it spreads the arms, and each arm has its own noise.
+An arm's loadings are a constant (some cases are harder) and its leading features
+(similar arms fail alike). A case's stretch says how far it spreads the arms, and each
+arm has its own amount of noise.
 
-Cells known only to lie in an
-interval are handled by expectation propagation (Minka, 2001), and all variances by
-MacKay's (1992) fixed point, under weak priors. The cases are integrated out one by
-one, so the work is linear in their number.
+Cells known only to lie in an interval are handled by expectation propagation (Minka,
+2001), and the variances by MacKay's (1992) fixed point, under weak priors. The cases
+are integrated out one by one, so the work is linear in their number.
 """
 
 from dataclasses import dataclass
@@ -26,13 +25,13 @@ from scipy.special import log_ndtr
 from skpure._inference.model.log_scales import LogScales
 from skpure._typing import FloatArray, IntArray
 
-_N_SWEEPS = 7
+_N_SWEEPS = 5
 # Prior guesses of the variances, on a scale where all scores have variance one, and
 # how many observations each guess is worth.
 _INTERCEPT_VARIANCE = 4.0
-_OWN_VARIANCE, _OWN_WEIGHT = 0.15, 2.0
+_OWN_VARIANCE, _OWN_WEIGHT = 0.1, 2.0
 _KERNEL_VARIANCE, _KERNEL_WEIGHT = 0.1, 1.0
-_CASE_VARIANCES, _CASE_WEIGHT = np.array([0.4, 0.03, 0.1]), 2.0
+_CASE_VARIANCES, _CASE_WEIGHT = np.array([0.4, 0.15]), 2.0
 _NOISE_VARIANCE, _NOISE_WEIGHT = 0.25, 4.0
 # Arms that look alike so far are never assumed equal: their effects keep at least this
 # variance, relative to the noise. More protects a lone good arm, and costs cells.
@@ -46,11 +45,11 @@ class ArmFeatures(NamedTuple):
 
     effect: FloatArray  # columns that predict an arm's effect
     kernels: IntArray  # which kernel each of those columns belongs to
-    interaction: FloatArray  # columns that predict how it responds to a case
+    loadings: FloatArray  # how it responds to a case; the first column is constant
 
     def take(self, arms: IntArray) -> "ArmFeatures":
         """Return the features of these arms."""
-        return ArmFeatures(self.effect[arms], self.kernels, self.interaction[arms])
+        return ArmFeatures(self.effect[arms], self.kernels, self.loadings[arms])
 
 
 class Intervals(NamedTuple):
@@ -80,15 +79,9 @@ class Effects:
     stretch: FloatArray
     square_stretch: FloatArray  # the mean of its square
     coefficients: FloatArray  # the intercept comes first
-    typical_effect: float
     explained: float  # the share of an unmeasured arm's effect that features predict
     held_out_mean: FloatArray  # of each measured cell's x, given all the others
     held_out_variance: FloatArray
-
-    def of_new_arms(self, features: ArmFeatures) -> tuple[FloatArray, FloatArray]:
-        """Return the effects and loadings that features alone predict."""
-        effect = self.coefficients[0] + features.effect @ self.coefficients[1:]
-        return effect, _loadings(effect - self.typical_effect, features)
 
 
 def fit_effects(features: ArmFeatures, cells: Intervals, n_cases: int) -> Effects:
@@ -119,14 +112,12 @@ class _Fit:
         self.own_variance = _OWN_VARIANCE
         self.kernel_variances = np.full(n_kernels, _KERNEL_VARIANCE)
         self.case_variances = _CASE_VARIANCES.copy()
-        self.kinds = np.minimum(np.arange(2 + features.interaction.shape[1]), 2)
+        self.kinds = np.minimum(np.arange(features.loadings.shape[1]), 1)
         self.noise = _NOISE_VARIANCE
         self.arm_scales, self.stretches = (
             LogScales.flat(n_arms),
             LogScales.flat(n_cases),
         )
-        self.effect, self.typical_effect = np.zeros(n_arms), 0.0
-        self.influence = np.zeros(len(self.arms))  # of each cell on its arm's effect
 
         # Each cell acts as a normal measurement of x, exact unless it is censored.
         self.site_mean = cells.lower.copy()
@@ -151,15 +142,10 @@ class _Fit:
         stretch = np.exp(self.stretches.mean)[cases]
         z, site_variance = self.site_mean / stretch, self.site_variance / stretch**2
         n_arms, rank = len(self.measured), len(self.kinds)
-        self.typical_effect = float(self.effect[arms].sum() / max(len(arms), 1))
-        self.loadings = _loadings(self.effect - self.typical_effect, self.features)
         self.cell_noise = self.noise * np.exp(2 * self.arm_scales.mean)[arms]
         weights = 1 / (self.cell_noise + site_variance)
 
-        loadings = self.loadings[arms]
-        # A cell that helped to set its own loading would explain itself.
-        loadings[:, 1] -= self.influence
-        loadings /= stretch[:, None]
+        loadings = self.features.loadings[arms] / stretch[:, None]
         weighted = weights[:, None] * loadings
         precision = self._sum_by_case(weighted, loadings)
         precision += np.diag(1 / self.case_variances[self.kinds])
@@ -235,7 +221,7 @@ class _Fit:
             _CASE_VARIANCES,
             _CASE_WEIGHT,
             *(
-                np.bincount(self.kinds, p.sum(axis=0), 3)
+                np.bincount(self.kinds, p.sum(axis=0), 2)
                 for p in (self.case**2, freedom)
             ),
         )
@@ -253,10 +239,11 @@ class _Fit:
         self.arm_scales = self.arm_scales.improved(
             self.by_arm @ squares,
             self.by_arm @ freedom,
-            self.effect - self.typical_effect,
+            self.effect - self.effect[self.arms].mean(),
         )
         squares *= np.exp(2 * (before - self.arm_scales.mean))[self.arms]
-        # A stretch also shows in how far apart the arms' effects come out.
+        # A stretch also shows in how far apart the arms' effects come out. A cell
+        # that helped to estimate its arm's effect would explain itself.
         effect = self.effect[self.arms] - self.influence
         centre = self.by_case @ (self.precision * effect)
         effect -= (centre / (self.by_case @ self.precision + 1e-12))[self.cells.cases]
@@ -290,14 +277,12 @@ class _Fit:
         unmeasured = np.setdiff1d(np.arange(n_all), measured)
         covariance[unmeasured, unmeasured] += self.own_variance
 
-        loadings = _loadings(effect - self.typical_effect, features)
-        loadings[measured] = self.loadings
         arm_noise = np.full(n_all, self.noise * np.exp(2 * self.arm_scales.spread))
         arm_noise[measured] = self.noise * self.arm_scales.moment(2)
         return Effects(
             effect=effect,
             effect_covariance=covariance,
-            loadings=loadings,
+            loadings=features.loadings,
             case=self.case,
             case_covariance=self.case_covariance,
             coupling=_indicator(measured, n_all) @ self.coupling,
@@ -305,7 +290,6 @@ class _Fit:
             stretch=self.stretches.moment(1),
             square_stretch=self.stretches.moment(2),
             coefficients=coefficients,
-            typical_effect=self.typical_effect,
             explained=float(predicted / (predicted + unsure.sum() + self.own_variance)),
             held_out_mean=self.held_out_mean,
             held_out_variance=self.held_out_variance,
@@ -343,10 +327,6 @@ def truncated_moments(
     )
     mean = at_far - at_near
     return sign * mean, 1 + far * at_far - near * at_near - mean**2
-
-
-def _loadings(advantage: FloatArray, features: ArmFeatures) -> FloatArray:
-    return np.column_stack([np.ones(len(advantage)), advantage, features.interaction])
 
 
 def _blend(guess, weight, squares, freedom):  # type: ignore[no-untyped-def]

@@ -21,7 +21,7 @@ from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 _N_LANDMARKS = 500
 _RANK = 48
 # Positions in `kernel_basis.RATES`: a linear and a curved kernel for the arms' effects.
-_EFFECT_KERNELS = (0, 2)
+_EFFECT_KERNELS = (0, 1)
 _INTERACTION_KERNEL = 1
 # Each case has a coefficient for each loading, so more cases afford fewer loadings.
 _MAX_LOADINGS = 32
@@ -61,16 +61,17 @@ class CellPrior:
 
     def features_of(self, rows: Matrix) -> ArmFeatures:
         """Return the model's columns for arms with these features."""
+        constant = np.ones((rows.shape[0], 1))
         if self._basis is None:
-            nothing = np.empty((rows.shape[0], 0))
-            return ArmFeatures(nothing, np.empty(0, np.intp), nothing)
+            return ArmFeatures(constant[:, :0], np.empty(0, np.intp), constant)
         kernels = [kernel.values for kernel in self._basis.features(rows)]
         blocks = [kernels[k] for k in _EFFECT_KERNELS if kernels[k].shape[1]]
         labels = np.repeat(np.arange(len(blocks)), [b.shape[1] for b in blocks])
         n_loadings = min(_MAX_LOADINGS, _MAX_CASE_TERMS // self.n_cases)
         # Leading components come last. The first is nearly constant, as is a loading.
         interaction = kernels[_INTERACTION_KERNEL][:, ::-1][:, 1 : 1 + n_loadings]
-        return ArmFeatures(np.hstack([kernels[0][:, :0], *blocks]), labels, interaction)
+        effect = np.hstack([constant[:, :0], *blocks])
+        return ArmFeatures(effect, labels, np.hstack([constant, interaction]))
 
     def condition(
         self,
@@ -245,7 +246,9 @@ class CellPosterior:
     def predict(self, rows: Matrix) -> FloatArray:
         """Return the means over all cases of new arms with these features."""
         features = self._prior.features_of(rows)
-        return self.unseen.mean_of_new_arms(*self._effects.of_new_arms(features))
+        coefficients = self._effects.coefficients
+        effect = coefficients[0] + features.effect @ coefficients[1:]
+        return self.unseen.mean_of_new_arms(effect, features.loadings)
 
     def predict_cells(
         self, arms: IntArray, cases: IntArray | None = None

@@ -123,7 +123,8 @@ def _knots(
     normal += widening - np.interp(0, values, widening)
     # Past the extreme scores, T goes on at its average slope on that side.
     sides = np.abs(values[[0, -1]]) / np.maximum(np.abs(normal[[0, -1]]), 1)
-    below, above = np.maximum(sides, 0.5) * _REACH / 3
+    # If all scores are equal, the first to differ may be anywhere.
+    below, above = np.maximum(sides, 0.5 if np.ptp(values) else 5) * _REACH / 3
     return (
         np.r_[normal[0] - _REACH / 3, normal, normal[-1] + _REACH / 3],
         np.r_[values[0] - below, values, values[-1] + above],

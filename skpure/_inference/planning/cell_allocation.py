@@ -30,6 +30,8 @@ _MAX_FIELD = 200
 _MIN_FIELD = 24
 # Final estimates closer than this share of their usual lead count as a close race.
 _CLOSE_RACE = 0.5
+_OPTIMISM = 1.0
+_SHARP = 3
 
 
 class Comparisons(NamedTuple):
@@ -150,7 +152,7 @@ def _final_contest(
     truths = posterior.sample(_N_SAMPLES, rng, field)
     leads = _soft_winners(truths, epsilon)
     unseen = np.maximum(posterior.n_unseen[field], 1)
-    share = np.minimum(n_cells * (leads.mean(axis=0) + 1e-9) / unseen, 1)
+    share = np.minimum(_OPTIMISM * n_cells * (leads.mean(axis=0) + 1e-9) / unseen, 1)
     errors = posterior.noise_of_mean()[field] * (1 / share - 1)
     errors += 1e-8 * (covariance.max() + epsilon**2)
     surprises = truths - mean + np.sqrt(errors) * rng.standard_normal(truths.shape)
@@ -162,7 +164,7 @@ def _final_contest(
 def _soft_winners(means: FloatArray, epsilon: float) -> FloatArray:
     """Share each row's win among the arms that come close to it."""
     lead = np.ptp(np.sort(means, axis=1)[:, -2:], axis=1).mean()
-    leads = softmax(means / max(epsilon / 3, _CLOSE_RACE * lead), axis=1)
+    leads = softmax(means / max(epsilon / _SHARP, _CLOSE_RACE * lead), axis=1)
     leads[leads < 1e-12] = 0  # subnormal products are slow
     return leads
 

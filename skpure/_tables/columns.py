@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from skpure._tables.header import fold
 from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
@@ -15,7 +16,7 @@ from skpure.preprocessing._kinds import FEW_LEVELS, MIXED, NO_NUMBER, Guess, gue
 
 _SHORTEST_COUNTER = 5  # rows: 1, 2, 3 is as likely to be a setting
 _STRAY_SHARE = 0.1  # so few words among many numbers are slips, not levels
-_TOTAL = re.compile(r"(grand )?totals?:?", re.I)
+TOTAL = re.compile(r"(grand )?totals?:?", re.I)
 _RESULT = re.compile(
     r"(value|(.*[ _.%-])?(yield|reward|result|outcome|response|objective|score|"
     r"accuracy|loss|error|auc|f1|rmse|conversion|selectivity|fitness|p?ic50))"
@@ -34,7 +35,9 @@ class Column(NamedTuple):
     values: Sequence[str]  # for the encoder: numbers are in plain form
 
 
-def decide_columns(table: Table, overrides: Mapping[str, str]) -> list[Column]:
+def decide_columns(
+    table: Table, overrides: Mapping[str, str], reward_name: str = "reward"
+) -> list[Column]:
     """Give every column a kind: the one in `overrides`, or else the likeliest."""
     if not len(table):
         raise ValueError(f"{table.source} has a header but no arms.")
@@ -46,7 +49,7 @@ def decide_columns(table: Table, overrides: Mapping[str, str]) -> list[Column]:
         # A table's only setting is a setting, whatever it looks like.
         if sum(guess.kind != "label" for guess in guesses.values()) == 1:
             break
-        if _RESULT.fullmatch(name):
+        if _RESULT.fullmatch(name) or fold(name) == fold(reward_name):
             guesses[name] = Guess("label", "it looks like a result")
             warnings.warn(
                 f"{name} looks like a result. To use it, run skpure observe with "
@@ -99,8 +102,8 @@ def counts_rows(table: Table, name: str) -> bool:
     return len(set(zip(*others, strict=True))) == len(cells)
 
 
-def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
-    """Failed formulas, units, a total or a note would be measured like any row."""
+def refuse_units_row(table: Table, names: Sequence[str]) -> None:
+    """Failed formulas, or units under the header, would be measured like any row."""
     columns = [table.sound_cells(name) for name in names]
     if len(table) < 3:
         return
@@ -109,14 +112,20 @@ def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
     has_unit = gaps and not all(map(NO_NUMBER.fullmatch, tops))
     if len(gaps) == len(columns) > 1 or (has_unit and not any(map(readings, tops))):
         raise table.error(0, "this looks like a row of units or names. Delete it.")
+
+
+def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
+    """Refuse a row of units, and a total or a note at the foot."""
+    refuse_units_row(table, names)
+    columns = [table.columns[name] for name in names]
     last = [cells[-1] for cells in columns]
     words = [cell for cell in last if cell and not readings(cell)]
-    if len(words) != 1 or len(last) < 2:
+    if len(words) != 1 or len(last) < 2 or len(table) < 3:
         return
     n_lone_gaps = sum(not cells[-1] and all(cells[:-1]) for cells in columns)
     # In text, a row with blank cells still has its delimiters.
     is_bare = bool(table.delimiter and table.rows) and len(table.rows[-1]) == 1
     is_note = n_lone_gaps >= (1 if is_bare else 2) and not any(last[1:])
-    if is_note or _TOTAL.fullmatch(words[0]):
+    if is_note or TOTAL.fullmatch(words[0]):
         advice = "Delete it or, if it is meant, move it up."
         raise table.error(-1, f"this looks like a total or a note. {advice}")

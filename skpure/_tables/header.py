@@ -29,10 +29,11 @@ def row_naming(sheet: Sheet, names: Sequence[str]) -> int | None:
     return None
 
 
-def guess_header(sheet: Sheet) -> int:
+def guess_header(sheet: Sheet, ragged: bool = False) -> int:
     """The first row that is about as wide as the table, unless another could be."""
     widths = Counter(map(_n_filled, islice(sheet.rows.values(), _SAMPLED_ROWS)))
-    width = max(widths, key=lambda n: (widths[n] * n, n))  # that of most cells
+    # That of most cells, unless the columns are lists of different lengths.
+    width = max(widths, key=lambda n: (ragged or widths[n] * n, n))
     number = _first_wide_row(sheet, width)
     if rival := _rival_below(sheet, number, width):
         raise ValueError(

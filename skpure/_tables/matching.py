@@ -30,7 +30,7 @@ class Difference(NamedTuple):
     is_swap: bool  # the cell belongs to another arm or case
 
 
-class _Levels:
+class Levels:
     """The rows that have each value of one column."""
 
     def __init__(self, values: Iterable[Any]) -> None:
@@ -92,8 +92,8 @@ class Catalogue:
         self._labels = {name for name in self._names if kinds.get(name) == "label"}
 
     @cached_property
-    def _levels(self) -> dict[str, _Levels]:
-        return {name: _Levels(own.tolist()) for name, own in self._read().items()}
+    def _levels(self) -> dict[str, Levels]:
+        return {name: Levels(own.tolist()) for name, own in self._read().items()}
 
     def columns_in(self, table: Table, skip: Collection[str] = ()) -> dict[str, str]:
         """The table's spelling of each of these columns that it has."""
@@ -105,20 +105,6 @@ class Catalogue:
 
     def _title(self, name: str) -> str:
         return f"{name} ({self.noun})" if fold(name) in self._taken else name
-
-    def meeting(self, conditions: Sequence[str]) -> set[int]:
-        """The rows that meet each COLUMN=VALUE; one column's are alternatives."""
-        title = f"The table of {self.noun}s"
-        header = Table(title, 1, [], dict.fromkeys(self._levels, ()))
-        groups: dict[str, set[int]] = defaultdict(set)
-        for condition in conditions:
-            name, _, value = map(tidy, condition.partition("="))
-            if not (rows := self._levels[header.require(name)].rows_with(value)):
-                raise ValueError(f"No {self.noun} has {condition}.")
-            groups[header.require(name)] |= rows
-        if not (rows := set.intersection(*groups.values())):
-            raise ValueError(f"No {self.noun} has {' and '.join(conditions)}.")
-        return rows
 
     def find(
         self, table: Table, positions: Sequence[int], skip: Collection[str]

@@ -29,6 +29,11 @@ _NO_ID = "there is a reward but no pull id. Give extra results to observe."
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
+def reward_name(campaign: Campaign) -> str:
+    """The user's word for a reward, such as "yield"."""
+    return str(campaign.metadata.get("reward_name") or "reward")
+
+
 def read_rewards(
     campaign: Campaign, table: Table, column: str, blocks: Sequence[str] = ()
 ) -> list[str]:

@@ -99,22 +99,30 @@ class Table:
         return cells
 
 
-def read_table(path: str, form: Form, expected: Sequence[str] = ()) -> Table:
-    """Read a file, or standard input for "-".
+def read_file(path: str) -> tuple[str, bytes]:
+    """The name and the content of a file, or of standard input for "-"."""
+    if path == "-":
+        return "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
+    with open(path, "rb") as file:
+        return path, file.read(MAX_BYTES + 1)
+
+
+def read_table(
+    path: str, form: Form, expected: Sequence[str] = (), *, ragged: bool = False
+) -> Table:
+    """Find the table in a file.
 
     A row that holds the `expected` names is the header. Without any, the header is
     known from a title by its shape, and every column must have a name.
     """
-    if path == "-":
-        source, data = "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
-    else:
-        with open(path, "rb") as file:
-            source, data = path, file.read(MAX_BYTES + 1)
+    source, data = read_file(path)
     try:
         sheets = read_sheets(data, form.encoding, form.delimiter)
         sheet = _choose_sheet(sheets, form.sheet, expected)
         header_row = (
-            form.header_row or row_naming(sheet, expected) or guess_header(sheet)
+            form.header_row
+            or row_naming(sheet, expected)
+            or guess_header(sheet, ragged)
         )
         if header_row not in sheet.rows:
             raise ValueError(f"Row {header_row} is empty, so it is not the header.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skpure._tables.matching import Catalogue
+from skpure._tables.conditions import arms_meeting
 from skpure._tables.measurements import read_measurements
 from skpure._tables.results import read_plate, read_rewards
 from skpure._tables.table import Form, Table
@@ -214,7 +214,7 @@ def exclude(
             raise click.UsageError(
                 f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
             )
-    chosen = set(numbers) or Catalogue(campaign).meeting(conditions)
+    chosen = set(numbers) or arms_meeting(campaign.arm_table(), conditions)
     arms = sorted(chosen - set(campaign.excluded.tolist()))
     if not arms:
         click.echo("Nothing changed: those arms are already excluded.")

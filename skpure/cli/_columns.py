@@ -13,7 +13,7 @@ from skpure._text import aligned, count, one_line
 from skpure.preprocessing._codings import has_words
 
 
-def describe_columns(columns: Sequence[Column]) -> str:
+def describe_columns(columns: Sequence[Column], list_levels: bool) -> str:
     """A line for each column, with its kind and a few facts to check it by."""
     rows = []
     for column in columns:
@@ -21,6 +21,10 @@ def describe_columns(columns: Sequence[Column]) -> str:
         if any(column.values) and (n_blank := column.values.count("")):
             facts.append(f"{n_blank:,} blank")
         remark = "; ".join(filter(None, [*facts, column.reason]))
+        if list_levels:  # the last is where a note would show
+            *levels, last = dict.fromkeys(column.cells)
+            first = one_line(", ".join(levels), 40)
+            remark += f": {first}{', ' * bool(levels)}{one_line(last, 40)}"
         rows.append((one_line(column.name), column.kind, one_line(remark)))
     return aligned(rows)
 

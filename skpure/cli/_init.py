@@ -12,23 +12,23 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import skpure
-from skpure._tables.table import Form, read_table
+from skpure._tables.conditions import find_baseline
+from skpure._tables.table import Form, Table, read_table
 from skpure._text import arm_name, count, one_line
-from skpure.cli._options import TABLE_FILE, parse_delimiter, reads_table
+from skpure.cli._options import (
+    TABLE_FILE,
+    levels_option,
+    parse_delimiter,
+    question_options,
+    reads_table,
+)
+from skpure.cli._words import METHODS
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from skpure._tables.columns import Column
 
-METHODS = {
-    "bayesian": "BayesianIdentifier",
-    "certified": "CertifiedIdentifier",
-    "adaptive": "AdaptiveElimination",
-    "fixed": "FixedElimination",
-    "anytime": "AnytimeElimination",
-    "neural": "NeuralElimination",
-    "rage": "RAGE",
-    "action": "ActionElimination",
-}
 KINDS = {
     "numeric": "as numbers",
     "categorical": "as levels with no order",
@@ -50,6 +50,7 @@ def _kind_options(command: Any) -> Any:
 @click.command(short_help="Start a campaign from a table of arms.")
 @click.argument("campaign", type=click.Path(dir_okay=False))
 @click.argument("arms", type=TABLE_FILE)
+@levels_option
 @click.option(
     "--epsilon",
     type=float,
@@ -73,6 +74,12 @@ def _kind_options(command: Any) -> Any:
     help="One pull's sub-Gaussian scale: for normal noise, the standard deviation.",
 )
 @click.option("--minimize", is_flag=True, help="Look for the smallest reward.")
+@click.option(
+    "--reward-name",
+    metavar="WORD",
+    help="Your word for the reward, such as yield, for the status and the report.",
+)
+@question_options
 @click.option(
     "--budget",
     type=click.IntRange(min=1),
@@ -134,79 +141,123 @@ def _kind_options(command: Any) -> Any:
 @_kind_options
 @reads_table
 def init(
-    campaign: str, arms: str, cases: str | None, form: Form, **options: Any
+    campaign: str,
+    arms: str,
+    levels: bool,
+    cases: str | None,
+    reward_name: str | None,
+    baseline: tuple[str, ...],
+    form: Form,
+    **options: Any,
 ) -> None:
     """Start the new file CAMPAIGN, to find the best row of ARMS.
 
-    ARMS is a CSV, TSV or xlsx table with a header and one row for each candidate. The
-    kind of each column is worked out and printed; the options --numeric to --label
-    overrule it, and can be repeated. An existing file is never overwritten.
+    ARMS is a CSV, TSV or xlsx table with a header and one row for each candidate, or
+    with --levels one list for each factor. The kind of each column is worked out and
+    printed; the options --numeric to --label overrule it, and can be repeated. An
+    existing file is never overwritten.
     """
     import pandas as pd
     from sklearn.pipeline import make_pipeline
 
     from skpure._tables.columns import decide_columns
-    from skpure.cli._columns import describe_columns
 
     if os.path.lexists(campaign):
         raise ValueError(f"{campaign} already exists, and init never overwrites.")
     case_form = replace(form, **{k: options.pop(f"cases_{k}") for k in _OWN_FORM})
-    identifier = _identifier(**{k: v for k, v in options.items() if k not in KINDS})
-    if cases and not hasattr(identifier, "n_cases"):
-        raise ValueError("--cases needs --method bayesian or certified.")
-    table = read_table(arms, form)
+    stated = {kind: options.pop(kind) for kind in KINDS}
+    identifier, method = _identifier(**options), options["method"]
+    for option, value in {"--cases": cases, "--baseline": baseline}.items():
+        if value and method not in ("bayesian", "certified"):
+            raise ValueError(f"{option} needs --method bayesian or certified.")
+    table = _read_arms(arms, form, levels)
     case_columns = _read_cases(cases, case_form) if cases else []
-    overrides: dict[str, str] = {}
-    for kind in KINDS:
-        for name in map(table.require, options[kind]):
-            if overrides.setdefault(name, kind) != kind:
-                raise ValueError(f"{name} cannot be {overrides[name]} and {kind}.")
-    columns = decide_columns(table, overrides)
+    reward_name = one_line(reward_name or "") or "reward"
+    columns = decide_columns(table, _stated_kinds(table, stated), reward_name)
     kinds = {column.name: column.kind for column in columns}
-    values = pd.DataFrame({column.name: column.values for column in columns})
-    encoder = skpure.preprocessing.ArmEncoder(kinds=kinds)
     frame, case_frame = (
         pd.DataFrame({c.name: c.cells for c in each})
         for each in (columns, case_columns)
     )
-    metadata = {
-        "columns": kinds,
-        "case_columns": {column.name: column.kind for column in case_columns},
-    }
+    if baseline:
+        identifier.set_params(baseline=find_baseline(frame, baseline))
     skpure.Campaign.create(
         campaign,
-        make_pipeline(encoder, identifier),
-        values,
+        make_pipeline(skpure.preprocessing.ArmEncoder(kinds=kinds), identifier),
+        pd.DataFrame({column.name: column.values for column in columns}),
         table=frame,
         cases=case_frame if cases else None,
-        metadata=metadata,
+        metadata={
+            "columns": kinds,
+            "case_columns": {column.name: column.kind for column in case_columns},
+            "reward_name": reward_name,
+        },
     ).close()
 
     click.echo(
-        f"Created {campaign} for {type(identifier).__name__}, with "
+        f"Created {campaign} for the {method} method, with "
         f"{count(len(table), 'arm')} from {table.source}."
     )
-    if table.header_row > 1:
-        click.echo(f"Row {table.header_row} is the header; what is above is left out.")
-    click.echo(describe_columns(columns))
-    first = arm_name(0, (column.cells[0] for column in columns))
-    click.echo(f"The first arm is row {table.row_numbers[0]}: {one_line(first, 60)}")
+    _echo_arms(table, columns, frame, levels)
+    if baseline:
+        click.echo(f"The baseline is: {_name(frame, identifier.baseline)}")
     if cases:
-        first = arm_name(0, case_frame.iloc[0])
         titles = one_line(", ".join(case_frame), 200)
         click.echo(f"{count(len(case_frame), 'case')}, with the columns {titles}.")
-        click.echo(f"The first case is: {one_line(first, 60)}")
+        click.echo(f"The first case is: {_name(case_frame, 0)}")
+    is_bounded = options["reward_range"] or (options["noise"] is not None and not cases)
+    if method != "bayesian" and not is_bounded:
+        needed = "--reward-range" if cases else "--reward-range or --noise"
+        message = f"Without {needed}, the answer will not be certified."
+        warnings.warn(message, stacklevel=1)
+
+
+def _read_arms(path: str, form: Form, levels: bool) -> Table:
+    from skpure._tables.levels import combine_levels, looks_like_levels
+
+    table = read_table(path, form, ragged=levels)
+    if levels:
+        return combine_levels(table)
+    if looks_like_levels(table):
+        warnings.warn(
+            f"Each row of {table.source} is read as one arm, but its columns look like "
+            "lists of levels. For all their combinations, start again with --levels.",
+            stacklevel=1,
+        )
+    return table
+
+
+def _stated_kinds(table: Table, stated: dict[str, tuple[str, ...]]) -> dict[str, str]:
+    kinds: dict[str, str] = {}
+    for kind, names in stated.items():
+        for name in map(table.require, names):
+            if kinds.setdefault(name, kind) != kind:
+                raise ValueError(f"{name} cannot be {kinds[name]} and {kind}.")
+    return kinds
+
+
+def _echo_arms(
+    table: Table, columns: list[Column], frame: pd.DataFrame, levels: bool
+) -> None:
+    """Say enough of what was read for a misreading to show."""
+    from skpure.cli._columns import describe_columns
+
+    if table.header_row > 1:
+        click.echo(f"Row {table.header_row} is the header; what is above is left out.")
+    click.echo(describe_columns(columns, list_levels=levels))
+    if levels:
+        return
+    click.echo(f"The first arm is row {table.row_numbers[0]}: {_name(frame, 0)}")
     if (repeats := frame.duplicated().to_numpy()).any():
         warnings.warn(
             f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
             f"({count(int(repeats.sum()), 'repeat')} in all). Each is a separate arm.",
             stacklevel=1,
         )
-    is_bounded = options["reward_range"] or (options["noise"] is not None and not cases)
-    if options["method"] != "bayesian" and not is_bounded:
-        needed = "--reward-range" if cases else "--reward-range or --noise"
-        message = f"Without {needed}, the answer will not be certified."
-        warnings.warn(message, stacklevel=1)
+
+
+def _name(frame: pd.DataFrame, row: int) -> str:
+    return one_line(arm_name(row, frame.iloc[row]), 60)
 
 
 def _read_cases(path: str, form: Form) -> list[Column]:
@@ -228,6 +279,8 @@ def _identifier(
     budget: int | None,
     seed: int | None,
     trust_features: bool | None,
+    n_best: int | None,
+    threshold: float | None,
     **common: Any,
 ) -> Any:
     identifier = getattr(skpure, METHODS[method])(
@@ -237,14 +290,16 @@ def _identifier(
         **{name: value for name, value in common.items() if value is not None},
     )
     parameters = identifier.get_params(deep=False)
-    if norm_bound is not None:
-        if "C" not in parameters:
-            raise ValueError(f"--method {method} takes no --C.")
-        identifier.set_params(C=norm_bound)
-    if trust_features is not None:
-        if "trust_features" not in parameters:
-            raise ValueError(f"--method {method} takes no --no-trust-features.")
-        identifier.set_params(trust_features=trust_features)
+    for option, name, value in [
+        ("--C", "C", norm_bound),
+        ("--no-trust-features", "trust_features", trust_features),
+        ("--n-best", "n_best", n_best),
+        ("--threshold", "threshold", threshold),
+    ]:
+        if value is not None:
+            if name not in parameters:
+                raise ValueError(f"--method {method} takes no {option}.")
+            identifier.set_params(**{name: value})
     if kernel is not None:
         if method == "neural" or "embedding" not in parameters:
             raise ValueError(f"--method {method} takes no --kernel.")

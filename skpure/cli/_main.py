@@ -16,6 +16,7 @@ from skpure.cli._init import init
 from skpure.cli._report import report
 from skpure.cli._run import run
 from skpure.cli._status import status
+from skpure.cli._words import in_options
 
 _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 
@@ -43,11 +44,15 @@ class _PlainGroup(click.Group):
             except Exception as error:
                 if ctx.params["traceback"]:
                     raise
-                raise click.ClickException(one_line(_describe(error))) from error
+                raise click.ClickException(_plain(_describe(error))) from error
 
 
 def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
-    click.echo(f"Warning: {one_line(str(message))}", err=True)
+    click.echo(f"Warning: {_plain(str(message))}", err=True)
+
+
+def _plain(message: str) -> str:
+    return one_line(in_options(message))
 
 
 def _describe(error: Exception) -> str:

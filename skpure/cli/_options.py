@@ -85,6 +85,44 @@ _FORM_OPTIONS = (
     ),
 )
 
+levels_option = click.option(
+    "--levels",
+    is_flag=True,
+    help="Each column lists the levels of one factor, and the arms are all their "
+    "combinations.",
+)
+
+
+def question_options(command: Command) -> Command:
+    """Take the options that say which arms to find."""
+    for option in reversed(_QUESTION_OPTIONS):
+        command = option(command)
+    return command
+
+
+_QUESTION_OPTIONS = (
+    click.option(
+        "--n-best",
+        type=click.IntRange(min=1),
+        metavar="K",
+        help="Find the best K arms, each to within epsilon.",
+    ),
+    click.option(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="Find every arm whose mean is better than T, or is better than the "
+        "baseline's by T.",
+    ),
+    click.option(
+        "--baseline",
+        multiple=True,
+        metavar="COLUMN=VALUE",
+        help="Current practice, with which the other arms are compared. Repeat it "
+        "until it names one arm.",
+    ),
+)
+
 reward_column_option = click.option(
     "--reward-column",
     default="reward",

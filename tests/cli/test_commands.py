@@ -11,7 +11,7 @@ from openpyxl import load_workbook
 import skpure
 from skpure import ActionElimination, Campaign
 from skpure.cli import main
-from skpure.cli._init import METHODS
+from skpure.cli._words import METHODS
 
 
 def status(lab):

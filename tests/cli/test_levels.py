@@ -1,0 +1,119 @@
+from itertools import product
+from pathlib import Path
+
+import pytest
+
+from skpure import Campaign
+from skpure.cli._words import in_options
+
+LEVELS = "ligand,base,heat\nA,x,40\nB,y,70\nC,z,100\nD,,\nE,,\n"
+ALL = list(product("ABCDE", "xyz", ["40", "70", "100"]))
+
+
+def arms():
+    return list(Campaign.open("c.db").arm_table().itertuples(index=False, name=None))
+
+
+def start(lab, text, options=""):
+    Path("arms.csv").write_text(text)
+    return lab.attempt(f"init c.db arms.csv --epsilon 5 {options}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LEVELS,
+        LEVELS.replace(",,", ""),
+        "Factors\n\n" + LEVELS.replace(",", ";"),
+        LEVELS.replace("\n", "\n\n"),
+        "ligand,base,heat\n" + "\n".join(map(",".join, ALL[::2] + ALL[1::2])),
+    ],
+)
+def test_levels_give_every_combination(lab, text):
+    result = start(lab, text, "--levels")
+    assert sorted(arms()) == sorted(ALL)
+    assert "5 levels: A, B, C, D, E" in result.stdout
+    assert not result.stderr
+
+
+def test_one_long_list_does_not_hide_the_header(lab):
+    rows = "".join(f"L{number},,\n" for number in range(30))
+    start(lab, "Screen 4\nligand,base,heat\nA,x,40\nB,y,70\n" + rows, "--levels")
+    assert len(arms()) == 32 * 2 * 2
+
+
+@pytest.mark.parametrize("text", [LEVELS, LEVELS.replace("E,,\n", "")])
+def test_levels_without_the_flag_get_a_hint(lab, text):
+    assert "start again with --levels" in start(lab, text).stderr
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b\nx,1\ny,2\n", "a,note\nx,new\ny,\nz,\n", "a,b\nx,1\nx,2\ny,\nz,\n"]
+)
+def test_a_table_of_arms_gets_no_hint(lab, text):
+    assert "--levels" not in start(lab, text).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (LEVELS + "\nMade on Monday,,\n", "row 8: 'Made on Monday' looks like"),
+        (LEVELS + "Made on Monday\n", "row 7: 'Made on Monday' looks like"),
+        (LEVELS + "Total,,\n", "row 7: 'Total' looks like"),
+        (LEVELS + ",ask Ann,\n", "row 7: 'ask Ann' stands under a gap in base"),
+        (LEVELS.replace("heat\n", "heat\n,,°C\n"), "row"),
+        (LEVELS.replace("100", "#REF!"), "row 4: heat holds the error"),
+        ("a,b\nx,\ny,\n", "no level under b"),
+        (
+            "a,b,c,d,e,f,g\n" + "".join(f"{i}," * 6 + f"{i}\n" for i in range(30)),
+            "21,870,000,000 combinations",
+        ),
+    ],
+)
+def test_what_is_no_list_of_levels_is_refused(lab, text, message):
+    assert message in start(lab, text, "--levels").stderr
+    assert not Path("c.db").exists()
+
+
+def test_a_doubtful_level_is_named_by_its_own_row(lab):
+    text = LEVELS.replace("100", "reflux")
+    assert "row 4: heat is 'reflux'" in start(lab, text, "--levels").stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--baseline ligand=A", "9 arms have ligand=A, and the baseline is one. Give "),
+        ("--baseline ligand=F", "No arm has ligand=F."),
+        ("--baseline A", "'A' is not COLUMN=VALUE"),
+        ("--n-best 45", "--n-best must be less than the number of arms, 45"),
+        ("--n-best 2 --threshold 1", "different questions"),
+        (
+            "--threshold 200 --reward-range 0 100",
+            "--threshold 200 is outside --reward-range 0 100.",
+        ),
+        ("--n-best 2 --method rage", "--method rage takes no --n-best"),
+        ("--baseline arm=0 --method rage", "needs --method bayesian"),
+    ],
+)
+def test_a_question_that_cannot_be_answered(lab, options, message):
+    assert message in start(lab, LEVELS, f"--levels {options}").stderr
+    assert not Path("c.db").exists()
+
+
+def test_a_column_with_the_rewards_name_is_no_setting(lab):
+    result = start(lab, "a,titre\nx,1.5\ny,0.2\n", "--reward-name Titre")
+    assert "titre looks like a result" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Set max_pulls=50, or less.", "Set --budget 50, or less."),
+        ("Only BayesianIdentifier does.", "Only --method bayesian does."),
+        ("It's no column 'n_best' of max_pulls.csv", None),
+        ("The threshold is in runs/n_best", None),
+    ],
+)
+def test_options_replace_only_pythons_names(message, expected):
+    assert in_options(message) == (expected or message)

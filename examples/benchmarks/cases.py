@@ -1,0 +1,155 @@
+"""BayesianIdentifier on tables of arms by cases, beside published methods.
+
+python examples/benchmarks/cases.py {reactions,large,stop,solvents,scale} --data DIR
+"""
+
+import argparse
+import math
+import resource
+import time
+
+import numpy as np
+import pandas as pd
+import table_peers
+import tables
+
+from skpure import BayesianIdentifier
+from skpure.oracles import MatrixOracle, Oracle
+
+PEERS = {
+    "halving": table_peers.paired_halving,
+    "SySRs": table_peers.sysrs,
+    "UCB-E": table_peers.ucb_e,
+}
+REACTION_BUDGETS = {
+    "amidation": 96,
+    "imidazole": 96,
+    "borylation": 96,
+    "buchwald": 192,
+    "suzuki": 192,
+}
+
+
+def in_batches(table, seed, budget, n_batches, limits=lambda batch: {}, **params):
+    """Spend a budget. Return the answer, and the most CPU time that a batch took."""
+    params = table.params | params | {"max_pulls": budget, "random_state": seed}
+    finder, slowest = BayesianIdentifier(**params).start(table.X), 0.0
+    for batch in range(n_batches):
+        began = time.process_time()
+        size = math.ceil(budget / n_batches)
+        arms, cases = finder.ask_cells(size, **limits(batch))
+        if len(arms):
+            finder.tell(arms, table.scores[arms, cases], cases=cases)
+        slowest = max(slowest, time.process_time() - began)
+    return finder.best_arm_, slowest
+
+
+def peers(table, seed, budget, is_right):
+    rng = np.random.default_rng([seed, 2])
+    return {name: is_right(f(table.scores, budget, rng)) for name, f in PEERS.items()}
+
+
+def reactions(name, table, seed):
+    """The share of runs that end on an ε-good arm after four batches."""
+    budget = REACTION_BUDGETS[name]
+    arm, seconds = in_batches(table, seed, budget, 4)
+    ours = {"skpure": table.is_good(arm), "regret": table.regret(arm)}
+    return ours | peers(table, seed, budget, table.is_good) | {"batch_s": seconds}
+
+
+def large(name, table, seed, percent=4):
+    """The share of runs that name the very best arm from a few percent of the cells."""
+    budget = table.scores.size * percent // 100
+    arm, seconds = in_batches(table, seed, budget, 20, epsilon=0.002)
+    results = {"skpure": table.is_best(arm), "regret": table.regret(arm)}
+    results |= peers(table, seed, budget, table.is_best)
+    double = peers(table, seed, table.scores.size * 8 // 100, table.is_best)
+    return results | {"SySRs at 8%": double["SySRs"], "batch_s": seconds}
+
+
+def stop(name, table, seed, **params):
+    """How often the answer at the method's own stop is wrong, and what it took."""
+    began = time.process_time()
+    finder = BayesianIdentifier(**table.params, **params, random_state=seed)
+    finder.fit(table.X, MatrixOracle(table.scores))
+    return {
+        "wrong": not table.is_good(finder.best_arm_),
+        "cells": finder.n_pulls_,
+        "table": table.scores.size,
+        "rounds": len(finder.history_["round"]),
+        "run_s": time.process_time() - began,
+    }
+
+
+def solvents(name, table, seed, wells=48):
+    """The share of runs that end on an ε-good arm after five plates."""
+    solvent = table.X[:, -4:].argmax(axis=1)
+    turns = np.random.default_rng([seed, 2]).permutation(4)
+    rules = {
+        "chosen": lambda plate: {"same": solvent},
+        "in turn": lambda plate: {"among": np.flatnonzero(solvent == turns[plate % 4])},
+        "no limit": lambda plate: {},
+    }
+    return {
+        rule: table.is_good(in_batches(table, seed, 5 * wells, 5, limits)[0])
+        for rule, limits in rules.items()
+    }
+
+
+def scale(n_arms=500, n_cases=50_000):
+    """Run to the stop on a made-up table of passes and failures."""
+    rng = np.random.default_rng(0)
+    ability, difficulty = rng.normal(0, 0.7, n_arms), rng.normal(0, 1.5, n_cases)
+    scores = np.array([rng.logistic(difficulty) < a for a in ability])
+    oracle = Oracle(lambda arms, cases: 1.0 * scores[arms, cases], n_arms, n_cases)
+    finder = BayesianIdentifier(epsilon=0.01, reward_range=(0, 1), random_state=0)
+    began = time.process_time()
+    finder.fit(np.eye(n_arms), oracle)
+    means = scores.mean(axis=1)
+    print(
+        f"{finder.n_pulls_:,} cells in {len(finder.history_['round'])} rounds, "
+        f"regret {means.max() - means[finder.best_arm_]:.4f}, "
+        f"{time.process_time() - began:.1f} s of CPU, "
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+    )
+
+
+STUDIES = {
+    "reactions": (reactions, list(REACTION_BUDGETS)),
+    "large": (large, list(tables.LARGE)),
+    "stop": (stop, [*tables.NAMES, *tables.MADE_UP]),
+    "solvents": (solvents, ["suzuki"]),
+}
+
+
+def report(study, names, seeds, data, **options):
+    """Print each table's means over the seeds, but the median of cells and rounds."""
+    rows = {}
+    for name in names:
+        runs = pd.DataFrame(
+            study(name, tables.load(name, seed, data), seed, **options)
+            for seed in seeds
+        )
+        medians = runs.filter(["cells", "rounds"]).median()
+        rows[name] = {**runs.mean(), **medians, **runs.filter(["batch_s"]).max()}
+    results = pd.DataFrame(rows).T
+    results.loc["mean"] = results.mean()
+    print(f"{len(seeds)} runs each", results.round(4).to_string(), sep="\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=[*STUDIES, "scale"])
+    parser.add_argument("--data")
+    parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--percent", type=int, help="of a large table (default: 4)")
+    args = parser.parse_args()
+    if args.study == "scale":
+        scale()
+    else:
+        study, names = STUDIES[args.study]
+        seeds = range(args.first_seed, args.first_seed + args.runs)
+        options = {"percent": args.percent} if args.percent else {}
+        report(study, args.tables or names, seeds, args.data, **options)

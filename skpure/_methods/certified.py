@@ -7,8 +7,7 @@ import numpy as np
 from skpure._inference.planning.forecast import Forecast
 from skpure._inference.planning.random_rounding import round_at_random
 from skpure._inference.planning.rounds import FEW_PULLS, RoundSizes
-from skpure._inference.proof.evidence import NO_CANDIDATE
-from skpure._inference.proof.settling import settle_exactly
+from skpure._inference.proof.goals import proved_answer
 from skpure._inference.tally import Sample
 from skpure._methods.audit import (
     ENOUGH_REPEATS,
@@ -18,7 +17,13 @@ from skpure._methods.audit import (
 )
 from skpure._methods.contrast_proof import ContrastProof
 from skpure._methods.modelled import ModelledMethod
-from skpure._methods.proofs import BettingProof, CertifiedState, ExactProof, Proof
+from skpure._methods.proofs import (
+    BettingProof,
+    CertifiedState,
+    ExactProof,
+    Proof,
+    goals_of,
+)
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, NoClaim, Plan
 from skpure._typing import IntArray
@@ -42,10 +47,7 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
     def begin(
         self, facts: Facts, earlier: CertifiedState | None = None
     ) -> CertifiedState:
-        state, width = self.proof.begin(facts), facts.setting.width
-        if width is None or width > facts.setting.epsilon:
-            return state
-        return replace(state, evidence=state.evidence.conceded_to(state.best_arm))
+        return self.proof.begin(facts)
 
     def plan(
         self,
@@ -90,32 +92,40 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
 
     def decide(self, state: CertifiedState, facts: Facts) -> CertifiedState:
         """Say whether the run is over, and what it recommends."""
-        evidence = state.evidence
-        if isinstance(self.proof, ExactProof):
-            evidence = settle_exactly(evidence, self.proof.known_means(facts))
+        goals, question = goals_of(facts), facts.setting.question
+        accounts = tuple(
+            self.proof.deduce(evidence, goal, facts)
+            for evidence, goal in zip(state.accounts, goals, strict=True)
+        )
         abandoned = bool(
             state.violation or facts.notes.violation or facts.notes.overshoot
         )
-        proved = evidence.is_complete and not abandoned
+        answer = None if abandoned else proved_answer(goals, accounts, state.means)
         regret = np.inf if state.model_regret is None else state.model_regret
-        best_arm = evidence.candidate if proved else state.model_arm
-        in_play = evidence.standing & facts.allowed
-        in_play[best_arm] = True
-        if evidence.candidate != NO_CANDIDATE:
-            in_play[evidence.candidate] = True
+        finished = regret <= facts.setting.epsilon if abandoned else answer is not None
+        best_arm, selected = state.model_arm, state.selected
+        if answer is not None and not question.is_single_best:
+            selected = answer
+        if answer is not None and question.threshold is None and best_arm not in answer:
+            best_arm = int(answer[state.means[answer].argmax()])
+        in_play = accounts[0].standing & facts.allowed
+        in_play[best_arm if selected is None else np.r_[best_arm, selected]] = True
+        if question.threshold is None and accounts[0].has_candidates:
+            in_play[list(accounts[0].candidates)] = True
         return replace(
             state,
-            evidence=evidence,
+            accounts=accounts,
             abandoned=abandoned,
-            finished=proved or (abandoned and regret <= facts.setting.epsilon),
+            finished=finished,
             best_arm=best_arm,
+            selected=selected,
             in_play=in_play,
         )
 
     def report(self, state: CertifiedState, facts: Facts) -> Claim | NoClaim:
         if state.abandoned:
             return self.model_claim(state, facts, "the proof has been given up.")
-        if state.evidence.is_complete:
+        if state.finished:
             return self.proof.claim(state, facts)
         return self.model_claim(state, facts, "more pulls would complete the proof.")
 

@@ -21,7 +21,7 @@ from skpure._methods.clauses import (
     unpulled_scope,
 )
 from skpure._methods.components import Components, most_columns
-from skpure._methods.proofs import BettingProof, CertifiedState, Offer, goal_of
+from skpure._methods.proofs import BettingProof, CertifiedState, Offer, goals_of
 from skpure._rows import distinct_rows
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Deferred, Plan, Setting
@@ -100,9 +100,9 @@ class ContrastProof(BettingProof):
         sizes: RoundSizes,
         rng: np.random.Generator,
     ) -> Offer:
-        model, goal = self._linear_class(noise), goal_of(facts)
-        counts, candidate, bets, pulls_to_go = plan_contrasts(
-            state.evidence, model, forecast, goal, sizes, rng
+        model, (goal,) = self._linear_class(noise), goals_of(facts)
+        counts, (candidate,), bets, pulls_to_go = plan_contrasts(
+            state.accounts[0], model, forecast, goal, sizes, rng
         )
         plan = ContrastPlan.of_counts(
             counts,
@@ -118,11 +118,11 @@ class ContrastProof(BettingProof):
     ) -> CertifiedState:
         if not isinstance(plan, ContrastPlan):
             return state
-        model, goal = self._linear_class(plan.noise), goal_of(facts)
+        model, (goal,) = self._linear_class(plan.noise), goals_of(facts)
         evidence = settle_contrasts(
-            state.evidence, goal, model, plan.candidate, plan.bets.value, rewards
+            state.accounts[0], goal, model, plan.candidate, plan.bets.value, rewards
         )
-        return replace(state, evidence=evidence)
+        return replace(state, accounts=(evidence,))
 
     def claim(self, state: CertifiedState, facts: Facts) -> Claim:
         linear = bounded_linear_clause(self.C, self.misspecification)

@@ -5,7 +5,7 @@ frozen plan and that round's rewards, and nothing of the model.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +14,20 @@ from skpure._inference.planning.forecast import Forecast
 from skpure._inference.planning.level_plan import plan_levels
 from skpure._inference.planning.rounds import RoundSizes
 from skpure._inference.proof.betting import BoundedGame, Game, SubGaussianGame
-from skpure._inference.proof.evidence import Evidence, Goal, log_threshold
-from skpure._inference.proof.levels import LevelBets, first_edges
-from skpure._inference.proof.settling import exact_means, settle_levels
+from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.goals import (
+    Goal,
+    best_arms_goals,
+    line_goals,
+    log_threshold,
+)
+from skpure._inference.proof.levels import LevelBets, Rewards, first_edges
+from skpure._inference.proof.settling import (
+    exact_means,
+    settle_by_range,
+    settle_exactly,
+    settle_levels,
+)
 from skpure._inference.tally import Sample
 from skpure._methods.audit import AuditState
 from skpure._methods.modelled import ModelState
@@ -33,8 +44,7 @@ _SMALL_NOISE = 1 / 4
 class CertifiedState(ModelState, AuditState):
     """Adds what a proof has settled."""
 
-    evidence: Evidence
-    edges: FloatArray = field(default_factory=lambda: np.empty(0))
+    accounts: tuple[Evidence, ...]  # one for each of `goals_of`
     abandoned: bool = False  # an assumption is refuted, so only the search goes on
 
 
@@ -46,7 +56,7 @@ class Offer(NamedTuple):
 
 
 class Proof(ABC):
-    """One way to prove that a candidate is ε-good."""
+    """One way to prove that an answer is right to within ε."""
 
     @abstractmethod
     def fewest_pulls(self, facts: Facts) -> int:
@@ -54,14 +64,25 @@ class Proof(ABC):
 
     def begin(self, facts: Facts) -> CertifiedState:
         """The state before any evidence."""
-        evidence = Evidence.blank(1, facts.setting.n_arms)
-        return CertifiedState(**vars(ModelState.blank(facts)), evidence=evidence)
+        accounts = tuple(self.opening(goal, facts.setting) for goal in goals_of(facts))
+        return CertifiedState(**vars(ModelState.blank(facts)), accounts=accounts)
+
+    def opening(self, goal: Goal, setting: Setting) -> Evidence:
+        """A goal's account before any round."""
+        return goal.opening()
 
     def settle(
         self, state: CertifiedState, facts: Facts, plan: Plan, rewards: Sample
     ) -> CertifiedState:
         """Add the evidence of a round, if it is one of this proof's."""
         return state
+
+    def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
+        """Add to a goal's account what is certain without any bet."""
+        low, high = facts.setting.low, facts.setting.high
+        if low is None or high is None:
+            return evidence
+        return settle_by_range(evidence, goal, low, high)
 
     def claim(self, state: CertifiedState, facts: Facts) -> Claim:
         """The claim of the finished proof."""
@@ -81,7 +102,7 @@ class BettingProof(Proof):
         sizes: RoundSizes,
         rng: np.random.Generator,
     ) -> Offer:
-        """The pulls, the candidate and the bets of the next round."""
+        """The pulls, the candidates and the bets of the next round."""
 
 
 class ExactProof(Proof):
@@ -94,6 +115,10 @@ class ExactProof(Proof):
         """NaN for an arm that is yet to be pulled."""
         return exact_means(facts.select(facts.is_pull), facts.allowed)
 
+    def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
+        evidence = super().deduce(evidence, goal, facts)
+        return settle_exactly(evidence, goal, self.known_means(facts))
+
     def plan(self, facts: Facts, pulls_left: int) -> Plan:
         """One pull of each arm that has had none."""
         arms = np.flatnonzero(np.isnan(self.known_means(facts)))[:pulls_left]
@@ -102,11 +127,11 @@ class ExactProof(Proof):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LevelPlan(Plan):
-    """A round of bets on the level of the best mean."""
+    """A round of bets on the levels of the means."""
 
-    candidate: int
+    candidates: tuple[int, ...]
     noise: float
-    bets: Deferred[LevelBets]
+    bets: Deferred[tuple[LevelBets, ...]]  # for each goal
 
 
 class LevelProof(BettingProof):
@@ -115,11 +140,9 @@ class LevelProof(BettingProof):
     def fewest_pulls(self, facts: Facts) -> int:
         return 2 * facts.n_allowed
 
-    def begin(self, facts: Facts) -> CertifiedState:
-        setting = facts.setting
-        edges = first_edges(_game(setting, setting.noise or 0.0), setting.epsilon)
-        evidence = Evidence.blank(2, setting.n_arms)
-        return replace(super().begin(facts), evidence=evidence, edges=edges)
+    def opening(self, goal: Goal, setting: Setting) -> Evidence:
+        game = _game(setting, setting.noise or 0.0)
+        return goal.opening(first_edges(goal, game.low, game.high))
 
     def offer(
         self,
@@ -130,12 +153,12 @@ class LevelProof(BettingProof):
         sizes: RoundSizes,
         rng: np.random.Generator,
     ) -> Offer:
-        game, goal = _game(facts.setting, noise), goal_of(facts)
-        counts, candidate, bets, pulls_to_go = plan_levels(
-            state.evidence, game, state.edges, forecast, goal, sizes, rng
+        game, goals = _game(facts.setting, noise), goals_of(facts)
+        counts, candidates, bets, pulls_to_go = plan_levels(
+            state.accounts, goals, game, forecast, sizes, rng
         )
         plan = LevelPlan.of_counts(
-            counts, "levels", candidate=candidate, noise=noise, bets=Deferred.of(bets)
+            counts, "levels", candidates=candidates, noise=noise, bets=Deferred.of(bets)
         )
         return Offer(plan, pulls_to_go)
 
@@ -144,23 +167,23 @@ class LevelProof(BettingProof):
     ) -> CertifiedState:
         if not isinstance(plan, LevelPlan):
             return state
-        game, bets = _game(facts.setting, plan.noise), plan.bets.value
-        evidence = settle_levels(
-            state.evidence,
-            state.edges,
-            goal_of(facts),
-            game,
-            plan.candidate,
-            bets,
-            rewards,
+        outcomes = Rewards.of(_game(facts.setting, plan.noise), rewards)
+        each = zip(state.accounts, goals_of(facts), plan.bets.value, strict=True)
+        accounts = tuple(
+            settle_levels(evidence, goal, plan.candidates, bets, outcomes)
+            for evidence, goal, bets in each
         )
-        return replace(state, evidence=evidence, edges=bets.edges)
+        return replace(state, accounts=accounts)
 
 
-def goal_of(facts: Facts) -> Goal:
+def goals_of(facts: Facts) -> tuple[Goal, ...]:
     """What the present proof has to show."""
-    threshold = log_threshold(facts.setting.delta, facts.notes.n_restarts)
-    return Goal(facts.setting.epsilon, threshold, facts.allowed)
+    setting, question = facts.setting, facts.setting.question
+    threshold = log_threshold(setting.delta, facts.notes.n_restarts)
+    terms = setting.epsilon, threshold, facts.allowed
+    if question.threshold is None:
+        return best_arms_goals(*terms, question.n_best)
+    return line_goals(*terms, question.threshold, question.baseline)
 
 
 def _game(setting: Setting, noise: float) -> Game:

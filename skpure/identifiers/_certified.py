@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from skpure._inference.question import Question
 from skpure._methods.audit import Audited
 from skpure._methods.certified import CertifiedMethod
 from skpure._methods.contrast_proof import ContrastProof
@@ -107,11 +108,14 @@ class CertifiedIdentifier(BaseIdentifier):
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
-        if not setting.question.is_single_best or self.baseline is not None:
-            raise NotImplementedError("This method finds only the single best arm.")
         if isinstance(self.C, str):
             raise ValueError(f"C must be a positive number or None; got {self.C!r}.")
         C = None if self.C is None else check_number(self.C, "C")
+        if C is not None and setting.question != Question():
+            raise ValueError(
+                "With C, only the single best arm can be certified. Use C=None with "
+                "n_best, threshold or baseline."
+            )
         slack = check_number(self.misspecification, "misspecification", allow_zero=True)
         if C is None and setting.n_arms > MAX_ARMS_WITHOUT_C:
             raise ValueError(

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import skpure
 from skpure import CertifiedIdentifier
-from skpure._methods.proofs import goal_of
+from skpure._methods.proofs import goals_of
 from skpure._run.amendments import cancel, correct, exclude, observe
 from skpure.exceptions import AssumptionWarning, TruncationWarning
 from skpure.oracles import BernoulliOracle, GaussianOracle
@@ -62,7 +62,7 @@ def test_observed_rewards_are_no_evidence_without_noise_either():
 @with_and_without_C
 def test_a_correction_is_settled_with_the_stored_bets(C):
     finder = make(C).fit(X, BernoulliOracle(MEANS, 0))
-    ledger, before = finder._run.ledger, finder._run.state.evidence.total
+    ledger, before = finder._run.ledger, finder._run.state.accounts[0].totals
     pulls = np.flatnonzero(ledger.arm == certified(finder))
     rewards = ledger.reward[pulls]
     correct(finder._run, pulls, 0 * rewards)
@@ -70,7 +70,7 @@ def test_a_correction_is_settled_with_the_stored_bets(C):
     assert not finder.done_
     correct(finder._run, pulls, rewards)
     assert certified(finder) == 4
-    assert_array_equal(finder._run.state.evidence.total, before)
+    assert_array_equal(finder._run.state.accounts[0].totals, before)
 
 
 def test_a_mistyped_reward_withdraws_the_guarantee_until_it_is_corrected():
@@ -93,8 +93,8 @@ def test_an_exclusion_restarts_the_proof_on_a_smaller_share_of_delta(C):
     exclude(finder._run, [4])
     assert certified(finder) is None
     assert finder.candidates_.tolist() == [0, 1, 2, 3]
-    assert not finder._run.state.evidence.total.any()
-    assert_allclose(np.exp(-goal_of(finder._run.facts).threshold), 0.05 * 0.05)
+    assert not finder._run.state.accounts[0].totals.any()
+    assert_allclose(np.exp(-goals_of(finder._run.facts)[0].threshold), 0.05 * 0.05)
     n_excluded = finder.pulls_[4]
     assert certified(finder.run(oracle)) == 3
     assert finder.pulls_[4] == n_excluded
@@ -180,7 +180,7 @@ def test_any_scale_certifies_in_few_rounds(oracle, params):
     finder = make(**params).fit(X, oracle)
     assert certified(finder) == 4
     assert len(finder.history_["round"]) <= 40
-    assert finder._run.state.evidence.kept.shape[2] <= 32
+    assert finder._run.state.accounts[0].kept.shape[2] <= 32
 
 
 @pytest.mark.parametrize("mean", [0.0, 1.0])

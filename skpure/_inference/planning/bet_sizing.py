@@ -1,6 +1,6 @@
 """How much to bet, and how fast the evidence should then grow. Any stake is valid."""
 
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy.special import logit
@@ -110,6 +110,46 @@ def bettor_for(game: Game) -> Bettor:
     if isinstance(game, BoundedGame):
         return BoundedBettor(game.low, game.high)
     return SubGaussianBettor(game.noise)
+
+
+class PullProspects(NamedTuple):
+    """The `Prospects` of independent pulls, whose evidence grows at a steady rate."""
+
+    bettor: Bettor
+    dispersions: FloatArray
+    n_left: FloatArray
+
+    @classmethod
+    def of(cls, game: Game, tally: Tally, n_arms: int) -> Self:
+        bettor = bettor_for(game)
+        return cls(bettor, bettor.dispersions(tally, n_arms), np.full(n_arms, np.inf))
+
+    def mirrored(self) -> Self:
+        return self._replace(bettor=self.bettor.mirrored())
+
+    def evidence(
+        self, arms: IntArray, levels: FloatArray, means: FloatArray, n: FloatArray
+    ) -> FloatArray:
+        return n * self.bettor.kelly(levels, means, self.dispersions[arms])[1]
+
+    def pulls(
+        self, arms: IntArray, levels: FloatArray, means: FloatArray, nats: FloatArray
+    ) -> FloatArray:
+        rates = self.bettor.kelly(levels, means, self.dispersions[arms])[1]
+        return nats / np.maximum(rates, 1e-30)
+
+    def stakes(
+        self,
+        arms: IntArray,
+        lowest: FloatArray,
+        gaps: FloatArray,
+        n: FloatArray | IntArray,
+        nats: FloatArray,
+    ) -> IntArray:
+        bettor, dispersions = self.bettor, self.dispersions[arms]
+        bets = bettor.kelly(lowest, lowest - gaps, dispersions)[0]
+        variances = n * bettor.variances(lowest - gaps / 2, dispersions)
+        return bettor.stakes(np.minimum(bets, np.sqrt(2 * nats / variances)), lowest)
 
 
 def cautious_gaps(gaps: FloatArray, sds: FloatArray, least: float) -> FloatArray:

@@ -16,7 +16,8 @@ from skpure._inference.proof.contrasts import (
     Contrasts,
     LinearClass,
 )
-from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
+from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
+from skpure._inference.proof.goals import Goal
 from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of the predicted pulls, or of those made if that is less:
@@ -72,7 +73,7 @@ def plan_contrasts(
         order = np.argsort(-forecast.counts[field], kind="stable")
         favoured = field[order[:_N_MOST_PULLED]]
         fresh = rng.choice(field, _MAX_FIELD - len(targets) - len(favoured))
-        field = np.unique(np.r_[evidence.candidate, targets, favoured, fresh])
+        field = np.unique(np.r_[evidence.candidates[0], targets, favoured, fresh])
     design, to_go = _design(evidence, model, forecast, goal, field, targets)
 
     spanning = _PULLS_PER_DIMENSION * min(model.features.shape[1] + 1, len(field) / 2)
@@ -81,12 +82,12 @@ def plan_contrasts(
     size = sizes.size(max(wanted, sizes.least(to_go), spanning))
     counts[field] = round_at_random(design, size, rng)
     bets = _bets(evidence, model, forecast, goal, counts)
-    return Proposal(counts, evidence.candidate, bets, to_go)
+    return Proposal(counts, evidence.candidates, bets, to_go)
 
 
 def _deficits(evidence: Evidence, goal: Goal) -> FloatArray:
     """The log-evidence that each rival lacks, with a little for overshooting."""
-    return np.maximum(goal.threshold - evidence.total[0, :, 0], 0) + _OVERSHOOT
+    return np.maximum(goal.threshold - evidence.totals[0, 0, :, 0], 0) + _OVERSHOOT
 
 
 def _margins(
@@ -101,7 +102,7 @@ def _margins(
 
 def _efforts(evidence: Evidence, forecast: Forecast, goal: Goal) -> FloatArray:
     """In proportion to each rival's further pulls, if they went as they have so far."""
-    margins, sds = _margins(evidence.candidate, forecast, goal)
+    margins, sds = _margins(evidence.candidates[0], forecast, goal)
     return evidence.standing * _deficits(evidence, goal) * (sds / margins + 1e-9) ** 2
 
 
@@ -112,7 +113,7 @@ def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidenc
     leaders = np.argsort(-means, kind="stable")[: min(_N_CONTENDERS, close.sum())]
     options = [goal.clear(evidence.backing(int(arm))) for arm in leaders]
     costs = [np.linalg.norm(_efforts(e, forecast, goal), _NORM_ORDER) for e in options]
-    if evidence.candidate != NO_CANDIDATE and close[evidence.candidate]:
+    if evidence.has_candidates and close[evidence.candidates[0]]:
         cost = np.linalg.norm(_efforts(evidence, forecast, goal), _NORM_ORDER)
         if _LOYALTY * cost <= min(costs):
             return evidence
@@ -128,7 +129,7 @@ def _design(
     targets: IntArray,
 ) -> tuple[FloatArray, float]:
     """Shares of `field` that soon clear all `targets`, and the pulls that takes."""
-    margins = _margins(evidence.candidate, forecast, goal)[0][targets]
+    margins = _margins(evidence.candidates[0], forecast, goal)[0][targets]
     deficits = _deficits(evidence, goal)[targets]
     design = np.sqrt(forecast.counts[field] + forecast.counts[field].mean() / 4 + 0.1)
     rank = np.clip(model.features.shape[1], 1, len(field))
@@ -136,7 +137,7 @@ def _design(
     urgency, tried = np.zeros(len(targets)), []
     for _ in range(int(np.clip(_DESIGN_WORK / work, *_DESIGN_STEPS))):
         design = design / design.sum() + 1e-7
-        contrasts = Contrasts(model, evidence.candidate, field, design)
+        contrasts = Contrasts(model, evidence.candidates[0], field, design)
         ridges, errors, bias_costs = _estimators(contrasts, forecast, targets, margins)
         needs = 2 * deficits * (errors / (margins - bias_costs)) ** 2
         need = np.linalg.norm(needs, _NORM_ORDER)
@@ -197,7 +198,7 @@ def _bets(
     counts: IntArray,
 ) -> ContrastBets:
     """Bet against every rival that this or another candidate has yet to clear."""
-    a, epsilon, arms = evidence.candidate, goal.epsilon, np.flatnonzero(counts)
+    a, epsilon, arms = evidence.candidates[0], goal.epsilon, np.flatnonzero(counts)
     lasting = evidence.backing(NO_CANDIDATE).kept[0, :, 0]
     rivals = np.flatnonzero(goal.allowed & (lasting < goal.threshold))
     rivals = rivals[rivals != a]

@@ -2,11 +2,33 @@
 
 import numpy as np
 
-from skpure._inference.proof.levels import cell_ends
+from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
+from skpure._inference.proof.goals import Goal
+from skpure._inference.proof.levels import cell_ends, regrid
 from skpure._typing import FloatArray
 
 # A cell's width over its distance from the centre: fewer cells, or better bets.
 _WIDENING = 0.4
+# The narrowest cell, as a share of ε, and bounds on their number: pulls against time.
+_FINEST_CELL = 0.3
+_MIN_CELLS, _MAX_CELLS, _MAX_PAIRS_TIMES_CELLS = 12, 32, 1_000_000
+
+
+def on_fitting_cells(
+    evidence: Evidence, goal: Goal, leader: int, means: FloatArray, sds: FloatArray
+) -> Evidence:
+    """The evidence, on cells that are finest where rivals and `leader` should meet."""
+    if leader == NO_CANDIDATE:
+        return evidence
+    scale, n_pairs = max(goal.epsilon, sds[leader]), goal.n_best * len(means)
+    edges = refine(
+        evidence.edges,
+        centre=means[leader] + goal.margin - goal.epsilon / 2,
+        finest=_FINEST_CELL * scale,
+        reach=4 * scale + float(np.ptp(means)) + abs(goal.offset),
+        max_cells=min(max(_MAX_PAIRS_TIMES_CELLS // n_pairs, _MIN_CELLS), _MAX_CELLS),
+    )
+    return regrid(evidence, edges)
 
 
 def refine(

@@ -17,10 +17,10 @@ _LONG_PROOF, _GROWTH = 26, 1.2
 
 
 class Proposal(NamedTuple, Generic[Bets]):
-    """A round: a count for every arm, the candidate, and the bets on it."""
+    """A round: a count for every arm, the candidates, and the bets on them."""
 
     counts: IntArray
-    candidate: int
+    candidates: tuple[int, ...]
     bets: Bets
     pulls_to_go: float  # predicted, until the certificate
 

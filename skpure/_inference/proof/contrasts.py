@@ -108,9 +108,10 @@ def add_round(
     tally: Tally,
 ) -> Evidence:
     """Settle one round's bets."""
-    contrasts = Contrasts(model, evidence.candidate, tally.arms, 1.0 * tally.counts)
+    (candidate,) = evidence.candidates
+    contrasts = Contrasts(model, candidate, tally.arms, 1.0 * tally.counts)
     if_bad = evidence.if_bad.copy()
-    if_good = evidence.if_good + np.zeros_like(if_bad)
+    if_good = evidence.if_good + np.zeros_like(evidence.kept)
     for block in contrasts.blocks(len(bets.rivals)):
         rivals = bets.rivals[block]
         weights = contrasts.weights(rivals, bets.ridges[block])
@@ -120,7 +121,7 @@ def add_round(
         error = np.maximum(contrasts.error(weights), 1e-6 * epsilon)
         # The best arm leads a bad candidate by ε, and any other by at least nothing.
         for account, stakes, least in (
-            (if_bad, bets.if_bad, epsilon),
+            (if_bad[0], bets.if_bad, epsilon),
             (if_good, bets.if_good, 0.0),
         ):
             level = (least - bias) / error

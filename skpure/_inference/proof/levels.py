@@ -12,7 +12,8 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from skpure._inference.proof.betting import N_RUNGS, Game
-from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
+from skpure._inference.proof.goals import Goal
 from skpure._inference.tally import Sample
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
@@ -24,12 +25,14 @@ class LevelBets(NamedTuple):
     edges: FloatArray
     below: IntArray  # on the pulls of each arm of the round, in increasing order
     rivals: IntArray
-    above: IntArray  # on the candidate's pulls, against each of `rivals`
+    above: IntArray  # on each candidate's pulls, against each of `rivals`
 
 
-def first_edges(game: Game, epsilon: float) -> FloatArray:
-    """One cell for every best mean that leaves room for a bad arm."""
-    return np.array([game.low + epsilon, game.high])
+def first_edges(goal: Goal, low: float, high: float) -> FloatArray:
+    """One cell for every level that leaves room for a lead. Its left end is open."""
+    lowest, top = (low, high) if goal.sign > 0 else (-high, -low)
+    floor = 0 if goal.reference == NO_CANDIDATE else lowest
+    return np.array([floor + goal.margin, top])
 
 
 def cell_ends(edges: FloatArray) -> FloatArray:
@@ -84,18 +87,7 @@ class Rewards(NamedTuple):
 
 
 def add_round(
-    evidence: Evidence,
-    game: Game,
-    epsilon: float,
-    bets: LevelBets,
-    sample: Sample,
-) -> Evidence:
-    """Settle one round's bets on independent pulls."""
-    return add_outcomes(evidence, epsilon, bets, Rewards.of(game, sample))
-
-
-def add_outcomes(
-    evidence: Evidence, epsilon: float, bets: LevelBets, outcomes: Outcomes
+    evidence: Evidence, margin: float, bets: LevelBets, outcomes: Outcomes
 ) -> Evidence:
     """Settle one round's bets."""
     edges, ends = bets.edges, cell_ends(bets.edges)
@@ -112,12 +104,13 @@ def add_outcomes(
         pulled, starts = np.unique(outcomes.arms[block], return_index=True)
         kept[:, pulled] += np.add.reduceat(growth, starts, axis=1)
 
-    if_bad[:, bets.rivals] += _candidate_growth(
-        outcomes.mirrored(),
-        entries[outcomes.arms == evidence.candidate],
-        bets.above * np.isfinite(edges[1:]),
-        epsilon - ends,
-    )
+    for i, candidate in enumerate(evidence.candidates):
+        if_bad[i][:, bets.rivals] += _candidate_growth(
+            outcomes.mirrored(),
+            entries[outcomes.arms == candidate],
+            bets.above[i] * np.isfinite(edges[1:]),
+            margin - ends,
+        )
     return replace(evidence, kept=kept, if_bad=if_bad)
 
 
@@ -138,20 +131,17 @@ def _candidate_growth(
 
 
 def clear_within(
-    evidence: Evidence,
-    threshold: float,
-    edges: FloatArray,
-    floor: float,
-    ceilings: FloatArray,
+    evidence: Evidence, threshold: float, floors: FloatArray, ceilings: FloatArray
 ) -> Evidence:
-    """Clear what can be, if each rival's level lies in (floor, its ceiling].
+    """Clear what can be, if levels lie in (a candidate's floor, a rival's ceiling].
 
     Only that part of a cell has to reach the threshold, and it may be empty.
     """
-    starts = np.maximum(edges[:-1], floor)
+    edges = evidence.edges
+    starts = np.maximum(edges[:-1], floors[:, None, None])
     stops = np.minimum(edges[1:], ceilings[:, None])
     left, right = np.nan_to_num(cell_ends(edges), posinf=0, neginf=0)
-    at_left, at_right = evidence.total
+    at_left, at_right = evidence.totals.swapaxes(0, 1)
     slopes = (at_right - at_left) / np.where(right > left, right - left, np.inf)
     rises = [slopes * (end.clip(left, right) - left) for end in (starts, stops)]
     least = at_left + np.minimum(*rises)
@@ -159,13 +149,13 @@ def clear_within(
     return replace(evidence, cleared=cleared)
 
 
-def regrid(evidence: Evidence, old: FloatArray, new: FloatArray) -> Evidence:
+def regrid(evidence: Evidence, new: FloatArray) -> Evidence:
     """Carry lower bounds over to other cells with the same outer edges.
 
     A part of a cell lies above the cell's chord. A union of cells gets the least of
     their values, and is cleared only if they all are.
     """
-    if np.array_equal(old, new):
+    if np.array_equal(old := evidence.edges, new):
         return evidence
     both = np.union1d(old, new)
     parent = np.searchsorted(old, both[:-1], side="right") - 1
@@ -189,8 +179,9 @@ def regrid(evidence: Evidence, old: FloatArray, new: FloatArray) -> Evidence:
     kept = carry(evidence.kept)
     return replace(
         evidence,
+        edges=new,
         kept=kept,
-        if_bad=carry(evidence.if_bad),
+        if_bad=np.array([*map(carry, evidence.if_bad)]),
         unclaimed=np.reshape([*map(carry, evidence.unclaimed)], (-1, *kept.shape)),
-        cleared=np.logical_and.reduceat(evidence.cleared[:, parent], starts, axis=1),
+        cleared=np.logical_and.reduceat(evidence.cleared[..., parent], starts, axis=2),
     )

@@ -3,24 +3,23 @@
 import numpy as np
 
 from skpure._inference.proof import contrasts, levels
-from skpure._inference.proof.betting import Game
-from skpure._inference.proof.evidence import Evidence, Goal
+from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.goals import Goal
 from skpure._inference.tally import Sample
 from skpure._typing import BoolArray, FloatArray
 
 
 def settle_levels(
     evidence: Evidence,
-    edges: FloatArray,
     goal: Goal,
-    game: Game,
-    candidate: int,
+    candidates: tuple[int, ...],
     bets: levels.LevelBets,
-    rewards: Sample,
+    outcomes: levels.Outcomes,
 ) -> Evidence:
-    """Steps 2a, 4 and 5. The result is on the cells of the bets, not of `edges`."""
-    evidence = goal.clear(levels.regrid(evidence, edges, bets.edges).backing(candidate))
-    return goal.clear(levels.add_round(evidence, game, goal.epsilon, bets, rewards))
+    """Steps 2a, 4 and 5. The result is on the cells of the bets."""
+    evidence = goal.clear(levels.regrid(evidence, bets.edges).backing(*candidates))
+    outcomes = goal.facing(outcomes)
+    return goal.clear(levels.add_round(evidence, goal.margin, bets, outcomes))
 
 
 def settle_contrasts(
@@ -36,14 +35,29 @@ def settle_contrasts(
     return goal.clear(contrasts.add_round(evidence, model, goal.epsilon, bets, tally))
 
 
+def settle_by_range(
+    evidence: Evidence, goal: Goal, low: float, high: float
+) -> Evidence:
+    """If the range of the rewards leaves no room for a lead, no rival has one."""
+    lowest, top = levels.first_edges(goal, low, high)
+    if lowest < top:
+        return evidence
+    anyone = goal.leaders(np.zeros(len(goal.allowed)))
+    return evidence.backing(*anyone).conceding(True)
+
+
 def exact_means(pulls: Sample, allowed: BoolArray) -> FloatArray:
-    """Without noise: NaN for an arm yet to be pulled, and -inf for an excluded one."""
+    """Without noise: NaN for an arm yet to be pulled, and 0 for an excluded one."""
     means = np.full(len(allowed), np.nan)
     means[pulls.arms] = pulls.rewards
-    return np.where(allowed, means, -np.inf)
+    return np.where(allowed, means, 0)
 
 
-def settle_exactly(evidence: Evidence, means: FloatArray) -> Evidence:
-    """Certify the best arm once all are known. That spends none of δ."""
-    unknown = np.isnan(means).any()
-    return evidence if unknown else evidence.conceded_to(int(means.argmax()))
+def settle_exactly(evidence: Evidence, goal: Goal, means: FloatArray) -> Evidence:
+    """Compare the arms once all are known. That spends none of δ."""
+    if np.isnan(means).any():
+        return evidence
+    means = goal.sign * means
+    evidence = evidence.backing(*goal.leaders(means))
+    lowest = means[list(evidence.candidates)].min() if evidence.has_candidates else 0
+    return goal.clear(evidence.conceding(means <= lowest + goal.margin))

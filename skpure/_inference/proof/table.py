@@ -3,55 +3,49 @@
 import numpy as np
 
 from skpure._inference.proof.case_draws import Draws, MeanEstimates
-from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
-from skpure._inference.proof.levels import LevelBets, add_outcomes, clear_within
+from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.goals import Goal
+from skpure._inference.proof.levels import LevelBets, clear_within, regrid
 from skpure._inference.proof.rows import Rows
+from skpure._inference.proof.settling import settle_levels
 from skpure._typing import FloatArray
 
 
-def clear_rivals(
-    evidence: Evidence, goal: Goal, edges: FloatArray, rows: Rows
-) -> Evidence:
+def clear_rivals(evidence: Evidence, goal: Goal, rows: Rows) -> Evidence:
     """Clear the levels that bets have refuted, or that seen cells make impossible.
 
-    A rival's mean is at most its `upper`. If the candidate is bad, the best mean is
-    more than ε above the candidate's `lower`.
+    A level is at most the rival's `upper`, and more than the margin above the `lower`
+    of a bad candidate.
     """
-    floor = -np.inf
-    if evidence.candidate != NO_CANDIDATE:
-        floor = rows.lower[evidence.candidate] + goal.epsilon
-    return goal.clear(clear_within(evidence, goal.threshold, edges, floor, rows.upper))
+    rows, floors = goal.facing(rows), np.array([-np.inf])
+    if evidence.has_candidates:
+        floors = rows.lower[list(evidence.candidates)] + goal.margin
+    return goal.clear(clear_within(evidence, goal.threshold, floors, rows.upper))
 
 
 def settle_draws(
     evidence: Evidence,
     goal: Goal,
     rows: Rows,
+    candidates: tuple[int, ...],
     bets: LevelBets,
     draws: Draws,
     rewards: FloatArray,
 ) -> Evidence:
-    """Settle a round. `rows` holds the cells that were known when it was drawn.
-
-    `evidence` backs the round's candidate, and is on the edges of `bets`.
-    """
-    evidence = clear_rivals(evidence, goal, bets.edges, rows)
+    """Settle a round. `rows` holds the cells that were known when it was drawn."""
+    evidence = regrid(evidence, bets.edges).backing(*candidates)
+    evidence = clear_rivals(evidence, goal, rows)
     estimates = MeanEstimates.of(rows, draws, rewards)
-    evidence = add_outcomes(evidence, goal.epsilon, bets, estimates)
-    rows = rows.with_cells(draws.arms, rewards)
-    return clear_rivals(evidence, goal, bets.edges, rows)
+    evidence = settle_levels(evidence, goal, candidates, bets, estimates)
+    return clear_rivals(evidence, goal, rows.with_cells(draws.arms, rewards))
 
 
-def proved_arm(
-    evidence: Evidence, goal: Goal, edges: FloatArray, rows: Rows
-) -> int | None:
-    """The candidate if it is proved, or else the arm with the best lower bound.
+def strongest_account(evidence: Evidence, goal: Goal, rows: Rows) -> Evidence:
+    """Back the arms with the best lower bounds, if only that completes the proof.
 
-    Every candidate's account is valid at once, so trying two costs nothing.
+    Every candidate's account is valid at once, so trying others costs nothing.
     """
-    surest = np.flatnonzero(goal.allowed)[rows.lower[goal.allowed].argmax()]
-    for arm in (evidence.candidate, int(surest)):
-        backed = clear_rivals(evidence.backing(arm), goal, edges, rows)
-        if arm != NO_CANDIDATE and backed.cleared.all():
-            return arm
-    return None
+    evidence = clear_rivals(evidence, goal, rows)
+    surest = clear_rivals(evidence.backing(*goal.leaders(rows.lower)), goal, rows)
+    is_proved = evidence.has_candidates and evidence.cleared.all()
+    return surest if surest.cleared.all() and not is_proved else evidence

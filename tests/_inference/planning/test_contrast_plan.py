@@ -7,7 +7,8 @@ from known_means import sure_of
 from skpure._inference.planning.contrast_plan import plan_contrasts
 from skpure._inference.planning.rounds import RoundSizes
 from skpure._inference.proof.contrasts import DIRECT, LinearClass, add_round
-from skpure._inference.proof.evidence import Evidence, Goal
+from skpure._inference.proof.evidence import Evidence
+from skpure._inference.proof.goals import Goal
 from skpure._inference.tally import Tally
 
 EPSILON, THRESHOLD = 0.01, 6.0
@@ -15,7 +16,7 @@ EPSILON, THRESHOLD = 0.01, 6.0
 
 def plan(model, means, evidence=None, counts=1000):
     goal = Goal(EPSILON, THRESHOLD, np.ones(len(means), bool))
-    evidence = evidence or Evidence.blank(1, len(means))
+    evidence = evidence or Evidence.blank(len(means))
     sizes, rng = RoundSizes(1, 10**9, 0, 0), np.random.default_rng(0)
     return plan_contrasts(evidence, model, sure_of(means, counts), goal, sizes, rng)
 
@@ -30,7 +31,7 @@ def test_a_poor_arm_is_pulled_if_it_tells_the_best_two_apart():
 def test_on_a_line_the_ends_share_the_pulls_at_the_cost_of_their_contrast():
     x = np.linspace(0, 1, 11)
     proposal = plan(LinearClass(x[:, None], 0, 1), 0.1 * x, counts=100_000)
-    assert proposal.candidate == 10
+    assert proposal.candidates == (10,)
     assert (proposal.counts[[0, 10]] > 0.45 * proposal.counts.sum()).all()
     # The far end is the hardest rival: ε is the smallest part of its margin.
     optimum = 2 * THRESHOLD * 4 / (0.1 + EPSILON) ** 2
@@ -40,20 +41,20 @@ def test_on_a_line_the_ends_share_the_pulls_at_the_cost_of_their_contrast():
 def test_rewards_at_their_means_are_certified_near_the_predicted_cost():
     features = np.random.default_rng(0).standard_normal((30, 3)) / 3
     model, means = LinearClass(features, 0, 0.5), 0.5 + features[:, 0] / 3
-    goal, evidence = Goal(EPSILON, THRESHOLD, np.ones(30, bool)), Evidence.blank(1, 30)
+    goal, evidence = Goal(EPSILON, THRESHOLD, np.ones(30, bool)), Evidence.blank(30)
     predicted, spent = plan(model, means).pulls_to_go, 0
     for _ in range(60):
-        counts, candidate, bets, _ = plan(model, means, evidence)
+        counts, candidates, bets, _ = plan(model, means, evidence)
         arms = np.flatnonzero(counts)
         tally = Tally(arms, counts[arms], means[arms], np.zeros(len(arms)))
         evidence = goal.clear(
-            add_round(evidence.backing(candidate), model, EPSILON, bets, tally)
+            add_round(evidence.backing(*candidates), model, EPSILON, bets, tally)
         )
         spent += counts.sum()
         if evidence.cleared.all():
             break
     assert evidence.cleared.all()
-    assert evidence.candidate == means.argmax()
+    assert evidence.candidates == (means.argmax(),)
     assert spent == pytest.approx(predicted, rel=0.25)
 
 

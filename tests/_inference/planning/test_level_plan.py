@@ -10,22 +10,28 @@ from scipy.optimize import minimize_scalar
 from skpure._inference.planning.level_plan import plan_levels
 from skpure._inference.planning.rounds import RoundSizes
 from skpure._inference.proof.betting import BoundedGame, SubGaussianGame
-from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence, Goal
-from skpure._inference.proof.levels import add_round, first_edges, regrid
+from skpure._inference.proof.evidence import NO_CANDIDATE
+from skpure._inference.proof.goals import Goal
+from skpure._inference.proof.levels import Rewards, first_edges
+from skpure._inference.proof.settling import settle_levels
 from skpure._inference.tally import Sample
 
 EPSILON, THRESHOLD = 0.05, 6.0
 GAUSSIAN = SubGaussianGame(0.5)
 
 
+def opening(goal, game=GAUSSIAN):
+    return goal.opening(first_edges(goal, game.low, game.high))
+
+
 def plan(means, counts, game=GAUSSIAN, candidate=NO_CANDIDATE, allowed=None, **sizes):
     goal = Goal(
         EPSILON, THRESHOLD, np.ones(len(means), bool) if allowed is None else allowed
     )
-    evidence = goal.clear(Evidence.blank(2, len(means)).backing(candidate))
+    evidence = goal.clear(opening(goal, game).backing(candidate))
     sizes = RoundSizes(**{"batch": 1, "left": 10**9, "spent": 0, "n_rounds": 0} | sizes)
-    edges, rng = first_edges(game, EPSILON), np.random.default_rng(0)
-    return plan_levels(evidence, game, edges, sure_of(means, counts), goal, sizes, rng)
+    forecast, rng = sure_of(means, counts), np.random.default_rng(0)
+    return plan_levels([evidence], [goal], game, forecast, sizes, rng)
 
 
 def fewest_pulls(means):
@@ -52,30 +58,29 @@ def test_rewards_at_their_means_are_certified_near_the_optimal_cost(means):
         Goal(EPSILON, THRESHOLD, np.ones(len(means), bool)),
         np.random.default_rng(0),
     )
-    evidence, edges = Evidence.blank(2, len(means)), first_edges(GAUSSIAN, EPSILON)
+    evidence = opening(goal)
     counts = np.ones(len(means), int)
     for n_rounds in range(60):
         forecast, sizes = (
             sure_of(means, counts),
             RoundSizes(1, 10**9, counts.sum(), n_rounds),
         )
-        new, candidate, bets, _ = plan_levels(
-            evidence, GAUSSIAN, edges, forecast, goal, sizes, rng
+        new, candidates, (bets,), _ = plan_levels(
+            [evidence], [goal], GAUSSIAN, forecast, sizes, rng
         )
         arms = np.repeat(np.arange(len(means)), new)
-        evidence = goal.clear(regrid(evidence, edges, bets.edges).backing(candidate))
-        sample = Sample(arms, means[arms], arms)
-        evidence = goal.clear(add_round(evidence, GAUSSIAN, EPSILON, bets, sample))
-        edges, counts = bets.edges, counts + new
+        rewards = Rewards.of(GAUSSIAN, Sample(arms, means[arms], arms))
+        evidence = settle_levels(evidence, goal, candidates, bets, rewards)
+        counts = counts + new
         if evidence.cleared.all():
             break
-    assert evidence.candidate == 0
+    assert evidence.candidates == (0,)
     assert 0.99 < counts.sum() / fewest_pulls(means) < 1.5
 
 
 def test_a_slightly_better_arm_does_not_displace_the_candidate_but_a_far_better_does():
-    assert plan([0.5, 0.502, 0.2], 100, candidate=0).candidate == 0
-    assert plan([0.5, 0.6, 0.2], 100, candidate=0).candidate == 1
+    assert plan([0.5, 0.502, 0.2], 100, candidate=0).candidates == (0,)
+    assert plan([0.5, 0.6, 0.2], 100, candidate=0).candidates == (1,)
 
 
 @pytest.mark.parametrize("game", [GAUSSIAN, BoundedGame(0, 1)])
@@ -91,4 +96,4 @@ def test_a_round_fits_its_limits_and_spares_excluded_arms(game, seed, batch, lef
     size = proposal.counts.sum()
     assert size == left or (0 < size < left and size % batch == 0)
     assert not proposal.counts[~allowed].any()
-    assert len(proposal.bets.below) == np.count_nonzero(proposal.counts)
+    assert len(proposal.bets[0].below) == np.count_nonzero(proposal.counts)

@@ -63,6 +63,6 @@ def test_wealth_has_mean_one_under_the_worst_model(ridge, account, lead):
     for pair in map(list, itertools.product(range(8), repeat=2)):
         seen = means + 0.5 * nodes[pair] / np.sqrt(counts)
         tally = Tally(arms, counts, seen, np.zeros(2))
-        after = add_round(Evidence.blank(1, 2).backing(0), model, 0.1, bets, tally)
-        mean += chances[pair].prod() * np.exp(getattr(after, account)[0, 1, 0])
+        after = add_round(Evidence.blank(2).backing(0), model, 0.1, bets, tally)
+        mean += chances[pair].prod() * np.exp(getattr(after, account).ravel()[1])
     assert_allclose(mean / chances.sum() ** 2, 1, rtol=1e-6)

@@ -20,6 +20,7 @@ from skpure._methods.adaptive import AdaptiveMethod, FixedMethod
 from skpure._methods.anytime import AnytimeMethod
 from skpure._methods.audit import Audited
 from skpure._methods.bayesian import BayesianMethod
+from skpure._methods.cell_search import BayesianCellMethod
 from skpure._methods.certified import CertifiedMethod
 from skpure._methods.components import Components
 from skpure._methods.contrast_proof import ContrastPlan, ContrastProof
@@ -167,7 +168,14 @@ _NEURAL = Record(
     X=_X,
     network=Later(Key("network", _NETWORK.load, _NETWORK.dump)),
 )
-_BAYESIAN = Record(BayesianMethod, "trust_features", Z=_Z)
+_BAYESIAN = Choice(
+    "model",
+    {
+        "arms": Record(BayesianMethod, "trust_features", Z=_Z),
+        "cells": Record(BayesianCellMethod, "trust_features", Z=_Z),
+    },
+    default="arms",
+)
 _PROOFS = {
     "exact": Record(ExactProof),
     "levels": Record(LevelProof),

@@ -92,6 +92,7 @@ class Choice:
 
     tag: str
     records: Mapping[str, Record]
+    default: str | None = None  # for files from before there was a choice
 
     def dump(self, value: Any) -> dict[str, Any]:
         names = {record.cls: name for name, record in self.records.items()}
@@ -99,4 +100,4 @@ class Choice:
         return {self.tag: name} | self.records[name].dump(value)
 
     def load(self, stored: Stored) -> Any:
-        return self.records[stored[self.tag]].load(stored)
+        return self.records[stored.get(self.tag, self.default)].load(stored)

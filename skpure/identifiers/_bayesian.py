@@ -3,6 +3,7 @@
 from typing import Any
 
 from skpure._methods.bayesian import BayesianMethod
+from skpure._methods.cell_search import BayesianCellMethod
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
@@ -100,7 +101,8 @@ class BayesianIdentifier(BaseIdentifier):
                 f"trust_features must be True or False; got {self.trust_features!r}."
             )
         Z = self._embed(X, 0, setting)[0]
-        return BayesianMethod(
+        method = BayesianCellMethod if setting.n_cases else BayesianMethod
+        return method(
             Z=Deferred.of(Z.copy() if Z is X else Z),
             trust_features=bool(self.trust_features),
         )

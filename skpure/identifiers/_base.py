@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from skpure._guarantee import Guarantee
@@ -35,6 +36,7 @@ from skpure.identifiers._embedding import check_output, fit_embedding
 from skpure.identifiers._parameters import resolve_setting, stated_cases
 from skpure.identifiers._pipelines import split_pipeline
 from skpure.identifiers._scoring import Provenance
+from skpure.identifiers._searches import check_scorable, warn_of_bare_function
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
 from skpure.preprocessing._encoder import ArmEncoder
@@ -97,7 +99,8 @@ class BaseIdentifier(BaseEstimator, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is "
                 "None. Pass an oracle, or use start, ask and tell."
             )
-        return self.start(X, y).run(y)
+        check_scorable(self.start(X, y))
+        return self.run(y)
 
     def start(self, X: Matrix, y: Any = None) -> Self:
         """Begin a new run without pulling.
@@ -347,6 +350,7 @@ class BaseIdentifier(BaseEstimator, ABC):
             rows = check_output(self.embedding_.transform(rows))
         return run.setting.sign * run.method.predict(run.state, run.facts, rows)
 
+    @available_if(warn_of_bare_function)  # a search looks it up before it reads y
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Judge the run that was made, among the arms that it saw. Spends no pull.
 

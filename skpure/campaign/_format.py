@@ -5,7 +5,7 @@ page on the campaign file says what the records are.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ from skpure._methods.proofs import CertifiedState, ExactProof, LevelPlan, LevelP
 from skpure._methods.rage import RageMethod
 from skpure._run.records import Notes, Outcome, Plan, Setting, State
 from skpure._typing import FloatArray
-from skpure.campaign._schema import Choice, Key, Later, Record
+from skpure.campaign._schema import Choice, Key, Later, Record, Several
 from skpure.embeddings._network_inputs import InputMap
 from skpure.embeddings._network_records import NetworkFit, NetworkStart
 
@@ -87,6 +87,21 @@ NOTES = Record(
 )
 OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")
 
+
+def _by_candidate(name: str, ndim: int) -> Key:
+    """An array whose first axis, that of the candidates, is left out for just one."""
+    return Key(
+        name,
+        read=lambda stored: np.array(stored, ndmin=ndim),
+        write=lambda value: value[0] if len(value) == 1 else np.asarray(value),
+    )
+
+
+_CANDIDATES = replace(
+    _by_candidate("candidate", 1), read=lambda stored: tuple(np.ravel(stored).tolist())
+)
+_LEVEL_BETS = Record(LevelBets, "edges below rivals", above=_by_candidate("above", 3))
+
 # Plans, by their kind. The keys of one lie under "data", beside its arms and counts.
 _PLAN = Record(Plan, "kind cases")
 _PLANS = {
@@ -98,8 +113,9 @@ _PLANS = {
     ),
     "levels": _PLAN.extended(
         LevelPlan,
-        "candidate noise",
-        bets=Later(Record(LevelBets, "edges below rivals above")),
+        "noise",
+        candidates=_CANDIDATES,
+        bets=Later(Several(_LEVEL_BETS, "other_goals")),
     ),
     "contrasts": _PLAN.extended(
         ContrastPlan,
@@ -130,13 +146,19 @@ _NEURAL_STATE = _ELIMINATION_STATE.extended(
 _MODEL_STATE = _STATE.extended(
     ModelState, "sds p_good model_arm model_regret features_trusted"
 )
+_EVIDENCE = Record(
+    Evidence,
+    "edges kept if_good former",
+    candidates=_CANDIDATES,
+    if_bad=_by_candidate("if_bad", 4),
+    cleared=_by_candidate("cleared", 3),
+    unclaimed="forgone",
+)
 _CERTIFIED_STATE = _MODEL_STATE.extended(
     CertifiedState,
-    "edges abandoned audited audit_failed",
+    "abandoned audited audit_failed",
     misfit=_MISFIT,
-    evidence=Record(
-        Evidence, "candidate kept if_bad if_good cleared former", unclaimed="forgone"
-    ),
+    accounts=Several(_EVIDENCE, "other_goals"),
 )
 
 # Methods, which are the record of kind "features". Its key "audit" says whether the

@@ -52,6 +52,21 @@ class Later:
         return Deferred(partial(self.layout.load, stored))
 
 
+@dataclass(frozen=True)
+class Several:
+    """A tuple. The first lies as `layout` says, and any others in a list, `name`."""
+
+    layout: Layout
+    name: str
+
+    def dump(self, value: tuple[Any, ...]) -> dict[str, Any]:
+        first, *others = map(self.layout.dump, value)
+        return first | {self.name: others}
+
+    def load(self, stored: Stored) -> tuple[Any, ...]:
+        return tuple(map(self.layout.load, [stored, *stored.get(self.name, ())]))
+
+
 class Record:
     """An instance of `cls`.
 

@@ -1,6 +1,7 @@
 """What one fitted Gaussian process believes of some arms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,8 +38,8 @@ class Belief:
         trend = np.hstack(
             [process.slope * features.values, np.full((n_arms, 1), INTERCEPT_SD)]
         )
-        of_trend, of_errors = np.split(process.coefficients, [trend.shape[1]])
-        expected = trend @ of_trend
+        expected = trend @ process.coefficients[: trend.shape[1]]
+        of_errors = process.coefficients[trend.shape[1] :]
         surprise = data.means - data.shared @ of_errors - expected
         loadings = np.hstack(
             [(1 - gain)[:, None] * trend, -gain[:, None] * data.shared]
@@ -75,7 +76,15 @@ class Belief:
             self.outlier_variance + (1 - p) * jump**2
         )
 
-    @property
+    @cached_property
+    def _laws(self) -> FloatArray:
+        """Weights, centres and variances, each with a row for every law in use."""
+        laws = [(1 - self.p_outlier, self.centre, self._normal_variance)]
+        if self.p_outlier.any():
+            laws.append((self.p_outlier, self.outlier_centre, self.outlier_variance))
+        return np.array(laws).transpose(1, 0, 2)
+
+    @cached_property
     def _normal_variance(self) -> FloatArray:
         return self.own_variance + np.einsum("ij,ij->i", self.factor, self.factor)
 
@@ -99,17 +108,12 @@ class Belief:
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:
         """Return the chance that each other arm leads `arm` by more than `margin`."""
-        variance = self._normal_variance
-        laws = [(1 - self.p_outlier, self.centre, variance)]
-        if self.p_outlier.any():
-            laws.append((self.p_outlier, self.outlier_centre, self.outlier_variance))
-        total = np.zeros(len(variance))
-        for i, (p_rival, rival, rival_variance) in enumerate(laws):
-            for j, (p_own, own, own_variance) in enumerate(laws):
-                spread = rival_variance + own_variance[arm]
-                if i == j == 0:
-                    spread -= 2 * self.factor @ self.factor[arm]
-                lead = (rival - own[arm] - margin) / np.sqrt(np.maximum(spread, 1e-30))
-                total += p_rival * p_own[arm] * ndtr(lead)
+        # Rows are for the rival's two laws, and columns for those of `arm`.
+        weights, centres, variances = self._laws
+        spreads = variances[:, None] + variances[:, arm, None]
+        spreads[0, 0] -= 2 * self.factor @ self.factor[arm]
+        leads = centres[:, None] - centres[:, arm, None] - margin
+        chances = ndtr(leads / np.sqrt(np.maximum(spreads, 1e-30)))
+        total = np.sum(weights * (weights[:, arm] @ chances), axis=0)
         total[arm] = 0
         return total

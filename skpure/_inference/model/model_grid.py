@@ -8,14 +8,14 @@ where f is drawn from one of the kernels and `own` is independent from arm to ar
 """
 
 import math
-import operator
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
-from scipy.special import ndtri
+from scipy.ndimage import binary_dilation
+from scipy.special import ndtri, softmax
 
 from skpure._inference.model.kernel_basis import KernelFeatures
 from skpure._inference.model.measurements import Measurements
@@ -38,14 +38,15 @@ _NOISE_LOG_PRIOR = -0.5 * (np.log(NOISE_FACTORS) / 2) ** 2
 # processes stand for the grid. More of either is slower.
 _NEGLIGIBLE = 2.5
 _N_KEPT = 12
+# The search begins with this many points for each amplitude, and ends there if they
+# share the probability like this many equal ones.
+_N_SCOUTS, _WIDELY_SHARED = 4, 6.0
 # By how many standard errors predictions must agree with the rewards. It takes the
 # square of this many arms to get there, so that a few hits cannot.
 _SIGNIFICANT = 3.0
 # The chance that luck alone puts some arm so far above its prediction that the
 # features lose their credit. More catches smaller exceptions, and costs pulls.
 _FALSE_ALARM = 0.005
-
-Point = tuple[int, int, int, int]  # indices: amplitude, share, noise factor, kernel
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,8 @@ def likely_processes(
 ) -> list[tuple[float, Process]]:
     """Return a few processes, with weights, that stand for the whole grid.
 
-    The search spreads from the best points found so far, and so skips the many
-    that the data rule out. The variances of `data` were estimated from `n_repeats`.
+    Where the data favour few points, the search spreads from the best found so far,
+    and skips the rest. The variances of `data` were estimated from `n_repeats`.
     With `follow_outliers` the fit explains every reward by the process, so that a lone
     hit lifts its neighbours; outliers are then expected only beyond that fit.
     """
@@ -110,48 +111,42 @@ def likely_processes(
     alike = AMPLITUDES < _OUTLIER_AMPLITUDE
     misfits = np.log(NOISE_FACTORS) + 1 / NOISE_FACTORS - 1
     noise_log_prior = _NOISE_LOG_PRIOR - min(n_repeats, 1e9) / 2 * misfits
-    axes = (
-        range(len(AMPLITUDES)),
-        range(len(SHARES)),
-        np.flatnonzero(noise_log_prior > -2 * _NEGLIGIBLE).tolist(),
-        range(len(kernels)),
-    )
+    factors = np.flatnonzero(noise_log_prior > -2 * _NEGLIGIBLE)
     designs = [_design(features, data) for features in kernels]
-    fits: dict[Point, _Fit] = {}
-    scores: dict[Point, float] = {}
-    # From the middle of the grid, and from arms that look alike.
-    estimated = int(misfits.argmin())
-    wave = {(7, 2, estimated, k) for k in axes[3]} | {(2, 4, estimated, 0)}
-    expanded: set[Point] = set()
-    while wave:
-        for k in {point[3] for point in wave}:
-            points = sorted(point for point in wave if point[3] == k)
-            a, _, n, _ = indices = np.transpose(points)
+    fits: dict[tuple[int, ...], _Fit] = {}
+    scores = np.full(
+        (len(AMPLITUDES), len(SHARES), len(factors), len(kernels)), -np.inf
+    )
+
+    def visit(points: BoolArray) -> None:
+        for k in np.flatnonzero(points.any(axis=(0, 1, 2))).tolist():
+            a, s, n = np.nonzero(points[..., k])
             expected = alike[a] & (not follow_outliers)
-            found = _fit(indices, designs[k], kernels[k], data, outliers, expected)
-            fits.update(zip(points, found, strict=True))
-            priors = _AMPLITUDE_LOG_PRIOR[a] + noise_log_prior[n]
-            for point, fit, prior in zip(points, found, priors.tolist(), strict=True):
-                scores[point] = fit.log_evidence + prior
-        best = max(scores.values())
-        likely = {p for p, score in scores.items() if score > best - _NEGLIGIBLE}
-        near = {other for point in likely - expanded for other in _neighbours(point)}
-        wave = {p for p in near - fits.keys() if all(map(operator.contains, axes, p))}
-        expanded |= likely
+            found = _fit(
+                (a, s, factors[n]), designs[k], kernels[k], data, outliers, expected
+            )
+            fits.update(zip(zip(a, s, n, repeat(k)), found, strict=True))
+            priors = _AMPLITUDE_LOG_PRIOR[a] + noise_log_prior[factors[n]]
+            scores[a, s, n, k] = priors + [fit.log_evidence for fit in found]
+
+    visit(points := _scouts(scores.shape))
+    is_peaked = np.sum(softmax(scores) ** 2) > 1 / _WIDELY_SHARED
+    while is_peaked and points.any():
+        likely = scores > scores.max() - _NEGLIGIBLE
+        visit(points := binary_dilation(likely) & np.isinf(scores))
 
     # Ordered by amplitude, so that evenly spaced quantiles cover its range.
-    points = sorted(fits)
-    mass = np.cumsum(np.exp([scores[point] - best for point in points]))
-    picks = np.searchsorted(mass, mass[-1] * (np.arange(_N_KEPT) + 0.5) / _N_KEPT)
+    quantiles = (np.arange(_N_KEPT) + 0.5) / _N_KEPT
+    picks = np.searchsorted(np.cumsum(softmax(scores)), quantiles)
     processes = []
     for pick, count in zip(*np.unique(picks, return_counts=True), strict=True):
-        a, s, n, k = points[pick]
+        a, s, n, k = np.unravel_index(pick, scores.shape)
         scales, variances, coefficients, cholesky, log_evidence = fits[a, s, n, k]
         process = Process(
-            k,
+            int(k),
             AMPLITUDES[a],
             SHARES[s],
-            NOISE_FACTORS[n],
+            NOISE_FACTORS[factors[n]],
             outliers if alike[a] else None,
             variances,
             coefficients / scales,
@@ -195,15 +190,13 @@ def _design(features: KernelFeatures, data: Measurements) -> FloatArray:
     return np.hstack([features.values, constant, data.shared])
 
 
-def _neighbours(point: Point) -> Iterator[Point]:
-    a, s, n, k = point
-    for step in (-1, 1):
-        yield from (
-            (a + step, s, n, k),
-            (a, s + step, n, k),
-            (a, s, n + step, k),
-            (a, s, n, k + step),
-        )
+def _scouts(shape: tuple[int, ...]) -> BoolArray:
+    """Mark a few points that cover the grid evenly, as a Kronecker sequence does."""
+    i = np.arange(_N_SCOUTS * shape[0])
+    s, n = (np.outer(np.sqrt([2, 3]), i) % 1 * np.c_[shape[1:3]].T).astype(int)
+    points = np.zeros(shape, dtype=bool)
+    points[i // _N_SCOUTS, s, n, i % shape[3]] = True
+    return points
 
 
 class _Fit(NamedTuple):
@@ -217,14 +210,14 @@ class _Fit(NamedTuple):
 
 
 def _fit(
-    indices: IntArray,
+    indices: tuple[IntArray, IntArray, IntArray],
     design: FloatArray,
     features: KernelFeatures,
     data: Measurements,
     outliers: Outliers,
     expects_outliers: BoolArray,
 ) -> list[_Fit]:
-    """Condition the processes at some points of the grid, one a column of `indices`."""
+    """Condition the processes at these indices of amplitude, share and noise factor."""
     amplitude, share = AMPLITUDES[indices[0], None], SHARES[indices[1], None]
     scales = np.ones((len(share), design.shape[1]))
     scales[:, : features.values.shape[1]] = amplitude * (1 - share) ** 0.5

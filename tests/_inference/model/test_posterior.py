@@ -171,9 +171,10 @@ def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
     X, _, sample = problem(3, n_pulls=60)
     posterior = Prior(X).condition(sample, BOUNDS)
     rng = np.random.default_rng(0)
-    verdict = recommend(posterior, 0.01, delta, None, rng)
+    verdicts = [recommend(posterior, 0.01, delta, None, rng) for _ in range(10)]
     draws = posterior.sample(100_000, rng)
-    beyond = np.mean(draws.max(axis=1) - draws[:, verdict.arm] > verdict.regret)
+    regrets = draws.max(axis=1, keepdims=True) - draws
+    beyond = np.mean([regrets[:, each.arm] > each.regret for each in verdicts])
     assert 0.4 * delta < beyond < delta + 3 * np.sqrt(delta / len(draws))
 
 

@@ -187,12 +187,22 @@ class NoClaim(NamedTuple):
     reason: str = "No round that supports a claim is complete yet."
 
 
+class Lifts(NamedTuple):
+    """Each mean less the baseline's, with a 1 - δ interval and its chance to be > 0."""
+
+    mean: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+    p_better: FloatArray
+
+
 class Intervals(NamedTuple):
     """Each arm's own 1 - δ interval, and its chance of being ε-good."""
 
     lower: FloatArray
     upper: FloatArray
     p_good: FloatArray
+    lifts: Lifts | None = None
 
 
 class Deferred(Generic[T]):

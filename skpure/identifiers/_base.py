@@ -295,7 +295,7 @@ class BaseIdentifier(BaseEstimator, ABC):
         return {name: [getattr(entry, name) for entry in rounds] for name in names}
 
     def summary(self, with_arms: bool = False) -> pd.DataFrame:
-        """Tabulate the arms: the recommendation first, and then by estimate.
+        """Tabulate the arms: those that are selected first, and then by estimate.
 
         Parameters
         ----------
@@ -307,7 +307,10 @@ class BaseIdentifier(BaseEstimator, ABC):
         table : DataFrame indexed by arm
             ``mean``, ``n_pulls`` and ``in_play``, and where the method has them,
             ``lower``, ``upper`` and ``p_good``. If ``on_failure`` has stood in for any
-            pull, ``n_failed`` counts those among ``n_pulls``.
+            pull, ``n_failed`` counts those among ``n_pulls``. With `n_best` or
+            `threshold`, ``selected`` marks the answer. With a `baseline`, ``lift`` is
+            ``mean`` less the baseline's, between ``lift_lower`` and ``lift_upper``,
+            and ``p_better`` is the chance that the arm beats it.
         """
         run, state = self._run, self._run.state
         table = pd.DataFrame(
@@ -321,11 +324,21 @@ class BaseIdentifier(BaseEstimator, ABC):
             failures = run.facts.count_by_arm(run.facts.is_pull & run.ledger.failed)
             table.insert(2, "n_failed", failures)
         if intervals := run.method.intervals(state, run.facts):
-            lower, upper, p_good = intervals
-            if run.setting.sign < 0:
-                lower, upper = -upper, -lower
-            table = table.assign(lower=lower, upper=upper, p_good=p_good)
-        order = np.lexsort((-state.means, table.index != state.best_arm))
+            sign = run.setting.sign
+            lower, upper = (sign * np.array([intervals.lower, intervals.upper]))[::sign]
+            table = table.assign(lower=lower, upper=upper, p_good=intervals.p_good)
+            if lifts := intervals.lifts:
+                lower, upper = (sign * np.array([lifts.lower, lifts.upper]))[::sign]
+                table = table.assign(
+                    lift=sign * lifts.mean + 0.0,  # not -0.0
+                    lift_lower=lower + 0.0,
+                    lift_upper=upper + 0.0,
+                    p_better=lifts.p_better,
+                )
+        is_selected = table.index.isin(run.selected)
+        if not run.setting.question.is_single_best:
+            table["selected"] = is_selected
+        order = np.lexsort((-state.means, table.index != state.best_arm, ~is_selected))
         table = table.iloc[order].rename_axis("arm")
         return join_arms(table, self._arms) if with_arms else table
 

@@ -1,12 +1,13 @@
 """Turn the model's predictions of cells into draws, and a forecast of their worth."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from skpure._inference.model.cell_posterior import CellPosterior
 from skpure._inference.planning.case_weights import ErrorLaw, Shortfalls
 from skpure._inference.planning.row_bettor import RowBettor
 from skpure._inference.proof.case_draws import Draws, draw_cases
@@ -19,6 +20,8 @@ from skpure._typing import BoolArray, FloatArray, IntArray
 _SURVEYED_CASES, _NEARLY_FULL = 1000, 0.1
 # The gap that draws are designed for, as a share of all that the row could yet gain.
 _LEAST_GAP, _MOST_GAP = 1e-4, 0.9
+# Posterior draws: a steadier `p_best`, or a quicker round.
+_N_SAMPLES = 256
 
 
 class TableForecast(NamedTuple):
@@ -28,10 +31,30 @@ class TableForecast(NamedTuple):
     seen: sparse.csr_array  # of booleans, arms by cases
     means: FloatArray
     sds: FloatArray
-    p_best: FloatArray
-    best_mean: float
+    p_best: FloatArray  # the chance to be among the `n_best` best
+    last_of_best: float  # the expected mean of the last of those
     # From arms and cases (None for all), the mean and the variance of each cell.
     predict: Callable[[IntArray, IntArray | None], tuple[FloatArray, FloatArray]]
+
+    @classmethod
+    def of(
+        cls, posterior: CellPosterior, rows: Rows, n_best: int, rng: np.random.Generator
+    ) -> Self:
+        """Summarise a posterior that was fitted to the cells of `rows`."""
+        arms, cases, _ = posterior.cells
+        shape = len(rows.sums), rows.n_cases
+        allowed = np.flatnonzero(posterior.allowed)
+        draws = posterior.sample(_N_SAMPLES, rng, allowed)
+        best = np.argpartition(-draws, n_best - 1, axis=1)[:, :n_best]
+        return cls(
+            rows,
+            sparse.csr_array((np.ones(len(arms), dtype=bool), (arms, cases)), shape),
+            posterior.mean.clip(rows.lower, rows.upper),
+            posterior.sd,
+            np.bincount(allowed[best].ravel(), minlength=shape[0]) / _N_SAMPLES,
+            float(np.take_along_axis(draws, best, axis=1).min(axis=1).mean()),
+            posterior.predict_cells,
+        )
 
 
 @dataclass(frozen=True)
@@ -46,16 +69,10 @@ class CaseDesign:
     gaps: FloatArray
     above: BoolArray
 
-    def turned_up(self, arm: int, gap: float) -> Self:
-        """The same, but `arm` is to be shown to lie `gap` above a level."""
-        turned = np.arange(len(self.gaps)) == arm
-        gaps = np.where(turned, gap, self.gaps)
-        return replace(self, gaps=gaps, above=self.above | turned)
-
-    def bettor(self, arms: IntArray) -> RowBettor:
-        """Sizes the bets on `arms`, which are in increasing order."""
+    def bettor(self) -> RowBettor:
+        """Sizes the bets on these draws."""
         rows, surveyed, laws = self.table.rows, [], []
-        for part, cells, units, roots in self._surveys(arms):
+        for part, cells, units, roots in self._surveys(np.arange(len(self.gaps))):
             law = cells.error_law(
                 roots, np.minimum((rows.high - rows.low) / units, 1e9)
             )
@@ -70,7 +87,7 @@ class CaseDesign:
             laws.append(ErrorLaw(errors, law.chances, *sizes))
         order = np.concatenate(surveyed).argsort()
         law = ErrorLaw(*(np.concatenate(x)[order] for x in zip(*laws, strict=True)))
-        return RowBettor(rows, self.table.means, arms, law)
+        return RowBettor(rows, self.table.means, law)
 
     def draw(self, counts: IntArray, rng: np.random.Generator) -> Draws:
         """Draw `counts` unseen cases for each arm."""

@@ -29,14 +29,18 @@ class RowBettor:
 
     rows: Rows
     means: FloatArray
-    arms: IntArray  # those that `law` describes, in increasing order
     law: ErrorLaw
+
+    @property
+    def n_left(self) -> IntArray:
+        """How many more cells each arm can have."""
+        return self.rows.n_unseen
 
     def mirrored(self) -> Self:
         """For the same draws, and negated rewards."""
         errors, chances, rises, falls, drops = self.law
         law = ErrorLaw(-errors, chances, falls, rises, drops)
-        return type(self)(self.rows.mirrored(), -self.means, self.arms, law)
+        return type(self)(self.rows.mirrored(), -self.means, law)
 
     def evidence(
         self, arms: IntArray, levels: FloatArray, means: FloatArray, n: FloatArray
@@ -54,7 +58,7 @@ class RowBettor:
         n_unseen = np.maximum(self.rows.n_unseen[arms], 1)
         rates = self._kelly(arms, levels - means)[1]
         by_bets = nats / (rates + nats / n_unseen + 1 / _NEVER)
-        drops = self.law.drops[np.searchsorted(self.arms, arms)]
+        drops = self.law.drops[arms]
         by_bounds = np.maximum(self.rows.upper[arms] - levels, 0) / drops
         return np.where(levels > means, np.minimum(by_bets, by_bounds), _NEVER * nats)
 
@@ -67,13 +71,12 @@ class RowBettor:
         nats: FloatArray,
     ) -> IntArray:
         """Kelly's stakes for `gaps`, or smaller ones if `n` cells need only `nats`."""
-        at = np.searchsorted(self.arms, arms)
-        variances = (self.law.chances * self.law.errors**2).sum(axis=1)[at]
+        variances = (self.law.chances * self.law.errors**2).sum(axis=1)[arms]
         enough = np.sqrt(2 * nats / (n * variances + 1e-300))
         bets = np.minimum(self._kelly(arms, gaps)[0], enough)
         # A stake holds for the whole round, so it is sized for the middle draw.
         bets /= 1 - (n - 1).clip(0) / (2 * np.maximum(self.rows.n_unseen[arms], n))
-        rises = self.law.rises[at]
+        rises = self.law.rises[arms]
         room = np.maximum(self.means[arms] + rises - lowest, 1e-3 * rises)
         return stakes_of_shares(bets * room)
 
@@ -89,9 +92,8 @@ class RowBettor:
 
         A bet β = λ / (1 - λ gap) multiplies wealth by (1 - λ error) / (1 - λ gap).
         """
-        at = np.searchsorted(self.arms, arms)
-        gaps = np.clip(gaps / self.law.rises[at], 0, 0.999)
-        growth = self._mean_logs[at] - np.log1p(-gaps[..., None] * _TRIED)
+        gaps = np.clip(gaps / self.law.rises[arms], 0, 0.999)
+        growth = self._mean_logs[arms] - np.log1p(-gaps[..., None] * _TRIED)
         best, rates = _TRIED[growth.argmax(axis=-1)], growth.max(axis=-1) * (gaps > 0)
-        bets = best / (1 - best * gaps) / self.law.rises[at]
+        bets = best / (1 - best * gaps) / self.law.rises[arms]
         return bets * (rates > 0), np.maximum(rates, 0)

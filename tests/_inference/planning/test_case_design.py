@@ -15,7 +15,7 @@ def design_for(means, variances, gap, above=False, n_arms=1):
 
 
 def first_rate(design, level):
-    bettor, sign = design.bettor(ARM), -1 if design.above[0] else 1
+    bettor, sign = design.bettor(), -1 if design.above[0] else 1
     bettor = bettor.mirrored() if design.above[0] else bettor
     mean = design.table.means
     return bettor.evidence(ARM, sign * level, sign * mean, 1e-3)[0] / 1e-3
@@ -44,7 +44,7 @@ def test_simulated_draws_earn_what_is_predicted_and_beat_uniform_ones(above):
     p = np.repeat([0.01, 0.5, 0.99], [25, 10, 25])
     design, sign = design_for(p, p * (1 - p), 0.1, above, n_arms), -1 if above else 1
     level, ones = np.array([0.5 * sign + 0.1]), np.ones(n_arms, np.intp)
-    bettor = design.bettor(ARM).mirrored() if above else design.bettor(ARM)
+    bettor = design.bettor().mirrored() if above else design.bettor()
     stakes = bettor.stakes(ARM, level, np.array([0.1]), np.ones(1), np.array([99]))
     draws = design.draw(ones, rng)
     rewards = 1.0 * (rng.random(n_arms) < p[draws.cases])
@@ -57,6 +57,6 @@ def test_simulated_draws_earn_what_is_predicted_and_beat_uniform_ones(above):
 
 def test_pulls_undoes_evidence():
     coins = np.full(500, 0.5)
-    bettor = design_for(coins, coins / 2, 0.05).bettor(ARM)
+    bettor = design_for(coins, coins / 2, 0.05).bettor()
     at = ARM, np.array([0.55]), np.array([0.5])
     assert bettor.evidence(*at, bettor.pulls(*at, np.array([3.0]))) == pytest.approx(3)

@@ -1,4 +1,4 @@
-"""What a run claims about the arm that it recommends."""
+"""What a run claims about its answer."""
 
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
@@ -15,11 +15,12 @@ class Guarantee:
     ----------
     kind : {"certified", "estimated", "none"}
         ``"certified"``: a theorem covers this run. If the `assumptions` hold, the
-        chance of certifying an arm more than `epsilon` below the best is at most
+        chance of certifying an answer that is over `epsilon` wrong is at most
         `delta`. ``"estimated"``: the claim rests on something fitted or guessed.
         ``"none"``: there is nothing to claim yet, or an assumption has failed.
     epsilon : float
-        How far below the best the recommended arm may be. Infinite for ``"none"``.
+        How far below the best the recommended arm may be or, for another question,
+        how far on the wrong side of the line any arm. Infinite for ``"none"``.
     delta : float
         The chance of error that was allowed.
     met : bool
@@ -33,6 +34,8 @@ class Guarantee:
     calibrated : bool
         Whether the chance of error is about `delta`, or less. If not, it is unknown,
         and the words give no percentage.
+    statement : str
+        What is claimed, with ``{}`` in the place of `epsilon`.
 
     Examples
     --------
@@ -49,12 +52,13 @@ class Guarantee:
     reason: str = ""
     scope: tuple[str, ...] = ()
     calibrated: bool = True
+    statement: str = "the recommended arm is within {} of the best"
 
     def __str__(self) -> str:
         if self.kind == "none":
             return f"No guarantee. {self.reason}"
         distance = f"{self.epsilon:g}" if self.met else _rounded_up(self.epsilon)
-        claim = f"the recommended arm is within {distance} of the best"
+        claim = self.statement.format(distance)
         if not self.met:
             claim += " (the epsilon asked for has not been reached)"
         if self.kind == "certified":

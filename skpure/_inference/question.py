@@ -1,6 +1,7 @@
 """Which arms a run is to find, and how wrong an answer is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -40,20 +41,36 @@ class Question:
             return n_allowed <= self.n_best
         return n_allowed == 1 and self.baseline is not None
 
-    def line(self, means: FloatArray, allowed: BoolArray) -> float:
-        """The mean that an arm needs to belong in the exact answer."""
+    def among(self, arms: IntArray) -> Self:
+        """The same question of some increasing `arms`, which include its reference."""
+        if self.reference is None:
+            return replace(self, baseline=None)
+        return replace(self, baseline=int(np.searchsorted(arms, self.reference)))
+
+    def line(self, means: FloatArray) -> FloatArray:
+        """The mean that an arm needs to be in the exact answer, in each row."""
         if self.threshold is None:
-            return float(np.partition(means[allowed], -self.n_best)[-self.n_best])
-        return self.threshold + (0.0 if self.baseline is None else means[self.baseline])
+            return np.partition(means, -self.n_best)[..., -self.n_best]
+        if self.baseline is None:
+            return np.full(means.shape[:-1], self.threshold)
+        return means[..., self.baseline] + self.threshold
+
+    def regrets(self, selected: IntArray, means: FloatArray) -> FloatArray:
+        """The least ε at which `selected` is right, for each row of means."""
+        line = self.line(means)
+        regrets = line - means[..., selected].min(axis=-1, initial=np.inf)
+        if self.threshold is not None:
+            left_out = self.eligible(np.ones(means.shape[-1], dtype=bool))
+            left_out[selected] = False
+            best = means[..., left_out].max(axis=-1, initial=-np.inf)
+            regrets = np.maximum(regrets, best - line)
+        return np.maximum(regrets, 0.0)
 
     def regret(
         self, selected: IntArray, means: FloatArray, allowed: BoolArray
     ) -> float:
-        """The least ε at which `selected` is right, if the arms have these means."""
-        line = self.line(means, allowed)
-        regret = (line - means[selected]).max(initial=0.0)
-        if self.threshold is not None:
-            left_out = self.eligible(allowed)
-            left_out[selected] = False
-            regret = (means[left_out] - line).max(initial=regret)
-        return float(regret)
+        """The same for one vector of means, among the allowed arms."""
+        return float(self.regrets(selected, np.where(allowed, means, -np.inf)))
+
+
+SINGLE_BEST = Question()

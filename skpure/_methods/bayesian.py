@@ -42,9 +42,11 @@ class BayesianMethod(ModelledMethod[ModelState]):
         arm, regret = state.model_arm, state.model_regret
         if regret is None:
             return replace(state, best_arm=arm, in_play=facts.allowed, finished=False)
-        in_play = contenders(self.posterior(facts), arm, setting.delta)
+        in_play = contenders(
+            self.posterior(facts), state.model_answer, setting.delta, setting.question
+        )
         in_play |= self.opinions(facts).second.vetoes
-        finished = regret <= setting.epsilon
+        finished = regret <= setting.epsilon and self.baseline_is_known(state, facts)
         return replace(state, best_arm=arm, in_play=in_play, finished=finished)
 
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:

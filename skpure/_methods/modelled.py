@@ -1,31 +1,40 @@
 """What the methods that keep a posterior over the arms' mean rewards share."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from skpure._inference.model.noise import NoiseBounds
 from skpure._inference.model.posterior import Posterior, Prior
-from skpure._inference.model.recommendation import Recommendation, recommend
+from skpure._inference.model.recommendation import (
+    Recommendation,
+    first_answer,
+    recommend,
+)
 from skpure._inference.model.second_opinion import SecondOpinion
 from skpure._inference.planning.allocation import (
     MAX_FIELD,
+    Answer,
+    Batch,
+    busiest_group,
     plan_exact,
     plan_for_budget,
     plan_to_stop,
 )
 from skpure._methods.clauses import unpulled_scope
 from skpure._run.facts import Facts
-from skpure._run.ledger import TOLD
+from skpure._run.ledger import CANCELLED, TOLD
 from skpure._run.method import Method
 from skpure._run.records import (
     Claim,
     Deferred,
     Intervals,
+    Lifts,
     Limits,
     NoClaim,
     Setting,
@@ -41,6 +50,10 @@ _MIN_EQUAL_REWARDS = 1000
 # Until the model is sure, arms never measured take at most this share of a round if
 # they bar a stop. The rest looks for a better leader, which makes every check cheaper.
 _FIRST_CHECKS_SHARE = 0.5
+# Times ε: what is claimed while a part of the answer rests on a single reward.
+_NOT_QUITE = 1.01
+# The most of a round that goes to the baseline for the sake of the lifts alone.
+_BASELINE_SHARE = 0.5
 _RECOMMENDATION_STREAM = 7
 
 
@@ -51,8 +64,17 @@ class ModelState(State):
     sds: FloatArray
     p_good: FloatArray
     model_arm: int
-    model_regret: float | None = None  # its 1 - delta quantile, for `model_arm`
+    model_selected: IntArray | None = None  # its answer, unless that is `model_arm`
+    model_regret: float | None = None  # the 1 - delta quantile, for that answer
     features_trusted: bool = True  # whether they speak for arms never measured
+    lift_sds: FloatArray | None = None  # of each mean less the baseline's
+
+    @property
+    def model_answer(self) -> IntArray:
+        """The arms that the model selects, best first."""
+        if self.model_selected is None:
+            return np.array([self.model_arm])
+        return self.model_selected
 
     @staticmethod
     def blank(facts: Facts) -> "ModelState":
@@ -85,7 +107,8 @@ class Fit:
     def __init__(self) -> None:
         self._prior: Prior | None = None
         self._last: tuple[bytes, Posterior] | None = None
-        self.opinions: tuple[Posterior, Setting, Opinions] | None = None
+        self.first: tuple[Posterior, Setting, Recommendation] | None = None
+        self.second: SecondOpinion | None = None
 
     def posterior(self, facts: Facts, features: Callable[[], Matrix]) -> Posterior:
         """The posterior given every reward in the ledger, refitted only if needed."""
@@ -124,52 +147,135 @@ class ModelledMethod(Method[M]):
     def _guide(self, facts: Facts) -> Posterior:
         return self._fit.posterior(facts, lambda: self.Z.value)
 
-    def opinions(self, facts: Facts) -> Opinions:
-        """Recommend an arm, and have the recommendation checked."""
+    def recommendation(self, facts: Facts) -> Recommendation:
+        """The posterior's answer to the question."""
         setting, posterior = facts.setting, self.posterior(facts)
-        if not self._fit.opinions or self._fit.opinions[:2] != (posterior, setting):
-            epsilon, delta = setting.epsilon, setting.delta
-            rng = setting.rng(facts.n_rewards, _RECOMMENDATION_STREAM)
-            first = recommend(posterior, epsilon, delta, setting.high, rng)
-            second = SecondOpinion(posterior, first.arm, epsilon, delta)
-            self._fit.opinions = posterior, setting, Opinions(first, second)
-        return self._fit.opinions[2]
+        if not self._fit.first or self._fit.first[:2] != (posterior, setting):
+            first = recommend(
+                posterior,
+                setting.epsilon,
+                setting.delta,
+                setting.high,
+                setting.rng(facts.n_rewards, _RECOMMENDATION_STREAM),
+                setting.question,
+            )
+            self._fit.first, self._fit.second = (posterior, setting, first), None
+        return self._fit.first[2]
+
+    def opinions(self, facts: Facts) -> Opinions:
+        """Answer the question, and have the answer checked."""
+        setting, first = facts.setting, self.recommendation(facts)
+        self._fit.second = self._fit.second or SecondOpinion(
+            self.posterior(facts),
+            setting.question,
+            first.selected,
+            setting.epsilon,
+            setting.delta,
+        )
+        return Opinions(first, self._fit.second)
+
+    def summarised(self, state: M, facts: Facts) -> M:
+        """Take up the posterior's estimates and its answer, unchecked."""
+        setting, question = facts.setting, facts.setting.question
+        posterior, first = self.posterior(facts), self.recommendation(facts)
+        baseline = question.baseline
+        selected = None if question.is_single_best else first.selected
+        return replace(
+            state,
+            means=_within_range(posterior.mean, setting),
+            sds=posterior.sd,
+            lift_sds=None if baseline is None else posterior.difference_sd(baseline),
+            p_good=first.p_good,
+            model_arm=first.arm,
+            selected=selected,
+            model_selected=selected,
+            model_regret=first.regret,
+        )
 
     def estimate(self, state: M, facts: Facts) -> M:
         """Update the estimates and the model's own recommendation, and no more."""
         if not facts.n_rewards:
             return state
-        setting, counts = facts.setting, _counts(facts)
+        state, setting, counts = (
+            self.summarised(state, facts),
+            facts.setting,
+            _counts(facts),
+        )
         posterior, (first, second) = self.posterior(facts), self.opinions(facts)
-        regret = np.inf
+        lacking, regret = self._lacking(facts), np.inf
         if posterior.is_noiseless and counts[facts.allowed].all():
             regret = 0.0
-        elif facts.n_rewards >= _least_rewards(facts) and (
-            counts[first.arm] > (0 if posterior.is_noiseless else 1)
+        elif facts.n_rewards >= _least_rewards(facts) and not (
+            first.selected.size and lacking[first.selected].all()
         ):
             regret = min(second.least_margin(first.regret), setting.width or np.inf)
-        sds = posterior.sd
+            if lacking.any():
+                regret = max(regret, _NOT_QUITE * setting.epsilon)
+        # An overlooked arm would raise the line, unless that is a threshold.
+        most_likely = 1 / (1 + second.risk * (setting.question.threshold is None))
+        sds, lift_sds = state.sds, state.lift_sds
         if setting.width and not posterior.predicted_spread:
             sds = np.where(counts > 0, sds, setting.width)
+            if lift_sds is not None:
+                is_known = (counts > 0) & (counts[setting.question.baseline] > 0)
+                lift_sds = np.where(is_known, lift_sds, setting.width)
         return replace(
             state,
-            means=_within_range(posterior.mean, setting),
             sds=sds,
-            p_good=np.minimum(first.p_good, 1 / (1 + second.risk)),
-            model_arm=first.arm,
+            lift_sds=lift_sds,
+            p_good=np.minimum(first.p_good, most_likely),
             model_regret=float(regret) if regret < np.inf else None,
             features_trusted=bool(second.trusts_features),
         )
 
+    def _lacking(self, facts: Facts) -> IntArray:
+        """The pulls that each arm lacks, if no answer is to rest on a single reward."""
+        counts, question = _counts(facts), facts.setting.question
+        arms = self.recommendation(facts).selected
+        if question.threshold is not None:  # Features may speak for a long list.
+            arms = arms[counts[arms] > 0]
+        lacking = np.zeros_like(counts)
+        least = 1 if self.posterior(facts).is_noiseless else 2
+        lacking[arms] = np.maximum(least - counts[arms], 0)
+        return lacking
+
     def checks(self, facts: Facts, n_pulls: int) -> FloatArray:
         """The pulls that the second opinion wants of a round of at most this size."""
         counts, (first, second) = _counts(facts), self.opinions(facts)
-        wanted, most = second.checks(counts), float(n_pulls)
+        wanted = np.maximum(second.checks(counts), self._lacking(facts) > 0)
+        most = float(n_pulls)
         if first.regret > facts.setting.epsilon:
             most *= _FIRST_CHECKS_SHARE
             if not first.is_nearly_sure(facts.setting.delta):
                 wanted *= counts == 0
         return wanted * (most / max(wanted.sum(), most))
+
+    def baseline_pulls(self, state: M, facts: Facts, n_pulls: int) -> int:
+        """How many pulls of a round of this size the baseline needs for the lifts."""
+        baseline = facts.setting.question.baseline
+        if baseline is None:
+            return 0
+        live = facts.count_by_arm(facts.ledger.status != CANCELLED)[baseline]
+        most = math.ceil(_BASELINE_SHARE * n_pulls)
+        return int(np.clip(_baseline_target(state, facts) - live, 0, most))
+
+    def baseline_is_known(self, state: M, facts: Facts) -> bool:
+        """Whether the baseline, if any, is measured well enough for a run to end."""
+        baseline = facts.setting.question.baseline
+        return baseline is None or bool(
+            _counts(facts)[baseline] > _baseline_target(state, facts) / 2
+        )
+
+    def answer(self, state: M, facts: Facts, *, by_features: bool = False) -> Answer:
+        """What a plan is to test: the model's answer, or that of its features."""
+        question, posterior = facts.setting.question, self.posterior(facts)
+        if by_features and not self.trust_features:
+            posterior = self._guide(facts)
+        elif facts.n_rewards:
+            selected = state.model_answer
+            return Answer(posterior, question, selected, facts.setting.epsilon)
+        selected = first_answer(posterior, question)
+        return Answer(posterior, question, selected, facts.setting.epsilon)
 
     def search_counts(
         self,
@@ -182,48 +288,55 @@ class ModelledMethod(Method[M]):
         to_budget: bool,
     ) -> IntArray:
         """Allot pulls for the best answer on the budget, or for the soonest stop."""
-        posterior, epsilon = self.posterior(facts), facts.setting.epsilon
         pending = facts.count_by_arm(facts.ledger.pending())
+        batch = Batch(n_pulls, pending, n_pulls * facts.allowed)
+        if limits.room is not None:
+            batch = batch.within(limits.room)
+        pulls = self._fill(batch, state, facts, limits, rng, to_budget=to_budget)
+        if limits.groups is None:
+            return pulls
+        # Once the model is sure, only the group of an arm that bars the stop is of use.
+        votes = pulls.astype(float)
+        if facts.n_rewards and self.recommendation(facts).p_wrong < facts.setting.delta:
+            barring = self.checks(facts, n_pulls)
+            if not self.baseline_is_known(state, facts):
+                barring[facts.setting.question.baseline] = n_pulls
+            votes += n_pulls * np.maximum(barring - pending, 0) * (batch.room > 0)
+        batch = batch.within(n_pulls * busiest_group(votes, limits.groups, rng))
+        return self._fill(batch, state, facts, limits, rng, to_budget=to_budget)
+
+    def _fill(
+        self,
+        batch: Batch,
+        state: M,
+        facts: Facts,
+        limits: Limits,
+        rng: np.random.Generator,
+        *,
+        to_budget: bool,
+    ) -> IntArray:
         counts = _counts(facts)
-        leader = state.model_arm if counts.any() else posterior.leader
-        if not self.trust_features and (to_budget or not counts[facts.allowed].all()):
-            posterior = self._guide(facts)
-            leader = posterior.leader
-        if posterior.is_noiseless:
-            seen = counts + pending > 0
-            return plan_exact(posterior, leader, n_pulls, seen=seen, rng=rng)
-        # A design's bounded field is too narrow for a big batch, and in a large pool
-        # where nothing stands out yet.
-        is_big = min(n_pulls, facts.n_allowed // 2) > MAX_FIELD
-        lead = posterior.mean[leader] - posterior.mean.mean()
-        is_early = posterior.rest.size > 0 and lead < epsilon / 2
-        needs_breadth = (is_big or is_early) and limits.pulls_left >= 2 * n_pulls
-        if to_budget and not needs_breadth:
-            return plan_for_budget(
-                posterior,
-                leader,
-                n_pulls,
-                epsilon=epsilon,
-                pulls_left=limits.pulls_left,
-                pending=pending,
-                rng=rng,
-            )
+        pulls = np.zeros_like(counts)
+        if (baseline := facts.setting.question.baseline) is not None:
+            wanted = self.baseline_pulls(state, facts, batch.size)
+            pulls[baseline] = min(wanted, batch.room[baseline])
+        by_features = to_budget or not counts[facts.allowed].all()
+        answer = self.answer(state, facts, by_features=by_features)
+        if answer.posterior.is_noiseless:
+            batch = batch.after(pulls)
+            return pulls + plan_exact(answer, batch, counts + batch.pending > 0, rng)
+        left = limits.pulls_left
+        if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
+            pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
+        if not (batch := batch.after(pulls)).size:
+            return pulls
         checks = None
         if counts.any() and not to_budget:
-            checks = self.checks(facts, n_pulls + int(pending.sum()))
-        return plan_to_stop(
-            posterior,
-            leader,
-            n_pulls,
-            epsilon=epsilon,
-            counts=counts,
-            pending=pending,
-            checks=checks,
-            rng=rng,
-        )
+            checks = self.checks(facts, batch.size + int(batch.pending.sum()))
+        return pulls + plan_to_stop(answer, batch, counts, rng, checks)
 
     def model_claim(self, state: M, facts: Facts, remedy: str) -> Claim | NoClaim:
-        """The model's estimate for `model_arm`. `remedy` says what would certify it."""
+        """The model's claim for its answer. `remedy` says what would certify it."""
         if state.model_regret is not None:
             doubt = f"It rests on a model fitted to the rewards; {remedy}"
             return Claim(
@@ -234,8 +347,10 @@ class ModelledMethod(Method[M]):
         if not facts.n_rewards:
             return NoClaim("There are no rewards yet.")
         if facts.n_rewards >= (least := _least_rewards(facts)):
-            once = "The leading arm has not been measured twice."
-            reasons = [once] if _counts(facts)[state.model_arm] < 2 else []
+            counts, reasons = _counts(facts)[state.model_answer], []
+            if counts.size and counts.max() < 2:
+                arms = "arm has" if counts.size == 1 else "arms have"
+                reasons = [f"The leading {arms} not been measured twice."]
             return NoClaim(" ".join([*reasons, *_unmeasured(state, facts)]))
         reason = (
             f"There are too few rewards to claim anything: {facts.n_rewards:,}, where "
@@ -251,6 +366,7 @@ class ModelledMethod(Method[M]):
             _within_range(state.means - half_width, facts.setting),
             _within_range(state.means + half_width, facts.setting),
             state.p_good,
+            _lifts(state, facts.setting),
         )
 
     def predict(self, state: M, facts: Facts, rows: Matrix) -> FloatArray:
@@ -262,6 +378,47 @@ class ModelledMethod(Method[M]):
 def _counts(facts: Facts) -> IntArray:
     """How many rewards each arm has."""
     return facts.count_by_arm(facts.ledger.status == TOLD)
+
+
+def _needs_breadth(answer: Answer, batch: Batch) -> bool:
+    """Whether a design's bounded field would be too narrow.
+
+    It is for a big batch, and in a large pool where nothing stands out yet.
+    """
+    posterior = answer.posterior
+    lead = posterior.mean[posterior.leader] - posterior.mean.mean()
+    is_early = posterior.rest.size > 0 and lead < answer.epsilon / 2
+    return is_early or min(batch.size, posterior.allowed.sum() // 2) > MAX_FIELD
+
+
+def _baseline_target(state: ModelState, facts: Facts) -> int:
+    """As many rewards as the leader has, or enough to know the baseline to ε / 2."""
+    setting, counts = facts.setting, _counts(facts)
+    baseline = setting.question.baseline
+    if setting.noise == 0 and not setting.n_cases:
+        return 1
+    least = min(2, setting.n_cases or 2)
+    if counts[baseline] < least:
+        return least
+    half_width = -ndtri(setting.delta / 2) * state.sds[baseline]
+    enough = counts[baseline] * (2 * half_width / setting.epsilon) ** 2
+    return max(least, math.ceil(min(counts[state.model_arm], enough)))
+
+
+def _lifts(state: ModelState, setting: Setting) -> Lifts | None:
+    if (baseline := setting.question.baseline) is None:
+        return None
+    lifts = state.means - state.means[baseline]
+    sds = np.full(len(lifts), np.nan) if state.lift_sds is None else state.lift_sds
+    is_other, most = np.arange(len(lifts)) != baseline, setting.width or np.inf
+    half_width = -ndtri(setting.delta / 2) * sds * is_other
+    is_tie = (lifts == 0) & (half_width == 0)
+    return Lifts(
+        lifts,
+        np.maximum(lifts - half_width, -most),
+        np.minimum(lifts + half_width, most),
+        np.where(is_tie, 0.0, ndtr(lifts / (sds + 1e-100))),
+    )
 
 
 def _unmeasured(state: ModelState, facts: Facts) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from skpure._guarantee import Guarantee
 from skpure._run.assumptions import noise_assumptions, noise_doubts
-from skpure._run.records import Claim, NoClaim
+from skpure._run.records import Claim, NoClaim, Setting
 from skpure._run.run import Run
 
 
@@ -13,8 +13,10 @@ def guarantee_of(run: Run) -> Guarantee:
     """What a run can claim about its recommendation now."""
     facts, setting, can_certify = run.facts, run.setting, run.method.can_certify
     if facts.is_trivial:
-        claim = Claim(0.0, doubts=() if can_certify else ("There is only one arm.",))
-        return _guarantee(run, claim)
+        few = "is only one arm" if facts.n_allowed == 1 else "are no other arms"
+        return _guarantee(
+            run, Claim(0.0, (), () if can_certify else (f"There {few}.",))
+        )
     if run.violation or facts.every_pull_failed:
         reason = run.violation or "No pull has succeeded."
         return Guarantee("none", math.inf, setting.delta, False, (), reason)
@@ -40,7 +42,34 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
         " ".join(claim.doubts),
         (*_scope(run), *claim.scope),
         claim.calibrated,
+        _statement(setting, len(run.selected)),
     )
+
+
+def _statement(setting: Setting, n_selected: int) -> str:
+    """What it means for the answer to be right, with {} for the margin."""
+    question = setting.question
+    if question.is_single_best:
+        return Guarantee.statement
+    if question.threshold is None:
+        return (
+            f"each of the {n_selected:,} selected arms is among the best "
+            f"{n_selected:,}, or within {{}} of one that is"
+        )
+    side, other = ("above", "below")[:: setting.sign]
+    if question.baseline is None:
+        line = f"{side} {setting.sign * question.threshold:g}"
+    elif question.threshold > 0:
+        line = f"more than {question.threshold:g} {side} the baseline's"
+    elif question.threshold < 0:
+        line = f"no more than {-question.threshold:g} {other} the baseline's"
+    else:
+        line = f"{side} the baseline's"
+    arms = {
+        0: "nothing is selected, as no arm has",
+        1: "the selected arm is the only one with",
+    }.get(n_selected, f"the {n_selected:,} selected arms are those with")
+    return f"{arms} a mean {line}, give or take {{}}"
 
 
 def _scope(run: Run) -> Iterator[str]:

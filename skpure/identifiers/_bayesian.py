@@ -93,8 +93,6 @@ class BayesianIdentifier(BaseIdentifier):
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
-        if not setting.question.is_single_best or self.baseline is not None:
-            raise NotImplementedError("This method finds only the single best arm.")
         check_pool(self, setting.n_arms)
         if self.trust_features not in (True, False):
             raise TypeError(

@@ -7,6 +7,9 @@ from typing import Any
 from skpure._inference.question import Question
 from skpure._validation import check_count
 
+# The model compares only so many arms of a large pool jointly.
+MAX_N_BEST = 1000
+
 
 def resolve_question(
     identifier: Any, n_arms: int, sign: int, bounds: tuple[float, float] | None
@@ -21,6 +24,11 @@ def resolve_question(
             raise ValueError(
                 f"n_best must be less than the number of arms, {n_arms:,}; got "
                 f"{n_best:,}. That leaves nothing to choose."
+            )
+        if n_best > MAX_N_BEST:
+            raise ValueError(
+                f"n_best may be at most {MAX_N_BEST:,}; got {n_best:,}. For a longer "
+                "list, give a threshold."
             )
         return Question(n_best, None, baseline)
     if n_best > 1:

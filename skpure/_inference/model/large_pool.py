@@ -68,9 +68,9 @@ class IndependentArms:
         return np.sum(self.weights * ndtr(leads), axis=0)
 
     def sample_best(
-        self, arms: IntArray, n_samples: int, rng: np.random.Generator
+        self, arms: IntArray, n_samples: int, rng: np.random.Generator, n_best: int = 1
     ) -> FloatArray:
-        """Draw the largest mean among `arms`, from a histogram of their laws."""
+        """Draw rows of the `n_best` largest means of `arms`, by a histogram."""
         centres, weights = self.centres[:, arms].ravel(), self.weights[:, arms].ravel()
         log_sds = np.log(self.variances[:, arms].ravel()) / 2
         sds = np.exp(log_sds)
@@ -88,7 +88,9 @@ class IndependentArms:
         start = centres[counts.argmax()]
         levels = start + np.geomspace(1e-3, 1, 300) * np.max(centres - start + 7 * sds)
         expected_above = ndtr((centres - levels[:, None]) / sds) @ counts
-        return np.interp(rng.random(n_samples), np.exp(-expected_above), levels)
+        # From the top down, the means are the points of a Poisson process.
+        ranks = rng.exponential(size=(n_samples, n_best)).cumsum(axis=1)
+        return np.interp(-np.log(ranks), -np.log(expected_above + 1e-300), levels)
 
 
 def _bin(values: FloatArray, n_bins: int) -> IntArray:

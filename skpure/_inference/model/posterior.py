@@ -228,13 +228,11 @@ class Posterior:
         return samples
 
     def sample_best_of_rest(
-        self, n_samples: int, rng: np.random.Generator
+        self, n_samples: int, rng: np.random.Generator, n_best: int = 1
     ) -> FloatArray:
-        """Draw the largest mean among the `rest`."""
-        if not self.rest.size:
-            return np.full(n_samples, -np.inf)
+        """Draw rows of the `n_best` largest means of the `rest`, which is not empty."""
         return self._centre + self.scale * self._independent.sample_best(
-            self.rest, n_samples, rng
+            self.rest, n_samples, rng, min(n_best, len(self.rest))
         )
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:

@@ -1,15 +1,19 @@
 """Check a model's recommendation against each arm's own rewards.
 
 A model judges an arm in part by the others, and so can overlook one that is unlike
-them. Here each rival's own rewards weigh two accounts of it: that it beats the
-recommendation by more than a margin, and that the model's estimate is right. This is
-Wald's sequential test, so it may be repeated after every round.
+them. Here each rival's own rewards weigh two accounts of it: that it is beyond its bar
+by more than a margin, and that the model's estimate is right. This is Wald's
+sequential test, so it may be repeated after every round.
+
+An arm that is left out must not pass the weakest selected arm, and a selected one must
+not fall below the best that is left out. With a threshold, the bar of both is the line.
 """
 
 import numpy as np
 from scipy.special import roots_hermitenorm
 
 from skpure._inference.model.posterior import Posterior
+from skpure._inference.question import Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # Features have earned trust once they predict differences of this many ε. With fewer,
@@ -26,22 +30,42 @@ _JUST_BEYOND = 0.3
 _AIM = 0.5
 # The share by which one round of checks may add to an arm's pulls. More overshoots.
 _CHECK_GROWTH = 0.5
-# For averaging over the recommended arm's own mean.
+# For averaging over the bar, which is itself uncertain.
 _NODES, _NODE_WEIGHTS = roots_hermitenorm(7)
 _FARTHEST = 1e9  # standard deviations of the rewards
 _N_HALVINGS = 5
 
 
 class SecondOpinion:
-    """What the arms' own rewards say against recommending `arm`.
+    """What the arms' own rewards say against the answer `selected`.
 
     `risk` is on the scale of δ, and bars a stop if it is above.
     """
 
     def __init__(
-        self, posterior: Posterior, arm: int, epsilon: float, delta: float
+        self,
+        posterior: Posterior,
+        question: Question,
+        selected: IntArray,
+        epsilon: float,
+        delta: float,
     ) -> None:
-        self._posterior, self._arm = posterior, arm
+        self._posterior, mean = posterior, posterior.mean
+        self._is_rival = question.eligible(posterior.allowed)
+        self._sides = np.ones(len(mean))  # the way in which each would be wrong
+        self._sides[selected] = -1
+        if question.threshold is None:
+            left_out = np.where(self._is_rival & (self._sides > 0), mean, -np.inf)
+            self._pivot: int | None = selected[mean[selected].argmin()]
+            opponents = np.where(self._sides > 0, self._pivot, left_out.argmax())
+            self._bars, self._bar_sds = mean[opponents], posterior.sd[opponents]
+            # A lone winner is pulled so often that the model defers to its rewards.
+            self._is_rival[selected] = len(selected) > 1
+        else:
+            self._pivot = pivot = question.baseline
+            self._bars = np.full(len(mean), question.line(mean))
+            sd = 0.0 if pivot is None else posterior.sd[pivot]
+            self._bar_sds = np.full(len(mean), sd)
         self._epsilon, self._delta = epsilon, delta
         self.trusts_features = posterior.predicted_spread >= _WELL_BEYOND * epsilon
         own = posterior.own_rewards
@@ -54,15 +78,16 @@ class SecondOpinion:
         self.risk = self._risk(self._ratios)
 
     def ratios(self, margin: float) -> FloatArray:
-        """Return how much likelier each rival's rewards are if it leads by `margin`."""
+        """Return how much likelier each rival's rewards are, `margin` past its bar."""
         posterior, own = self._posterior, self._posterior.own_rewards
-        bars = posterior.mean[self._arm] + margin + posterior.sd[self._arm] * _NODES
-        weights = _NODE_WEIGHTS / _NODE_WEIGHTS.sum() * (bars < posterior.ceiling)
-        logs = own.log_likelihood(np.maximum(bars[:, None], own.means)) - self._fit
-        ratios = np.full(len(posterior.mean), weights.sum())
-        ratios[own.arms] = weights @ np.exp(np.minimum(logs, 50))
-        ratios[self._arm] = 0
-        return ratios * posterior.allowed
+        bars = self._bars + self._sides * margin + self._bar_sds * _NODES[:, None]
+        weights = _NODE_WEIGHTS / _NODE_WEIGHTS.sum()
+        ratios = 1.0 * ((self._sides < 0) | (bars < posterior.ceiling))
+        sides = self._sides[own.arms]
+        likeliest = sides * np.maximum(sides * bars[:, own.arms], sides * own.means)
+        logs = own.log_likelihood(likeliest) - self._fit
+        ratios[:, own.arms] *= np.exp(np.minimum(logs, 50))
+        return weights @ ratios * self._is_rival
 
     @property
     def vetoes(self) -> BoolArray:
@@ -92,21 +117,22 @@ class SecondOpinion:
 
     def checks(self, counts: IntArray) -> FloatArray:
         """Return the next pulls towards a stop, given `counts` of rewards so far."""
-        posterior, arm = self._posterior, self._arm
+        posterior, pivot = self._posterior, self._pivot
         wanted = np.zeros(len(counts))
         if self.risk > self._delta:
             aim = self._veto * _AIM
             if self._average_risk(self._ratios) > self._delta:
                 aim = np.minimum(aim, self._delta / _JUST_BEYOND)
             rivals = np.flatnonzero(self._ratios > aim)
-            gaps = np.maximum(posterior.mean[arm] - posterior.mean[rivals], 0)
+            gaps = np.maximum(self._sides * (self._bars - posterior.mean), 0)[rivals]
             pulls_per_nat = 2 * posterior.noise_variance[rivals]
             pulls_per_nat /= (gaps + self._epsilon) ** 2
             nats = np.log(self._ratios[rivals] / aim[rivals])
             wanted[rivals] = np.maximum(nats * pulls_per_nat, 1)
-        # Every comparison rests on this arm, so it needs the root of their squares.
-        least = max(float(np.linalg.norm(counts[wanted > 0])), 2.0)
-        wanted[arm] = max(least - counts[arm], 0)
+        if pivot is not None:
+            # Every comparison rests on this arm, so it needs the root of their squares.
+            least = max(float(np.linalg.norm(counts[wanted > 0])), 2.0)
+            wanted[pivot] = max(least - counts[pivot], wanted[pivot])
         return np.minimum(wanted, 1 + _CHECK_GROWTH * counts)
 
     def _risk(self, ratios: FloatArray) -> float:
@@ -114,5 +140,5 @@ class SecondOpinion:
         return max(single, self._average_risk(ratios))
 
     def _average_risk(self, ratios: FloatArray) -> float:
-        n_rivals = max(np.count_nonzero(self._posterior.allowed) - 1, 1)
+        n_rivals = max(int(np.count_nonzero(self._is_rival)), 1)
         return 0.0 if self.trusts_features else _JUST_BEYOND * ratios.sum() / n_rivals

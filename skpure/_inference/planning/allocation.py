@@ -1,137 +1,158 @@
 """Which pulls to make next: to be sure soonest, or to answer best on a budget.
 
-Each rule returns a count for every arm, `n_pulls` in all. `pending` counts each
-arm's pulls that are under way, and `leader` is an allowed one of `posterior.arms`.
+Each rule returns a count for every arm, which fills a `Batch`.
 """
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 from scipy.linalg import blas
-from scipy.special import softmax
 
 from skpure._inference.model.posterior import Posterior
-from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.model.recommendation import close_calls, stakes
+from skpure._inference.model.scenarios import Scenarios, closeness, contest
+from skpure._inference.planning.random_rounding import round_within
+from skpure._inference.question import Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 _N_SAMPLES = 384
-# The part of the rivals' pulls that looks for a better leader.
-_SEARCH_SHARE = 0.4
 # Bounds on the work of a design: the arms that it considers, and its greedy steps.
-MAX_FIELD = 400
+_MIN_FIELD, MAX_FIELD = 40, 400
 _MAX_STEPS = 800
 # Estimates within epsilon / _SHARPNESS of each other count as a close race.
 _SHARPNESS = 3.0
+_TINY = 1e-300
+
+
+class Answer(NamedTuple):
+    """The arms that a `posterior` has `selected`, which are to be right to ε."""
+
+    posterior: Posterior
+    question: Question
+    selected: IntArray
+    epsilon: float
+
+
+class Batch(NamedTuple):
+    """`size` pulls to plan, with each arm's pulls under way and its `room` for more."""
+
+    size: int
+    pending: IntArray
+    room: IntArray
+
+    def after(self, pulls: IntArray) -> "Batch":
+        """What remains to be planned, once some `pulls` are."""
+        size = self.size - int(pulls.sum())
+        return Batch(size, self.pending + pulls, self.room - pulls)
+
+    def within(self, room: IntArray) -> "Batch":
+        """As much of the batch as fits some other `room` too."""
+        room = np.minimum(self.room, room)
+        return Batch(min(self.size, int(room.sum())), self.pending, room)
 
 
 def plan_to_stop(
-    posterior: Posterior,
-    leader: int,
-    n_pulls: int,
-    *,
-    epsilon: float,
+    answer: Answer,
+    batch: Batch,
     counts: IntArray,
-    pending: IntArray,
     rng: np.random.Generator,
     checks: FloatArray | None = None,
 ) -> IntArray:
-    """Pull each rival by its chance to beat the leader by epsilon, or to be best.
+    """Pull each rival by its chance to put the answer wrong, or to improve it.
 
-    A rival shares its pulls with the leader, in proportion to their parts in the
+    A rival shares its pulls with the pivots, in proportion to their parts in the
     variance of their difference. `counts` are the arms' rewards so far. The pulls
     that a second opinion wants as `checks` come first.
     """
-    rivals = posterior.allowed.copy()
-    rivals[leader] = False
-    positions = np.flatnonzero(posterior.allowed[posterior.arms])
-    arms = posterior.arms[positions]
-    samples = posterior.sample(_N_SAMPLES, rng, positions)
-    wins = np.bincount(arms[samples.argmax(axis=1)], minlength=len(rivals)) / _N_SAMPLES
-    p_best, wins[leader] = wins[leader], 0
-    p_good = np.mean(
-        samples.max(axis=1) - samples[:, arms == leader].ravel() <= epsilon
+    rivals, pivots, p_kept, p_good = stakes(*answer, rng)
+    errors = (answer.posterior.noise_variance + 1e-12 * answer.epsilon**2) / (
+        counts + 1
     )
-    threat = posterior.exceedance(leader, epsilon) + 1e-300 * rivals
-    weights = (1 - _SEARCH_SHARE) * threat / threat.sum()
-    if wins.any():
-        weights += _SEARCH_SHARE * wins / wins.sum()
-    errors = (posterior.noise_variance + 1e-12 * epsilon**2) / (counts + 1)
-    to_leader = weights * errors[leader] / (errors + errors[leader])
-    # A leader that will probably be replaced gets little more than any other arm.
-    trust = min(1.0, 2 * p_good) ** 2 if counts.any() else 0.0
-    weights -= trust * to_leader
-    weights[leader] = trust * to_leader.sum() + (1 - trust) * p_best
-    wanted = weights / weights.sum() * (n_pulls + pending.sum())
-    # Past the root of the rivals' summed squared counts, pulls of the leader are waste.
-    enough = np.sqrt(np.minimum(wanted, 1) * rivals @ (counts + wanted) ** 2)
-    wanted[leader] = min(
-        wanted[leader], max(enough - counts[leader], counts[leader], 1)
-    )
-    total = n_pulls + pending.sum()
-    if checks is None:
-        checks = np.zeros(len(wanted))
-    wanted = checks + wanted * max(total - checks.sum(), 0) / wanted.sum()
-    wanted -= pending
-    order, pulls = rng.permutation(np.flatnonzero(wanted > 0)), np.zeros_like(pending)
-    pulls[order] = round_at_random(wanted[order], n_pulls, rng)
+    to_pivots = rivals * (pivots @ errors) / (errors + pivots @ errors)
+    # A pivot that will probably be replaced gets little more than any other arm.
+    trust = np.minimum(1.0, 2 * p_good) ** 2 * counts.any()
+    parts = pivots * errors / (pivots @ errors + _TINY)
+    weights = rivals - (parts @ trust) * to_pivots
+    weights += parts * (trust * to_pivots.sum() + (1 - trust) * p_kept)
+    has_room = batch.room > 0
+    weights = (weights + _TINY) * (has_room | (batch.pending > 0))
+    total = batch.size + batch.pending.sum()
+    wanted = weights / weights.sum() * total
+    # Past the root of the rivals' summed squared counts, pulls of a pivot are waste.
+    enough = np.sqrt(np.minimum(wanted, 1) * (pivots == 0) @ (counts + wanted) ** 2)
+    most = np.maximum(enough - counts, np.maximum(counts, 1))
+    wanted = np.where(pivots > 0, np.minimum(wanted, most), wanted)
+    checks = np.zeros(len(wanted)) if checks is None else checks * has_room
+    wanted = checks + wanted / wanted.sum() * max(total - checks.sum(), 0)
+    # What the wanted arms have no room for goes to the next most doubtful ones.
+    wanted = np.maximum(wanted - batch.pending, 1e-9 * weights)
+    order, pulls = rng.permutation(np.flatnonzero(has_room)), np.zeros_like(counts)
+    pulls[order] = round_within(wanted[order], batch.room[order], batch.size, rng)
     return pulls
 
 
 def plan_exact(
-    posterior: Posterior,
-    leader: int,
-    n_pulls: int,
-    *,
-    seen: BoolArray,
-    rng: np.random.Generator,
+    answer: Answer, batch: Batch, seen: BoolArray, rng: np.random.Generator
 ) -> IntArray:
-    """Without noise, pull once each the unseen arms that may well beat the leader."""
-    chances = posterior.exceedance(leader, 0.0) + 1e-300
-    chances[leader] = 1
+    """Without noise, pull once each the unseen arms that may well be misplaced."""
+    chances = close_calls(*answer[:3]) + _TINY
     scores = np.log(chances) + rng.gumbel(size=len(chances))
     order = np.lexsort((-scores, seen))
-    order = order[posterior.allowed[order]]
-    return np.bincount(np.resize(order, n_pulls), minlength=len(seen))
+    pulls = np.zeros_like(batch.room)
+    pulls[order[batch.room[order] > 0][: batch.size]] = 1
+    repeats = batch.after(pulls)
+    return pulls + round_within(pulls.astype(float), repeats.room, repeats.size, rng)
 
 
 def plan_for_budget(
-    posterior: Posterior,
-    leader: int,
-    n_pulls: int,
-    *,
-    epsilon: float,
-    pulls_left: int,
-    pending: IntArray,
-    rng: np.random.Generator,
+    answer: Answer, batch: Batch, pulls_left: int, rng: np.random.Generator
 ) -> IntArray:
     """Sharpen the comparisons that could still decide the final answer.
 
-    The field narrows by itself as `pulls_left`, which includes these, runs out.
+    The field narrows by itself as `pulls_left`, which includes these, runs out. If it
+    has too little room, the batch is left short.
     """
-    arms = _field(posterior, leader, rng)
-    positions = np.searchsorted(posterior.arms, arms)
-    mean = (posterior.mean[arms] - posterior.mean[leader]) / epsilon
-    truths = (
-        posterior.sample(_N_SAMPLES, rng, positions) - posterior.mean[leader]
-    ) / epsilon
-    covariance = posterior.covariance(positions, positions) / epsilon**2
-    # A quiet arm is a cheap proxy for the leaders only if the model is exactly right.
-    noise = np.maximum(posterior.noise_variance[arms], posterior.noise_variance[leader])
-    noise = noise / epsilon**2 + 1e-8 * covariance.max()
+    posterior, question, selected, epsilon = answer
+    field = _field(answer, batch.room > 0, rng)
+    truths = Scenarios.draw(posterior, question, field, _N_SAMPLES, rng)
+    arms = truths.arms
+    covariance = np.diag(posterior.sd[arms] ** 2)
+    joint = np.flatnonzero(np.isin(arms, posterior.arms))
+    positions = np.searchsorted(posterior.arms, arms[joint])
+    covariance[np.ix_(joint, joint)] = posterior.covariance(positions, positions)
+    noise = posterior.noise_variance[arms]
+    if question.threshold is None:
+        # A quiet arm is a cheap proxy for the leaders only if the model is just right.
+        noise = np.maximum(noise, posterior.noise_variance[selected].min())
     # The jitter keeps arms that look alike from being taken in the order of rows.
-    noise *= rng.uniform(0.99, 1.01, len(arms))
-    horizon = pulls_left + int(pending.sum())
-    contest = _final_contest(mean, covariance, noise / horizon, truths, rng)
-    counts = np.zeros(len(pending), np.intp)
-    counts[arms] = greedy_design(covariance, noise, contest, pending[arms], n_pulls)
-    return counts
+    noise = (noise + 1e-8 * covariance.max()) * rng.uniform(0.99, 1.01, len(arms))
+    least_errors = noise / (pulls_left + batch.pending.sum())
+    weights = _final_contest(
+        truths, posterior.mean[arms], covariance, least_errors, epsilon, rng
+    )
+    pulls, room = np.zeros_like(batch.room), batch.room[arms]
+    pulls[arms] = greedy_design(
+        covariance / epsilon**2,
+        noise / epsilon**2,
+        weights,
+        Batch(min(batch.size, int(room.sum())), batch.pending[arms], room),
+    )
+    return pulls
+
+
+def busiest_group(
+    pulls: FloatArray | IntArray, groups: IntArray, rng: np.random.Generator
+) -> BoolArray:
+    """Mark the arms of the group that holds the most of some `pulls`."""
+    labels, index = np.unique(groups[pulls > 0], return_inverse=True)
+    totals = np.bincount(index, pulls[pulls > 0]) * rng.uniform(1, 1.001, len(labels))
+    return groups == labels[totals.argmax()]
 
 
 def greedy_design(
-    covariance: FloatArray,
-    noise: FloatArray,
-    weights: FloatArray,
-    pending: IntArray,
-    n_pulls: int,
+    covariance: FloatArray, noise: FloatArray, weights: FloatArray, batch: Batch
 ) -> IntArray:
     """Choose, step by step, the pulls that most reduce tr(weights @ covariance)."""
     value = np.einsum("ij,ij->j", covariance, weights @ covariance)
@@ -147,48 +168,61 @@ def greedy_design(
         )
         covariance = blas.dger(-1.0, removed, removed, a=covariance, overwrite_a=1)
 
-    for arm in np.flatnonzero(pending).tolist():
-        condition(arm, pending[arm])
-    counts = np.zeros(len(noise), np.intp)
-    edges = np.linspace(0, n_pulls, min(n_pulls, _MAX_STEPS) + 1).astype(int)
-    for step in np.diff(edges):
-        arm = int(np.argmax(value / (np.abs(covariance.diagonal()) + noise / step)))
+    for arm in np.flatnonzero(batch.pending).tolist():
+        condition(arm, batch.pending[arm])
+    counts, stride = np.zeros(len(noise), np.intp), math.ceil(batch.size / _MAX_STEPS)
+    while left := batch.size - int(counts.sum()):
+        gains = value / (np.abs(covariance.diagonal()) + noise / stride)
+        arm = int(np.where(counts < batch.room, gains, -np.inf).argmax())
+        step = min(stride, left, batch.room[arm] - counts[arm])
         condition(arm, step)
         counts[arm] += step
     return counts
 
 
-def _field(posterior: Posterior, leader: int, rng: np.random.Generator) -> IntArray:
-    """Return the leader and the arms that hold nearly all the chance to beat it."""
-    arms = posterior.arms
-    rivals = arms[posterior.allowed[arms] & (arms != leader)]
-    chances = posterior.exceedance(leader, 0.0)[rivals]
-    chances *= rng.uniform(0.9, 1.1, len(rivals))
-    order = np.argsort(-chances, kind="stable")
-    size = np.searchsorted(np.cumsum(chances[order]), 0.99 * chances.sum()) + 1
-    return np.append(leader, rivals[order[: np.clip(size, 40, MAX_FIELD - 1)]])
+def _field(answer: Answer, has_room: BoolArray, rng: np.random.Generator) -> IntArray:
+    """Return the arms with nearly all the doubt, among all and those with room."""
+    posterior, question, selected, _ = answer
+    chances = close_calls(posterior, question, selected)
+    chances *= rng.uniform(0.9, 1.1, len(chances))
+    is_rival = question.eligible(posterior.allowed)
+    field = [selected[:0]]
+    if question.threshold is None:
+        is_rival[selected] = is_rival[posterior.rest] = False
+        field = [selected]
+    for among in is_rival, is_rival & has_room:
+        rivals = np.flatnonzero(among)
+        rivals = rivals[np.argsort(-chances[rivals], kind="stable")]
+        mass = np.cumsum(chances[rivals])
+        size = np.searchsorted(mass, 0.99 * mass.max(initial=0)) + 1
+        field.append(rivals[: np.clip(size, _MIN_FIELD, MAX_FIELD - 1)])
+    return np.concatenate(field)
 
 
 def _final_contest(
+    truths: Scenarios,
     mean: FloatArray,
     covariance: FloatArray,
     least_errors: FloatArray,
-    truths: FloatArray,
+    epsilon: float,
     rng: np.random.Generator,
 ) -> FloatArray:
-    """Weigh pairs of arms by how often they would vie for the lead in the end.
+    """Weigh comparisons by how often they would be close calls in the end.
 
-    The remaining pulls are shared among the likely winners, and simulated on each
-    of the sampled `truths`. An arm that so few pulls could never lift to the top
-    thus gets no weight. The result is the Hessian of the expected soft maximum of the
-    final estimates. `least_errors` are the variances if one arm got every pull.
+    The remaining pulls are shared among the arms that may be near the line, and
+    simulated on each of the sampled `truths`. An arm that so few pulls could never
+    bring to the line thus gets no weight. For the single best arm, the result is the
+    Hessian of the expected soft maximum of the final estimates. `least_errors` are the
+    variances if one arm got every pull.
     """
-    errors = least_errors / (softmax(_SHARPNESS * truths, axis=1).mean(axis=0) + 1e-9)
-    surprises = truths - mean + np.sqrt(errors) * rng.standard_normal(truths.shape)
+    question, scale = truths.question, epsilon / _SHARPNESS
+    shares = closeness(question, truths.means, scale).sum(axis=0)
+    if question.reference is not None:
+        shares[question.reference] = np.linalg.norm(shares)
+    errors = least_errors / (shares / shares.sum() + 1e-9)
+    surprises = rng.normal(truths.means - mean, np.sqrt(errors))
     jitter = 1e-8 * covariance.max()
     gain = linalg.cho_solve(
         linalg.cho_factor(covariance + np.diag(errors + jitter)), covariance
     )
-    leads = softmax(_SHARPNESS * (mean + surprises @ gain), axis=1)
-    leads[leads < 1e-12] = 0  # subnormal products are slow
-    return np.diag(leads.mean(axis=0)) - leads.T @ leads / len(leads)
+    return contest(question, closeness(question, mean + surprises @ gain, scale))

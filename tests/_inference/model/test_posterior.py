@@ -150,9 +150,10 @@ def test_the_best_of_independent_arms_is_drawn_as_by_brute_force():
         rng.normal(0, 0.3, 1000), 0.1, 0.2, outliers, data
     )
     law = (rng.random((2000, 1000)) < rest.weights[1]).astype(int), np.arange(1000)
-    brute = rng.normal(rest.centres[law], np.sqrt(rest.variances[law])).max(axis=1)
-    drawn = rest.sample_best(np.arange(1000), 2000, rng)
-    assert stats.ks_2samp(brute, drawn).statistic < 0.05
+    brute = np.sort(rng.normal(rest.centres[law], np.sqrt(rest.variances[law])))
+    drawn = rest.sample_best(np.arange(1000), 2000, rng, 10)
+    for rank in (0, 9):
+        assert stats.ks_2samp(brute[:, -1 - rank], drawn[:, rank]).statistic < 0.05
 
 
 def test_a_fit_uses_a_bounded_number_of_arms_but_every_reward(monkeypatch):

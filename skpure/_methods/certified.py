@@ -21,6 +21,7 @@ from skpure._methods.proofs import (
     BettingProof,
     CertifiedState,
     ExactProof,
+    Offer,
     Proof,
     goals_of,
 )
@@ -60,16 +61,37 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         hopeless = state.abandoned or limits.budget < proof.fewest_pulls(facts)
         if isinstance(proof, ExactProof) and not hopeless:
             return proof.plan(facts, limits.pulls_left)
-        if opening := self._first_look(facts, limits, rng):
+        if opening := self.first_look(facts, limits, rng):
             return opening
-        if isinstance(proof, BettingProof) and not hopeless:
-            noise, forecast = self._noise(facts), self.forecast(facts, rng)
-            plan, pulls_to_go = proof.offer(state, facts, forecast, noise, sizes, rng)
+        if not hopeless and (offer := self.offer(state, facts, sizes, rng)):
             is_ending = limits.has_budget and sizes.left < limits.budget / 2
-            if not (is_ending and pulls_to_go > _HOPELESS_OVERRUN * sizes.left):
-                return plan
+            if not (is_ending and offer.pulls_to_go > _HOPELESS_OVERRUN * sizes.left):
+                return offer.plan
         wanted = max(FEW_PULLS, _SEARCH_GROWTH * sizes.spent)
         n_pulls = sizes.size(min(wanted, limits.budget / _SEARCH_ROUNDS_IN_BUDGET))
+        return self.search(state, facts, limits, n_pulls, rng)
+
+    def offer(
+        self,
+        state: CertifiedState,
+        facts: Facts,
+        sizes: RoundSizes,
+        rng: np.random.Generator,
+    ) -> Offer | None:
+        """The next round of bets, unless no bet can help."""
+        assert isinstance(self.proof, BettingProof)
+        noise, forecast = self._noise(facts), self.forecast(facts, rng)
+        return self.proof.offer(state, facts, forecast, noise, sizes, rng)
+
+    def search(
+        self,
+        state: CertifiedState,
+        facts: Facts,
+        limits: Limits,
+        n_pulls: int,
+        rng: np.random.Generator,
+    ) -> Plan:
+        """A round without bets, for the model's estimates alone."""
         counts = self.search_counts(
             state, facts, limits, n_pulls, rng, to_budget=not state.abandoned
         )
@@ -151,7 +173,7 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         counts = round_at_random(plan.counts, sizes.size(plan.counts.sum()), rng)
         return Plan(plan.arms[counts > 0], counts[counts > 0], plan.kind)
 
-    def _first_look(
+    def first_look(
         self, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan | None:
         """Pulls that give no evidence, but something for the model to go on."""

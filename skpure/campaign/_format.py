@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from skpure._inference.planning.table_plan import TableBets
 from skpure._inference.proof.audit import Misfit
+from skpure._inference.proof.case_draws import Draws
 from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.levels import LevelBets
@@ -22,6 +24,7 @@ from skpure._methods.audit import Audited
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.cell_search import BayesianCellMethod
 from skpure._methods.certified import CertifiedMethod
+from skpure._methods.certified_cells import CertifiedCellMethod, TablePlan, TableProof
 from skpure._methods.components import Components
 from skpure._methods.contrast_proof import ContrastPlan, ContrastProof
 from skpure._methods.elimination import EliminationPlan, EliminationState
@@ -117,6 +120,17 @@ _PLANS = {
         candidates=_CANDIDATES,
         bets=Later(Several(_LEVEL_BETS, "other_goals")),
     ),
+    "table": _PLAN.extended(
+        TablePlan,
+        candidates=_CANDIDATES,
+        bets=Later(
+            Record(
+                TableBets,
+                levels=Several(_LEVEL_BETS, "other_goals"),
+                draws=Record(Draws, "cases offsets scales least most", arms="drawn"),
+            )
+        ),
+    ),
     "contrasts": _PLAN.extended(
         ContrastPlan,
         "candidate noise",
@@ -201,6 +215,7 @@ _BAYESIAN = Choice(
 _PROOFS = {
     "exact": Record(ExactProof),
     "levels": Record(LevelProof),
+    "table": Record(TableProof),
     "contrasts": Record(
         ContrastProof,
         "C misspecification slack point_of",
@@ -208,7 +223,15 @@ _PROOFS = {
         objection="violation",
     ),
 }
-_CERTIFIED = Record(CertifiedMethod, Z=_Z, proof=Choice("proof", _PROOFS))
+_PROOF = Choice("proof", _PROOFS)
+_CERTIFIED = Choice(
+    "model",
+    {
+        "arms": Record(CertifiedMethod, Z=_Z, proof=_PROOF),
+        "cells": Record(CertifiedCellMethod, Z=_Z, proof=_PROOF),
+    },
+    default="arms",
+)
 
 # The method and the state of each class that a file may name.
 RECORDS_OF = {

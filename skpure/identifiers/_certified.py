@@ -5,6 +5,7 @@ from typing import Any
 from skpure._inference.question import Question
 from skpure._methods.audit import Audited
 from skpure._methods.certified import CertifiedMethod
+from skpure._methods.certified_cells import CertifiedCellMethod, TableProof
 from skpure._methods.contrast_proof import ContrastProof
 from skpure._methods.proofs import ExactProof, LevelProof
 from skpure._run.method import Method
@@ -111,6 +112,11 @@ class CertifiedIdentifier(BaseIdentifier):
         if isinstance(self.C, str):
             raise ValueError(f"C must be a positive number or None; got {self.C!r}.")
         C = None if self.C is None else check_number(self.C, "C")
+        if C is not None and setting.n_cases:
+            raise ValueError(
+                "C cannot be combined with cases, whose certificate assumes nothing "
+                "about the features. Use C=None."
+            )
         if C is not None and setting.question != Question():
             raise ValueError(
                 "With C, only the single best arm can be certified. Use C=None with "
@@ -126,6 +132,8 @@ class CertifiedIdentifier(BaseIdentifier):
         check_pool(self, setting.n_arms)
         Z, lost = self._embed(X, C or 0, setting)
         kept = Deferred.of(Z.copy() if Z is X else Z)
+        if setting.n_cases:
+            return CertifiedCellMethod(Z=kept, proof=TableProof())
         if C is not None:
             linear = ContrastProof.of(Z, lost, C, slack, setting)
             few = _FEW_ARMS + _FEW_ARMS_PER_DIMENSION * linear.points.value.shape[1]

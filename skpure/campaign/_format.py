@@ -158,7 +158,8 @@ _NEURAL_STATE = _ELIMINATION_STATE.extended(
     ),
 )
 _MODEL_STATE = _STATE.extended(
-    ModelState, "sds p_good model_arm model_regret features_trusted"
+    ModelState,
+    "sds p_good model_arm model_selected model_regret features_trusted lift_sds",
 )
 _EVIDENCE = Record(
     Evidence,

@@ -11,7 +11,7 @@ from skpure._inference.tally import Tally
 from skpure._methods.elimination import Elimination, EliminationPlan, Round, drop
 from skpure._methods.elimination import EliminationState as State
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Deferred, NoClaim, Plan
+from skpure._run.records import Claim, Deferred, Features, NoClaim, Plan
 from skpure._typing import FloatArray, Matrix
 
 
@@ -41,6 +41,9 @@ class ActionMethod(Elimination[State]):
 
     def report(self, state: State, facts: Facts) -> Claim | NoClaim:
         return NoClaim() if state.epsilon is None else Claim(state.epsilon)
+
+    def features(self) -> Features:
+        return Features(self.X.value)
 
     def predict(self, state: State, facts: Facts, rows: Matrix) -> FloatArray:
         return state.means[pairwise_distances_argmin(rows, self.X.value)]

@@ -12,7 +12,7 @@ from skpure._inference.tally import Sample
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.method import Method
-from skpure._run.records import Claim, Intervals, Limits, NoClaim, Plan, State
+from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Plan, State
 from skpure._typing import FloatArray, IntArray, Matrix
 
 # Repeats that pin an unknown noise down to about a tenth.
@@ -128,6 +128,9 @@ class Audited(Method[A]):
 
     def report(self, state: A, facts: Facts) -> Claim | NoClaim:
         return self.method.report(state, facts)
+
+    def features(self) -> Features:
+        return self.method.features()
 
     def predict(self, state: A, facts: Facts, rows: Matrix) -> FloatArray:
         return self.method.predict(state, facts, rows)

@@ -26,7 +26,7 @@ from skpure._methods.proofs import (
     goals_of,
 )
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Limits, NoClaim, Plan
+from skpure._run.records import Claim, Features, Limits, NoClaim, Plan
 from skpure._typing import IntArray
 
 # The model's first look takes half the arms, within these numbers. It carries no bet,
@@ -44,6 +44,7 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
     """The model chooses the pulls and the bets, and `proof` settles them."""
 
     proof: Proof
+    lost: float = 0.0  # the most norm that an embedding dropped from a row of Z
 
     def begin(
         self, facts: Facts, earlier: CertifiedState | None = None
@@ -162,6 +163,9 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
             "its guarantee will be an estimate at best. Raise max_pulls, give C, "
             "or use BayesianIdentifier."
         )
+
+    def features(self) -> Features:
+        return Features(self.Z.value, self.lost)
 
     def linearity(self, facts: Facts, arms: IntArray) -> Linearity:
         proof = self.proof

@@ -24,7 +24,7 @@ from skpure._methods.elimination import (
     noise_of,
 )
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Limits, NoClaim, Plan
+from skpure._run.records import Claim, Features, Limits, NoClaim, Plan
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 from skpure.design._solver import solve_design
 
@@ -177,6 +177,10 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
         coef, intercept = ridge.coef_ / radius, float(ridge.intercept_)
         means = (points @ coef)[point_of] + intercept
         return replace(state, means=means, coef=coef, intercept=intercept)
+
+    def features(self) -> Features:
+        kept = self.components
+        return Features(kept.points.value[kept.point_of], kept.residual, True)
 
     def predict(self, state: LinearState, facts: Facts, rows: Matrix) -> FloatArray:
         if self.components.rotation is None:

@@ -33,6 +33,7 @@ from skpure._run.method import Method
 from skpure._run.records import (
     Claim,
     Deferred,
+    Features,
     Intervals,
     Lifts,
     Limits,
@@ -368,6 +369,9 @@ class ModelledMethod(Method[M]):
             state.p_good,
             _lifts(state, facts.setting),
         )
+
+    def features(self) -> Features:
+        return Features(self.Z.value)
 
     def predict(self, state: M, facts: Facts, rows: Matrix) -> FloatArray:
         if not facts.n_rewards:

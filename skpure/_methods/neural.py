@@ -19,7 +19,7 @@ from skpure._methods.elimination import (
     drop,
 )
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Deferred, NoClaim, Plan
+from skpure._run.records import Claim, Deferred, Features, NoClaim, Plan
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.design._solver import solve_design
 from skpure.embeddings._network_records import NetworkFit, NetworkStart
@@ -138,6 +138,9 @@ class NeuralMethod(Elimination[NeuralState]):
 
     def dimension(self, plan: Plan) -> int:
         return plan.dimension if isinstance(plan, EliminationPlan) else 0
+
+    def features(self) -> Features:
+        return Features(self.X.value)
 
     def predict(self, state: NeuralState, facts: Facts, rows: Matrix) -> FloatArray:
         # A later network has seen only the good arms, so a row is judged by the

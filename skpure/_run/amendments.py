@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from skpure._run.cells import check_pulls, find_cells
 from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
-from skpure._run.method import S
+from skpure._run.method import Method, S
 from skpure._run.records import Pulls, Setting
 from skpure._run.run import Run
 from skpure._text import count
@@ -114,6 +114,43 @@ def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) ->
     run.adopt(state, replace(run.notes, violation=None))
 
 
+def void(run: Run, ids: IntArray, names: Names = None) -> None:
+    """Stop counting rewards. Any evidence that may rest on them goes too."""
+    _require(run, ids, names, TOLD)
+    if not ids.size:
+        return
+    rounds, notes = run.ledger.round[ids], run.notes
+    run.ledger.status[ids] = CANCELLED
+    # With cases, any measured cell is part of the sums that later bets start from.
+    tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
+    run.note(voided=notes.voided or tested.size > 0, violation=None)
+    is_settled = (tested <= notes.n_closed).any()
+    if is_settled or not (run.method.waits_for_rounds and run.facts.n_rewards):
+        _restart(run, replace(run.state, violation=None))
+    else:
+        run.adopt(run.state, run.notes)
+
+
+def restate(run: Run, setting: Setting, method: Method) -> None:
+    """Go on with more arms or other parameters, and with every reward."""
+    check_answerable(setting, run.notes.excluded)
+    if setting == (before := run.setting):
+        return
+    is_looser = setting.epsilon > before.epsilon and before == replace(
+        setting, epsilon=before.epsilon
+    )
+    is_proved = run.method.waits_for_rounds and run.done and run.state.finished
+    run.setting = setting
+    if is_looser and is_proved and not run.violation:
+        # The old claim implies the new one, but its bets cannot be replayed for it.
+        _end_proof(run)
+        run.adopt(run.state, run.notes)
+        if run.state.finished:
+            return
+    run.method = method
+    _restart(run, None)
+
+
 def exclude(run: Run, arms: ArrayLike) -> None:
     """Take arms out of the question. The best may be among them, so prove anew."""
     indices = check_arms(arms, run.setting.n_arms)
@@ -174,10 +211,16 @@ def _replayed(run: Run[S]) -> S:
 
 def _restart(run: Run[S], state: S | None) -> None:
     """Begin a new proof. An open round waits for its pending pulls, and is void."""
-    n_restarts = run.notes.n_restarts + 1
-    run.note(proof_start=len(run.plans), n_restarts=n_restarts, violation=None)
+    _end_proof(run)
     run.adopt(run.method.begin(run.facts, state), run.notes)
     run.conclude()
+
+
+def _end_proof(run: Run) -> None:
+    """Move on to the next share of δ, unless no round has used the present one."""
+    notes = run.notes
+    n_restarts = notes.n_restarts + (len(run.plans) > notes.proof_start)
+    run.note(proof_start=len(run.plans), n_restarts=n_restarts, violation=None)
 
 
 def _require(run: Run, ids: IntArray, names: Names, status: int) -> None:

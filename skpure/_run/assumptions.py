@@ -32,6 +32,8 @@ def noise_assumptions(facts: Facts) -> tuple[str, ...]:
         clauses.append(
             "corrections restored pulls' own rewards, and measured nothing anew"
         )
+    if notes.voided:
+        clauses.append("voiding a pull was unrelated to its reward")
     if notes.substituted:
         clauses.append("rewards counted in place of failures are true rewards too")
     return tuple(clauses)

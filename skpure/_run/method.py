@@ -7,7 +7,7 @@ import numpy as np
 
 from skpure._inference.tally import Sample
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Intervals, Limits, NoClaim, Plan, State
+from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Plan, State
 from skpure._typing import FloatArray, Matrix
 
 S = TypeVar("S", bound=State)
@@ -50,6 +50,10 @@ class Method(ABC, Generic[S]):
     @abstractmethod
     def predict(self, state: S, facts: Facts, rows: Matrix) -> FloatArray:
         """Estimate the means of arms with these features."""
+
+    @abstractmethod
+    def features(self) -> Features:
+        """Enough to build the method again, for another setting."""
 
     def intervals(self, state: S, facts: Facts) -> Intervals | None:
         """Intervals around the estimates, if the method has them."""

@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from skpure._inference.question import Question
-from skpure._typing import BoolArray, FloatArray, IntArray
+from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 T = TypeVar("T")
 
@@ -79,6 +79,7 @@ class Notes:
     overshoot: str | None = None  # how they leave the range, if only slightly
     retried: bool = False
     corrected: bool = False
+    voided: bool = False
     substituted: bool = False
     from_table: bool = False
 
@@ -203,6 +204,14 @@ class Intervals(NamedTuple):
     upper: FloatArray
     p_good: FloatArray
     lifts: Lifts | None = None
+
+
+class Features(NamedTuple):
+    """What a method keeps of the arms, and the most norm that a row lost on the way."""
+
+    values: Matrix
+    lost: float = 0.0
+    are_rotated: bool = False  # so that new rows cannot be put beside them
 
 
 class Deferred(Generic[T]):

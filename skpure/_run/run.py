@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run.assumptions import find_violation
+from skpure._run.batches import Batch
 from skpure._run.cells import check_pulls, match_cells
 from skpure._run.facts import Facts
 from skpure._run.ledger import (
@@ -126,7 +127,9 @@ class Run(Generic[S]):
         """Change some of the notes."""
         self.notes = replace(self.notes, **changes)
 
-    def ask(self, n: int | None = None, *, least: int = 1) -> IntArray:
+    def ask(
+        self, n: int | None = None, *, least: int = 1, batch: Batch | None = None
+    ) -> IntArray:
         """Enter up to `n` pending pulls in the ledger, and return their ids.
 
         With no `n`, a method that would plan fewer than `least` is asked for that many.
@@ -141,11 +144,21 @@ class Run(Generic[S]):
         size = 0 if self.method.waits_for_rounds else min(n or 0, limits.pulls_left)
         if size > MAX_BATCH:
             raise ValueError(f"Ask for at most {MAX_BATCH:,} pulls at once; got {n:,}.")
+        if batch and not self.method.waits_for_rounds:
+            room, groups = batch.of_unseen_cells(self.facts)
+            limits = limits._replace(room=room, groups=groups)
+            busy |= not room.any()
+        plans = self.plans
         if not (busy or self.done) and limits.pulls_left:
             self._open_round(limits, least)
         elif not self.round_is_evidence:
             return np.empty(0, np.intp)
-        return self.ledger.append(len(self.plans), self.unasked(n))
+        pulls = self.unasked(None if batch else n)
+        if batch:
+            pulls = pulls.take(np.flatnonzero(batch.fitting(pulls.arms))[:n])
+        if not pulls.arms.size:  # a round opens with its first ask
+            self.plans = plans
+        return self.ledger.append(len(self.plans), pulls)
 
     def match(
         self, arms: ArrayLike, rewards: ArrayLike, cases: ArrayLike | None

@@ -63,7 +63,10 @@ def point_out_outliers(facts: Facts, ids: IntArray, given: Any) -> None:
     )
     # Those far outside the range have been named already.
     is_news = (ledger.status[ids] == TOLD) & ~np.isin(ids, _outside(facts, _OVERSHOOT))
-    if not (rows := np.flatnonzero(is_news & ((new < low) | (new > high)))).size:
+    is_far = (ledger.status == TOLD) & ((ledger.reward < low) | (ledger.reward > high))
+    # An arm that reads far out twice is no slip.
+    is_news &= is_far[ids] & (facts.count_by_arm(is_far)[ledger.arm[ids]] == 1)
+    if not (rows := np.flatnonzero(is_news)).size:
         return
     usual = rewards[(rewards >= low) & (rewards <= high)]
     labels = given.index if isinstance(given, pd.Series) else range(len(ids))

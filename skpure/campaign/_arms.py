@@ -30,7 +30,7 @@ class StoredArms:
             return ArmEncoder.from_dict(json.loads(found[0])) if found else None
 
     def row(self, arm: int) -> Any:
-        return self._as_given(np.array([arm])).row(0)
+        return GivenArms(self.as_given(np.array([arm])), None).row(0)
 
     def table(self, arms: IntArray) -> pd.DataFrame:
         header, rows = self._header, self._cells(arms)
@@ -46,16 +46,16 @@ class StoredArms:
             labels = pd.Index([row[last] if row[last:] else arm for row, arm in pairs])
         return as_frame(values, columns).set_axis(labels)
 
-    def _as_given(self, arms: IntArray) -> GivenArms:
+    def as_given(self, arms: IntArray) -> Any:
+        """Some arms as dicts, names or a table, as they were first given."""
         form, columns = self._header.arm_form, self._header.columns
         if form == "dicts":
-            dicts = [
+            return [
                 {k: v for k, v in zip(columns, row, strict=True) if k not in absent}
                 for *row, absent in self._cells(arms)
             ]
-            return GivenArms(dicts, None)
         table = self.table(arms)
-        return GivenArms(table.iloc[:, 0] if form == "names" else table, None)
+        return table.iloc[:, 0] if form == "names" else table
 
     def _cells(self, arms: IntArray) -> list[list[Any]]:
         with self._database.transaction() as connection, decoding(self._database):
@@ -63,22 +63,15 @@ class StoredArms:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy must not need the file."""
-        given = self._as_given(np.arange(self._run.setting.n_arms))
-        given.encoder = self.encoder
-        return _same, (given,)
+        X = self.as_given(np.arange(self._run.setting.n_arms))
+        return GivenArms, (X, self.encoder)
 
 
-def _same(arms: GivenArms) -> GivenArms:
-    return arms
-
-
-def write_encoder(database: Database, encoder: ArmEncoder) -> None:
+def write_encoder(database: Database, encoder: ArmEncoder | None) -> None:
     """Store an encoder's fitted state, in place of any earlier one."""
     with database.transaction() as connection:
-        connection.execute(
-            "INSERT OR REPLACE INTO records VALUES (?, 0, 0, ?)",
-            (
-                ENCODER,
-                json.dumps(encoder.to_dict()),
-            ),
-        )
+        connection.execute("DELETE FROM records WHERE kind = ?", (ENCODER,))
+        if encoder is not None:
+            text = json.dumps(encoder.to_dict())
+            query = "INSERT INTO records VALUES (?, 0, 0, ?)"
+            connection.execute(query, (ENCODER, text))

@@ -11,12 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run import amendments
+from skpure._run.batches import Batch
 from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_count
 from skpure._warn import warn
+from skpure.campaign._amending import add_arms, amend
 from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, read_results
@@ -109,30 +111,50 @@ class Campaign(CampaignReader):
         """
         return cls(path, module=module)
 
-    def ask(self, n: int | None = None) -> IntArray:
+    def ask(
+        self,
+        n: int | None = None,
+        *,
+        among: ArrayLike | None = None,
+        same: ArrayLike | None = None,
+        max_repeats: int | None = None,
+    ) -> IntArray:
         """Say which arms to pull next, and store them as pending.
 
         Parameters
         ----------
         n : int or None, default=None
             The most pulls to hand out. None means the rest of the round.
+        among : array-like of int or None, default=None
+            Only these rows may be pulled, such as those that are in stock.
+        same : array-like of shape (n_arms,) or None, default=None
+            A label for each arm, such as its temperature. All pulls share one.
+        max_repeats : int or None, default=None
+            The most pulls of any one arm.
 
         Returns
         -------
         arms : ndarray of int
             Row indices, repeats included. Empty while a round waits for its
-            rewards, and when the run is done.
+            rewards, when none of the round's pulls fits, and when the run is done.
         """
         refuse_cases(self._store.run)
-        return self.ask_cells(n).arms
+        return self.ask_cells(n, among=among, same=same, max_repeats=max_repeats).arms
 
-    def ask_cells(self, n: int | None = None) -> Pulls:
+    def ask_cells(
+        self,
+        n: int | None = None,
+        *,
+        among: ArrayLike | None = None,
+        same: ArrayLike | None = None,
+        max_repeats: int | None = None,
+    ) -> Pulls:
         """Do as :meth:`ask`, and say on which case to pull each arm.
 
         Parameters
         ----------
-        n : int or None, default=None
-            The most pulls to hand out. None means the rest of the round.
+        n, among, same, max_repeats : optional
+            As for :meth:`ask`.
 
         Returns
         -------
@@ -140,15 +162,23 @@ class Campaign(CampaignReader):
             ``arms`` and ``cases``, of equal length.
         """
         with self._amending("ask") as run:
-            return run.ledger.pulls(run.ask(n))
+            batch = Batch.of(run.facts, among, same, max_repeats)
+            return run.ledger.pulls(run.ask(n, batch=batch))
 
-    def ask_table(self, n: int | None = None) -> pd.DataFrame:
+    def ask_table(
+        self,
+        n: int | None = None,
+        *,
+        among: ArrayLike | None = None,
+        same: ArrayLike | None = None,
+        max_repeats: int | None = None,
+    ) -> pd.DataFrame:
         """Do as :meth:`ask`, with an id for each pull.
 
         Parameters
         ----------
-        n : int or None, default=None
-            The most pulls to hand out. None means the rest of the round.
+        n, among, same, max_repeats : optional
+            As for :meth:`ask`.
 
         Returns
         -------
@@ -158,7 +188,8 @@ class Campaign(CampaignReader):
             gets " (arm)" or " (case)".
         """
         with self._amending("ask") as run:
-            return self._plate(run.ask(n))
+            batch = Batch.of(run.facts, among, same, max_repeats)
+            return self._plate(run.ask(n, batch=batch))
 
     def tell(
         self,
@@ -303,6 +334,70 @@ class Campaign(CampaignReader):
             names = self._ids.format(positions)
             was.update(zip(names, self._ledger.reward[positions].tolist(), strict=True))
             amendments.correct(run, positions, rewards, names)
+
+    def void(self, pulls: Any) -> None:
+        """Stop counting rewards that prove void. A proof that used them begins again.
+
+        Parameters
+        ----------
+        pulls : str, array-like of str or DataFrame
+            Ids of pulls that were told or observed, or a plate of them.
+        """
+        with self._amending("void") as run:
+            positions = self._ids.parse_all(pulls, self._ledger)
+            amendments.void(run, positions, self._ids.format(positions))
+
+    def amend(self, **params: Any) -> None:
+        """Change what is asked or stated. Rewards stay, and the proof begins again.
+
+        Parameters
+        ----------
+        **params : dict
+            New values of the identifier's ``epsilon``, ``noise``, ``reward_range``,
+            ``n_best``, ``threshold``, ``baseline`` or ``max_pulls``.
+        """
+        was: dict[str, str] = {}
+        with self._amending("amend", was=was) as run:
+            old = self.identifier.get_params(deep=False)
+            amend(self._store.database, run, self._identifier, params)
+            was.update((name, repr(old[name])) for name in params)
+        self._refresh()
+
+    def add_arms(
+        self,
+        X: Any,
+        *,
+        table: pd.DataFrame | None = None,
+        transformer: Any = None,
+        earlier: Any = None,
+    ) -> IntArray:
+        """Add candidates after the others. Rewards stay, and the proof begins again.
+
+        The features of all arms are made anew, so new levels and ranges are welcome.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix, DataFrame, dicts, ParameterGrid or names
+            The new arms, in the form that :meth:`create` was given.
+        table : DataFrame or None, default=None
+            Their rows for plates, if :meth:`create` was given a `table`.
+        transformer : transformer or None, default=None
+            The steps that made the features, if they are code that the file does not
+            hold. It is cloned, and fitted on all the arms.
+        earlier : like `X` or None, default=None
+            The arms so far, if the file has no copy. An error says when that is so.
+
+        Returns
+        -------
+        arms : ndarray of int
+            The row indices of the new arms.
+        """
+        with self._amending("add_arms") as run:
+            first, shown = run.setting.n_arms, self.identifier
+            add_arms(self._store.database, run, shown, X, table, transformer, earlier)
+            added = np.arange(first, run.setting.n_arms)
+        self._refresh()
+        return added
 
     def exclude(self, arms: ArrayLike) -> None:
         """Take arms out of the question for good. The proof begins again.

@@ -53,7 +53,7 @@ def clone_parts(estimator: Any, X: Any) -> tuple[list[Any], BaseIdentifier]:
             f"A campaign needs one of {names}, or a Pipeline that "
             f"ends in one; got {identifier!r}. It stores no code, so no subclass."
         )
-    if _retrains(identifier):
+    if retrains(identifier):
         _check_network(identifier.get_params()["embedding"])
     steps, identifier = clone(flat_steps(*transformers)), clone(identifier)
     embedding = identifier._inner_embedding
@@ -104,7 +104,7 @@ def rebuild(
 
 def custom_module(identifier: BaseIdentifier) -> Any:
     """The user's own network, if the identifier goes on training one."""
-    params = identifier.get_params() if _retrains(identifier) else {}
+    params = identifier.get_params() if retrains(identifier) else {}
     return params.get("embedding__module")
 
 
@@ -122,8 +122,22 @@ def supply_module(identifier: BaseIdentifier, module: Any) -> None:
         identifier.set_params(embedding__module=module)
 
 
-def _retrains(identifier: BaseIdentifier) -> bool:
+def retrains(identifier: BaseIdentifier) -> bool:
+    """Whether the identifier's embedding is a recipe that it uses in every round."""
     return isinstance(identifier, NeuralElimination)
+
+
+def embeds(identifier: BaseIdentifier) -> bool:
+    """Whether the identifier's method keeps the output of an inner embedding."""
+    return identifier._inner_embedding is not None and not retrains(identifier)
+
+
+def lacks_embedding(identifier: BaseIdentifier) -> bool:
+    """Whether a rebuilt identifier's embedding is code that the file could not hold."""
+    return any(
+        name.startswith("embedding") and isinstance(value, NotStored)
+        for name, value in identifier.get_params().items()
+    )
 
 
 def _check_network(embedding: Any) -> None:

@@ -33,9 +33,9 @@ from skpure._methods.modelled import ModelState
 from skpure._methods.neural import NeuralMethod, NeuralState
 from skpure._methods.proofs import CertifiedState, ExactProof, LevelPlan, LevelProof
 from skpure._methods.rage import RageMethod
-from skpure._run.records import Notes, Outcome, Plan, Setting, State
-from skpure._typing import FloatArray
-from skpure.campaign._schema import Choice, Key, Later, Record, Several
+from skpure._run.records import Deferred, Notes, Outcome, Plan, Setting, State
+from skpure._typing import FloatArray, Matrix
+from skpure.campaign._schema import Choice, Key, Later, Optional, Record, Several
 from skpure.embeddings._network_inputs import InputMap
 from skpure.embeddings._network_records import NetworkFit, NetworkStart
 
@@ -58,10 +58,11 @@ class Header:
 
 @dataclass(frozen=True)
 class Inputs:
-    """The columns that the identifier was given."""
+    """The columns that the identifier was given, and `X` if nothing else holds it."""
 
     n_features: int | None
     feature_names: list[str] | None
+    numbers: Deferred[Matrix | None]
 
 
 # The columns of the table of pulls, and the ledger's name for each.
@@ -77,7 +78,7 @@ HEADER = Record(
 )
 # The kind of record that holds `ArmEncoder.to_dict()`, if an encoder made the features.
 ENCODER = "encoder"
-INPUTS = Record(Inputs, "n_features feature_names")
+INPUTS = Record(Inputs, "n_features feature_names", numbers=Later(Optional("numbers")))
 SETTING = Record(
     Setting,
     "n_arms epsilon delta sign entropy noise noise_is_from_range low high n_cases",
@@ -86,7 +87,7 @@ SETTING = Record(
 NOTES = Record(
     Notes,
     "n_closed proof_start n_restarts n_learnt n_drawn excluded violation overshoot "
-    "retried corrected substituted from_table",
+    "retried corrected voided substituted from_table",
 )
 OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")
 
@@ -228,14 +229,14 @@ _PROOF = Choice("proof", _PROOFS)
 _CERTIFIED = Choice(
     "model",
     {
-        "arms": Record(CertifiedMethod, Z=_Z, proof=_PROOF),
+        "arms": Record(CertifiedMethod, Z=_Z, lost="residual", proof=_PROOF),
         "cells": Record(CertifiedCellMethod, Z=_Z, proof=_PROOF),
     },
     default="arms",
 )
 
 # The method and the state of each class that a file may name.
-RECORDS_OF = {
+RECORDS_OF: dict[str, tuple[Any, Record]] = {
     "ActionElimination": (_ACTION, _ELIMINATION_STATE),
     "AdaptiveElimination": (_ADAPTIVE, _LINEAR_STATE),
     "AnytimeElimination": (_ANYTIME, _LINEAR_STATE),
@@ -274,6 +275,10 @@ class RunFormat:
             arms, counts = value.arms.tolist(), value.counts.tolist()
             return {"arms": arms, "counts": counts, "data": data}
         return self._plain[kind].dump(value) if kind in self._plain else value
+
+    def as_stored(self, method: Any) -> Any:
+        """The method without what a file does not hold."""
+        return self.load("features", self.dump("features", method), lambda same: same)
 
     def load(self, kind: str, parsed: Any, decode: Callable[[Any], Any]) -> Any:
         """The inverse of `dump`, on parsed JSON whose arrays `decode` can read."""

@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run.ledger import STATUS_NAMES, Ledger
-from skpure._run.records import Pulls
+from skpure._run.records import Pulls, Setting
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_indices
 from skpure.campaign._codec import decoding
-from skpure.campaign._file import open_file
+from skpure.campaign._file import open_file, show_file
 from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._rows import Noun, read_rows
 from skpure.campaign._store import Store
@@ -29,9 +29,11 @@ class CampaignReader:
 
     def __init__(self, path: str | os.PathLike[str], *, module: Any = None) -> None:
         path = Path(path).expanduser().resolve()
-        self._header, self._store, self._identifier = open_file(path, module)
-        self._ids = PullIds(self._header.code)
+        self._store, self._identifier = open_file(path, module)
         self._closed = False
+        self._shown: Setting | None = None
+        self._refresh()
+        self._ids = PullIds(self._header.code)
 
     @property
     def path(self) -> Path:
@@ -42,14 +44,13 @@ class CampaignReader:
     def identifier(self) -> BaseIdentifier:
         """The identifier, brought up to date with the file unless that is closed."""
         if not self._closed:
-            self._store.refresh()
-        self._identifier.max_pulls = self._store.run.budget
+            self._refresh()
         return self._identifier
 
     @property
     def n_arms(self) -> int:
         """The number of arms, excluded ones included."""
-        return self._store.run.setting.n_arms
+        return run_of(self.identifier).setting.n_arms
 
     @property
     def n_cases(self) -> int | None:
@@ -69,6 +70,8 @@ class CampaignReader:
     @property
     def spectrum(self) -> FloatArray | None:
         """The singular values of the embedding, or else of a small encoded table."""
+        if not self._closed:
+            self._refresh()
         return self._header.spectrum
 
     def pending(self) -> IntArray:
@@ -172,8 +175,8 @@ class CampaignReader:
         self.close()
 
     def __repr__(self) -> str:
-        method = type(self._identifier).__name__
-        return f"<Campaign of {method} on {self.n_arms:,} arms, in {self.path}>"
+        method, n_arms = type(self._identifier).__name__, self._store.run.setting.n_arms
+        return f"<Campaign of {method} on {n_arms:,} arms, in {self.path}>"
 
     @property
     def _open_store(self) -> Store:
@@ -188,8 +191,18 @@ class CampaignReader:
     @contextmanager
     def _reading(self) -> Iterator[Ledger]:
         with self._open_store.database.lock:
-            self._store.refresh()
+            self._refresh()
             yield self._ledger
+
+    def _refresh(self) -> None:
+        """Take up the file's latest run. A new setting comes with a new header."""
+        store = self._store
+        with store.database.transaction():
+            store.refresh()
+            if store.run.setting is not self._shown:
+                self._header = show_file(store, self._identifier)
+                self._shown = store.run.setting
+        self._identifier.max_pulls = store.run.budget
 
     def _plate(self, positions: IntArray) -> pd.DataFrame:
         arms, cases = self._ledger.pulls(positions)

@@ -9,8 +9,14 @@ import pandas as pd
 
 from skpure._typing import IntArray
 from skpure._validation import count_rows
+from skpure.campaign._format import Header
 from skpure.identifiers._arms import is_names
-from skpure.preprocessing._input import NAMES_COLUMN, as_table, holds_dicts
+from skpure.preprocessing._input import (
+    NAMES_COLUMN,
+    as_table,
+    holds_dicts,
+    needs_encoding,
+)
 
 # Wider frames are fingerprints or embeddings, which nobody wants on a plate.
 MAX_DEFAULT_COLUMNS = 200
@@ -51,6 +57,28 @@ def choose_table(table: Any, X: Any, *, is_encoded: bool) -> ArmRows:
         names = [None if name is None else str(name) for name in table.index.names]
         return ArmRows(_with_index_of_names(table), form, names, None)
     return ArmRows(table, form, [], last_cells or _labels(table.index))
+
+
+def further_rows(header: Header, table: Any, X: Any) -> ArmRows:
+    """The rows of more arms, in the columns and the form of those that are stored."""
+    rows = choose_table(table, X, is_encoded=needs_encoding(X))
+    new, columns = rows.table.rename(columns=str), header.columns
+    labels = None if rows.form == "dicts" else rows.last_cells
+    if not columns and table is None:
+        return rows._replace(table=new.iloc[:, :0], last_cells=labels)
+    if rows.form == "names" and len(columns) == new.shape[1] == 1:
+        new = new.set_axis(columns, axis=1)
+    lacking = [name for name in columns if name not in new]
+    if (lacking and header.arm_form != "dicts") or not set(new) <= set(columns):
+        raise ValueError(
+            f"The new arms have the columns {list(new)}, but the campaign's table has "
+            f"{columns}." + " Pass those as table=." * (table is None and new.empty)
+        )
+    if header.arm_form == "dicts":
+        absent = rows.last_cells if rows.form == "dicts" else None
+        labels = [keys + lacking for keys in absent or [[]] * len(new)]
+    new = new if list(new) == columns else new.reindex(columns=columns)
+    return rows._replace(table=new, last_cells=labels)
 
 
 def _labels(index: pd.Index) -> list[Any] | None:
@@ -98,6 +126,7 @@ def write_rows(
     noun: Noun,
     table: pd.DataFrame,
     last_cells: list[Any] | None = None,
+    first: int = 0,
 ) -> None:
     """Store text, numbers and truth values as they are, and the rest as text."""
     cells = table.astype(object).where(table.notna(), None)
@@ -112,7 +141,7 @@ def write_rows(
         rows = ((*row, last) for row, last in pairs)
     dump = json.JSONEncoder(default=_plain).encode
     connection.executemany(
-        f"INSERT INTO {noun}s VALUES (?, ?)", enumerate(map(dump, rows))
+        f"INSERT INTO {noun}s VALUES (?, ?)", enumerate(map(dump, rows), first)
     )
 
 

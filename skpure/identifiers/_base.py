@@ -16,6 +16,7 @@ from sklearn.utils.validation import validate_data
 
 from skpure._guarantee import Guarantee
 from skpure._methods.linear import CANNOT_PREDICT
+from skpure._run.batches import Batch
 from skpure._run.guarantee import guarantee_of
 from skpure._run.method import Method
 from skpure._run.pulling import Runner
@@ -157,31 +158,51 @@ class BaseIdentifier(BaseEstimator, ABC):
         runner.pull_to_the_end(type(self).__name__, verbose=bool(self.verbose))
         return self
 
-    def ask(self, n: int | None = None) -> IntArray:
+    def ask(
+        self,
+        n: int | None = None,
+        *,
+        among: ArrayLike | None = None,
+        same: ArrayLike | None = None,
+        max_repeats: int | None = None,
+    ) -> IntArray:
         """Say which arms to pull next.
 
         Parameters
         ----------
         n : int or None, default=None
             The most pulls to hand out. None means the rest of the round.
+        among : array-like of int or None, default=None
+            Only these rows may be pulled, such as those that are in stock.
+        same : array-like of shape (n_arms,) or None, default=None
+            A label for each arm, such as its temperature. All pulls share one.
+        max_repeats : int or None, default=None
+            The most pulls of any one arm.
 
         Returns
         -------
         arms : ndarray of int
             Row indices, repeats included. Empty while a round waits for its
-            rewards, and when the run is done.
+            rewards, when none of the round's pulls fits, and when the run is done.
         """
         self._check_writable("ask")
         refuse_cases(self._run)
-        return self.ask_cells(n).arms
+        return self.ask_cells(n, among=among, same=same, max_repeats=max_repeats).arms
 
-    def ask_cells(self, n: int | None = None) -> Pulls:
+    def ask_cells(
+        self,
+        n: int | None = None,
+        *,
+        among: ArrayLike | None = None,
+        same: ArrayLike | None = None,
+        max_repeats: int | None = None,
+    ) -> Pulls:
         """Say which arms to pull next, and on which cases.
 
         Parameters
         ----------
-        n : int or None, default=None
-            The most pulls to hand out. None means the rest of the round.
+        n, among, same, max_repeats : optional
+            As for :meth:`ask`.
 
         Returns
         -------
@@ -191,7 +212,8 @@ class BaseIdentifier(BaseEstimator, ABC):
         """
         self._check_writable("ask_cells")
         run = self._run
-        return run.ledger.pulls(run.ask(n))
+        batch = Batch.of(run.facts, among, same, max_repeats)
+        return run.ledger.pulls(run.ask(n, batch=batch))
 
     def tell(
         self,

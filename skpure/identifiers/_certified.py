@@ -138,7 +138,7 @@ class CertifiedIdentifier(BaseIdentifier):
             linear = ContrastProof.of(Z, lost, C, slack, setting)
             few = _FEW_ARMS + _FEW_ARMS_PER_DIMENSION * linear.points.value.shape[1]
             if setting.noise != 0 or setting.n_arms > few:
-                method = CertifiedMethod(Z=kept, proof=linear)
+                method = CertifiedMethod(Z=kept, lost=lost, proof=linear)
                 return Audited(method) if self.audit else method
         proof = ExactProof() if setting.noise == 0 else LevelProof()
-        return CertifiedMethod(Z=kept, proof=proof)
+        return CertifiedMethod(Z=kept, lost=lost, proof=proof)

@@ -81,13 +81,14 @@ def add_arms(
     if not count_rows(X):
         raise ValueError("X has no arms to add.")
     estimator = _estimator(header, stored.encoder, _copy(shown, run), transformer)
+    rows = further_rows(header, table, X)
     if earlier is None:
         earlier = _stored_inputs(database, header, stored, run, shown, X)
     if count_rows(earlier := as_rows(earlier)) != n_old:
         raise ValueError(
             f"earlier has {count_rows(earlier):,} rows, but there are {n_old:,} arms."
         )
-    rows, everything = further_rows(header, table, X), _stack(earlier, X)
+    everything = _stack(earlier, X)
     steps, identifier = clone_parts(estimator, everything)
     prepared = prepare(steps, identifier, everything, n_old + count_rows(X))
     _take_over(run, prepared.identifier)
@@ -154,7 +155,8 @@ def _stored_inputs(
     if (numbers := read_inputs(database).numbers.value) is not None:
         return numbers
     is_labelled = isinstance(X, pd.DataFrame) or needs_encoding(X)
-    if header.columns and is_labelled:
+    columns = {NAMES_COLUMN, *header.columns}
+    if is_labelled and header.columns and set(map(str, as_table(X))) <= columns:
         return stored.as_given(np.arange(run.setting.n_arms))
     features = run.method.features()
     has_steps = stored.encoder is not None or header.from_pipeline or embeds(shown)

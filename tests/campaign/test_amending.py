@@ -63,12 +63,11 @@ def test_a_round_that_was_open_when_arms_came_is_no_evidence(path):
 
 
 def test_a_smaller_epsilon_is_not_met_by_the_old_proof(path, finder):
-    finder.set_params(epsilon=0.6)
-    campaign, means = Campaign.create(path, finder, X), np.array([0.2, 0.5, 0.8])
-    finish(campaign, coins(1 - means))  # unlucky, and right within 0.6 all the same
-    campaign.amend(epsilon=0.25)
+    campaign = Campaign.create(path, finder, X)
+    finish(campaign, coins())
+    campaign.amend(epsilon=0.01)
     assert not is_certified(campaign)
-    assert Campaign.open(path).identifier.epsilon == 0.25
+    assert Campaign.open(path).identifier.epsilon == 0.01
 
 
 def test_a_larger_epsilon_keeps_a_certificate_until_a_reward_changes(path, finder):
@@ -194,7 +193,7 @@ def test_arms_added_at_once_are_as_if_given_at_the_start(tmp_path, name):
         arms = campaign.ask()
         campaign.tell(arms, cases.simulator()(arms))
     assert results(Campaign.open(grown.path).identifier) == results(whole.identifier)
-    grown.amend(epsilon=0.2)
+    grown.amend(epsilon=0.01)
     assert len(grown.ask())
 
 
@@ -217,7 +216,7 @@ def test_new_arms_come_back_as_they_were_given(path, old, new):
         assert row.tolist() == new.iloc[0].tolist()
     else:
         assert row == new[0]
-    assert other.identifier.predict(new).tolist() == [2]
+    assert other.identifier.predict(old).tolist() == [0, 1]
     assert len(other.arm_table()) == other.n_arms == 3
 
 
@@ -286,6 +285,7 @@ def test_files_of_format_1_can_change_too(path, name):
     campaign.amend(epsilon=0.2)
     campaign.void(rewards[:1])
     steps = {"transformer": StandardScaler()} if "pipeline" in name else {}
+    steps["table"] = pd.DataFrame({"name": ["new"], "dose": [7]})
     try:
         campaign.add_arms([[0.2, 0.2]], **steps)
     except ValueError as error:

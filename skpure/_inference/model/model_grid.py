@@ -175,14 +175,27 @@ def predicted_spread(
     left_out = np.maximum(1 - leverages, 1e-9)
     misses = (data.means - design @ process.coefficients) / left_out
     seen = data.means - data.shared @ process.coefficients[rank + 1 :]
-    predicted, weights = seen - misses, left_out / process.variances
+    ends = earned_range(seen - misses, misses, left_out / process.variances)
+    return float(np.ptp(ends))
+
+
+def earned_range(
+    predicted: FloatArray, misses: FloatArray, weights: FloatArray
+) -> FloatArray:
+    """Return a low and a high prediction, or two zeros if they earn no credit.
+
+    Each arm was `predicted` from the others, and `weights` are the misses' precisions.
+    """
+    if len(misses) < _SIGNIFICANT**2:
+        return np.zeros(2)
+    seen = predicted + misses
     agreement = weights * np.prod(
         [x - np.average(x, weights=weights) for x in (predicted, seen)], axis=0
     )
     is_luck = agreement.sum() <= _SIGNIFICANT * np.linalg.norm(agreement)
     if is_luck or np.max(misses * weights**0.5) > -ndtri(_FALSE_ALARM / len(seen)):
-        return 0.0
-    return float(np.ptp(np.quantile(predicted, [0.05, 0.95])))
+        return np.zeros(2)
+    return np.quantile(predicted, [0.05, 0.95])
 
 
 def _design(features: KernelFeatures, data: Measurements) -> FloatArray:

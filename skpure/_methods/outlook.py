@@ -1,0 +1,110 @@
+"""What further pulls would buy a run whose method keeps a posterior."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._inference.model.cell_posterior import CellPosterior
+from skpure._inference.model.posterior import Posterior
+from skpure._inference.planning.futures import Pulling, play
+from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
+from skpure._run.facts import Facts
+from skpure._run.guarantee import guarantee_of
+from skpure._run.ledger import TOLD
+from skpure._run.run import GIVE_UP_AT, Run
+from skpure._typing import FloatArray, IntArray
+
+# A future adds at most this share to its rewards in a batch, unless that takes more
+# batches than these. Fewer batches are quicker, and adapt less than a real run.
+_GROWTH, _MAX_BATCHES = 0.35, 8
+_FUTURES_STREAM = 11
+
+
+class Outlook(NamedTuple):
+    """An entry for each number of further pulls: the columns of ``forecast``."""
+
+    epsilon: FloatArray
+    p_met: FloatArray
+    p_change: FloatArray
+
+
+def can_look_ahead(run: Run) -> bool:
+    """Whether the run has a model, and enough sound rewards for it to be believed."""
+    has_model = isinstance(run.method, ModelledMethod)
+    return has_model and run.facts.n_rewards >= MIN_REWARDS and not run.violation
+
+
+def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
+    """Forecast the run after each of `n_pulls` more, whatever its budget."""
+    facts, setting, now = run.facts, run.setting, guarantee_of(run)
+    is_over = run.state.finished or facts.is_trivial
+    if is_over or not n_pulls.any():
+        today = now.epsilon, float(now.met), 0.0
+        return Outlook(*(np.full(len(n_pulls), value) for value in today))
+    if run.violation:
+        raise ValueError(f"There is no claim to forecast. {run.violation}")
+    if not facts.n_rewards:
+        raise ValueError("A forecast needs rewards to go on. Tell a batch first.")
+    assert isinstance(run.method, ModelledMethod)
+    posterior, marks = run.method.posterior(facts), _marks(facts.n_rewards, n_pulls)
+    regrets, changed = play(
+        posterior,
+        _pulling(posterior, facts),
+        setting.question,
+        run.selected,
+        np.diff(marks),
+        epsilon=setting.epsilon,
+        delta=setting.delta,
+        ceiling=math.inf if setting.high is None else setting.high,
+        rng=setting.rng(facts.n_rewards, _FUTURES_STREAM),
+    )
+    claims = np.clip(regrets, setting.epsilon, max(now.epsilon, setting.epsilon))
+    # Each is read between the batches where the error of a mean would put it.
+    wanted, known = (-((facts.n_rewards + n) ** -0.5) for n in (n_pulls, marks))
+    epsilon, p_met = (
+        np.interp(wanted, known[1:], values)
+        for values in (
+            np.minimum.accumulate(np.median(claims, axis=0)),
+            np.mean(regrets <= setting.epsilon, axis=0),
+        )
+    )
+    is_early = n_pulls < _pulls_before_a_claim(run)
+    return Outlook(
+        np.where(is_early, now.epsilon, epsilon),
+        np.where(is_early, float(now.met), p_met),
+        np.interp(wanted, known, np.append(0, changed.mean(axis=0))),
+    )
+
+
+def _marks(n_rewards: int, n_pulls: IntArray) -> IntArray:
+    """The numbers of further pulls, from 0, after which a future takes stock."""
+    wanted = np.unique(n_pulls[n_pulls > 0])
+    if len(wanted) > _MAX_BATCHES:
+        wanted = np.geomspace(wanted[0], wanted[-1], _MAX_BATCHES).round()
+    totals = np.unique(np.append(0, wanted)) + n_rewards
+    while len(totals) <= _MAX_BATCHES:
+        widest = int(np.argmax(totals[1:] / totals[:-1]))
+        low, high = totals[widest : widest + 2]
+        if high <= (1 + _GROWTH) * low + 1:
+            break
+        totals = np.insert(totals, widest + 1, round(math.sqrt(low * high)))
+    return totals.astype(np.intp) - n_rewards
+
+
+def _pulling(posterior: Posterior | CellPosterior, facts: Facts) -> Pulling:
+    if isinstance(posterior, CellPosterior):
+        unseen = posterior.n_unseen
+        return Pulling(posterior.noise_of_mean() * unseen, unseen, is_finite=True)
+    room = np.full(facts.setting.n_arms, GIVE_UP_AT)
+    if posterior.is_noiseless:
+        room = (facts.count_by_arm(facts.ledger.status == TOLD) == 0).astype(np.intp)
+    return Pulling(posterior.noise_variance, room, is_finite=False)
+
+
+def _pulls_before_a_claim(run: Run) -> int:
+    """Unless the features are trusted, every arm has to be measured."""
+    facts = run.facts
+    unmeasured = facts.allowed & (facts.count_by_arm(facts.ledger.status == TOLD) == 0)
+    n_checks = 0 if run.state.features_trusted else int(unmeasured.sum())
+    return max(n_checks, min(MIN_REWARDS - facts.n_rewards, int(unmeasured.sum())), 1)

@@ -25,7 +25,7 @@ _MAX_FIELD = 1000
 # An arm that is further than this many standard deviations from mattering is left out.
 _OUT_OF_REACH = 3.5
 # Arms times batches times futures. It sets the time, and few futures are noisy.
-_WORK, _N_FUTURES = 300_000, (40, 300)
+_WORK, _N_FUTURES = 140_000, (32, 200)
 _EXACT = 1e8  # the precision of a mean that is known, in units of its present one
 
 

@@ -4,5 +4,12 @@ from skpure.plot._allocation import AllocationDisplay
 from skpure.plot._leaders import LeadersDisplay
 from skpure.plot._progress import ProgressDisplay
 from skpure.plot._spectrum import SpectrumDisplay
+from skpure.plot._table import TableDisplay
 
-__all__ = ["AllocationDisplay", "LeadersDisplay", "ProgressDisplay", "SpectrumDisplay"]
+__all__ = [
+    "AllocationDisplay",
+    "LeadersDisplay",
+    "ProgressDisplay",
+    "SpectrumDisplay",
+    "TableDisplay",
+]

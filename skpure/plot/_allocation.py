@@ -5,16 +5,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from skpure.identifiers._base import identifier_of
+from skpure.identifiers._base import identifier_of, run_of
 from skpure.plot._base import (
+    BASELINE,
     IN_PLAY,
     LOG_AXIS_RATIO,
     OUT_OF_PLAY,
     RECOMMENDED,
     Display,
+    draw_threshold,
+    legend_above,
     mark_as_counts,
     say_instead,
 )
+from skpure.plot._rows import is_answer, line_to_pass
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,11 +33,17 @@ class AllocationDisplay(Display):
     ----------
     summary : DataFrame
         An identifier's ``summary()``.
+    threshold : float or None, default=None
+        The mean that an arm must pass to be selected, drawn as a dashed line.
+    baseline : int or None, default=None
+        The number of the arm that is the baseline.
 
     Attributes
     ----------
     points_ : dict of matplotlib PathCollection
         The arms under each label of the legend.
+    threshold_ : matplotlib Line2D or None
+        The threshold, if there is one.
     ax_ : matplotlib Axes
         The axes that were drawn on.
     figure_ : matplotlib Figure
@@ -49,8 +59,16 @@ class AllocationDisplay(Display):
     ['Out of play', 'Recommended']
     """
 
-    def __init__(self, summary: pd.DataFrame) -> None:
+    def __init__(
+        self,
+        summary: pd.DataFrame,
+        *,
+        threshold: float | None = None,
+        baseline: int | None = None,
+    ) -> None:
         self.summary = summary
+        self.threshold = threshold
+        self.baseline = baseline
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: "Axes | None" = None) -> Self:
@@ -68,24 +86,33 @@ class AllocationDisplay(Display):
         display : AllocationDisplay
             The display, drawn.
         """
-        return cls(identifier_of(estimator).summary()).plot(ax)
+        identifier = identifier_of(estimator)
+        return cls(
+            identifier.summary(),
+            threshold=line_to_pass(identifier),
+            baseline=run_of(identifier).setting.question.baseline,
+        ).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
         means, pulls, in_play = (
             self.summary[name].to_numpy() for name in ("mean", "n_pulls", "in_play")
         )
         ax.set(xlabel="Estimated mean reward", ylabel="Pulls of the arm")
-        self.points_ = {}
+        self.points_, self.threshold_ = {}, None
         shown = (pulls > 0) & np.isfinite(means)
         if not shown.any():
             reason = "No round is complete yet" if pulls.any() else "No pulls yet"
             say_instead(ax, reason)
             return
-        first = np.arange(len(means)) == 0
+        self.threshold_ = draw_threshold(ax, self.threshold)
+        answer, baseline = is_answer(self.summary), self.summary.index == self.baseline
+        others = shown & ~answer & ~baseline
+        word = "Selected" if "selected" in self.summary else "Recommended"
         for label, group, color, size in (
-            ("Out of play", shown & ~first & ~in_play, OUT_OF_PLAY, 14),
-            ("In play", shown & ~first & in_play, IN_PLAY, 14),
-            ("Recommended", shown & first, RECOMMENDED, 50),
+            ("Out of play", others & ~in_play, OUT_OF_PLAY, 14),
+            ("In play", others & in_play, IN_PLAY, 14),
+            ("Baseline", shown & baseline & ~answer, BASELINE, 50),
+            (word, shown & answer, RECOMMENDED, 50 if answer.sum() < 10 else 14),
         ):
             if group.any():
                 self.points_[label] = ax.scatter(
@@ -102,14 +129,5 @@ class AllocationDisplay(Display):
         else:
             ax.set_ylim(0, 1.08 * pulls.max())
         mark_as_counts(ax.yaxis)
-        ax.legend(  # above the axes, where it hides no arm and is taken for none
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=3,
-            columnspacing=0.6,
-            handletextpad=0,
-            borderaxespad=0,
-            title=f"{np.count_nonzero(pulls):,} of {len(pulls):,} arms pulled",
-            frameon=False,
-            reverse=True,
-        )
+        title = f"{np.count_nonzero(pulls):,} of {len(pulls):,} arms pulled"
+        legend_above(ax, title=title, reverse=True)

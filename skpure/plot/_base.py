@@ -1,13 +1,14 @@
 """What the displays share: their axes and their colours."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
+    from matplotlib.lines import Line2D
 
-IN_PLAY, RECOMMENDED, OUT_OF_PLAY = "C0", "C1", "0.65"
+IN_PLAY, RECOMMENDED, OUT_OF_PLAY, BASELINE = "C0", "C1", "0.65", "0.1"
 LOG_AXIS_RATIO = 50  # counts further apart than this would hide the small ones
 
 
@@ -54,3 +55,24 @@ def mark_as_counts(axis: "Axis") -> None:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     axis.set_major_formatter("{x:,.0f}")
     axis.set_minor_formatter(NullFormatter())
+
+
+def draw_threshold(ax: "Axes", threshold: float | None) -> "Line2D | None":
+    """Mark the mean that an arm must pass, if there is one."""
+    if threshold is None:
+        return None
+    return ax.axvline(threshold, color="0.3", ls="--", lw=1, label="Threshold")
+
+
+def legend_above(ax: "Axes", **options: Any) -> None:
+    """Put the legend above the axes, where it hides no arm and is taken for none."""
+    ax.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        columnspacing=0.6,
+        handletextpad=0.4,
+        borderaxespad=0,
+        frameon=False,
+        **options,
+    )

@@ -6,22 +6,34 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skpure._text import one_line
-from skpure._validation import check_count
-from skpure.identifiers._arms import name_arms
-from skpure.identifiers._base import arms_of, identifier_of
-from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, RECOMMENDED, Display, say_instead
+from skpure.identifiers._base import identifier_of, run_of
+from skpure.plot._base import (
+    BASELINE,
+    IN_PLAY,
+    OUT_OF_PLAY,
+    RECOMMENDED,
+    Display,
+    draw_threshold,
+    legend_above,
+    say_instead,
+)
+from skpure.plot._rows import (
+    is_answer,
+    label_rows,
+    leading_rows,
+    line_to_pass,
+    name_rows,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_LONGEST_LABEL = 44
 
 
 class LeadersDisplay(Display):
     """Estimated means of the leading arms, with intervals if the method has them.
 
-    The recommendation is on top, in orange. Arms that are out of play are grey.
+    The selected arms are on top, in orange. Arms that are out of play are grey, and a
+    baseline is black.
 
     Parameters
     ----------
@@ -29,6 +41,10 @@ class LeadersDisplay(Display):
         The rows of an identifier's ``summary()`` to draw.
     names : array-like or None, default=None
         A name for each of those rows. None shows the arms' numbers.
+    threshold : float or None, default=None
+        The mean that an arm must pass to be selected, drawn as a dashed line.
+    baseline : int or None, default=None
+        The number of the arm that is the baseline.
 
     Attributes
     ----------
@@ -36,6 +52,8 @@ class LeadersDisplay(Display):
         The estimates. None before the first one.
     intervals_ : matplotlib LineCollection or None
         The intervals. An unbounded one runs to the edge of the axes.
+    threshold_ : matplotlib Line2D or None
+        The threshold, if there is one.
     ax_ : matplotlib Axes
         The axes that were drawn on.
     figure_ : matplotlib Figure
@@ -53,17 +71,24 @@ class LeadersDisplay(Display):
     """
 
     def __init__(
-        self, summary: pd.DataFrame, *, names: ArrayLike | None = None
+        self,
+        summary: pd.DataFrame,
+        *,
+        names: ArrayLike | None = None,
+        threshold: float | None = None,
+        baseline: int | None = None,
     ) -> None:
         self.summary = summary
         self.names = names
+        self.threshold = threshold
+        self.baseline = baseline
 
     @classmethod
     def from_estimator(
         cls,
         estimator: Any,
         *,
-        n_arms: int = 10,
+        n_arms: int | None = None,
         names: ArrayLike | None = None,
         ax: "Axes | None" = None,
     ) -> Self:
@@ -73,8 +98,9 @@ class LeadersDisplay(Display):
         ----------
         estimator : identifier or Pipeline that ends in one
             Fitted, or started.
-        n_arms : int, default=10
-            The most arms to show.
+        n_arms : int or None, default=None
+            The most arms to show, besides a baseline. None means 10, or up to 25 if
+            that many are selected.
         names : array-like or None, default=None
             A name for every arm of the run, in the order of ``X``. None takes the
             labels of ``X``, or else its cells.
@@ -87,30 +113,28 @@ class LeadersDisplay(Display):
             The display, drawn.
         """
         identifier = identifier_of(estimator)
-        summary = identifier.summary()
-        leaders = summary.head(check_count(n_arms, "n_arms"))
-        if names is None:
-            names = name_arms(arms_of(identifier), leaders.index.to_numpy())
-        else:
-            every_name = np.atleast_1d(np.asarray(names, dtype=object))
-            if len(every_name) != len(summary):
-                raise ValueError(
-                    f"Got {len(every_name)} names for {len(summary)} arms; give one "
-                    "for every row of X."
-                )
-            names = every_name[leaders.index].tolist()
-        return cls(leaders, names=names).plot(ax)
+        rows = leading_rows(identifier, n_arms)
+        return cls(
+            rows,
+            names=name_rows(identifier, rows, names),
+            threshold=line_to_pass(identifier),
+            baseline=run_of(identifier).setting.question.baseline,
+        ).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
         table = self.summary
         ax.set_xlabel("Estimated mean reward")
-        self.points_ = self.intervals_ = None
+        self.points_ = self.intervals_ = self.threshold_ = None
         if table["mean"].isna().all():
             say_instead(ax, "No estimates yet")
             return
         rows = np.arange(len(table))
-        colors = [IN_PLAY if plays else OUT_OF_PLAY for plays in table["in_play"]]
-        colors[0] = RECOMMENDED
+        colors = np.select(
+            [is_answer(table), table.index == self.baseline, table["in_play"]],
+            [RECOMMENDED, BASELINE, IN_PLAY],
+            OUT_OF_PLAY,
+        ).tolist()
+        self.threshold_ = draw_threshold(ax, self.threshold)
         self.points_ = ax.scatter(table["mean"], rows, color=colors, zorder=3)
         if "lower" in table:
             ends = table[["lower", "upper"]].to_numpy()
@@ -119,20 +143,7 @@ class LeadersDisplay(Display):
             ax.autoscale_view()
             lower, upper = np.clip(ends, *ax.set_xlim(ax.get_xlim())).T
             self.intervals_ = ax.hlines(rows, lower, upper, colors=colors)
-        names = (
-            [f"arm {arm}" for arm in table.index]
-            if self.names is None
-            else np.asarray(self.names, dtype=object)
-        )
-        labels = [_label(name) for name in names]
-        ax.set_yticks(rows, labels, parse_math=False, usetex=False)
-        ax.set_ylim(len(rows) - 0.5, -0.5)
+        label_rows(ax, table.index, self.names, self.baseline)
         ax.grid(axis="x", color="0.92")
-
-
-def _label(name: Any) -> str:
-    """One short line. It keeps both ends, as long names often share a beginning."""
-    parts = name if isinstance(name, list | tuple | np.ndarray) else [name]
-    text = one_line(" / ".join(map(str, parts)))
-    half = _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}"
+        if self.threshold_ is not None:
+            legend_above(ax)

@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgba
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -149,3 +150,28 @@ def test_the_advice_for_a_campaigns_spectrum_works(tmp_path):
     bare = skpure.Campaign.create(tmp_path / "without.db", BayesianIdentifier(), X)
     (text,) = SpectrumDisplay(bare.spectrum).plot().ax_.texts
     assert text.get_text() == "No embedding"
+
+
+def test_displays_follow_a_threshold_over_a_baseline_when_minimising():
+    costs = np.arange(20.0)
+    run = skpure.CertifiedIdentifier(
+        threshold=10.5, baseline=14, greater_is_better=False, noise=0, epsilon=0.1
+    ).fit([f"route {i}" for i in range(20)], costs)
+    leaders = LeadersDisplay.from_estimator(run, n_arms=6)
+    labels = [label.get_text() for label in leaders.ax_.get_yticklabels()]
+    assert labels == [*(f"route {i}" for i in range(6)), "route 14 (baseline)"]
+    is_orange = (leaders.points_.get_facecolors() == to_rgba("C1")).all(axis=1)
+    assert is_orange.tolist() == [True] * 4 + [False] * 3
+    allocation = AllocationDisplay.from_estimator(run)
+    for display in leaders, allocation:
+        assert display.threshold_.get_xdata()[0] == pytest.approx(3.5, abs=1e-3)
+    assert len(allocation.points_["Selected"].get_offsets()) == 4
+    assert allocation.points_["Baseline"].get_offsets()[0, 0] == pytest.approx(14)
+
+
+def test_an_excluded_arm_is_no_leader(tmp_path):
+    finder = BayesianIdentifier(random_state=0)
+    campaign = skpure.Campaign.create(tmp_path / "c.db", finder, list("abc"))
+    campaign.observe([0, 1, 2] * 2, [1, 2, 9, 1.1, 2.1, 9.1])
+    campaign.exclude([2])
+    assert LeadersDisplay.from_estimator(campaign.identifier).names == ["b", "a"]

@@ -1,0 +1,279 @@
+"""The leading arms on each case."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skpure._methods.cell_search import CellMethod
+from skpure._typing import BoolArray, FloatArray, IntArray
+from skpure.identifiers._base import identifier_of, run_of
+from skpure.plot._base import Display, legend_above, say_instead
+from skpure.plot._rows import (
+    is_answer,
+    label_rows,
+    leading_rows,
+    name_rows,
+    short_label,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# More cases than this are grouped, since their names could not be read.
+_MOST_COLUMNS = 40
+# The room, in points, that a character of a number needs.
+_DIGIT_WIDTH, _FONT_SIZE = 5.2, 8
+_LONGEST_CASE_NAME = 26
+
+
+class TableDisplay(Display):
+    """A heat map of the leading arms by case, with the easiest cases first.
+
+    A measured cell is a tile, and a predicted one a dot. Darker is better, and the
+    selected arms are in bold. Over 40 cases are drawn in groups of like difficulty. A
+    tile is then the mean of the group's measured cells, and a dot stands where there
+    are none. The cases that no arm shown was measured on share the last column.
+
+    Parameters
+    ----------
+    scores : DataFrame
+        A row for each arm and a column for each case, which is named by its label.
+        NaN stands for a cell that is neither measured nor predicted.
+    measured : array-like of bool
+        Which of the `scores` were measured.
+    names : array-like or None, default=None
+        A name for each row. None shows the arms' numbers.
+    selected : array-like of bool or None, default=None
+        Which rows answer the question. None means the first.
+    baseline : int or None, default=None
+        The index label of the baseline.
+    greater_is_better : bool, default=True
+        Which end of the scores is dark.
+
+    Attributes
+    ----------
+    tiles_ : matplotlib QuadMesh or None
+        The measured cells. None before the first one.
+    dots_ : matplotlib PathCollection or None
+        The predicted cells.
+    colorbar_ : matplotlib Colorbar or None
+        The scale of both.
+    ax_ : matplotlib Axes
+        The axes that were drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skpure import BayesianIdentifier
+    >>> from skpure.oracles import MatrixOracle
+    >>> scores = np.random.default_rng(0).random((6, 20))
+    >>> run = BayesianIdentifier(max_pulls=30, random_state=0)
+    >>> run = run.fit(list("abcdef"), MatrixOracle(scores))
+    >>> display = TableDisplay.from_estimator(run)
+    >>> display.scores.shape, int(display.measured.sum())
+    ((6, 20), 30)
+    """
+
+    def __init__(
+        self,
+        scores: pd.DataFrame,
+        measured: ArrayLike,
+        *,
+        names: ArrayLike | None = None,
+        selected: ArrayLike | None = None,
+        baseline: int | None = None,
+        greater_is_better: bool = True,
+    ) -> None:
+        self.scores = scores
+        self.measured = measured
+        self.names = names
+        self.selected = selected
+        self.baseline = baseline
+        self.greater_is_better = greater_is_better
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        n_arms: int | None = None,
+        names: ArrayLike | None = None,
+        case_names: ArrayLike | None = None,
+        ax: "Axes | None" = None,
+    ) -> Self:
+        """Draw the leading arms of a run with cases.
+
+        Parameters
+        ----------
+        estimator : identifier or Pipeline that ends in one
+            Fitted, or started.
+        n_arms : int or None, default=None
+            The most arms to show, besides a baseline. None means 10, or up to 25 if
+            that many are selected.
+        names : array-like or None, default=None
+            A name for every arm of the run, in the order of ``X``. None takes the
+            labels of ``X``, or else its cells.
+        case_names : array-like or None, default=None
+            A name or a row of cells for every case, such as a campaign's
+            ``case_table()``. None shows their numbers.
+        ax : matplotlib Axes or None, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : TableDisplay
+            The display, drawn.
+        """
+        identifier = identifier_of(estimator)
+        run = run_of(identifier)
+        facts, setting = run.facts, run.setting
+        if not isinstance(run.method, CellMethod) or not setting.n_cases:
+            raise ValueError(
+                "This run has no cases, so there is no table to draw. Give n_cases to "
+                "BayesianIdentifier or CertifiedIdentifier, or use LeadersDisplay."
+            )
+        rows, cells = leading_rows(identifier, n_arms), facts.sample()
+        measured = np.zeros((len(rows), setting.n_cases), dtype=bool)
+        row_of = rows.index.get_indexer(cells.arms)
+        measured[row_of[row_of >= 0], cells.cases[row_of >= 0]] = True
+        scores = np.full(measured.shape, np.nan)
+        if facts.n_rewards:
+            signed, _ = run.method.predict_cells(facts, rows.index.to_numpy())
+            scores = setting.sign * signed + 0.0
+        return cls(
+            pd.DataFrame(scores, rows.index, _case_labels(case_names, setting.n_cases)),
+            measured,
+            names=name_rows(identifier, rows, names),
+            selected=is_answer(rows),
+            baseline=setting.question.baseline,
+            greater_is_better=setting.sign > 0,
+        ).plot(ax)
+
+    def _draw(self, ax: "Axes") -> None:
+        from matplotlib import colormaps
+        from matplotlib.colors import Normalize
+
+        scores = self.scores.to_numpy(float)
+        measured = np.asarray(self.measured, dtype=bool)
+        self.tiles_ = self.dots_ = self.colorbar_ = None
+        if np.isnan(scores).all():
+            say_instead(ax, "No cell is measured yet")
+            return
+        ease = self.scores.mean().to_numpy() * (1 if self.greater_is_better else -1)
+        order = np.argsort(-ease, kind="stable")
+        groups = _group_cases(order, measured.any(axis=0))
+        tiles = _group_means(scores, measured, groups)
+        dots = np.where(
+            np.isnan(tiles), _group_means(scores, ~measured, groups), np.nan
+        )
+        colors: dict[str, Any] = {
+            "cmap": colormaps["YlGnBu" if self.greater_is_better else "YlGnBu_r"],
+            "norm": Normalize(np.nanmin([tiles, dots]), np.nanmax([tiles, dots])),
+        }
+        edges = (np.arange(n + 1) - 0.5 for n in tiles.shape[::-1])
+        self.tiles_ = ax.pcolormesh(*edges, tiles, ec="white", lw=0.5, **colors)
+        self.colorbar_ = ax.figure.colorbar(
+            self.tiles_, ax=ax, label="Reward", pad=0.02
+        )
+        self.colorbar_.outline.set_visible(False)
+        self._label(ax, groups)
+        ax.figure.draw_without_rendering()  # the layout decides what fits in a cell
+        width, height = ax.bbox.size * 72 / ax.figure.dpi / tiles.shape[::-1]
+        y, x = np.nonzero(np.isfinite(dots))
+        size = min(0.55 * min(width, height), 12) ** 2
+        self.dots_ = ax.scatter(x, y, size, dots[y, x], ec="0.75", lw=0.5, **colors)
+        if len(groups) == len(order):
+            self._write_scores(ax, tiles, width)
+
+    def _label(self, ax: "Axes", groups: list[IntArray]) -> None:
+        from matplotlib.lines import Line2D
+
+        label_rows(ax, self.scores.index, self.names, self.baseline)
+        selected = [True] if self.selected is None else np.asarray(self.selected)
+        for label, is_selected in zip(ax.get_yticklabels(), selected, strict=False):
+            label.set_fontweight("bold" if is_selected else "normal")
+        order, is_seen = (
+            np.concatenate(groups),
+            np.any(np.asarray(self.measured), axis=0),
+        )
+        if len(order) > len(groups):
+            ax.set_xticks([])
+            if n_others := np.count_nonzero(~is_seen):
+                ax.set_xticks(
+                    [len(groups) - 1], [f"other\n{n_others:,}"], size=_FONT_SIZE
+                )
+            ax.set_xlabel(f"{is_seen.sum():,} measured cases, from easiest to hardest")
+            beside = ax.secondary_yaxis("right")
+            counts = [f"{n:,}" for n in np.sum(np.asarray(self.measured), axis=1)]
+            beside.set_ticks(np.arange(len(counts)), counts, size=_FONT_SIZE)
+            beside.set_ylabel("Number measured")
+            beside.tick_params(length=0)
+            beside.spines[:].set_visible(False)
+        else:
+            names = [
+                short_label(name, _LONGEST_CASE_NAME)
+                for name in self.scores.columns[order]
+            ]
+            style: dict[str, Any] = {"parse_math": False, "usetex": False}
+            if max(map(len, names)) > 2:
+                style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            ax.set_xticks(np.arange(len(names)), names, size=_FONT_SIZE, **style)
+            ax.set_xlabel("Case")
+        ax.set_xlim(-0.5, len(groups) - 0.5)
+        ax.spines[:].set_visible(False)
+        ax.tick_params(length=0)
+        keys = [
+            Line2D([], [], ls="", marker=marker, ms=size, color="#2498c1", label=label)
+            for marker, size, label in (("s", 11, "Measured"), ("o", 6, "Predicted"))
+        ]
+        legend_above(ax, handles=keys)
+
+    def _write_scores(self, ax: "Axes", tiles: FloatArray, width: float) -> None:
+        """Write each measured score on its tile, if all of them fit."""
+        assert self.tiles_ is not None
+        rows, columns = np.nonzero(np.isfinite(tiles))
+        values = tiles[rows, columns]
+        spread = np.ptp([self.tiles_.norm.vmin, self.tiles_.norm.vmax]) or 1.0
+        decimals = max(0, 1 - int(np.floor(np.log10(0.99 * spread))))
+        if np.array_equal(values, np.round(values)):
+            decimals = 0
+        texts = [f"{value:.{decimals}f}" for value in values]
+        if _DIGIT_WIDTH * max(map(len, texts), default=0) > width:
+            return
+        lightness = self.tiles_.to_rgba(values)[:, :3] @ [0.3, 0.6, 0.1]
+        for x, y, text, light in zip(columns, rows, texts, lightness, strict=True):
+            color = "black" if light > 0.55 else "white"
+            ax.text(x, y, text, color=color, size=_FONT_SIZE, ha="center", va="center")
+
+
+def _case_labels(names: ArrayLike | None, n_cases: int) -> list[str] | None:
+    if names is None:
+        return None
+    rows = np.atleast_1d(np.asarray(names, dtype=object))
+    if len(rows) != n_cases:
+        raise ValueError(f"Got {len(rows)} case_names for {n_cases} cases.")
+    return [
+        " / ".join(map(str, np.atleast_1d(row))) or str(case)
+        for case, row in enumerate(rows)
+    ]
+
+
+def _group_cases(order: IntArray, is_seen: BoolArray) -> list[IntArray]:
+    """The cases of each column. Of many, all that no row has measured share one."""
+    if len(order) <= _MOST_COLUMNS:
+        return list(order[:, None])
+    seen, others = order[is_seen[order]], order[~is_seen[order]]
+    groups = [*np.array_split(seen, _MOST_COLUMNS - 1), others]
+    return [group for group in groups if group.size]
+
+
+def _group_means(
+    scores: FloatArray, counted: BoolArray, groups: list[IntArray]
+) -> FloatArray:
+    """Each row's mean of the `counted` scores in each group of columns, or NaN."""
+    masked = np.ma.masked_array(scores, ~counted | np.isnan(scores))
+    return np.transpose([masked[:, g].mean(axis=1).filled(np.nan) for g in groups])

@@ -47,14 +47,14 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     if not facts.n_rewards:
         raise ValueError("A forecast needs rewards to go on. Tell a batch first.")
     assert isinstance(run.method, ModelledMethod)
-    posterior, marks = run.method.posterior(facts), _marks(facts.n_rewards, n_pulls)
+    answer, marks = (
+        run.method.answer(run.state, facts),
+        _marks(facts.n_rewards, n_pulls),
+    )
     regrets, changed = play(
-        posterior,
-        _pulling(posterior, facts),
-        setting.question,
-        run.selected,
+        answer,
+        _pulling(answer.posterior, facts),
         np.diff(marks),
-        epsilon=setting.epsilon,
         delta=setting.delta,
         ceiling=math.inf if setting.high is None else setting.high,
         rng=setting.rng(facts.n_rewards, _FUTURES_STREAM),

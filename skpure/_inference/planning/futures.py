@@ -94,6 +94,8 @@ def play(
 def _field(answer: Answer) -> IntArray:
     """Return the increasing arms whose pulls could matter most."""
     chances = close_calls(*answer[:3])
+    if answer.question.threshold is None:
+        chances[answer.selected] = np.inf
     size = np.count_nonzero(chances >= _LEAST_CHANCE)
     least = answer.question.n_best + 1
     size = min(max(min(size, _MAX_FIELD), least), answer.posterior.allowed.sum())

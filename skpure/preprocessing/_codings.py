@@ -49,10 +49,6 @@ class Coding:
         """The coding that suits these cells."""
         return cls()
 
-    def extend(self, cells: Cells) -> Self:
-        """A coding for these cells too, which leaves earlier cells' terms alone."""
-        return self
-
     def terms(self, cells: Cells) -> Terms:
         """Every term that these cells have."""
         return _tally(() for _ in cells.texts)
@@ -125,26 +121,21 @@ class Text(Coding):
 
     by_words: bool
     weights: dict[str, float]  # ln((1 + n) / (1 + texts with the term)) + 1
-    n_texts: int
 
     @classmethod
     def learn(cls, cells: Cells) -> Self:
-        return cls(has_words(cells.texts), {}, 0).extend(cells)
-
-    def extend(self, cells: Cells) -> Self:
-        split = self._splitter()
+        blank = cls(has_words(cells.texts), {})
+        split, n_texts = blank._splitter(), len(cells.texts)
         uses: Counter[str] = Counter()
         holders: Counter[str] = Counter()
         for terms in map(split, cells.texts):
             uses.update(terms)
             holders.update(set(terms))
-        new = [term for term, _ in uses.most_common() if term not in self.weights]
-        n_texts = self.n_texts + len(cells.texts)
         weights = {
             term: math.log((1 + n_texts) / (1 + holders[term])) + 1
-            for term in new[: _MOST_TERMS - len(self.weights)]
+            for term, _ in uses.most_common(_MOST_TERMS)
         }
-        return replace(self, weights=self.weights | weights, n_texts=n_texts)
+        return replace(blank, weights=weights)
 
     def terms(self, cells: Cells) -> Terms:
         rows = map(self._splitter(), cells.texts)

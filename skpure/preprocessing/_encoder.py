@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -65,7 +66,6 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
 
     # Each is a column's position and a term. Constant ones never become features.
     _features: list[tuple[int, str]]
-    _constant: list[tuple[int, str]]
 
     def __init__(self, *, kinds: Mapping[str, str] | None = None) -> None:
         self.kinds = kinds
@@ -96,33 +96,6 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
         if not self._features and len(X) <= _MOST_INDICATED:
             self._start([Levels()] * len(columns), columns)
         self._features = self._features or [_INTERCEPT]
-        return self
-
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn further arms' new levels and words, as features after the others.
-
-        Earlier arms keep their features, and have zeros for the new ones.
-
-        Parameters
-        ----------
-        X : DataFrame, list of dicts, ParameterGrid, list of names or array-like
-            One entry for each further arm.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : ArmEncoder
-            The encoder, fitted.
-        """
-        if not hasattr(self, "kinds_"):
-            return self.fit(X)
-        columns = self._columns(X, reset=False)
-        known = {*self._features, *self._constant}
-        for i, cells in enumerate(columns.values()):
-            self._codings[i] = self._codings[i].extend(cells)
-            names = sorted(self._codings[i].terms(cells).names)
-            self._features += [(i, name) for name in names if (i, name) not in known]
         return self
 
     def transform(self, X: Any) -> Matrix:
@@ -192,7 +165,6 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
             ],
             "named": hasattr(self, "feature_names_in_"),
             "features": list(map(list, self._features)),
-            "constant": list(map(list, self._constant)),
             "sparse": self.sparse_output_,
         }
 
@@ -219,7 +191,6 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
         self.sparse_output_ = state["sparse"]
         self._codings = [CODINGS[c["coding"]](**c["state"]) for c in columns]
         self._features = [(i, term) for i, term in state["features"]]
-        self._constant = [(i, term) for i, term in state["constant"]]
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -268,13 +239,12 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
 
     def _start(self, codings: list[Coding], columns: dict[str, Cells]) -> None:
         """Make a feature of each term that differs between the arms."""
-        self._codings, self._features, self._constant = codings, [], []
+        self._codings, self._features = codings, []
         n_filled = 0.0  # features of an average arm that are not zero
         for i, (names, values) in enumerate(self._terms(columns)):
             if not names:
                 continue
             varies = (values.max(axis=0) - values.min(axis=0)).toarray().ravel() > 0
-            for name, is_feature in sorted(zip(names, varies, strict=True)):
-                (self._features if is_feature else self._constant).append((i, name))
+            self._features += sorted((i, name) for name in compress(names, varies))
             n_filled += varies[values.indices].sum() / values.shape[0]
         self.sparse_output_ = bool(0 < 2 * n_filled <= len(self._features))

@@ -148,26 +148,19 @@ ARMS = st.lists(st.fixed_dictionaries({"x": VALUES, "y": VALUES}), min_size=1)
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(ARMS, ARMS, st.sampled_from(["numeric", "categorical", "text", "sequence"]))
-def test_a_stored_encoder_takes_more_arms_and_leaves_the_first_alone(first, more, kind):
+def test_a_stored_encoder_encodes_as_the_fitted_one(first, more, kind):
     fitted = ArmEncoder(kinds={"x": kind}).fit(first)
-    before = dense(fitted.transform(first))
     stored = json.dumps(fitted.to_dict(), allow_nan=False)
-    encoder = ArmEncoder.from_dict(json.loads(stored)).partial_fit(more)
-    after = dense(encoder.transform(first + more))
-    assert np.isfinite(after).all()
-    np.testing.assert_array_equal(after[: len(first), : before.shape[1]], before)
-    assert not after[: len(first), before.shape[1] :].any()
+    found = dense(ArmEncoder.from_dict(json.loads(stored)).transform(first + more))
+    assert np.isfinite(found).all()
+    np.testing.assert_array_equal(found, dense(fitted.transform(first + more)))
 
 
-def test_new_levels_get_features_even_in_columns_that_were_constant():
-    encoder = ArmEncoder().fit([{"base": b, "heat": 25, "lab": "z"} for b in "xy"])
-    more = [{"base": "a", "heat": 60, "lab": "z"}]
-    assert not dense(encoder.transform(more)).any()
-    names = encoder.partial_fit(more).get_feature_names_out().tolist()
-    assert names == ["base=x", "base=y", "base=a", "heat=60"]
-    assert dense(encoder.transform(more)).tolist() == [[0, 0, 1, 1]]
+def test_unseen_levels_have_no_feature_and_unseen_keys_are_refused():
+    encoder = ArmEncoder().fit([{"base": b, "heat": 25} for b in "xy"])
+    assert not dense(encoder.transform([{"base": "a", "heat": 60}])).any()
     with pytest.raises(ValueError, match="the key 'colour'"):
-        encoder.partial_fit([{"colour": "red"}])
+        encoder.transform([{"colour": "red"}])
 
 
 @pytest.mark.parametrize(

@@ -172,6 +172,7 @@ class ModelledMethod(Method[M]):
             first.selected,
             setting.epsilon,
             setting.delta,
+            facts.notes.newcomers,
         )
         return Opinions(first, self._fit.second)
 

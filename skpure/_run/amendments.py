@@ -21,6 +21,10 @@ from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_rewards
 from skpure._warn import warn
 
+# Arms that are added midway were picked for a reason that their features may not show,
+# so each is judged by its own rewards. More than a plate of them are a pool to search.
+_MOST_NEWCOMERS = 384
+
 Names = Sequence[str] | None  # what errors call the pulls, if not by their position
 
 
@@ -147,6 +151,9 @@ def restate(run: Run, setting: Setting, method: Method) -> None:
         run.adopt(run.state, run.notes)
         if run.state.finished:
             return
+    added = range(before.n_arms, setting.n_arms)
+    if run.facts.n_rewards and len(added) <= _MOST_NEWCOMERS:
+        run.note(newcomers=[*run.notes.newcomers, *added])
     run.method = method
     _restart(run, None)
 

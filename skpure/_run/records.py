@@ -75,6 +75,7 @@ class Notes:
     n_learnt: int = 0  # rewards that the state has seen
     n_drawn: int = 0  # how much of a seeded oracle's noise is used up
     excluded: list[int] = field(default_factory=list)
+    newcomers: list[int] = field(default_factory=list)  # a few arms, added midway
     violation: str | None = None  # how the rewards contradict their noise or range
     overshoot: str | None = None  # how they leave the range, if only slightly
     retried: bool = False

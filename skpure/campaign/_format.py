@@ -86,7 +86,8 @@ SETTING = Record(
 )
 NOTES = Record(
     Notes,
-    "n_closed proof_start n_restarts n_learnt n_drawn excluded violation overshoot "
+    "n_closed proof_start n_restarts n_learnt n_drawn excluded newcomers "
+    "violation overshoot "
     "retried corrected voided substituted from_table",
 )
 OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import skpure
 from skpure import ActionElimination, BayesianIdentifier, Campaign, CertifiedIdentifier
 from skpure.exceptions import AssumptionWarning
-from skpure.oracles import BernoulliOracle, GaussianOracle
+from skpure.oracles import BernoulliOracle, GaussianOracle, MatrixOracle
 
 X = np.array([[0.0, 0.0], [0.5, 0.5], [1.0, 0.0]])
 MEANS = np.array([0.05, 0.5, 0.95])
@@ -179,6 +179,20 @@ def test_a_new_best_arm_with_a_new_level_is_found(tmp_path):
         n_found += finish(campaign, oracle).best_arm_ == 7
     assert n_found >= 9
     assert campaign.identifier.best_row_.to_dict() == {"ligand": "d", "heat": 80}
+
+
+@pytest.mark.parametrize("n_cases", [None, 20])
+def test_a_new_arm_is_tried_although_its_features_look_poor(path, n_cases):
+    doses = np.r_[np.linspace(0, 1, 30), 0.11][:, None]
+    means = np.r_[doses[:30, 0], 1.3]
+    oracle = GaussianOracle(means, 0.1, random_state=0)
+    if n_cases:
+        oracle = MatrixOracle(oracle(np.arange(31).repeat(20)).reshape(31, 20))
+    finder = BayesianIdentifier(epsilon=0.05, n_cases=n_cases, random_state=0)
+    campaign = Campaign.create(path, finder, doses[:30])
+    campaign.run(oracle[:30]).add_arms(doses[30:])
+    assert not campaign.identifier.done_
+    assert campaign.run(oracle).identifier.best_arm_ == 30
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)

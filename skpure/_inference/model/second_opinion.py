@@ -9,6 +9,8 @@ An arm that is left out must not pass the weakest selected arm, and a selected o
 not fall below the best that is left out. With a threshold, the bar of both is the line.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import roots_hermitenorm
 
@@ -39,7 +41,8 @@ _N_HALVINGS = 5
 class SecondOpinion:
     """What the arms' own rewards say against the answer `selected`.
 
-    `risk` is on the scale of δ, and bars a stop if it is above.
+    `risk` is on the scale of δ, and bars a stop if it is above. Each of the
+    `newcomers` has to be ruled out by its own rewards.
     """
 
     def __init__(
@@ -49,6 +52,7 @@ class SecondOpinion:
         selected: IntArray,
         epsilon: float,
         delta: float,
+        newcomers: Sequence[int] = (),
     ) -> None:
         self._posterior, mean = posterior, posterior.mean
         self._is_rival = question.eligible(posterior.allowed)
@@ -73,6 +77,7 @@ class SecondOpinion:
         if not self.trusts_features:  # an arm never measured may then be anywhere
             self._veto[:] = delta
             self._veto[own.arms] = _VETO
+        self._veto[list(newcomers)] = delta
         self._fit = own.log_likelihood(posterior.mean[own.arms])
         self._ratios = self.ratios(epsilon)
         self.risk = self._risk(self._ratios)

@@ -25,6 +25,7 @@ from skpure.campaign._plates import Receipt, read_results
 from skpure.campaign._reading import CampaignReader
 from skpure.campaign._runners import living_runner, read_claims
 from skpure.campaign._running import SavingRunner
+from skpure.campaign._wells import check_plate
 from skpure.exceptions import CampaignError
 from skpure.identifiers._base import refuse_cases
 
@@ -172,6 +173,7 @@ class Campaign(CampaignReader):
         among: ArrayLike | None = None,
         same: ArrayLike | None = None,
         max_repeats: int | None = None,
+        wells: int | None = None,
     ) -> pd.DataFrame:
         """Do as :meth:`ask`, with an id for each pull.
 
@@ -179,6 +181,9 @@ class Campaign(CampaignReader):
         ----------
         n, among, same, max_repeats : optional
             As for :meth:`ask`.
+        wells : {24, 48, 96, 384} or None, default=None
+            The size of a microplate, and the default for `n`. The pulls fill it row by
+            row, and a column ``well`` names their places.
 
         Returns
         -------
@@ -187,9 +192,13 @@ class Campaign(CampaignReader):
             those of its case, and an empty ``reward``. A column whose name is taken
             gets " (arm)" or " (case)".
         """
-        with self._amending("ask") as run:
+        n, plate = check_plate(n, wells), [wells]  # the log keeps the layout
+        with self._amending("ask", **({"plate": plate} if wells else {})) as run:
             batch = Batch.of(run.facts, among, same, max_repeats)
-            return self._plate(run.ask(n, batch=batch))
+            positions = run.ask(n, batch=batch)
+            plate += [len(run.ledger) - len(positions) + 1, len(positions)]
+        with self._reading():
+            return self._plate(positions)
 
     def tell(
         self,

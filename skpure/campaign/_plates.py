@@ -93,9 +93,12 @@ class PullIds:
         return np.array([self.parse(pull, ledger) for pull in ids], dtype=np.intp)
 
 
-def lay_out(ids: list[str], *tables: pd.DataFrame) -> pd.DataFrame:
-    """A plate: the ids, the columns of each arm and case, and empty rewards."""
+def lay_out(ids: list[str], wells: list[str], *tables: pd.DataFrame) -> pd.DataFrame:
+    """A plate: ids, any wells, the columns of each arm and case, and empty rewards."""
     parts, taken = [pd.Series(ids, dtype=str, name="pull")], {"pull", "reward"}
+    if any(wells):
+        parts.append(pd.Series(wells, dtype=str, name="well"))
+        taken.add("well")
     for table in tables:
         part = table.reset_index(drop=len(table.columns) > 0)
         part.columns = [

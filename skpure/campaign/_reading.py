@@ -20,6 +20,7 @@ from skpure.campaign._file import open_file, show_file
 from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._rows import Noun, read_rows
 from skpure.campaign._store import Store
+from skpure.campaign._wells import read_wells
 from skpure.exceptions import CampaignError
 from skpure.identifiers._base import BaseIdentifier, run_of
 
@@ -164,6 +165,11 @@ class CampaignReader:
         with self._reading() as ledger:
             return ledger.pulls(self._ids.parse_all(pulls, ledger)).cases
 
+    def wells_of(self, pulls: Any) -> list[tuple[str, int]]:
+        """Look up each pull's well and its plate's size; ``("", 0)`` for none."""
+        with self._reading() as ledger:
+            return read_wells(self._store.database, self._ids.parse_all(pulls, ledger))
+
     def close(self) -> None:
         """Stop using the file. Everything is saved already."""
         self._closed = True
@@ -210,7 +216,8 @@ class CampaignReader:
             self.arm_table(arms),
             *([self.case_table(cases)] if self.n_cases else []),
         ]
-        return lay_out(self._ids.format(positions), *tables)
+        wells = [well for well, _ in read_wells(self._store.database, positions)]
+        return lay_out(self._ids.format(positions), wells, *tables)
 
     def _read_rows(
         self, noun: Noun, columns: list[str], rows: ArrayLike | None, n_rows: int

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import pandas as pd
+from numpy.typing import ArrayLike
+
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.cell_search import BayesianCellMethod
 from skpure._run.method import Method
@@ -9,6 +12,7 @@ from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._docs import document_common
+from skpure.identifiers._forecast import tabulate_forecast
 from skpure.identifiers._parameters import check_pool
 
 
@@ -91,6 +95,25 @@ class BayesianIdentifier(BaseIdentifier):
         self.n_cases = n_cases
         self.trust_features = trust_features
         self.embedding = embedding
+
+    def forecast(self, n_pulls: ArrayLike) -> pd.DataFrame:
+        """Say what further pulls would buy. This changes nothing in the run.
+
+        Read more in :doc:`/forecast`.
+
+        Parameters
+        ----------
+        n_pulls : int or array-like of int
+            Numbers of further pulls. Pending ones count, and `max_pulls` is no limit.
+
+        Returns
+        -------
+        table : DataFrame indexed by n_pulls
+            ``epsilon``, the median of what ``guarantee_`` would then claim; ``p_met``,
+            the chance that the run has reached the ε asked for; and ``p_change``, the
+            chance that ``selected_`` is no longer what it is today.
+        """
+        return tabulate_forecast(self._run, n_pulls)
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
         check_pool(self, setting.n_arms)

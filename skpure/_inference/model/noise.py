@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import gammaln, rel_entr
+from scipy.special import gammaln, rel_entr, softmax
 
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray, IntArray
@@ -22,6 +22,8 @@ _POWERS = np.array([(0, 0), (1, 1), (1, 0), (2, 0), (0, 1), (0, 2)])
 # The log-odds by which repeats must favour other powers than the usual ones: those of
 # coins in a stated range, and else none. With less, luck would choose them.
 _HEAD_START = 2.0
+# Variances are averaged over the powers that have at least this chance.
+_UNLIKELY = 0.02
 # How many of an arm's own repeats the pooled dispersion may be worth.
 _POOL_WEIGHTS = np.array([1.0, 3.0, 8.0, 25.0, 80.0])
 # The most repeats for which one arm counts in the pool, lest the leader decide alone.
@@ -48,6 +50,14 @@ class NoiseBounds(NamedTuple):
 
     noise: float | None = None
     reward_range: tuple[float, float] | None = None
+
+    def stretched(self, rewards: FloatArray) -> Self:
+        """Widen the range to hold rewards that left it, and ones as far out again."""
+        if not self.reward_range:
+            return self
+        low, high = self.reward_range
+        least, most = rewards.min(initial=low), rewards.max(initial=high)
+        return self._replace(reward_range=(2 * least - low, 2 * most - high))
 
 
 class Repeats(NamedTuple):
@@ -118,59 +128,76 @@ def learn_noise(
 ) -> Noise:
     """Fit the law of the noise to the `repeats` of a sample and its tally."""
     low, width = _support(sample.rewards, bounds)
+    least = sample.rewards.min(initial=np.inf)
+    most = sample.rewards.max(initial=-np.inf)
+    # Nothing but failures, or but successes, says nothing of how large the others are.
+    stuck = (tally.scatter == 0) & np.isin(tally.means, (least, most)) & (least < most)
+    bounds = _unrefuted(bounds, repeats)
     levels = _level(tally.means, low, width)
     overall = (tally.counts @ levels + 1) / (tally.counts.sum() + 2)
-    scatter = repeats.scatter / width**2
-    # Nothing but failures, or but successes, says nothing of how large the others are.
-    least, most = (
-        sample.rewards.min(initial=np.inf),
-        sample.rewards.max(initial=-np.inf),
-    )
-    stuck = (tally.scatter == 0) & np.isin(tally.means, (least, most))
-    dofs = np.where(stuck & (least < most), 0, repeats.dofs)
-    bounds = _unrefuted(bounds, repeats)
+    # A last entry stands for every arm that was never pulled.
+    entry = np.full(n_arms, len(levels))
+    entry[tally.arms] = np.arange(len(levels))
+    levels, counts = np.append(levels, overall), np.append(tally.counts, 0)
+    scatter = np.append(repeats.scatter / width**2, 0)
+    dofs = np.append(np.where(stuck, 0, repeats.dofs), 0)
 
-    ends = bounds.reward_range or (least, most)
-    are_coins = ends[0] < ends[1] and np.all(
-        (sample.rewards <= ends[0]) | (sample.rewards >= ends[1])
-    )
+    are_coins = _are_ends(sample.rewards, *(bounds.reward_range or (least, most)))
     if are_coins and (sample.blocks < 0).all():
-        powers, pooled, weight, n_repeats = _POWERS[1], 1.0, 1 / _TINY, np.inf
+        laws, n_repeats = [_Law(1.0, _POWERS[1], 1.0, 1 / _TINY)], np.inf
     else:
         usual = int(are_coins or bounds.reward_range is not None)
         guess = _GUESSED_SHARE * (
             repeats.variance / width**2 or overall * (1 - overall)
         )
-        powers, pooled, weight, n_repeats = _pool(
-            levels, scatter, dofs, guess / _shape(overall, _POWERS.T), usual
-        )
+        guesses = guess / _shape(overall, _POWERS.T)
+        laws, n_repeats = _likely_laws(levels, scatter, dofs, guesses, usual)
 
-    dispersions = np.full(n_arms, pooled)
-    own = np.where(dofs > 0, scatter / _shape(levels, powers), 0)
-    dispersions[tally.arms] = (weight * pooled + own) / (weight + dofs)
-    if powers.max() > 1:  # an arm that has missed its tail looks both poor and quiet
-        dispersions = np.maximum(dispersions, pooled)
-    tail_dofs = np.full(n_arms, 1 / (1 / (weight + 2) + 1 / (n_repeats + 1)))
-    tail_dofs[tally.arms] += dofs
+    # A stated noise stands until the repeats show that it is too large.
+    benefit = 1.0
     if bounds.noise is not None:
-        dispersions *= 1 + _OVERRULING * (2 / (n_repeats + _GUESS_WEIGHT)) ** 0.5
-        n_repeats = np.inf
-
-    shrunk = np.full(n_arms, overall)
-    shrunk[tally.arms] = _shrink(levels, tally.counts, overall, pooled, powers)
-    variances = dispersions * _shape(shrunk, powers)
+        benefit += _OVERRULING * (2 / (n_repeats + _GUESS_WEIGHT)) ** 0.5
+    variances = np.zeros(len(levels))
+    for law in laws:  # The likeliest comes last, and its values are kept.
+        dispersions = benefit * law.dispersions(levels, scatter, dofs)
+        shrunk = _shrink(levels, counts, overall, law)
+        variances += law.chance * dispersions * _shape(shrunk, law.powers)
+    tail_dofs = dofs + 1 / (1 / (law.weight + 2) + 1 / (n_repeats + 1))
     if dofs.any():
-        unrepeated = tally.arms[repeats.dofs == 0]
+        unrepeated = np.flatnonzero(repeats.dofs == 0)
         floor = _QUIETEST * scatter.sum() / dofs.sum()
         variances[unrepeated] = np.maximum(variances[unrepeated], floor)
     if bounds.reward_range:
         variances = np.minimum(variances, shrunk * (1 - shrunk))
     variances *= width**2
     if bounds.noise is not None:
-        variances = np.minimum(variances, bounds.noise**2)
-    return Noise(
-        low, width, powers, dispersions, tail_dofs, variances, n_repeats, bounds
-    )
+        variances, n_repeats = np.minimum(variances, bounds.noise**2), np.inf
+    by_arm = dispersions[entry], tail_dofs[entry], variances[entry]
+    return Noise(low, width, law.powers, *by_arm, n_repeats, bounds)
+
+
+class _Law(NamedTuple):
+    """The `chance` of some `powers`, the `pooled` dispersion, and its `weight`."""
+
+    chance: float
+    powers: FloatArray
+    pooled: float
+    weight: float
+
+    def dispersions(
+        self, levels: FloatArray, scatter: FloatArray, dofs: FloatArray
+    ) -> FloatArray:
+        """Move each arm's own dispersion towards the pooled one."""
+        own = np.where(dofs > 0, scatter / _shape(levels, self.powers), 0)
+        dispersions = (self.weight * self.pooled + own) / (self.weight + dofs)
+        # With skewed rewards, an arm that has missed its tail looks poor and quiet.
+        return np.maximum(dispersions, self.pooled * (self.powers.max() > 1))
+
+
+def _are_ends(rewards: FloatArray, low: float, high: float) -> bool:
+    """Whether every reward is `low` or `high`, but for rounding."""
+    distances = np.minimum(rewards - low, high - rewards)
+    return low < high and bool(np.all(distances <= _TINY**0.5 * (high - low)))
 
 
 def _support(rewards: FloatArray, bounds: NoiseBounds) -> tuple[float, float]:
@@ -205,20 +232,20 @@ def _unrefuted(bounds: NoiseBounds, repeats: Repeats) -> NoiseBounds:
     return bounds
 
 
-def _pool(
+def _likely_laws(
     levels: FloatArray,
     scatter: FloatArray,
     dofs: FloatArray,
     guesses: FloatArray,
     usual: int,
-) -> tuple[FloatArray, float, float, float]:
-    """Return the likeliest powers, the mean dispersion, its weight, and its repeats.
+) -> tuple[list[_Law], float]:
+    """Return the laws that the repeats allow, by rising chance, and how many those are.
 
     `guesses` has a dispersion for each row of `_POWERS`, of which one is `usual`.
     """
     levels, scatter, dofs = (x[dofs > 0] for x in (levels, scatter, dofs))
     if not dofs.size:
-        return _POWERS[usual], guesses[usual], _POOL_WEIGHTS[2], 0.0
+        return [_Law(1.0, _POWERS[usual], guesses[usual], _POOL_WEIGHTS[2])], 0.0
     says = 1 / (1 + dofs / _MAX_SAY)
     n_repeats = float(says @ dofs)
     shapes = _shape(levels, _POWERS.T[:, :, None])
@@ -239,24 +266,23 @@ def _pool(
         axis=2,
     )
     scores[:, usual] += _HEAD_START
-    chances = np.exp(scores - scores.max())
-    best = chances.sum(axis=0).argmax()
-    weight = np.exp(np.average(np.log(_POOL_WEIGHTS), weights=chances[:, best]))
+    chances = softmax(scores).sum(axis=0)
+    kept = [i for i in np.argsort(chances) if chances[i] > _UNLIKELY]
+    weights = np.exp(np.log(_POOL_WEIGHTS) @ softmax(scores, axis=0))
     trust = n_repeats / (n_repeats + _GUESS_WEIGHT)
-    dispersion = pooled[best] ** trust * guesses[best] ** (1 - trust)
-    return _POWERS[best], dispersion, weight, n_repeats
+    pooled = pooled**trust * guesses ** (1 - trust)
+    chances /= chances[kept].sum()
+    return [
+        _Law(chances[i], _POWERS[i], pooled[i], weights[i]) for i in kept
+    ], n_repeats
 
 
 def _shrink(
-    levels: FloatArray,
-    counts: IntArray,
-    overall: float,
-    dispersion: float,
-    powers: FloatArray,
+    levels: FloatArray, counts: IntArray, overall: float, law: _Law
 ) -> FloatArray:
     """Move the arms' levels towards the `overall` one, as far as they look alike."""
-    variance = dispersion * _shape(overall, powers)
-    excess = counts @ (levels - overall) ** 2 - len(counts) * variance
+    variance = law.pooled * _shape(overall, law.powers)
+    excess = counts @ (levels - overall) ** 2 - np.count_nonzero(counts) * variance
     between = max(
         excess / max(counts.sum(), 1),
         min(overall, 1 - overall) ** 2 / _MAX_PRIOR_EVENTS,

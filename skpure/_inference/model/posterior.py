@@ -32,6 +32,9 @@ from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 MAX_SMALL_POOL = 1000
 _RANK = 96
+# No model of the arms is exactly right. On real reactions and on skewed amounts, what
+# it inferred of an arm from the others erred by about this share more than expected.
+_MISFIT = 0.4
 
 
 class Prior:
@@ -64,7 +67,8 @@ class Posterior:
     deviation that is typical of the probes. `leader` has the best mean.
 
     `predicted_spread` is how large the differences are that the features have shown
-    they can predict. `own_rewards` is what each pulled arm says of itself.
+    they can predict. `own_rewards` is what each pulled arm says of itself, and
+    `n_repeats` how many repeats show the noise, which is infinite if that is known.
     """
 
     def __init__(
@@ -81,7 +85,7 @@ class Posterior:
         sample = Sample(
             sample.arms, np.maximum(sample.rewards, worst), shared_blocks(sample.blocks)
         )
-        tally = sample.tally()
+        tally, bounds = sample.tally(), bounds.stretched(sample.rewards)
         measured, noise = (
             measure_in_blocks if (sample.blocks >= 0).any() else measure
         )(sample, tally, len(model.arms), bounds)
@@ -163,6 +167,16 @@ class Posterior:
         own.means[np.searchsorted(own.arms, penalised.arms)] = penalised.means
         eligible = self.arms[self.allowed[self.arms]]
         self.leader = int(eligible[self.mean[eligible].argmax()])
+        of_leader = tally.counts[tally.arms == self.leader].sum()
+        self.n_repeats = max(noise.n_repeats, float(of_leader - 1))
+
+    @property
+    def cautious_sd(self) -> FloatArray:
+        """`sd`, widened for intervals as far as an estimate rests on other arms."""
+        own, own_share = self.own_rewards, np.zeros(len(self.sd))
+        errors = self.noise_variance[own.arms] / own.counts
+        own_share[own.arms] = 1 / np.maximum(errors / self.sd[own.arms] ** 2, 1)
+        return self.sd * (1 + _MISFIT * (1 - own_share))
 
     def _screen(self, model: Prior, data: Measurements) -> None:
         """Estimate every arm of a large pool cheaply, and shortlist the best."""

@@ -25,9 +25,14 @@ _WELL_BEYOND = 3.0
 # single rewards keep a run going.
 _VETO, _VETO_WITH_TRUST = 2.0, 10.0
 # Without trust, one rival is also taken to be an exception, and the average ratio
-# bounds the chance of missing it. It is weighted by this chance that it lies just
-# beyond the margin, where the bound is tight. More costs pulls of every arm.
+# bounds the chance of missing it. The bound is tight if it lies just beyond the margin.
+# That is likely while the bar is within ε of the crowd, and has at least this chance
+# once the bar stands out. More costs pulls of every arm.
 _JUST_BEYOND = 0.3
+# Unless the noise is known, repeats must have had the chance to show what happens in
+# this share of pulls, such as a reaction that fails outright.
+_OCCASIONAL = 0.2
+_N_REPEATED = 3  # arms share those repeats
 # Checks aim at this share of a veto, or each round would raise new ones.
 _AIM = 0.5
 # The share by which one round of checks may add to an arm's pulls. More overshoots.
@@ -79,8 +84,13 @@ class SecondOpinion:
             self._veto[own.arms] = _VETO
         self._veto[list(newcomers)] = delta
         self._fit = own.log_likelihood(posterior.mean[own.arms])
+        crowd = np.median(mean[self._is_rival]) if self._is_rival.any() else 0.0
+        heights = np.abs(self._bars - crowd) / epsilon
+        self._just_beyond = np.maximum(np.hypot(1, heights) ** -2, _JUST_BEYOND)
+        n_repeats = posterior.n_repeats
+        self._repeats_due = np.log(delta) / np.log1p(-_OCCASIONAL) - n_repeats
         self._ratios = self.ratios(epsilon)
-        self.risk = self._risk(self._ratios)
+        self.risk = max(self._risk(self._ratios), (1 - _OCCASIONAL) ** n_repeats)
 
     def ratios(self, margin: float) -> FloatArray:
         """Return how much likelier each rival's rewards are, `margin` past its bar."""
@@ -108,6 +118,9 @@ class SecondOpinion:
         def is_refused(margin: float) -> bool:
             return self._risk(self.ratios(margin)) > self._delta
 
+        if self._repeats_due > 0:  # any two arms may then yet change places
+            spread = float(np.ptp(self._posterior.mean[self._posterior.allowed]))
+            start = max(start, spread, 2 * self._epsilon)
         low = max(start, self._epsilon)
         if self.risk <= self._delta or not is_refused(low):
             return start
@@ -127,7 +140,7 @@ class SecondOpinion:
         if self.risk > self._delta:
             aim = self._veto * _AIM
             if self._average_risk(self._ratios) > self._delta:
-                aim = np.minimum(aim, self._delta / _JUST_BEYOND)
+                aim = np.minimum(aim, self._delta / self._just_beyond)
             rivals = np.flatnonzero(self._ratios > aim)
             gaps = np.maximum(self._sides * (self._bars - posterior.mean), 0)[rivals]
             pulls_per_nat = 2 * posterior.noise_variance[rivals]
@@ -138,7 +151,13 @@ class SecondOpinion:
             # Every comparison rests on this arm, so it needs the root of their squares.
             least = max(float(np.linalg.norm(counts[wanted > 0])), 2.0)
             wanted[pivot] = max(least - counts[pivot], wanted[pivot])
-        return np.minimum(wanted, 1 + _CHECK_GROWTH * counts)
+        wanted = np.minimum(wanted, 1 + _CHECK_GROWTH * counts)
+        if self._repeats_due > 0:  # they are of most use among the leading arms
+            means = np.where(posterior.allowed & (counts > 0), posterior.mean, -np.inf)
+            leading = np.argsort(-means)[: min(_N_REPEATED, np.isfinite(means).sum())]
+            each = np.ceil(self._repeats_due) / max(len(leading), 1)
+            wanted[leading] = np.maximum(wanted[leading], each)
+        return wanted
 
     def _risk(self, ratios: FloatArray) -> float:
         single = self._delta * float(np.max(ratios / self._veto))
@@ -146,4 +165,4 @@ class SecondOpinion:
 
     def _average_risk(self, ratios: FloatArray) -> float:
         n_rivals = max(int(np.count_nonzero(self._is_rival)), 1)
-        return 0.0 if self.trusts_features else _JUST_BEYOND * ratios.sum() / n_rivals
+        return 0.0 if self.trusts_features else self._just_beyond @ ratios / n_rivals

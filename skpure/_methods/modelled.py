@@ -156,7 +156,7 @@ class ModelledMethod(Method[M]):
                 posterior,
                 setting.epsilon,
                 setting.delta,
-                setting.high,
+                _reach(facts)[1],
                 setting.rng(facts.n_rewards, _RECOMMENDATION_STREAM),
                 setting.question,
             )
@@ -178,13 +178,13 @@ class ModelledMethod(Method[M]):
 
     def summarised(self, state: M, facts: Facts) -> M:
         """Take up the posterior's estimates and its answer, unchecked."""
-        setting, question = facts.setting, facts.setting.question
+        question = facts.setting.question
         posterior, first = self.posterior(facts), self.recommendation(facts)
         baseline = question.baseline
         selected = None if question.is_single_best else first.selected
         return replace(
             state,
-            means=_within_range(posterior.mean, setting),
+            means=np.clip(posterior.mean, *_reach(facts)),
             sds=posterior.sd,
             lift_sds=None if baseline is None else posterior.difference_sd(baseline),
             p_good=first.p_good,
@@ -215,7 +215,7 @@ class ModelledMethod(Method[M]):
                 regret = max(regret, _NOT_QUITE * setting.epsilon)
         # An overlooked arm would raise the line, unless that is a threshold.
         most_likely = 1 / (1 + second.risk * (setting.question.threshold is None))
-        sds, lift_sds = state.sds, state.lift_sds
+        sds, lift_sds = posterior.cautious_sd, state.lift_sds
         if setting.width and not posterior.predicted_spread:
             sds = np.where(counts > 0, sds, setting.width)
             if lift_sds is not None:
@@ -365,8 +365,8 @@ class ModelledMethod(Method[M]):
     def intervals(self, state: M, facts: Facts) -> Intervals:
         half_width = -ndtri(facts.setting.delta / 2) * state.sds
         return Intervals(
-            _within_range(state.means - half_width, facts.setting),
-            _within_range(state.means + half_width, facts.setting),
+            np.clip(state.means - half_width, *_reach(facts)),
+            np.clip(state.means + half_width, *_reach(facts)),
             state.p_good,
             _lifts(state, facts.setting),
         )
@@ -377,7 +377,7 @@ class ModelledMethod(Method[M]):
     def predict(self, state: M, facts: Facts, rows: Matrix) -> FloatArray:
         if not facts.n_rewards:
             return np.full(rows.shape[0], np.nan)
-        return _within_range(self._guide(facts).predict(rows), facts.setting)
+        return np.clip(self._guide(facts).predict(rows), *_reach(facts))
 
 
 def _counts(facts: Facts) -> IntArray:
@@ -443,5 +443,12 @@ def _least_rewards(facts: Facts) -> int:
     return MIN_REWARDS
 
 
-def _within_range(means: FloatArray, setting: Setting) -> FloatArray:
-    return means if setting.low is None else np.clip(means, setting.low, setting.high)
+def _reach(facts: Facts) -> tuple[float, float]:
+    """What a mean may be: in the range, or as far outside it as rewards were."""
+    low, high = facts.setting.low, facts.setting.high
+    if low is None or high is None:
+        return -np.inf, np.inf
+    if not facts.notes.overshoot:
+        return low, high
+    rewards = facts.sample().rewards
+    return rewards.min(initial=low), rewards.max(initial=high)

@@ -11,6 +11,7 @@ ONE_COLUMN_ADVICE = "If the table has one column, give --delimiter tab."
 _HEADER_WITHIN = 100  # rows
 _LONGEST_PREAMBLE = 10  # rows
 _SAMPLED_ROWS = 1000
+Names = Sequence[str | tuple[str, ...]]  # of a tuple, any one will do
 _NUMERIC = re.compile(r"[-+.,]*\d[-+\d.,]*")
 
 
@@ -20,11 +21,11 @@ def fold(name: str) -> str:
     return " ".join(name.removeprefix("'").casefold().split())
 
 
-def row_naming(sheet: Sheet, names: Sequence[str]) -> int | None:
+def row_naming(sheet: Sheet, names: Names) -> int | None:
     """The first row that holds all the names, if any are given."""
-    wanted = set(map(fold, names))
+    wanted = [set(map(fold, [n] if isinstance(n, str) else n)) for n in names]
     for number, row in islice(sheet.rows.items(), _HEADER_WITHIN):
-        if wanted and wanted <= set(map(fold, row)):
+        if wanted and all(each.intersection(map(fold, row)) for each in wanted):
             return number
     return None
 

@@ -21,7 +21,8 @@ def looks_like_levels(table: Table) -> bool:
 
 def list_levels(table: Table, name: str) -> list[int]:
     """The position of each of a column's levels, where it first stands."""
-    cells, first = table.sound_cells(name), {}
+    cells = table.sound_cells(name)
+    first: dict[str, int] = {}
     for row, cell in enumerate(cells):
         if cell and row and not cells[row - 1]:
             raise table.error(

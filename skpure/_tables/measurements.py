@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import skpure
 from skpure._tables.matching import catalogues, own_columns
-from skpure._tables.results import read_blocks, read_rewards
-from skpure._tables.table import Form, Table, read_table
+from skpure._tables.results import read_blocks, read_rewards, read_with_rewards
+from skpure._tables.table import Form, Table
 from skpure._text import cell_text
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Measurement(NamedTuple):
 class Measurements(NamedTuple):
     """The new rows of a file, and what became of the rest."""
 
-    new: list[Measurement]
+    new: dict[int, Measurement]  # by the number of its row
     n_known: int
     n_blank: int
     n_cancelled: int
@@ -42,19 +42,19 @@ def read_measurements(
     campaign: Campaign,
     path: str,
     form: Form,
-    reward_column: str,
+    reward_column: str | None,
     blocks: Sequence[str],
     again: bool,
 ) -> Measurements:
     """Find each row's arm and case. With `again`, no row counts as known."""
-    table = read_table(path, form, expected=[reward_column])
+    table, reward_column = read_with_rewards(campaign, path, form, reward_column)
     cells = read_rewards(campaign, table, reward_column, blocks)
     filled = rows = [position for position, cell in enumerate(cells) if cell]
-    used, record = [table.require(reward_column)], campaign.pull_table()
+    used, record = [reward_column], campaign.pull_table()
     if column := table.find("pull"):
         if status := table.find("status"):
             rows = [r for r in rows if table.columns[status][r].lower() != "cancelled"]
-            used += filter(None, map(table.find, ("pull", "round", "status")))
+            used += filter(None, map(table.find, ("pull", "round", "status", "well")))
             takes_blocks = isinstance(campaign.identifier, skpure.BayesianIdentifier)
             if takes_blocks and table.find("block"):
                 blocks = blocks or ["block"]
@@ -77,7 +77,8 @@ def read_measurements(
         _warn_of_averages(table, {row: measured[row] for row in new}, record)
     known = [*used, *blocks, *own_columns(campaign, table)]
     counts = len(rows) - len(new), len(table) - len(filled), len(filled) - len(rows)
-    return Measurements([measured[row] for row in new], *counts, table.others(known))
+    by_row = {table.row_numbers[row]: measured[row] for row in new}
+    return Measurements(by_row, *counts, table.others(known))
 
 
 def _not_yet_pulled(
@@ -100,7 +101,7 @@ def _not_yet_pulled(
 def _warn_of_averages(
     table: Table, new: dict[int, Measurement], record: pd.DataFrame
 ) -> None:
-    observed = record[record["round"] == 0]
+    observed = record.query("round == 0 and status == 'told'")
     seen = set(zip(observed["arm"], observed["case"], strict=True))
     for row, (arm, _, _, case) in new.items():
         if (arm, case) in seen:
@@ -122,8 +123,13 @@ def _not_yet_observed(
             unmatched[measurement].pop()
         else:
             new.append(row)
-    # An observation cannot be taken back, so a mended one must not join its typo.
-    gone = {m._replace(reward=0): (ids[0], m) for m, ids in unmatched.items() if ids}
+    # A mended observation must not join its typo, unless that was voided.
+    told = set(record["pull"][record["status"] == "told"])
+    gone = {
+        measurement._replace(reward=0): (pull, measurement)
+        for measurement, pulls in unmatched.items()
+        for pull in told.intersection(pulls)
+    }
     for row in new if len(new) < len(measured) else ():
         if earlier := gone.get(measured[row]._replace(reward=0)):
             raise table.error(

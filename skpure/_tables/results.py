@@ -4,34 +4,46 @@ from __future__ import annotations
 
 import math
 import re
-import warnings
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from skpure._tables.commas import describe_split, may_be_split
 from skpure._tables.header import fold
-from skpure._tables.matching import Difference, catalogues, own_columns
+from skpure._tables.matching import own_columns
 from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from skpure.campaign import Campaign
 
 _NO_NUMBER = (
     " Write a bare number, with no unit or %, or leave it blank until there is one. "
     "If the row is a second header, delete it."
 )
-_NO_ID = "there is a reward but no pull id. Give extra results to observe."
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
 def reward_name(campaign: Campaign) -> str:
     """The user's word for a reward, such as "yield"."""
     return str(campaign.metadata.get("reward_name") or "reward")
+
+
+def read_with_rewards(
+    campaign: Campaign, path: str, form: Form, column: str | None, *others: str
+) -> tuple[Table, str]:
+    """A table with these other columns, and its name for the one with the rewards."""
+    names: tuple[str, ...] = (column or "reward",)
+    # A column of the arms holds earlier results at most, and is on every plate.
+    own = [*campaign.arm_table([]), *campaign.case_table([])]
+    if not column and fold(reward_name(campaign)) not in map(fold, own):
+        names += (reward_name(campaign),)
+    table = read_table(path, form, expected=[*others, names])
+    for name in others:
+        table.require(name)
+    found = list(filter(None, map(table.find, names))) or [table.require(names[0])]
+    return table, max(found, key=lambda name: any(table.columns[name]))
 
 
 def read_rewards(
@@ -90,63 +102,3 @@ def read_blocks(table: Table, columns: Sequence[str]) -> list[str | None] | None
     labels = ([_WHOLE.sub(r"\1", c) for c in cells] for cells in chosen)
     rows = zip(*labels, strict=True)
     return [" | ".join(cells) if any(cells) else None for cells in rows]
-
-
-def read_plate(
-    campaign: Campaign,
-    path: str,
-    form: Form,
-    reward_column: str,
-    blocks: Sequence[str] = (),
-) -> tuple[pd.DataFrame, list[str]]:
-    """Its pull, reward and block by row number, and the columns that are left over.
-
-    Each well that is not what was asked for is reported.
-    """
-    import pandas as pd
-
-    table = read_table(path, form, expected=("pull", reward_column))
-    used = [table.require("pull"), table.require(reward_column)]
-    if not len(table):
-        raise ValueError(f"{table.source} has a header but no pulls.")
-    pulls = table.columns[used[0]]
-    rewards = read_rewards(campaign, table, used[1], blocks)
-    if not any(rewards):
-        warnings.warn(
-            f"{table.source} has nothing under {used[1]}. Was it saved? If the results "
-            "are in another column, give --reward-column.",
-            stacklevel=2,
-        )
-    filled = [i for i, pull in enumerate(pulls) if pull or rewards[i]]
-    try:
-        arms = campaign.arms_of(ids := [pulls[i] for i in filled])
-    except ValueError:
-        for row in filled:  # to find which it was
-            try:
-                campaign.arms_of([pulls[row]])
-            except ValueError as error:
-                raise table.error(row, str(error) if pulls[row] else _NO_ID) from None
-        raise
-    differences: list[Difference] = []
-    for each, own in zip(
-        catalogues(campaign), (arms, campaign.cases_of(ids)), strict=False
-    ):
-        asked = {i: n for i, n in zip(filled, own.tolist(), strict=True) if rewards[i]}
-        differences += each.differences(table, asked, used)
-    _report(table, differences)
-    results = {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)}
-    known = [*used, *blocks, *own_columns(campaign, table)]
-    return pd.DataFrame(results, index=table.row_numbers), table.others(known)
-
-
-def _report(table: Table, differences: list[Difference]) -> None:
-    swap = min((each for each in differences if each.is_swap), default=None)
-    words = "{0.name} is {0.cell!r}, but this pull asked for {0.own!r}".format
-    for each in sorted(each for each in differences if each != swap):
-        table.warn(each.row, words(each) + ("." if swap else ", and counts as that."))
-    if swap:
-        raise table.error(
-            swap.row,
-            f"{words(swap)}. Was one column sorted without the rest? If you ran "
-            "something else, cancel this pull and give the result to observe.",
-        )

@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from skpure._tables.commas import refuse_long_rows
-from skpure._tables.header import ONE_COLUMN_ADVICE, fold, guess_header, row_naming
+from skpure._tables.header import (
+    ONE_COLUMN_ADVICE,
+    Names,
+    fold,
+    guess_header,
+    row_naming,
+)
 from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Rows, Sheet, read_sheets
 
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
@@ -108,7 +114,7 @@ def read_file(path: str) -> tuple[str, bytes]:
 
 
 def read_table(
-    path: str, form: Form, expected: Sequence[str] = (), *, ragged: bool = False
+    path: str, form: Form, expected: Names = (), *, ragged: bool = False
 ) -> Table:
     """Find the table in a file.
 
@@ -118,7 +124,7 @@ def read_table(
     source, data = read_file(path)
     try:
         sheets = read_sheets(data, form.encoding, form.delimiter)
-        sheet = _choose_sheet(sheets, form.sheet, expected)
+        sheet = _choose_sheet(sheets_titled(sheets, form.sheet), expected)
         header_row = (
             form.header_row
             or row_naming(sheet, expected)
@@ -148,23 +154,30 @@ def _without_repeats(header: list[str], rows: Rows) -> Rows:
     return rows if any(name == cell != "" for name, cell in pairs) else rest
 
 
-def _choose_sheet(
-    sheets: list[Sheet], title: str | None, expected: Sequence[str]
-) -> Sheet:
-    titles = ", ".join(sheet.title or "no sheets" for sheet in sheets)
-    if title is not None:
-        sheets = [s for s in sheets if fold(s.title or "") == fold(title)]
-        if not sheets:
-            raise ValueError(f"There is no sheet {title!r}; the file has {titles}.")
-    filled = [sheet for sheet in sheets if sheet.rows]
-    if not filled:
+def sheets_titled(sheets: list[Sheet], title: str | None) -> list[Sheet]:
+    """The sheets that hold anything, or the one with this title."""
+    chosen = [s for s in sheets if title is None or fold(s.title or "") == fold(title)]
+    if title is not None and not chosen:
+        raise ValueError(
+            f"There is no sheet {title!r}; the file has {_titles(sheets)}."
+        )
+    if not (filled := [sheet for sheet in chosen if sheet.rows]):
         raise ValueError("The file is empty.")
+    return filled
+
+
+def _titles(sheets: list[Sheet]) -> str:
+    return ", ".join(sheet.title or "no sheets" for sheet in sheets)
+
+
+def _choose_sheet(filled: list[Sheet], expected: Names) -> Sheet:
     tables = (
         [sheet for sheet in filled if row_naming(sheet, expected)]
         or [s for s in filled if len(s.rows) > 2 and not _NOTES.search(s.title or "")]
         or filled
     )
     if len(tables) > 1:
+        titles = _titles(tables)
         raise ValueError(f"Several sheets hold a table ({titles}). Choose a --sheet.")
     return tables[0]
 

@@ -10,24 +10,26 @@ import click
 
 from skpure._tables.conditions import arms_meeting
 from skpure._tables.measurements import read_measurements
-from skpure._tables.results import read_plate, read_rewards
+from skpure._tables.plates import read_plate
+from skpure._tables.results import read_rewards
 from skpure._tables.table import Form, Table
-from skpure._text import arm_name, count, one_line
+from skpure._text import arm_name, count
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
     describe_unstored,
+    echo_list,
+    grid_option,
     opens_campaign,
     reads_table,
     reward_column_option,
 )
+from skpure.cli._status import echo_next_step
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from skpure.campaign import Campaign
-
-_MOST_LISTED = 10
 
 
 @click.command(short_help="Add measurements that were not asked for.")
@@ -43,7 +45,7 @@ def observe(
     campaign: Campaign,
     measurements: str,
     blocks: tuple[str, ...],
-    reward_column: str,
+    reward_column: str | None,
     again: bool,
     form: Form,
 ) -> None:
@@ -55,14 +57,16 @@ def observe(
     arm, case, block and reward of an earlier observation is taken to be that one, so a
     growing file can be given again.
     """
+    import pandas as pd
+
     found = read_measurements(
         campaign, measurements, form, reward_column, blocks, again
     )
     if found.new:
-        arms, rewards, labels, cases = zip(*found.new, strict=True)
+        arms, rewards, labels, cases = zip(*found.new.values(), strict=True)
         campaign.observe(
             arms,
-            rewards,
+            pd.Series(rewards, list(found.new)),  # so that a warning names the row
             labels if any(labels) else None,
             cases if campaign.n_cases else None,
         )
@@ -96,6 +100,38 @@ def cancel(campaign: Campaign, pulls: tuple[str, ...], everything: bool) -> None
     click.echo(f"Cancelled {count(n_before - n_after, 'pull')}; {n_after:,} pending.")
 
 
+@click.command(short_help="Strike out rewards that must not count.")
+@opens_campaign
+@click.argument("pulls", nargs=-1, required=True)
+def void(campaign: Campaign, pulls: tuple[str, ...]) -> None:
+    """Stop using the stored rewards of these PULLS, such as wells that dried out.
+
+    Void a well for what happened to it, never because you dislike its reward. The proof
+    of a certificate may start again. This cannot be undone. "skpure pulls" lists the
+    ids, with their wells.
+    """
+    campaign.arms_of(pulls)  # refuses an unknown id
+    record = campaign.pull_table().set_index("pull")
+    record = record.loc[list(dict.fromkeys(pull.strip().lower() for pull in pulls))]
+    for pull in record.index[record["status"] == "pending"]:
+        raise ValueError(f"{pull} has no reward yet. To give it up, use cancel.")
+    if (told := record[record["status"] == "told"]).empty:
+        click.echo("Nothing changed: those pulls do not count as it is.")
+        return
+    campaign.void(list(told.index))
+    rows = campaign.arm_table(told["arm"].to_numpy()).itertuples(name=None)
+    echo_list(
+        f"Voided {count(len(told), 'reward')}:",
+        [
+            f"{pull}: {reward:.12g} of {arm_name(arm, cells)}"
+            for (pull, reward), (arm, *cells) in zip(
+                told["reward"].items(), rows, strict=True
+            )
+        ],
+    )
+    echo_next_step(campaign)
+
+
 def _no_option(text: str) -> str:
     if text.startswith("--"):
         raise click.NoSuchOption(text)
@@ -109,13 +145,15 @@ def _no_option(text: str) -> str:
 @opens_campaign
 @click.argument("target", metavar="PULL|PLATE")
 @click.argument("reward", type=_no_option, required=False)
+@grid_option
 @reward_column_option
 @reads_table
 def correct(
     campaign: Campaign,
     target: str,
     reward: str | None,
-    reward_column: str,
+    grid: str | None,
+    reward_column: str | None,
     form: Form,
 ) -> None:
     """Replace the reward of one PULL, or those that differ in a corrected PLATE.
@@ -123,10 +161,11 @@ def correct(
     \b
       skpure correct screen.db pkqzwxt-17 45.2
       skpure correct screen.db plate.csv
+      skpure correct screen.db plate.csv --grid reader.xlsx
     """
     record = campaign.pull_table().set_index("pull")
     if reward is None:
-        rewards = _rewards_on_plate(campaign, target, form, reward_column)
+        rewards = _rewards_on_plate(campaign, target, form, reward_column, grid)
     else:
         rewards = _typed_reward(campaign, target, reward, form, record["status"])
     statuses = record["status"][list(rewards)]
@@ -142,7 +181,7 @@ def correct(
         click.echo("Nothing changed: no reward differs from the stored one.")
         return
     campaign.correct(list(changes), list(changes.values()))
-    _echo_list(
+    echo_list(
         f"Corrected {count(len(changes), 'reward')}:",
         [
             f"{pull}: {told[pull]:.12g} is now {new:.12g}"
@@ -152,11 +191,15 @@ def correct(
 
 
 def _rewards_on_plate(
-    campaign: Campaign, path: str, form: Form, reward_column: str
+    campaign: Campaign,
+    path: str,
+    form: Form,
+    reward_column: str | None,
+    grid: str | None,
 ) -> dict[str, float]:
     if path != "-" and not os.path.exists(path):
         raise ValueError(f"There is no file {path}. After a pull, give the new reward.")
-    plate, _ = read_plate(campaign, path, form, reward_column)
+    plate, _ = read_plate(campaign, path, form, reward_column, grid=grid)
     rewards: dict[str, float] = {}
     for row, pull, cell in plate[["pull", "reward"]].itertuples(name=None):
         if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
@@ -199,9 +242,10 @@ def exclude(
 ) -> None:
     """Never pull or recommend the arms that meet all the conditions.
 
-    Values for the same column are alternatives. The arms' pending pulls are cancelled,
-    so first tell what you have measured. The search keeps what it has learnt, but the
-    proof of a certificate starts again. This cannot be undone.
+    Values for the same column are alternatives, and != means "is not". The arms'
+    pending pulls are cancelled, so first tell what you have measured. The search keeps
+    what it has learnt, but the proof of a certificate starts again. This cannot be
+    undone.
 
     \b
       skpure exclude screen.db ligand=XPhos base=P2Et
@@ -223,7 +267,7 @@ def exclude(
     campaign.exclude(arms)
     rows = campaign.arm_table(arms).itertuples(name=None)
     names = [arm_name(arm, cells) for arm, *cells in rows]
-    _echo_list(f"Excluded {count(len(arms), 'arm')}:", names)
+    echo_list(f"Excluded {count(len(arms), 'arm')}:", names)
     if n_cancelled := n_pending - len(campaign.pending()):
         click.echo(f"Cancelled {count(n_cancelled, 'pending pull')} of those.")
 
@@ -242,11 +286,3 @@ def budget(campaign: Campaign, pulls: str) -> None:
     campaign.set_budget(total)
     limit = "There is no budget" if total is None else f"The budget is {total:,}"
     click.echo(f"{limit}; {count(campaign.identifier.n_pulls_, 'pull')} made so far.")
-
-
-def _echo_list(title: str, lines: list[str]) -> None:
-    click.echo(title)
-    for line in lines[:_MOST_LISTED]:
-        click.echo(f"  {one_line(line, 86)}")
-    if len(lines) > _MOST_LISTED:
-        click.echo(f"  and {len(lines) - _MOST_LISTED:,} more")

@@ -32,7 +32,7 @@ def describe_columns(columns: Sequence[Column], list_levels: bool) -> str:
 def _facts(column: Column) -> list[str]:
     values = column.values
     if column.kind == "categorical":
-        _warn_of_lookalikes(column.name, values)
+        warn_of_lookalikes(column.name, values)
         return [count(len(set(values)), "level")]
     if column.kind == "text":
         return ["by words" if has_words(values) else "by runs of characters"]
@@ -50,7 +50,8 @@ def _facts(column: Column) -> list[str]:
     ]
 
 
-def _warn_of_lookalikes(name: str, cells: Sequence[str]) -> None:
+def warn_of_lookalikes(name: str, cells: Sequence[str]) -> None:
+    """Point out two levels that differ only in letter case or the like."""
     seen: dict[str, str] = {}
     for level in dict.fromkeys(cells):
         key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")

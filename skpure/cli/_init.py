@@ -17,7 +17,6 @@ from skpure._tables.table import Form, Table, read_table
 from skpure._text import arm_name, count, one_line
 from skpure.cli._options import (
     TABLE_FILE,
-    levels_option,
     parse_delimiter,
     question_options,
     reads_table,
@@ -50,7 +49,12 @@ def _kind_options(command: Any) -> Any:
 @click.command(short_help="Start a campaign from a table of arms.")
 @click.argument("campaign", type=click.Path(dir_okay=False))
 @click.argument("arms", type=TABLE_FILE)
-@levels_option
+@click.option(
+    "--levels",
+    is_flag=True,
+    help="Each column lists the levels of one factor, and the arms are all their "
+    "combinations.",
+)
 @click.option(
     "--epsilon",
     type=float,

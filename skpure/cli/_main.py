@@ -9,8 +9,9 @@ import click
 
 from skpure import __version__
 from skpure._text import one_line
-from skpure.cli._amend import budget, cancel, correct, exclude, observe
+from skpure.cli._amend import budget, cancel, correct, exclude, observe, void
 from skpure.cli._ask_tell import ask, pending, pulls, tell
+from skpure.cli._change import add, set_
 from skpure.cli._demo import demo
 from skpure.cli._init import init
 from skpure.cli._report import report
@@ -67,7 +68,8 @@ def _describe(error: Exception) -> str:
     cls=_PlainGroup,
     commands=[
         *(init, ask, tell, status, report, run),
-        *(pending, pulls, observe, cancel, correct, exclude, budget, demo),
+        *(pending, pulls, observe, cancel, correct, void),
+        *(add, exclude, set_, budget, demo),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 88},
 )

@@ -85,13 +85,6 @@ _FORM_OPTIONS = (
     ),
 )
 
-levels_option = click.option(
-    "--levels",
-    is_flag=True,
-    help="Each column lists the levels of one factor, and the arms are all their "
-    "combinations.",
-)
-
 
 def question_options(command: Command) -> Command:
     """Take the options that say which arms to find."""
@@ -125,10 +118,14 @@ _QUESTION_OPTIONS = (
 
 reward_column_option = click.option(
     "--reward-column",
-    default="reward",
     metavar="COLUMN",
-    show_default=True,
-    help="The column that holds the rewards.",
+    help="The column that holds the rewards.  [default: reward, or the --reward-name]",
+)
+grid_option = click.option(
+    "--grid",
+    type=TABLE_FILE,
+    help="Take the rewards from a plate reader's grid, by the plate's column \"well\". "
+    "The options that describe a file then describe the grid.",
 )
 block_option = click.option(
     "--block",
@@ -143,6 +140,15 @@ block_option = click.option(
 def describe_unstored(columns: list[str]) -> str:
     """Name the columns of a file that a campaign did not keep."""
     return one_line(f"Columns not stored: {', '.join(columns)}.", 500)
+
+
+def echo_list(title: str, lines: list[str], most: int = 10) -> None:
+    """Print a title, and the first few of some lines under it."""
+    click.echo(title)
+    for line in lines[:most]:
+        click.echo(f"  {one_line(line, 86)}")
+    if len(lines) > most:
+        click.echo(f"  and {len(lines) - most:,} more")
 
 
 output_option = click.option(

@@ -9,25 +9,29 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from skpure._tables.results import reward_name
 from skpure._text import aligned, arm_name, cell_text, count, one_line, paragraph
-from skpure.cli._options import opens_campaign, top_option
+from skpure.cli._options import echo_list, opens_campaign, top_option
+from skpure.cli._words import METHOD_OF, in_options
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from skpure.campaign import Campaign
 
 Facts = dict[str, Any]
 _MOST_COLUMNS = 6
 
 
-@click.command(short_help="Show the best arm so far, and how sure that is.")
+@click.command(short_help="Show the answer so far, and how sure that is.")
 @opens_campaign
 @top_option
 @click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
 def status(campaign: Campaign, top: int, as_json: bool) -> None:
-    """Show the recommended arm, the guarantee, the pulls and the leading arms."""
+    """Show the answer, how sure it is, what more pulls would buy, and the leaders."""
     if as_json:
-        facts = _finite(gather_facts(campaign, top))
-        click.echo(json.dumps(facts, indent=2, allow_nan=False))
+        facts = gather_facts(campaign, top) | {"forecast": _forecast(campaign)}
+        click.echo(json.dumps(_finite(facts), indent=2, allow_nan=False))
     else:
         echo_status(campaign, top)
 
@@ -35,9 +39,16 @@ def status(campaign: Campaign, top: int, as_json: bool) -> None:
 def echo_status(campaign: Campaign, top: int = 10) -> None:
     """Print where a campaign stands."""
     facts = gather_facts(campaign, top)
-    click.echo(f"Best arm: {one_line(describe_best(facts), 300)}")
-    click.echo(paragraph(facts["guarantee"]["text"]))
-    click.echo(paragraph(describe_progress(facts)))
+    _echo_answer(campaign, facts)
+    paragraphs = [
+        in_options(facts["guarantee"]["text"]),
+        _describe_lift(facts),
+        describe_progress(facts),
+        _describe_forecast(_forecast(campaign), facts),
+        describe_end(campaign) if facts["done"] else "",
+    ]
+    for text in filter(None, paragraphs):
+        click.echo(paragraph(one_line(text)))
     if facts["leaders"]:
         rows, numeric = tabulate_leaders(facts, _MOST_COLUMNS)
         longest = max(24, 120 // max(1, len(rows[0]) - len(numeric)))
@@ -45,29 +56,50 @@ def echo_status(campaign: Campaign, top: int = 10) -> None:
         click.echo(aligned([[one_line(c, longest) for c in r] for r in rows], numeric))
 
 
+def describe_end(campaign: Campaign) -> str:
+    """Why a campaign is done, and how to go on."""
+    identifier = campaign.identifier
+    guarantee = identifier.guarantee_
+    if guarantee.met and guarantee.epsilon == 0:
+        end, ways = "", []
+    elif guarantee.met:
+        end, ways = "", ['"skpure set" a smaller --epsilon or another question']
+    elif identifier.max_pulls is not None:
+        end, ways = ": it has spent its budget", ['raise that with "skpure budget"']
+    else:
+        end, ways = "", ['change what it asks or assumes with "skpure set"']
+    ways.append('"skpure add" more arms')
+    return f"The campaign is done{end}. To go on, {', or '.join(ways)}."
+
+
+def echo_next_step(campaign: Campaign) -> None:
+    """After a change, say whether there is more to measure."""
+    is_done = campaign.identifier.done_
+    going_on = 'The campaign goes on: "skpure ask" for more pulls.'
+    click.echo(paragraph(describe_end(campaign) if is_done else going_on))
+
+
 def gather_facts(campaign: Campaign, top: int) -> Facts:
     """Where a campaign stands, as plain values. ``--json`` prints exactly these."""
     identifier = campaign.identifier
     guarantee = identifier.guarantee_
-    summary = identifier.summary()
-    summary = summary[~summary.index.isin(campaign.excluded)].head(top)
-    own = campaign.arm_table(summary.index.to_numpy())
-    leaders = [
-        {
-            "arm": arm,
-            "name": arm_name(arm, cells),
-            "columns": dict(zip(own.columns, cells, strict=True)),
-            **estimates,
-        }
-        for (arm, *cells), estimates in zip(
-            own.itertuples(name=None), summary.to_dict("records"), strict=True
-        )
-    ]
+    summary, parameters = identifier.summary(), identifier.get_params(deep=False)
+    summary, baseline = summary.drop(campaign.excluded), parameters.get("baseline")
+    leaders = _rows(campaign, summary.head(top))
     return {
         "best_arm": identifier.best_arm_,
         "best_name": leaders[0]["name"],
+        "selected": identifier.selected_.tolist(),
+        "n_best": parameters.get("n_best", 1),
+        "threshold": parameters.get("threshold"),
+        "baseline": None
+        if baseline is None
+        else _rows(campaign, summary.loc[[baseline]])[0],
+        "reward_name": reward_name(campaign),
         "n_pulls": identifier.n_pulls_,
-        "n_observed": int((campaign.pull_table()["round"] == 0).sum()),
+        "n_observed": len(
+            campaign.pull_table().query("round == 0 and status == 'told'")
+        ),
         "n_pending": len(identifier.pending()),
         "done": bool(identifier.done_),
         "guarantee": asdict(guarantee) | {"text": str(guarantee)},
@@ -83,11 +115,93 @@ def gather_facts(campaign: Campaign, top: int) -> Facts:
     }
 
 
+def _rows(campaign: Campaign, summary: pd.DataFrame) -> list[Facts]:
+    """Some rows of the summary, each with its arm's number, name and columns."""
+    own = campaign.arm_table(summary.index.to_numpy())
+    return [
+        {
+            "arm": arm,
+            "name": arm_name(arm, cells),
+            "columns": dict(zip(own.columns, cells, strict=True)),
+            **estimates,
+        }
+        for (arm, *cells), estimates in zip(
+            own.itertuples(name=None), summary.to_dict("records"), strict=True
+        )
+    ]
+
+
+def _forecast(campaign: Campaign) -> Facts | None:
+    """What one more batch of the last size would buy, while the answer is open."""
+    identifier, rounds = campaign.identifier, campaign.pull_table()["round"]
+    is_open = identifier.guarantee_.kind != "none" and not identifier.guarantee_.met
+    if not (is_open and rounds.any() and hasattr(identifier, "forecast")):
+        return None
+    size = int((rounds == rounds.max()).sum())
+    row = identifier.forecast([size]).iloc[0]
+    return {"n_pulls": size, **row[["epsilon", "p_met", "p_change"]].to_dict()}
+
+
+def _describe_forecast(forecast: Facts | None, facts: Facts) -> str:
+    if forecast is None:
+        return ""
+    return (
+        f"Forecast: one more batch of {count(forecast['n_pulls'], 'pull')} would "
+        f"probably narrow that to about {_amount(forecast['epsilon'], facts)}, with a "
+        f"{_number(forecast['p_met'], '.0%')} chance of reaching {facts['epsilon']:g} "
+        f"and a {_number(forecast['p_change'], '.0%')} chance that the answer changes."
+    )
+
+
+def _echo_answer(campaign: Campaign, facts: Facts) -> None:
+    if facts["n_best"] == 1 and facts["threshold"] is None:
+        click.echo(f"Best arm: {one_line(describe_best(facts), 300)}")
+    elif not _has_answer(facts):
+        click.echo("Selected: none yet")
+    elif not (arms := facts["selected"]):
+        click.echo(f"Selected: no arm seems to have {_describe_line(facts)}.")
+    else:
+        rows = campaign.arm_table(arms).itertuples(name=None)
+        line = "" if facts["threshold"] is None else f" with {_describe_line(facts)}"
+        title = f"Selected: {'the best ' * (not line)}{count(len(arms), 'arm')}{line}"
+        names = [arm_name(arm, cells) for arm, *cells in rows]
+        echo_list(one_line(title), names, max(facts["n_best"], len(facts["leaders"])))
+
+
+def _describe_line(facts: Facts) -> str:
+    """Such as "a yield above 80"."""
+    side, line = "below" if facts["minimize"] else "above", f"{facts['threshold']:g}"
+    if facts["baseline"] is None:
+        return f"a mean {facts['reward_name']} {side} {line}"
+    margin = f"{line} or more " if facts["threshold"] else ""
+    return f"a mean {facts['reward_name']} {margin}{side} the baseline's"
+
+
+def _describe_lift(facts: Facts) -> str:
+    if (baseline := facts["baseline"]) is None:
+        return ""
+    name, best = one_line(baseline["name"], 100), (facts["leaders"] or [{}])[0]
+    if not math.isfinite(best.get("p_better", math.nan)):
+        return f"The baseline is {name}."
+    if best["arm"] == baseline["arm"]:
+        return f"The baseline, {name}, is itself the best arm so far."
+    lift, lower, upper = (
+        _amount(best[key], facts, "+") for key in ("lift", "lift_lower", "lift_upper")
+    )
+    return (
+        f"Against the baseline, {name}, the best arm's {facts['reward_name']} is "
+        f"{lift} ({lower} to {upper}), with a {_number(best['p_better'], '.0%')} "
+        "chance that it is better."
+    )
+
+
+def _has_answer(facts: Facts) -> bool:
+    return bool(facts["leaders"]) or facts["guarantee"]["kind"] != "none"
+
+
 def describe_best(facts: Facts) -> str:
     """The recommendation by name, unless it is still arbitrary."""
-    if facts["leaders"] or facts["guarantee"]["kind"] != "none":
-        return str(facts["best_name"])
-    return "none yet"
+    return str(facts["best_name"]) if _has_answer(facts) else "none yet"
 
 
 def describe_progress(facts: Facts) -> str:
@@ -100,21 +214,19 @@ def describe_progress(facts: Facts) -> str:
     arms = f"{facts['n_in_play']:,} of {count(facts['n_arms'], 'arm')} in play"
     if facts["n_excluded"]:
         arms += f", {facts['n_excluded']:,} excluded"
-    goal = "lowest" if facts["minimize"] else "highest"
+    goal = f"the {'lowest' if facts['minimize'] else 'highest'} {facts['reward_name']}"
+    if facts["threshold"] is not None:
+        goal = f"every arm with {_describe_line(facts)}"
+    elif facts["n_best"] > 1:
+        goal = f"the {facts['n_best']:,} arms with {goal}"
     if n_cases := facts["n_cases"]:
         pulls += f"; every arm on every case would take {facts['n_arms'] * n_cases:,}"
-        goal += f" mean reward over {count(n_cases, 'case')}"
-    else:
-        goal += " reward"
-    if not facts["done"]:
-        stage = f"{facts['method']} is looking for the {goal}"
-        stage += f", to within {facts['epsilon']:g}."
-        if facts["n_pulls"] and not facts["leaders"]:
-            stage += " It has no estimates until its first round has been measured."
-    elif facts["guarantee"]["met"] or facts["budget"] is None:
-        stage = f"{facts['method']} is done looking for the {goal}."
-    else:
-        stage = f'{facts["method"]} is done; "skpure budget" allows more pulls.'
+        goal += f" over {count(n_cases, 'case')}"
+    verb = "looked" if facts["done"] else "is looking"
+    method = METHOD_OF.get(facts["method"], facts["method"])
+    stage = f"The {method} method {verb} for {goal}, to within {facts['epsilon']:g}."
+    if facts["n_pulls"] and not (facts["leaders"] or facts["done"]):
+        stage += " It has no estimates until its first round has been measured."
     return f"{pulls}; {facts['n_pending']:,} pending. {arms}. {stage}"
 
 
@@ -124,13 +236,14 @@ def tabulate_leaders(
     """A header and a row for each leader, and the positions of the numbers."""
     leaders = facts["leaders"]
     names = list(leaders[0]["columns"])[:most_columns]
-    # Enough decimals to see a tenth of epsilon.
-    number = f".{max(0, 1 - math.floor(math.log10(facts['epsilon'])))}f"
+    number = _format(facts)
     formats = {
         "mean": ("mean", number),
         "lower": ("lower", number),
         "upper": ("upper", number),
         "p_good": ("good enough", ".0%"),
+        "lift": ("lift", f"+{number}"),
+        "p_better": ("beats baseline", ".0%"),
         "n_pulls": ("pulls", ","),
     }
     formats = {key: value for key, value in formats.items() if key in leaders[0]}
@@ -140,6 +253,15 @@ def tabulate_leaders(
         numbers = [_number(leader[key], spec) for key, (_, spec) in formats.items()]
         rows.append([str(leader["arm"]), *cells, *numbers])
     return rows, [0, *range(1 + len(names), len(rows[0]))]
+
+
+def _format(facts: Facts) -> str:
+    """Enough decimals to see a tenth of epsilon."""
+    return f".{max(0, 1 - math.floor(math.log10(facts['epsilon'])))}f"
+
+
+def _amount(value: float, facts: Facts, sign: str = "") -> str:
+    return _number(value, sign + _format(facts))
 
 
 def _number(value: float, spec: str) -> str:

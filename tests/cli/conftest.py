@@ -30,9 +30,9 @@ class Lab:
         words = [*arguments[0].split(), *map(str, arguments[1:])]
         return CliRunner().invoke(main, words, catch_exceptions=False, **options)
 
-    def refuses(self, *arguments):
+    def refuses(self, *arguments, **options):
         """Run a command that must fail in one line, and return that line."""
-        result = self.attempt(*arguments)
+        result = self.attempt(*arguments, **options)
         assert result.exit_code != 0, result.output
         assert result.stderr.splitlines()[-1].startswith("Error: ")
         return result.stderr.splitlines()[-1]

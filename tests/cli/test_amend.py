@@ -209,3 +209,15 @@ def test_the_range_says_what_a_percentage_is(lab, high, reward):
     else:
         lab("observe c.db old.csv")
         assert observed(lab) == [(0, reward)]
+
+
+@pytest.mark.parametrize("command", ["tell", "observe"])
+def test_an_outlying_reward_is_named_by_its_row_in_the_file(lab, command):
+    lab("init c.db arms.csv --epsilon 1")
+    rows = lab.table("ask c.db -n 12")[::-1]
+    for number, row in enumerate(rows):
+        row["reward"] = {1: "", 7: 5150}.get(number, 50 + number)
+        if command == "observe":
+            del row["pull"]
+    lab.save("plate.csv", rows)
+    assert "5150 in row 9 " in lab(f"{command} c.db plate.csv").stderr

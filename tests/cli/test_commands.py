@@ -88,7 +88,7 @@ def test_every_method_takes_a_plate(lab, method):
     lab.save("plate.csv", [row | {"reward": row["loading"]} for row in rows])
     lab("tell c.db plate.csv")
     assert status(lab)["n_pulls"] == len(rows) > 0
-    assert METHODS[method] in lab("status c.db").stdout
+    assert f"The {method} method" in " ".join(lab("status c.db").stdout.split())
 
 
 @pytest.mark.parametrize("minimize", [False, True])

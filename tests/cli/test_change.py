@@ -1,0 +1,252 @@
+import json
+import shutil
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from skpure import BayesianIdentifier, Campaign
+
+LEVELS = "ligand,base,heat\nA,x,40 °C\nB,y,70 °C\nC,,\n"
+MEANS = {"A": 10, "B": 50, "C": 30, "D": 90}
+
+
+def status(lab):
+    return json.loads(lab("status c.db --json").stdout)
+
+
+def words(result):
+    return " ".join(result.output.split())
+
+
+def arms():
+    return list(Campaign.open("c.db").arm_table().itertuples(index=False, name=None))
+
+
+def write(name, text):
+    Path(name).write_text(text, encoding="utf-8")
+
+
+def finish(lab):
+    """Measure until the campaign is done. Base y is worth 8, and the heat 4."""
+    rng = np.random.default_rng(0)
+    while rows := lab.table("ask c.db -n 96"):
+        for row in rows:
+            mean = MEANS[row["ligand"]] + 8 * (row["base"] == "y")
+            row["reward"] = rng.normal(mean + 4 * ("70" in row["heat"]), 0.5)
+        lab.save("plate.csv", rows)
+        result = lab("tell c.db plate.csv")
+    return result
+
+
+@pytest.fixture
+def start(lab):
+    write("levels.csv", LEVELS)
+    return lambda options="": lab(
+        f"init c.db levels.csv --levels --epsilon 2 --noise 0.5 --seed 0 {options}"
+    )
+
+
+@pytest.mark.parametrize("method", ["bayesian", "certified"])
+def test_each_change_reopens_a_campaign_that_says_how_to_go_on(lab, start, method):
+    start(f"--method {method}")
+    for result in (finish(lab), lab("ask c.db"), lab("status c.db")):
+        assert 'The campaign is done. To go on, "skpure set"' in words(result)
+    assert status(lab)["best_name"] == "B / y / 70 °C"
+
+    rewards = lab.rewards()
+    write("new.csv", "ligand\nD\n")
+    assert "campaign goes on" in words(lab("add c.db new.csv --levels"))
+    assert lab.rewards() == rewards
+    finish(lab)
+    assert status(lab)["best_name"] == "D / y / 70 °C"
+
+    best = [r["pull"] for r in lab.table("pulls c.db") if r["ligand"] == "D"]
+    assert "campaign goes on" in words(lab("void c.db", *best))
+    assert lab.rewards().keys().isdisjoint(best)
+    finish(lab)
+
+    assert "campaign goes on" in words(lab("set c.db --epsilon 0.1 --threshold 98"))
+    finish(lab)
+    facts = status(lab)
+    assert {arms()[arm][:2] for arm in facts["selected"]} == {("D", "y")}
+    assert facts["guarantee"]["met"]
+    assert rewards.items() <= lab.rewards().items()
+
+
+def test_a_spent_budget_says_how_to_go_on(lab, start):
+    start("--budget 4")
+    assert 'spent its budget. To go on, raise that with "skpure' in words(finish(lab))
+    assert "campaign goes on" in words(lab("set c.db --unset budget"))
+
+
+def test_the_grown_list_of_levels_gives_the_grown_table(lab, start):
+    start()
+    before = arms()
+    write("levels.csv", LEVELS.replace("C,,", "C,z,100°C\nD,,").replace("40", "40.0"))
+    said = lab("add c.db levels.csv --levels").stdout
+    assert "Added 24 arms, which makes 36; it had 7 levels already" in said
+    assert arms()[:12] == before
+    heats = ["40 °C", "70 °C", "100°C"]
+    assert sorted(arms()) == sorted(product("ABCD", "xyz", heats))
+    assert "Nothing changed" in lab("add c.db levels.csv --levels").stdout
+
+
+def test_a_new_level_goes_only_with_settings_that_are_in_use(lab):
+    write("arms.csv", "id,ligand,base,heat\nr1,A,x,1\nr2,A,y,2\nr3,B,x,1\nr4,B,z,2\n")
+    lab("init c.db arms.csv --epsilon 1")
+    lab("exclude c.db base=z")
+    write("new.csv", "LIGAND\nD\n")
+    lab("add c.db new.csv --levels")
+    assert arms()[4:] == [("", "D", "x", "1"), ("", "D", "y", "2")]
+    assert "Each base has its own heat" in lab.refuses(
+        "add c.db - --levels", input="base\nw\n"
+    )
+
+
+def test_rows_are_added_once_and_as_they_were_written(lab, plate):
+    rows = "2,50;None;Josiphos é;ok\n7,5;NA;xphos;\n7,5;NA;xphos;\n"
+    write("new.csv", "New ones\n\nLoading;base;ligand;note\n" + rows)
+    result = lab("add c.db new.csv")
+    assert arms()[6:] == [("", "xphos", "NA", "7.5")]
+    assert "it had 2 rows already" in result.stdout
+    assert "New in ligand: xphos\nColumns not stored: note." in result.stdout
+    assert "both 'XPhos' and 'xphos'" in result.stderr
+    assert "Stored 6 new" in lab("tell c.db plate.csv").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("ligand\nD\n", "", "lacks the columns base, heat. If the file lists new"),
+        (LEVELS, "", "row 4: base is blank"),
+        ("ligand,base,heat\n", "", "no arms"),
+        ("ligand,base,heat\nD,x,hot\n", "", "row 2: heat is 'hot', not a number"),
+        ("ligand,base,heat\nD,x,313 K\n", "", "heat in K, and the campaign in °C"),
+        ("ligand,base,heat\nD,x,40\n", "", "heat in no unit, and the campaign in °C"),
+        ("solvent\nTHF\n", "--levels", "factors are ligand, base, heat"),
+        (
+            "ligand,base\n" + "".join(f"L{i},b{i}\n" for i in range(997)),
+            "--levels",
+            "1,998,000 combinations",
+        ),
+    ],
+)
+def test_a_refused_add_changes_nothing(lab, start, text, options, message):
+    start()
+    write("new.csv", text)
+    before = Path("c.db").read_bytes()
+    assert message in lab.refuses(f"add c.db new.csv {options}")
+    assert Path("c.db").read_bytes() == before
+
+
+@pytest.mark.parametrize("first", [["a", "b"], [1, 2]])
+def test_add_to_a_campaign_made_in_python(lab, first):
+    X = pd.DataFrame({"kind": first * 2, "dose": [0.5, 0.5, 1.5, 1.5]})
+    Campaign.create("c.db", BayesianIdentifier(), X).close()
+    lab("add c.db - --levels", input="dose\n1.50\n2.5\n")
+    assert arms()[4:] == [(first[0], 2.5), (first[1], 2.5)]
+
+
+def test_a_file_of_format_1_takes_every_change(lab):
+    shutil.copy(Path(__file__).with_name("version_1") / "screen.db", "c.db")
+    rewards = lab.rewards()
+    lab("add c.db - --levels", input="ligand\nD\n")
+    lab("add c.db - --levels", input="base\nz\n")
+    lab("set c.db --epsilon 1 --baseline ligand=A,base=x,heat=40")
+    lab("void c.db", rewards.popitem()[0])
+    assert lab.rewards() == rewards
+    finish(lab)
+    assert status(lab)["best_name"] == "D / y / 70"
+
+
+def test_void(lab, plate):
+    first, second = plate[0]["pull"], plate[1]["pull"]
+    lab.save("part.csv", plate[:1])
+    lab("tell c.db part.csv")
+    assert "use cancel" in lab.refuses("void c.db", first, second)
+    assert "unknown pull id" in lab.refuses("void c.db A1")
+    assert f"{first}: 12.5 of 00120" in lab("void c.db", first.upper(), first).stdout
+    assert "Nothing changed" in lab("void c.db", first).stdout
+    lab("tell c.db plate.csv")
+    assert first not in lab.rewards()
+
+
+def test_a_voided_observation_does_not_come_back_with_its_file(lab, start):
+    start()
+    write("old.csv", "arm,reward\n0,1\n1,2\n")
+    lab("observe c.db old.csv")
+    lab("void c.db", lab.table("pulls c.db")[0]["pull"])
+    assert "Nothing changed" in lab("observe c.db old.csv").stdout
+    write("old.csv", "arm,reward\n0,5\n1,2\n")
+    lab("observe c.db old.csv")
+    assert list(lab.rewards().values()) == [2, 5]
+    assert status(lab)["n_observed"] == 2
+
+
+def test_set_says_what_it_changed(lab, start):
+    start("--threshold 20 --reward-range 0 50")
+    said = lab("set c.db --n-best 2 --reward-range 0 100 --epsilon 2 --unset noise")
+    assert said.stdout.splitlines()[:-1] == [
+        "--n-best was 1, and is now 2.",
+        "--threshold was 20, and is now not set.",
+        "--reward-range was 0 50, and is now 0 100.",
+        "--noise was 0.5, and is now not set.",
+    ]
+    assert "Nothing changed" in lab("set c.db --reward-range 0 100").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "Give something to change"),
+        ("--epsilon 0 --noise 3", "epsilon"),
+        ("--n-best 2 --threshold 3", "different questions"),
+        ("--noise 1 --unset noise", "either --noise or --unset noise"),
+        ("--baseline arm=0", "both the baseline and excluded"),
+        ("--baseline ligand=B", "Give --baseline for base, heat too"),
+    ],
+)
+def test_a_refused_set_changes_nothing(lab, start, options, message):
+    start()
+    lab("exclude c.db --arm 0")
+    before = Path("c.db").read_bytes()
+    assert message in lab.refuses(f"set c.db {options}")
+    assert Path("c.db").read_bytes() == before
+
+
+def test_only_some_methods_take_another_question(lab, plate):
+    assert "needs the method bayesian" in lab.refuses("set c.db --n-best 2")
+
+
+@pytest.mark.parametrize(
+    ("options", "answer"),
+    [
+        ("--n-best 2", "Selected: the best 2 arms B / y / 70 °C B / y / 40 °C Est"),
+        ("--threshold 60", "Selected: 1 arm with a mean yield above 60 B / y / 70"),
+        ("--threshold 90", "Selected: no arm seems to have a mean yield above 90."),
+        ("--threshold 12 --minimize", "1 arm with a mean yield below 12 A / x / 40"),
+        (
+            "--threshold 2 --baseline ligand=B,base=y --baseline heat=40",
+            "1 arm with a mean yield 2 or more above the baseline's B / y / 70",
+        ),
+    ],
+)
+def test_status_follows_the_question(lab, start, options, answer):
+    start(f"--reward-name yield {options}")
+    assert "Selected: none yet" in lab("status c.db").stdout
+    finish(lab)
+    assert answer in words(lab("status c.db"))
+
+
+@pytest.mark.parametrize(("options", "lift"), [("", 32), ("--minimize", -20)])
+def test_status_gives_the_lift_over_the_baseline(lab, start, options, lift):
+    said = start(f"--baseline ligand=C,base=x,heat=40 {options}").stdout
+    assert "The baseline is: C / x / 40 °C" in said
+    finish(lab)
+    facts = status(lab)
+    assert facts["baseline"]["name"] == "C / x / 40 °C"
+    assert (found := facts["leaders"][0]["lift"]) == pytest.approx(lift, abs=1.5)
+    assert f"the best arm's reward is {found:+.1f} (" in words(lab("status c.db"))

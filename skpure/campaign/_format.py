@@ -231,7 +231,7 @@ _CERTIFIED = Choice(
     "model",
     {
         "arms": Record(CertifiedMethod, Z=_Z, lost="residual", proof=_PROOF),
-        "cells": Record(CertifiedCellMethod, Z=_Z, proof=_PROOF),
+        "cells": Record(CertifiedCellMethod, Z=_Z, lost="residual", proof=_PROOF),
     },
     default="arms",
 )

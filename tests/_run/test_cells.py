@@ -45,6 +45,9 @@ class Blind(Method):
     def report(self, state, facts):
         return Claim(0.0)
 
+    def features(self):
+        raise NotImplementedError
+
     def predict(self, state, facts, rows):
         return np.zeros(len(rows))
 

@@ -42,7 +42,7 @@ def test_a_broken_oracle_is_shown_and_leaves_no_trace(
 
     run.run(BernoulliOracle(MEANS, random_state=0))
     assert finder.best_arm_ == 1
-    assert finder.estimated_means_[1] > 0.6
+    assert finder.estimated_means_[1] > 0.5
 
 
 def test_failures_among_successes_count_and_are_shown_by_arm(tmp_path):

@@ -12,7 +12,7 @@ from skpure.campaign import _format
 from skpure.campaign._schema import Record
 
 # Attributes that a record leaves to its reader.
-NOT_STORED = {"arms", "counts", "rotation", "template", "_fitted"}
+NOT_STORED = {"arms", "counts", "rotation", "template"}
 
 
 def records(value):
@@ -42,11 +42,15 @@ RECORDS = {
 )
 def test_a_record_names_every_attribute_and_no_other(record):
     if dataclasses.is_dataclass(record.cls):
-        attributes = {field.name for field in dataclasses.fields(record.cls)}
+        attributes = {
+            field.name for field in dataclasses.fields(record.cls) if field.init
+        }
     else:
         attributes = set(getattr(record.cls, "_fields", ()))
     if record.cls.__name__ == "ActionMethod":  # it has no schedule to set
         attributes -= {"zeta", "initial_tolerance"}
+    if record.cls.__name__.startswith("Certified"):  # it always takes the default
+        attributes -= {"trust_features"}
     assert attributes - NOT_STORED == set(record.layouts) - NOT_STORED
 
 

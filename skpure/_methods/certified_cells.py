@@ -36,7 +36,7 @@ class TableProof(Proof):
     """Bets on cases drawn without replacement, and what seen cells make certain."""
 
     def fewest_pulls(self, facts: Facts) -> int:
-        setting, rows = facts.setting, _rows(facts.setting, facts.sample())
+        setting, rows = facts.setting, rows_of(facts.setting, facts.sample())
         n_needed = rows.n_cases
         if _can_bet(setting):
             n_needed = min(n_needed, _FEWEST_CELLS_OF_AN_ARM)
@@ -52,7 +52,7 @@ class TableProof(Proof):
     ) -> CertifiedState:
         if not isinstance(plan, TablePlan):
             return state
-        rows = _rows(facts.setting, facts.known_before(plan))
+        rows = rows_of(facts.setting, facts.known_before(plan))
         stakes, draws = plan.bets.value
         each = zip(state.accounts, goals_of(facts), stakes, strict=True)
         accounts = tuple(
@@ -63,7 +63,7 @@ class TableProof(Proof):
 
     def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
         evidence = super().deduce(evidence, goal, facts)
-        return strongest_account(evidence, goal, _rows(facts.setting, facts.sample()))
+        return strongest_account(evidence, goal, rows_of(facts.setting, facts.sample()))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -91,7 +91,7 @@ class CertifiedCellMethod(CertifiedMethod, CellMethod[CertifiedState]):
 
     def table_forecast(self, facts: Facts, rng: np.random.Generator) -> TableForecast:
         """All that the proof is told by the model, right or wrong."""
-        rows, n_best = _rows(facts.setting, facts.sample()), goals_of(facts)[0].n_best
+        rows, n_best = rows_of(facts.setting, facts.sample()), goals_of(facts)[0].n_best
         return TableForecast.of(self.posterior(facts), rows, n_best, rng)
 
     def search(
@@ -144,7 +144,8 @@ def _ends(setting: Setting) -> tuple[float, float]:
     return (-math.inf, math.inf) if low is None or high is None else (low, high)
 
 
-def _rows(setting: Setting, cells: Sample) -> Rows:
+def rows_of(setting: Setting, cells: Sample) -> Rows:
+    """What some cells make certain of the means."""
     assert setting.n_cases
     blank = Rows.blank(setting.n_arms, setting.n_cases, *_ends(setting))
     return blank.with_cells(cells.arms, cells.rewards)

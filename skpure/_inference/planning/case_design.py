@@ -82,7 +82,7 @@ class CaseDesign:
             up = self.above[part]
             rises, falls = np.where(up, [law.falls, law.rises], [law.rises, law.falls])
             errors = np.where(up, -scales, scales)[:, None] * law.errors
-            sizes = np.maximum(scales * np.array([rises, falls, law.drops]), 1e-100)
+            sizes = np.maximum(scales * np.array([rises, falls, *law[-2:]]), 1e-100)
             surveyed.append(part)
             laws.append(ErrorLaw(errors, law.chances, *sizes))
         order = np.concatenate(surveyed).argsort()

@@ -35,6 +35,7 @@ class ErrorLaw(NamedTuple):
     rises: FloatArray  # the largest error that is possible at all
     falls: FloatArray  # and the largest in the other direction
     drops: FloatArray  # how far a draw should lower the upper bound on the mean
+    overshoots: FloatArray  # by how much such drops should pass a given level
 
 
 @dataclass(frozen=True)
@@ -94,11 +95,14 @@ class Shortfalls:
         scales = np.divide(1, chances, np.zeros(chances.shape), where=self.unseen)
         excess = (self.means - controls).sum(axis=1, keepdims=True)
         values, masses = self._four_points(widths[:, None])
+        drops = (chances * self.means).sum(axis=1) + 1e-30
+        squares = self.means**2 + self.variances
         return ErrorLaw(
             *_histograms(excess - (values - controls) * scales, masses * chances),
             rises=(excess + controls * scales).max(axis=1),
             falls=((widths[:, None] - controls) * scales - excess).max(axis=1),
-            drops=(chances * self.means).sum(axis=1),
+            drops=drops,
+            overshoots=(chances * squares).sum(axis=1) / (2 * drops),
         )
 
     def _four_points(self, widths: FloatArray) -> tuple[FloatArray, FloatArray]:

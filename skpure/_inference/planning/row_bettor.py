@@ -38,8 +38,8 @@ class RowBettor:
 
     def mirrored(self) -> Self:
         """For the same draws, and negated rewards."""
-        errors, chances, rises, falls, drops = self.law
-        law = ErrorLaw(-errors, chances, falls, rises, drops)
+        law = self.law
+        law = law._replace(errors=-law.errors, rises=law.falls, falls=law.rises)
         return type(self)(self.rows.mirrored(), -self.means, law)
 
     def evidence(
@@ -58,8 +58,8 @@ class RowBettor:
         n_unseen = np.maximum(self.rows.n_unseen[arms], 1)
         rates = self._kelly(arms, levels - means)[1]
         by_bets = nats / (rates + nats / n_unseen + 1 / _NEVER)
-        drops = self.law.drops[arms]
-        by_bounds = np.maximum(self.rows.upper[arms] - levels, 0) / drops
+        excess, law = self.rows.upper[arms] - levels, self.law
+        by_bounds = (excess > 0) * (excess + law.overshoots[arms]) / law.drops[arms]
         return np.where(levels > means, np.minimum(by_bets, by_bounds), _NEVER * nats)
 
     def stakes(

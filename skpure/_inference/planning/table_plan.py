@@ -41,6 +41,10 @@ _FINISH = 0.3
 _HOPE = 0.5
 _CAUTION = 0.5
 _TURN = 0.2
+_NEED_SHARE = 0.02
+_LEAST_DESIGN = 0.5
+_DESIGN_CAUTION = 0.5
+_GAP = 1.0
 
 
 class TableBets(NamedTuple):
@@ -124,7 +128,9 @@ def _design(
     gaps = np.where(above, means - line, line - means) + goal.epsilon
     if goal.reference is None:
         gaps[above] -= goal.epsilon / 2
-    gaps = cautious_gaps(gaps, _CAUTION * table.sds, LEAST_GAP * goal.epsilon)
+    gaps = _GAP * cautious_gaps(
+        gaps, _DESIGN_CAUTION * table.sds, _LEAST_DESIGN * goal.epsilon
+    )
     return CaseDesign(table, gaps, above)
 
 
@@ -141,7 +147,12 @@ def _shares(
     weights[own] = _OWN_PACE * needs[own]
     steady = _MAX_GROWTH * (1 + rows.n_seen)
     weights = np.minimum(weights, steady)
-    most = max(_GROWTH * rows.n_seen.sum(), _FIRST * goal.allowed.sum(), FEW_PULLS)
+    most = max(
+        _GROWTH * rows.n_seen.sum(),
+        _FIRST * goal.allowed.sum(),
+        FEW_PULLS,
+        _NEED_SHARE * hoped.sum(),
+    )
     size = min(weights.sum(), most)
     weights *= size / max(weights.sum(), 1e-9)
     if goal.reference is None:

@@ -15,7 +15,6 @@ from skpure._inference.planning.bet_sizing import cautious_gaps
 from skpure._inference.planning.case_design import CaseDesign, TableForecast
 from skpure._inference.planning.comparison import (
     LEADER_DOUBT,
-    LEAST_GAP,
     Comparison,
     best_backing,
     predict_needs,

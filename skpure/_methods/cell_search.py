@@ -1,48 +1,52 @@
 """Search a table of arms by cases with a model of its cells."""
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
+from skpure._inference.model.cell_blocks import without_blocks
 from skpure._inference.model.cell_posterior import CellPosterior, CellPrior, Cells
-from skpure._inference.model.recommendation import contenders, recommend
-from skpure._inference.planning.cell_allocation import cells_for_budget, cells_to_stop
-from skpure._inference.planning.cell_design import CellList
-from skpure._methods.modelled import MIN_REWARDS, M, ModelledMethod, ModelState
+from skpure._inference.model.posterior import Posterior
+from skpure._inference.planning.allocation import Batch
+from skpure._inference.planning.cell_allocation import cells_for_budget
+from skpure._inference.planning.cell_design import CellList, best_cases
+from skpure._methods.bayesian import BayesianMethod
+from skpure._methods.modelled import Fit, M, ModelledMethod, ModelState
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Limits, NoClaim, Plan, Pulls
+from skpure._run.records import Limits, Plan, Pulls
 from skpure._typing import FloatArray, IntArray, Matrix
 
-# A round adds this share to the cells, or less once the model is nearly sure. Larger
-# rounds need fewer refits, and overshoot the stop by more.
-_GROWTH, _LAST_GROWTH = 0.2, 0.08
-_NEARLY_SURE = 3  # times δ
-_LEAST_ROUND = 16
-_ROUNDS_IN_BUDGET = 16
-_RECOMMENDATION_STREAM = 7
 
-
-class CellFit:
-    """The last fit, which is too large to pickle and can be made again."""
+class CellFit(Fit):
+    """The last fit of the model of the cells."""
 
     def __init__(self) -> None:
-        self._prior: CellPrior | None = None
-        self._last: tuple[Any, CellPosterior] | None = None
+        super().__init__()
+        self._cell_prior: CellPrior | None = None
+        self._key: object = None
 
-    def posterior(self, facts: Facts, Z: Matrix | None) -> CellPosterior:
-        """The posterior given every cell in the ledger, refitted only if needed."""
+    def posterior(self, facts: Facts, features: Callable[[], Matrix]) -> Posterior:
         setting, sample, allowed = facts.setting, facts.sample(), facts.allowed
-        assert setting.n_cases
         key = [part.tobytes() for part in (*sample, allowed)], setting.reward_range
-        if self._last is None or self._last[0] != key:
-            self._prior = self._prior or CellPrior(Z, setting.n_arms, setting.n_cases)
-            low = -np.inf if setting.low is None else setting.low
-            high = np.inf if setting.high is None else setting.high
-            cells = Cells(sample.arms, sample.cases, sample.rewards)
-            self._last = key, self._prior.condition(cells, low, high, allowed)
-        return self._last[1]
+        if self._key != key:
+            assert setting.n_cases
+            self._cell_prior = self._cell_prior or CellPrior(
+                features(), setting.n_arms, setting.n_cases
+            )
+            scores = without_blocks(sample)
+            low = -math.inf if setting.low is None else setting.low
+            high = math.inf if setting.high is None else setting.high
+            self._posterior = self._cell_prior.condition(
+                Cells(sample.arms, sample.cases, scores),
+                scores.min(initial=low),
+                scores.max(initial=high),
+                allowed,
+            )
+            self._key = key
+        return cast(Posterior, self._posterior)  # it has all that is asked of one
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CellFit, ()
@@ -50,55 +54,26 @@ class CellFit:
 
 @dataclass(eq=False, kw_only=True)
 class CellMethod(ModelledMethod[M]):
-    """Refits the model of the cells from the ledger, and reports what it believes."""
+    """Puts the model of the cells in the place of that of the arms."""
 
-    _cell_fit: CellFit = field(default_factory=CellFit, init=False)
-    _cell_fit_without_features: CellFit = field(default_factory=CellFit, init=False)
+    def __post_init__(self) -> None:
+        self._fit, self._fit_without_features = CellFit(), CellFit()
 
-    def posterior(self, facts: Facts) -> CellPosterior:  # type: ignore[override]
-        """The posterior that estimates the means, and decides when to stop."""
-        if self.trust_features:
-            return self._guide(facts)
-        return self._cell_fit_without_features.posterior(facts, None)
-
-    def _guide(self, facts: Facts) -> CellPosterior:  # type: ignore[override]
-        return self._cell_fit.posterior(facts, self.Z.value)
+    def cell_posterior(self, facts: Facts) -> CellPosterior:
+        """The `posterior`, with what it knows of single cells."""
+        return cast(CellPosterior, self.posterior(facts))
 
     def predict_cells(
         self, facts: Facts, arms: IntArray, cases: IntArray | None = None
     ) -> tuple[FloatArray, FloatArray]:
         """The mean and variance of each cell of `arms`. A measured one is exact."""
-        return self.posterior(facts).predict_cells(arms, cases)
+        return self.cell_posterior(facts).predict_cells(arms, cases)
 
     def estimate(self, state: M, facts: Facts) -> M:
-        """Update the estimates and the model's own recommendation, and no more."""
-        if not facts.n_rewards:
-            return state
-        setting, posterior = facts.setting, self.posterior(facts)
-        rng = setting.rng(facts.n_rewards, _RECOMMENDATION_STREAM)
-        best = recommend(posterior, setting.epsilon, setting.delta, setting.high, rng)
-        arm, regret = best.arm, best.regret
-        if not posterior.n_unseen[facts.allowed].any():
-            arm, regret = posterior.leader, 0.0
-        elif facts.n_rewards < MIN_REWARDS:
-            regret = np.inf
-        return replace(
-            state,
-            means=posterior.mean,
-            sds=posterior.sd,
-            p_good=best.p_good,
-            model_arm=arm,
-            model_regret=float(regret) if regret < np.inf else None,
-        )
-
-    def search_size(self, state: M, facts: Facts, limits: Limits) -> int:
-        """How many cells a round of the search takes, if the user does not say."""
-        doubt = 1 - state.p_good[state.model_arm]
-        growth = _LAST_GROWTH if doubt < _NEARLY_SURE * facts.setting.delta else _GROWTH
-        size = max(_LEAST_ROUND, facts.n_allowed // 4, growth * facts.n_rewards)
-        if limits.has_budget:
-            size = min(size, limits.budget / _ROUNDS_IN_BUDGET)
-        return math.ceil(size)
+        if self.cell_posterior(facts).n_unseen[facts.allowed].any():
+            return super().estimate(state, facts)
+        state = self.summarised(state, facts)
+        return replace(state, model_regret=0.0)
 
     def search_cells(
         self,
@@ -111,64 +86,45 @@ class CellMethod(ModelledMethod[M]):
         to_budget: bool,
     ) -> Pulls:
         """Choose cells for the best answer on the budget, or for the soonest stop."""
-        posterior, epsilon = self.posterior(facts), facts.setting.epsilon
+        guide = cast(CellPosterior, self._guide(facts))
         pending = CellList(*facts.ledger.pulls(facts.ledger.pending()))
-        leader = state.model_arm if facts.n_rewards else posterior.leader
-        if to_budget:
-            cells = cells_for_budget(
-                posterior,
-                leader,
-                n_cells,
-                epsilon=epsilon,
-                cells_left=limits.pulls_left,
-                pending=pending,
-                rng=rng,
+        n_pending = facts.count_by_arm(facts.ledger.pending())
+        batch = Batch(n_cells, n_pending, n_cells * facts.allowed)
+        batch = batch.within(guide.n_unseen - n_pending)
+        if limits.room is not None:
+            batch = batch.within(limits.room)
+        if not to_budget or limits.groups is not None:
+            limits = limits._replace(room=batch.room)
+            counts = self.search_counts(
+                state, facts, limits, batch.size, rng, to_budget=to_budget
             )
-        else:
-            cells = cells_to_stop(
-                posterior, leader, n_cells, epsilon=epsilon, pending=pending, rng=rng
+            if not to_budget:
+                return Pulls(*best_cases(guide, counts, pending, rng))
+            is_chosen = limits.groups == limits.groups[counts.argmax()]
+            batch = batch.within(n_cells * is_chosen)
+        counts = np.zeros_like(n_pending)
+        if (baseline := facts.setting.question.baseline) is not None:
+            wanted = self.baseline_pulls(state, facts, batch.size)
+            counts[baseline] = min(wanted, batch.room[baseline])
+        cells = best_cases(guide, counts, pending, rng)
+        if (batch := batch.after(counts)).size:
+            answer = self.answer(state, facts, by_features=True)
+            left = limits.pulls_left - len(cells.arms)
+            cells = cells.joined(
+                cells_for_budget(answer, batch, pending.joined(cells), left, rng)
             )
         return Pulls(*cells)
 
-    def budget_binds(self, state: M, facts: Facts, limits: Limits) -> bool:
-        """Whether the budget is likely to end before the model is sure."""
-        if not limits.has_budget or state.model_regret is None:
-            return limits.has_budget
-        shortfall = (state.model_regret / facts.setting.epsilon) ** 2 - 1
-        return facts.n_rewards * shortfall > limits.pulls_left
-
 
 @dataclass(eq=False, kw_only=True)
-class BayesianCellMethod(CellMethod[ModelState]):
-    """Plans each ask by itself, and stops when the model is sure."""
-
-    waits_for_rounds = False
-    can_certify = False
-
-    def begin(self, facts: Facts, earlier: ModelState | None = None) -> ModelState:
-        return ModelState.blank(facts)
+class BayesianCellMethod(BayesianMethod, CellMethod[ModelState]):
+    """The Bayesian method, which also chooses the case of each pull."""
 
     def plan(
         self, state: ModelState, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan:
-        size = limits.size or self.search_size(state, facts, limits)
-        n_cells, binds = (
-            min(size, limits.pulls_left),
-            self.budget_binds(state, facts, limits),
-        )
+        size = min(limits.size or self._round_size(facts, limits), limits.pulls_left)
+        binds = self._budget_binds(facts, limits)
         return Plan.of_cells(
-            self.search_cells(state, facts, limits, n_cells, rng, to_budget=binds)
+            self.search_cells(state, facts, limits, size, rng, to_budget=binds)
         )
-
-    def estimate(self, state: ModelState, facts: Facts) -> ModelState:
-        state, setting = super().estimate(state, facts), facts.setting
-        arm, regret = state.model_arm, state.model_regret
-        if regret is None:
-            return replace(state, best_arm=arm, in_play=facts.allowed, finished=False)
-        in_play = contenders(self.posterior(facts), arm, setting.delta)
-        finished = regret <= setting.epsilon
-        return replace(state, best_arm=arm, in_play=in_play, finished=finished)
-
-    def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
-        remedy = "CertifiedIdentifier proves its answer instead."
-        return self.model_claim(state, facts, remedy)

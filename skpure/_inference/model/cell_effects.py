@@ -15,7 +15,7 @@ are integrated out one by one, so the work is linear in their number.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,6 +26,7 @@ from skpure._inference.model.log_scales import LogScales
 from skpure._typing import FloatArray, IntArray
 
 _N_SWEEPS = 5
+_POINT = 1e-3  # an interval narrower than this is an exact measurement
 # Prior guesses of the variances, on a scale where all scores have variance one, and
 # how many observations each guess is worth.
 _INTERCEPT_VARIANCE = 4.0
@@ -82,6 +83,12 @@ class Effects:
     explained: float  # the share of an unmeasured arm's effect that features predict
     held_out_mean: FloatArray  # of each measured cell's x, given all the others
     held_out_variance: FloatArray
+    mean_given_arm: FloatArray  # the same, but with its arm's effect taken as known
+    sd_given_arm: FloatArray
+    information: FloatArray  # that each measured cell holds on its arm's effect
+    # For each measured arm: its effect as the other arms and the features predict it,
+    # how far above that its own cells put it, and the precision of this miss.
+    left_out: tuple[FloatArray, FloatArray, FloatArray]
 
 
 def fit_effects(features: ArmFeatures, cells: Intervals, n_cases: int) -> Effects:
@@ -104,9 +111,9 @@ class _Fit:
         self.features = features.take(self.measured)
         n_arms = len(self.measured)
         self.design = np.column_stack([np.ones(n_arms), self.features.effect])
-        self.by_arm = _indicator(self.arms, n_arms)
-        self.by_case = _indicator(cells.cases, n_cases)
-        self.censored = np.flatnonzero(cells.upper - cells.lower > 1e-4)
+        self.by_arm = indicator(self.arms, n_arms)
+        self.by_case = indicator(cells.cases, n_cases)
+        self.censored = np.flatnonzero(cells.upper - cells.lower > _POINT)
 
         n_kernels = features.kernels.max(initial=-1) + 1
         self.own_variance = _OWN_VARIANCE
@@ -180,8 +187,13 @@ class _Fit:
             variance = 1 / (arm_precision.diagonal() + 1 / self.own_variance)
             leverage = given_arms * variance[arms]
             self.precision = given_arms * (1 - leverage)
+        self.given_arms = given_arms
+        self.sd_given_arm = stretch * np.sqrt(
+            np.maximum(1 / given_arms - site_variance, self.cell_noise)
+        )
         self.influence = leverage * self.pull / self.precision
         self.held_out_mean = stretch * (z - self.pull / self.precision)
+        self.mean_given_arm = stretch * (z - self.pull / given_arms)
         self.held_out_variance = stretch**2 * np.maximum(
             1 / self.precision - site_variance, self.cell_noise
         )
@@ -197,7 +209,7 @@ class _Fit:
         mixed = precision @ design
         joint = np.block([[precision, mixed], [mixed.T, design.T @ mixed]])
         joint[np.diag_indices(len(joint))] += 1 / self.prior_variances
-        self.covariance = _inverse(joint)
+        self.covariance = inverse(joint)
         self.solution = self.covariance @ np.r_[target, target @ design]
         self.effect = self.solution[:n_arms] + design @ self.solution[n_arms:]
         half = self.covariance[:n_arms] + design @ self.covariance[n_arms:]
@@ -208,16 +220,16 @@ class _Fit:
         n_arms, kernels = len(self.measured), self.features.kernels
         squares = self.solution**2
         freedom = 1 - self.covariance.diagonal() / self.prior_variances
-        self.own_variance = _blend(
+        self.own_variance = blend(
             _OWN_VARIANCE, _OWN_WEIGHT, squares[:n_arms].sum(), freedom[:n_arms].sum()
         )
-        self.kernel_variances = _blend(
+        self.kernel_variances = blend(
             _KERNEL_VARIANCE,
             _KERNEL_WEIGHT,
             *(np.bincount(kernels, part[n_arms + 1 :]) for part in (squares, freedom)),
         )
         freedom = 1 - self.case_error / self.case_variances[self.kinds]
-        self.case_variances = _blend(
+        self.case_variances = blend(
             _CASE_VARIANCES,
             _CASE_WEIGHT,
             *(
@@ -230,7 +242,7 @@ class _Fit:
         # degree of freedom.
         squares = self.cell_noise * self.pull**2
         freedom = self.cell_noise * self.precision
-        noise = _blend(
+        noise = blend(
             _NOISE_VARIANCE, _NOISE_WEIGHT, self.noise * squares.sum(), freedom.sum()
         )
         squares *= self.noise / noise
@@ -285,7 +297,7 @@ class _Fit:
             loadings=features.loadings,
             case=self.case,
             case_covariance=self.case_covariance,
-            coupling=_indicator(measured, n_all) @ self.coupling,
+            coupling=indicator(measured, n_all) @ self.coupling,
             arm_noise=arm_noise,
             stretch=self.stretches.moment(1),
             square_stretch=self.stretches.moment(2),
@@ -293,7 +305,21 @@ class _Fit:
             explained=float(predicted / (predicted + unsure.sum() + self.own_variance)),
             held_out_mean=self.held_out_mean,
             held_out_variance=self.held_out_variance,
+            mean_given_arm=self.mean_given_arm,
+            sd_given_arm=self.sd_given_arm,
+            information=self.given_arms,
+            left_out=self._left_out(),
         )
+
+    def _left_out(self) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Refit with a flat prior on one arm's own part, for each arm in turn."""
+        n_arms = len(self.measured)
+        own, errors = self.solution[:n_arms], self.covariance.diagonal()[:n_arms]
+        freedom = np.maximum(1 - errors / self.own_variance, 1e-9)
+        misses = own / freedom
+        shared = np.sum(self.covariance[:n_arms, n_arms:] * self.design, axis=1)
+        predicted = self.effect - own + shared / errors * (misses - own)
+        return predicted, misses, freedom / self.own_variance
 
     def _sum_by_case(self, left: FloatArray, right: FloatArray) -> FloatArray:
         """Sum the outer products of each cell's two vectors, for every case."""
@@ -315,25 +341,41 @@ def truncated_moments(
     lower: FloatArray, upper: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Return the mean and variance of a standard normal between two bounds."""
-    # Mirrored into the left tail, where the distribution function keeps its digits.
-    sign = np.where(lower > -upper, -1.0, 1.0)
-    near = np.minimum(np.maximum(sign * lower, sign * upper), 30)
-    far = np.maximum(np.minimum(sign * lower, sign * upper), near - 60)
-    log_near = log_ndtr(near)
-    log_mass = log_near + np.log1p(-np.exp(np.maximum(log_ndtr(far) - log_near, -50)))
+    sign, near, far = _mirrored(lower, upper)
+    mass = log_mass(lower, upper)
     at_near, at_far = (
-        np.exp(np.maximum(-(end**2) / 2 - log_mass, -50)) / np.sqrt(2 * np.pi)
+        np.exp(np.maximum(-(end**2) / 2 - mass, -50)) / np.sqrt(2 * np.pi)
         for end in (near, far)
     )
     mean = at_far - at_near
     return sign * mean, 1 + far * at_far - near * at_near - mean**2
 
 
-def _blend(guess, weight, squares, freedom):  # type: ignore[no-untyped-def]
+def log_mass(lower: FloatArray, upper: FloatArray) -> FloatArray:
+    """Return the logarithm of a standard normal's mass between two bounds.
+
+    Where they are equal, it is that of the density, up to a constant.
+    """
+    wide, logs = upper - lower > _POINT / 1000, -(lower**2) / 2
+    _, near, far = _mirrored(lower[wide], upper[wide])
+    log_near = log_ndtr(near)
+    logs[wide] = log_near + np.log1p(-np.exp(np.maximum(log_ndtr(far) - log_near, -50)))
+    return logs
+
+
+def _mirrored(lower: FloatArray, upper: FloatArray) -> tuple[FloatArray, ...]:
+    """Turn intervals into the left tail, where the distribution keeps its digits."""
+    sign = np.where(lower > -upper, -1.0, 1.0)
+    near = np.minimum(np.maximum(sign * lower, sign * upper), 30)
+    return sign, near, np.maximum(np.minimum(sign * lower, sign * upper), near - 60)
+
+
+def blend(guess: Any, weight: float, squares: Any, freedom: Any) -> Any:
+    """Return a variance from a prior guess of some weight, and sums of squares."""
     return (weight * guess + squares) / (weight + freedom)
 
 
-def _indicator(labels: IntArray, n_labels: int) -> sparse.csr_array:
+def indicator(labels: IntArray, n_labels: int) -> sparse.csr_array:
     """Return the matrix that sums entries by their label."""
     positions = np.arange(len(labels))
     return sparse.csr_array(
@@ -348,7 +390,7 @@ def _product(left: sparse.csr_array, right: sparse.csr_array) -> FloatArray:
     return (left @ right.T).toarray()
 
 
-def _inverse(matrix: FloatArray) -> FloatArray:
+def inverse(matrix: FloatArray) -> FloatArray:
     """Invert a positive definite matrix."""
     factor, _ = lapack.dpotrf(matrix, lower=1)
     lower, _ = lapack.dpotri(factor, lower=1, overwrite_c=1)

@@ -4,6 +4,7 @@ An arm's mean is over all cases, equally weighted. Its measured cells are known,
 only the rest of its row is uncertain, and a full row is exact.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,9 @@ from skpure._distances import fixed_sample
 from skpure._inference.model.cell_effects import ArmFeatures, Intervals, fit_effects
 from skpure._inference.model.hidden_hits import SHARES, HiddenHits
 from skpure._inference.model.kernel_basis import Geometry, KernelBasis
+from skpure._inference.model.model_grid import earned_range
 from skpure._inference.model.normal_scores import NormalScores
+from skpure._inference.model.own_cells import OwnCells
 from skpure._inference.model.unseen_cells import UnseenCells
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
@@ -116,6 +119,7 @@ class CellPosterior:
 
         self._scale = scale = NormalScores(cells.rewards, low, high)
         intervals = Intervals(cells.arms, cells.cases, *scale.intervals(cells.rewards))
+        self._intervals = intervals
         self._effects = effects = fit_effects(prior.features, intervals, self.n_cases)
         self.unseen = unseen = UnseenCells(effects, scale, cells.arms, cells.cases)
         self._hits = HiddenHits(
@@ -135,11 +139,12 @@ class CellPosterior:
             known + share * np.where(share > 0, end, 0)
             for end in (scale.low, scale.high)
         )
-        self._quantiles = np.clip(
-            self._centre[:, None] + self._spread[:, None] * self._shapes(),
-            least[:, None],
-            most[:, None],
-        )
+        self._least, self._most = least[:, None], most[:, None]
+        centre = self._centre[:, None]
+        quantiles = centre + self._spread[:, None] * self._shapes()
+        # About the centre, single precision is enough, and makes draws twice as fast.
+        self._offsets = np.float32(np.clip(quantiles, self._least, self._most) - centre)
+        self._rises = np.diff(self._offsets, append=np.float32(0))
         # What each mean would be if all its unseen cells were hits.
         self._all_hits = np.maximum(known + share * self._hits.score, self._centre)
         lift = self._all_hits - self._centre
@@ -147,6 +152,49 @@ class CellPosterior:
         self.mean = self._centre + hit_share * lift
         self.sd = np.sqrt(self._spread**2 + hit_variance * lift**2)
         self.leader = int(np.where(self.allowed, self.mean, -np.inf).argmax())
+        self.cautious_sd, self.ceiling = self.sd, high
+        self.is_noiseless = self.n_cases == 1
+        n_repeats = len(cells.arms) - np.count_nonzero(self.n_unseen < self.n_cases)
+        self.n_repeats = np.inf if self.is_noiseless else n_repeats
+        self.scale = float(np.sqrt(unseen.moments.variance.max()))
+        # Of one more cell, as far as it bears on its arm's mean.
+        self.noise_variance = self._row_sum(unseen.remainder) / self.n_cases
+
+    @cached_property
+    def own_rewards(self) -> OwnCells:
+        """What each measured arm says of itself."""
+        return OwnCells(self._effects, self._intervals, self._shifted_means)
+
+    @cached_property
+    def predicted_spread(self) -> float:
+        """How large the differences are that the features have shown to predict."""
+        if not self._prior.features.effect.size:
+            return 0.0
+        effects = earned_range(*self._effects.left_out)
+        typical = self._effects.loadings.mean(axis=0)
+        return float(
+            np.ptp(self.unseen.mean_of_new_arms(effects, np.c_[typical, typical].T))
+        )
+
+    def _shifted_means(self, arms: IntArray, shifts: FloatArray) -> FloatArray:
+        """Return the means of `arms` with larger effects, a column for each shift."""
+        mean, variance = (part[arms, None] for part in self._row_latents)
+        variance = variance - self.unseen.effect_variance[arms, None]
+        scores = self._scale.moments(mean + shifts, variance).mean
+        scores = np.maximum.accumulate(scores, axis=1)
+        share = self.n_unseen[arms, None] / self.n_cases
+        moved = scores - self._scale.moments(mean, variance).mean
+        # The root of the share adds the unseen cells' own noise to the effect's error.
+        means = self._centre[arms, None] + np.sqrt(share) * moved
+        return np.clip(means, self._least[arms], self._most[arms])
+
+    @cached_property
+    def _row_latents(self) -> tuple[FloatArray, FloatArray]:
+        """The mean and variance of x on a random unseen cell of each arm."""
+        unseen, n = self.unseen, np.maximum(self.n_unseen, 1)
+        mean = self._row_sum(unseen.latent_mean) / n
+        square = self._row_sum(unseen.latent_variance + unseen.latent_mean**2) / n
+        return mean, square - mean**2
 
     def _row_sum(self, values: FloatArray) -> FloatArray:
         """Sum predictions over each arm's unseen cells."""
@@ -159,14 +207,13 @@ class CellPosterior:
         when an error common to the row makes its scores as uncertain as they are.
         """
         unseen, n = self.unseen, np.maximum(self.n_unseen, 1)
-        mean = self._row_sum(unseen.latent_mean) / n
-        variance = self._row_sum(unseen.latent_variance) / n
+        mean, variance = self._row_latents
+        most = self._row_sum(unseen.latent_variance) / n
         slope = self._row_sum(unseen.moments.slope) / self.n_cases
-        common = np.minimum(self._spread / (slope + 1e-100), np.sqrt(variance))
-        variance += self._row_sum(unseen.latent_mean**2) / n - mean**2 - common**2
+        common = np.minimum(self._spread / (slope + 1e-100), np.sqrt(most))
         shapes = self._scale.moments(
             mean[:, None] + np.maximum(common, 0.02)[:, None] * _NODES,
-            variance[:, None],
+            (variance - common**2)[:, None],
         ).mean
         shapes = np.maximum.accumulate(shapes, axis=1)
         shapes -= (shapes @ _NODE_WEIGHTS)[:, None]
@@ -177,12 +224,15 @@ class CellPosterior:
 
     def _at(self, arms: IntArray, normals: FloatArray) -> FloatArray:
         """Return the means of `arms` at these standard normal quantiles."""
-        place = (normals - _NODES[0]) / (_NODES[1] - _NODES[0])
-        place = np.clip(place, 0, len(_NODES) - 1.000001)
-        left = place.astype(np.intp)
-        index = left + arms * len(_NODES)
-        below = self._quantiles.take(index)
-        return below + (place - left) * (self._quantiles.take(index + 1) - below)
+        place = (normals - float(_NODES[0])) / float(_NODES[1] - _NODES[0])
+        np.clip(place, 0, len(_NODES) - 1.0001, out=place)
+        left = np.floor(place)
+        index = left.astype(np.intp)
+        index += arms * len(_NODES)
+        place -= left
+        place *= self._rises.take(index)
+        place += self._offsets.take(index)
+        return self._centre[arms] + place
 
     def sample(
         self,
@@ -196,15 +246,12 @@ class CellPosterior:
         correlation = self._covariance[np.ix_(arms, arms)] / spread / spread[:, None]
         np.fill_diagonal(correlation, 1 + 1e-7)
         root = linalg.cholesky(correlation, check_finite=False)
-        means = self._at(arms, rng.standard_normal((n_samples, len(arms))) @ root)
-        shares = self._hits.sample_shares(n_samples, arms, rng)
-        return means + shares * np.maximum(self._all_hits[arms] - means, 0)
-
-    def sample_best_of_rest(
-        self, n_samples: int, rng: np.random.Generator
-    ) -> FloatArray:
-        """Draw the largest mean among the `rest`, which is empty."""
-        return np.full(n_samples, -np.inf)
+        normals = rng.standard_normal((n_samples, len(arms)), np.float32)
+        means = self._at(arms, normals @ root.astype(np.float32))
+        rows, columns, shares = self._hits.sample(n_samples, arms, rng)
+        lifts = np.maximum(self._all_hits[arms[columns]] - means[rows, columns], 0)
+        means[rows, columns] += shares * lifts
+        return means
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:
         """Return each arm's chance to lead `arm` by over `margin`."""

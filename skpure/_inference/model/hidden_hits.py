@@ -60,14 +60,12 @@ class HiddenHits:
         mean, square = (self.chance * (self.weights @ SHARES**p) for p in (1, 2))
         return mean, square - mean**2
 
-    def sample_shares(
+    def sample(
         self, n_samples: int, arms: IntArray, rng: np.random.Generator
-    ) -> FloatArray:
-        """Draw the shares of hits of `arms`, one sample a row."""
-        draws = rng.random((n_samples, len(arms)))
-        rows, columns = np.nonzero(draws < self.chance[arms])
+    ) -> tuple[IntArray, IntArray, FloatArray]:
+        """Draw exceptions: the sample, position in `arms` and share of each."""
+        draws = rng.random((n_samples, len(arms)), np.float32)
+        rows, columns = np.nonzero(draws < self.chance[arms].astype(np.float32))
         levels = draws[rows, columns] / self.chance[arms[columns]]
         below = self.weights.cumsum(axis=1)[arms[columns], :-1] < levels[:, None]
-        shares = np.zeros_like(draws)
-        shares[rows, columns] = SHARES[below.sum(axis=1)]
-        return shares
+        return rows, columns, SHARES[below.sum(axis=1)]

@@ -1,187 +1,125 @@
-"""Which cells to measure next: to be sure soonest, or to answer best on a budget.
+"""Which cells to measure next, to answer best on a budget."""
 
-A rule first says which comparisons between arms matter, and then finds the cells that
-sharpen them. It returns `n_cells` cells of allowed arms, none of them measured or
-`pending`, or all such cells if there are fewer.
-"""
-
-from typing import NamedTuple
+from typing import cast
 
 import numpy as np
 from scipy import linalg
-from scipy.special import softmax
 
 from skpure._inference.model.cell_posterior import CellPosterior
+from skpure._inference.model.recommendation import close_calls
+from skpure._inference.model.scenarios import Scenarios, closeness, contest
+from skpure._inference.planning.allocation import Answer, Batch
 from skpure._inference.planning.cell_design import (
     MAX_JOINT_CELLS,
     CellList,
     best_cases,
     joint_design,
-    n_open_cells,
 )
-from skpure._inference.planning.random_rounding import round_at_random
+from skpure._inference.planning.random_rounding import round_within
 from skpure._typing import FloatArray, IntArray
 
 _N_SAMPLES = 384
-# The part of the rivals' cells that looks for a better leader.
-_SEARCH_SHARE = 0.4
-# The most arms that a joint design considers.
-_MAX_FIELD = 200
-_MIN_FIELD = 24
+# Bounds on the arms that a joint design considers.
+_MIN_FIELD, _MAX_FIELD = 24, 200
 # Final estimates closer than this share of their usual lead count as a close race.
 _CLOSE_RACE = 0.5
 _OPTIMISM = 1.0
 _SHARP = 3
 
 
-class Comparisons(NamedTuple):
-    """Weights on pairs of arms, whose differences are to be estimated well."""
-
-    first: IntArray
-    second: IntArray
-    weights: FloatArray
-
-
-def cells_to_stop(
-    posterior: CellPosterior,
-    leader: int,
-    n_cells: int,
-    *,
-    epsilon: float,
-    pending: CellList,
-    rng: np.random.Generator,
-) -> CellList:
-    """Measure each rival by its chance to beat the leader by epsilon, or to be best."""
-    arms = np.flatnonzero(posterior.allowed)
-    winners = arms[posterior.sample(_N_SAMPLES, rng, arms).argmax(axis=1)]
-    wins = np.bincount(winners, minlength=len(posterior.arms)) / _N_SAMPLES
-    threat = posterior.exceedance(leader, epsilon) + 1e-100 * posterior.allowed
-    threat[leader] = wins[leader] = 0
-    weights = (1 - _SEARCH_SHARE) * threat / (threat.sum() + 1e-200)
-    weights += _SEARCH_SHARE * wins / (wins.sum() + 1e-200)
-    comparisons = Comparisons(arms, np.full(len(arms), leader), weights[arms])
-    return cells_for_comparisons(posterior, comparisons, n_cells, pending, rng)
-
-
-def cells_for_comparisons(
-    posterior: CellPosterior,
-    comparisons: Comparisons,
-    n_cells: int,
-    pending: CellList,
-    rng: np.random.Generator,
-) -> CellList:
-    """Give each pair cells by its weight, and most of them to its less known arm.
-
-    An arm that is in many pairs serves them all at once, so its parts add in squares.
-    """
-    n_arms = len(posterior.arms)
-    first, second, weights = comparisons
-    errors = posterior.n_unseen / (posterior.n_cases - posterior.n_unseen + 1) + 1e-9
-    wanted = np.zeros(n_arms)
-    for arms, others in ((first, second), (second, first)):
-        parts = weights * errors[arms] / (errors[arms] + errors[others])
-        wanted += np.bincount(arms, parts**2, n_arms)
-    counts = _share_out(
-        np.sqrt(wanted) + 1e-12,
-        n_cells,
-        np.bincount(pending.arms, minlength=n_arms),
-        n_open_cells(posterior, pending),
-        rng,
-    )
-    return best_cases(posterior, counts, pending, rng)
-
-
 def cells_for_budget(
-    posterior: CellPosterior,
-    leader: int,
-    n_cells: int,
-    *,
-    epsilon: float,
-    cells_left: int,
+    answer: Answer,
+    batch: Batch,
     pending: CellList,
+    cells_left: int,
     rng: np.random.Generator,
 ) -> CellList:
     """Sharpen the comparisons that could still decide the final answer.
 
     The field narrows by itself as `cells_left`, which includes these, runs out.
     """
-    field = _field(posterior, leader, n_cells, pending, rng)
-    contest = _final_contest(
-        posterior, field, epsilon, cells_left + len(pending.arms), rng
+    posterior = cast(CellPosterior, answer.posterior)
+    truths = Scenarios.draw(
+        answer.posterior, answer.question, _field(answer, batch, rng), _N_SAMPLES, rng
     )
-    if n_cells + len(pending.arms) <= MAX_JOINT_CELLS:
-        return joint_design(posterior, field, contest, n_cells, pending, rng)
-    first, second = np.triu_indices(len(field), 1)
-    pairs = Comparisons(field[first], field[second], -contest[first, second])
-    return cells_for_comparisons(posterior, pairs, n_cells, pending, rng)
+    field, n_pending = truths.arms, len(pending.arms)
+    weights = _final_contest(
+        posterior, truths, answer.epsilon, cells_left + n_pending, rng
+    )
+    if batch.size + n_pending <= MAX_JOINT_CELLS:
+        return joint_design(posterior, field, weights, batch, pending, rng)
+    counts = np.zeros_like(batch.room)
+    counts[field] = _share_by_pairs(posterior, field, weights, batch, rng)
+    return best_cases(posterior, counts, pending, rng)
 
 
-def _field(
-    posterior: CellPosterior,
-    leader: int,
-    n_cells: int,
-    pending: CellList,
-    rng: np.random.Generator,
-) -> IntArray:
-    """Return the leader and its likely rivals, with enough open cells among them."""
-    chances = posterior.exceedance(leader, 0.0) + 1e-100
+def _field(answer: Answer, batch: Batch, rng: np.random.Generator) -> IntArray:
+    """Return the arms with nearly all the doubt, among all and those with room."""
+    allowed = answer.posterior.allowed
+    chances = close_calls(*answer[:3]) + 1e-100
+    is_sure = chances >= 1
     chances *= rng.uniform(0.9, 1.1, len(chances))
-    chances[leader] = 2
-    arms = np.flatnonzero(posterior.allowed)
-    arms = arms[np.argsort(-chances[arms], kind="stable")]
-    mass = np.cumsum(chances[arms]) - 2
-    likely = np.searchsorted(mass, 0.99 * mass[-1]) + 1
-    enough = np.searchsorted(n_open_cells(posterior, pending)[arms].cumsum(), n_cells)
-    return arms[: max(np.clip(likely, _MIN_FIELD, _MAX_FIELD), enough + 1)]
+    field = [np.flatnonzero(is_sure & allowed)]
+    for among in allowed, batch.room > 0:
+        arms = np.flatnonzero(among)
+        arms = arms[np.argsort(-chances[arms], kind="stable")]
+        mass = np.cumsum((chances * ~is_sure)[arms])
+        likely = np.searchsorted(mass, 0.99 * mass[-1]) + 1
+        field.append(arms[: np.clip(likely, _MIN_FIELD, _MAX_FIELD)])
+    field.append(arms[: np.searchsorted(batch.room[arms].cumsum(), batch.size) + 1])
+    return np.concatenate(field)
 
 
 def _final_contest(
     posterior: CellPosterior,
-    field: IntArray,
+    truths: Scenarios,
     epsilon: float,
     n_cells: int,
     rng: np.random.Generator,
 ) -> FloatArray:
-    """Weigh pairs of arms by how often they would vie for the lead in the end.
+    """Weigh comparisons by how often they would be close calls in the end.
 
-    The remaining `n_cells` are shared among the likely winners, and simulated on
-    posterior samples. An arm that so few cells could never lift to the top thus gets no
-    weight. The result is the Hessian of the expected soft maximum of final estimates.
+    The remaining `n_cells` are shared among the arms that may be near the line, and
+    simulated on each of the `truths`. An arm that so few cells could never bring to the
+    line thus gets no weight.
     """
+    field, question = truths.arms, truths.question
     mean, covariance = posterior.mean[field], posterior.covariance(field, field)
-    truths = posterior.sample(_N_SAMPLES, rng, field)
-    leads = _soft_winners(truths, epsilon)
+
+    def close(means: FloatArray) -> FloatArray:
+        distances = np.abs(means - question.line(means)[:, None])
+        lead = np.partition(distances, 1)[:, 1].mean() if len(field) > 1 else 0.0
+        return closeness(question, means, max(epsilon / _SHARP, _CLOSE_RACE * lead))
+
+    shares = close(truths.means).sum(axis=0) + 1e-100
+    if question.reference is not None:
+        shares[question.reference] = np.linalg.norm(shares)
     unseen = np.maximum(posterior.n_unseen[field], 1)
-    share = np.minimum(_OPTIMISM * n_cells * (leads.mean(axis=0) + 1e-9) / unseen, 1)
-    errors = posterior.noise_of_mean()[field] * (1 / share - 1)
+    seen = np.minimum(_OPTIMISM * n_cells * (shares / shares.sum() + 1e-9) / unseen, 1)
+    errors = posterior.noise_of_mean()[field] * (1 / seen - 1)
     errors += 1e-8 * (covariance.max() + epsilon**2)
-    surprises = truths - mean + np.sqrt(errors) * rng.standard_normal(truths.shape)
+    surprises = rng.normal(truths.means - mean, np.sqrt(errors))
     gain = linalg.cho_solve(linalg.cho_factor(covariance + np.diag(errors)), covariance)
-    leads = _soft_winners(mean + surprises @ gain, epsilon)
-    return np.diag(leads.mean(axis=0)) - leads.T @ leads / len(leads)
+    return contest(question, close(mean + surprises @ gain))
 
 
-def _soft_winners(means: FloatArray, epsilon: float) -> FloatArray:
-    """Share each row's win among the arms that come close to it."""
-    lead = np.ptp(np.sort(means, axis=1)[:, -2:], axis=1).mean()
-    leads = softmax(means / max(epsilon / _SHARP, _CLOSE_RACE * lead), axis=1)
-    leads[leads < 1e-12] = 0  # subnormal products are slow
-    return leads
-
-
-def _share_out(
+def _share_by_pairs(
+    posterior: CellPosterior,
+    field: IntArray,
     weights: FloatArray,
-    total: int,
-    pending: IntArray,
-    limits: IntArray,
+    batch: Batch,
     rng: np.random.Generator,
 ) -> IntArray:
-    """Share `total` by `weights`, counting what is `pending`, and within `limits`."""
-    wanted = weights / weights.sum() * (total + pending.sum()) - pending
-    weights = np.maximum(wanted, 1e-6 * weights)
-    counts, total = np.zeros(len(weights), np.intp), min(total, int(limits.sum()))
-    while missing := total - int(counts.sum()):
-        arms = rng.permutation(np.flatnonzero(counts < limits))
-        counts[arms] += round_at_random(weights[arms], missing, rng)
-        counts = np.minimum(counts, limits)
-    return counts
+    """Give each comparison cells by its weight, and most to its less known arm.
+
+    An arm that is in many serves them all at once, so its parts add in squares.
+    """
+    unseen = posterior.n_unseen[field]
+    errors = unseen / (posterior.n_cases - unseen + 1) + 1e-9
+    parts = weights * errors[:, None] / (errors[:, None] + errors)
+    np.fill_diagonal(parts, weights.sum(axis=1))  # against a fixed line
+    shares = np.linalg.norm(parts, axis=1) + 1e-12
+    pending = batch.pending[field]
+    wanted = shares / shares.sum() * (batch.size + pending.sum()) - pending
+    wanted = np.maximum(wanted, 1e-6 * shares)
+    return round_within(wanted, batch.room[field], batch.size, rng)

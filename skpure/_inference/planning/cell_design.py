@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.model.cell_posterior import CellPosterior
+from skpure._inference.planning.allocation import Batch
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # A joint design takes time in the square of its size, and in the number of cells that
@@ -25,11 +26,9 @@ class CellList(NamedTuple):
     arms: IntArray
     cases: IntArray
 
-
-def n_open_cells(posterior: CellPosterior, pending: CellList) -> IntArray:
-    """Count, for each arm, the cells that may still be asked for."""
-    n_pending = np.bincount(pending.arms, minlength=len(posterior.arms))
-    return (posterior.n_unseen - n_pending) * posterior.allowed
+    def joined(self, others: "CellList") -> "CellList":
+        """These cells, and then some `others`."""
+        return CellList(np.r_[self.arms, others.arms], np.r_[self.cases, others.cases])
 
 
 def best_cases(
@@ -53,7 +52,7 @@ def joint_design(
     posterior: CellPosterior,
     field: IntArray,
     weights: FloatArray,
-    n_cells: int,
+    batch: Batch,
     pending: CellList,
     rng: np.random.Generator,
 ) -> CellList:
@@ -61,11 +60,11 @@ def joint_design(
 
     The covariance is that of the means of the arms in `field`.
     """
-    candidates = _candidates(posterior, field, weights, n_cells, pending, rng)
-    arms, cases = (np.r_[a, b] for a, b in zip(pending, candidates, strict=True))
+    candidates = _candidates(posterior, field, weights, batch, pending, rng)
+    arms, cases = pending.joined(candidates)
     law = posterior.unseen.law(arms, cases, field)
     n_pending = len(pending.arms)
-    n_steps = min(n_pending + n_cells, len(arms))
+    n_steps = min(n_pending + batch.size, len(arms))
 
     # Everything is in units of each cell's own standard deviation.
     variance = np.einsum("km,km->m", law.through_arms, law.spread)
@@ -86,10 +85,14 @@ def joint_design(
     on_cells = np.zeros((n_steps, len(arms)), np.float32)
     on_means, on_pushed = np.zeros((2, n_steps, len(field)), np.float32)
     taken: BoolArray = np.zeros(len(arms), dtype=bool)
+    room = batch.room + batch.pending
     for step in range(n_steps):
-        gains = np.where(taken, -np.inf, preference * value / variance)
+        gains = np.where(
+            taken | (room[arms] == 0), -np.inf, preference * value / variance
+        )
         cell = step if step < n_pending else int(gains.argmax())
         taken[cell] = True
+        room[arms[cell]] -= 1
         earlier, sd = on_cells[:step, cell], np.float32(np.sqrt(variance[cell]))
         column = through_arms @ spread[cell] - earlier @ on_cells[:step]
         same = np.flatnonzero(cases == cases[cell])
@@ -109,16 +112,19 @@ def _candidates(
     posterior: CellPosterior,
     field: IntArray,
     weights: FloatArray,
-    n_cells: int,
+    batch: Batch,
     pending: CellList,
     rng: np.random.Generator,
 ) -> CellList:
     """Return the best open cells of each arm in `field`, more if it matters more."""
-    limits = n_open_cells(posterior, pending)[field]
+    limits = ((posterior.n_unseen - batch.pending) * (batch.room > 0))[field]
     shares = np.sqrt(np.maximum(weights.diagonal(), 0)) * posterior.sd[field]
     shares = shares / (shares.sum() + 1e-100) + 0.1 / len(field)
     counts = np.zeros(len(field))
-    while counts.sum() < min(max(_N_CANDIDATES, 3 * n_cells), limits.sum()):
+    while (
+        counts.sum() < min(max(_N_CANDIDATES, 3 * batch.size), limits.sum())
+        or np.minimum(counts, batch.room[field]).sum() < batch.size
+    ):
         counts = np.minimum(np.ceil(shares * _N_CANDIDATES / 2), limits)
         shares *= 1.2
     wanted = np.zeros(len(posterior.arms), np.intp)

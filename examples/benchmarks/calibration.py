@@ -1,137 +1,86 @@
-"""BayesianIdentifier's stated confidence against what is observed.
+"""How often BayesianIdentifier stops on a wrong arm, and after how many pulls.
 
-python examples/benchmarks/calibration.py --data DIR --plot doc/images/calibration.png
+python examples/benchmarks/calibration.py --data DIR
+python examples/benchmarks/calibration.py --problems random --runs 600
 """
 
 import argparse
+import time
+import warnings
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import problems
+from awkward_problems import NAMED, Kind, random_problem
 
-from skpure import BayesianIdentifier
-from skpure.oracles import BernoulliOracle, GaussianOracle, ResampleOracle
-
-PLATE, BUDGET = 96, 480
-
-
-def spike(seed):
-    """A smooth curve, and on its slope one arm that is far better than its peak."""
-    x = np.linspace(0, 1, 100)
-    means = np.sin(3 * x)
-    means[np.random.default_rng(seed).integers(10, 25)] = 1.5
-    return problems.Problem(
-        x[:, None], GaussianOracle(means, 0.5, seed), 0.1, {"noise": 0.5}
-    )
-
-
-def jackpot(seed):
-    """Ten steady arms. The best owes its lead to one huge reward in fifty."""
-    rng = np.random.default_rng(seed)
-    samples = [rng.normal(mean, 0.2, 50) for mean in np.linspace(0, 1, 10)]
-    samples[2][0] = 75
-    return problems.Problem(
-        rng.normal(size=(10, 2)), ResampleOracle(samples, random_state=seed), 0.1
-    )
-
-
-def rare(seed):
-    """Forty arms that succeed once in a hundred pulls, and one that does four times."""
-    X = np.random.default_rng(seed).normal(size=(41, 2))
-    oracle = BernoulliOracle(np.r_[0.04, np.full(40, 0.01)], seed)
-    return problems.Problem(X, oracle, 0.02, problems.UNIT)
-
+from skpure import BayesianIdentifier, CertifiedIdentifier
+from skpure.exceptions import OutlierWarning
 
 LISTED = ["buchwald", "suzuki", "captions", "prompts", "needle", "mnist"]
-HOSTILE = {"rare": rare, "spike": spike, "jackpot": jackpot}
+FIRST_SEED = 50_000  # Development used the low seeds.
 
 
-def trace(name, seed, data, budget):
-    """One row for each round of a run in which something was claimed."""
-    problem = (
-        HOSTILE[name](seed) if name in HOSTILE else problems.load(name, seed, data)
-    )
-    finder = BayesianIdentifier(max_pulls=budget, random_state=seed, **problem.params)
-    finder.start(problem.X)
+def run_once(name, seed, data=None, plate=None, certified=False):
+    rng, kind = np.random.default_rng([seed, 1]), None
+    if name == "random":
+        kind, problem = random_problem(rng)
+    else:
+        problem = NAMED[name](rng) if name in NAMED else problems.load(name, seed, data)
+    if certified:
+        finder = CertifiedIdentifier()
+    else:
+        finder = BayesianIdentifier(trust_features=name != "spike")
+    began = time.process_time()
+    finder.set_params(random_state=seed, **problem.params).start(problem.X)
     while not finder.done_:
-        arms = finder.ask(PLATE if budget else None)
+        arms = finder.ask(plate)
         finder.tell(arms, problem.oracle(arms))
-        yield {
-            "problem": name,
-            "budget": bool(budget),
-            "last": finder.done_,
-            "pulls": finder.n_pulls_,
-            "round": len(finder.history_["round"]),
-            "stated": finder.summary()["p_good"].iloc[0],
-            "good": problem.is_good(finder.best_arm_),
-            "covered": problem.regret(finder.best_arm_) <= finder.guarantee_.epsilon,
-            "epsilon": finder.guarantee_.epsilon,
-        }
+    seconds, table = time.process_time() - began, finder.summary().sort_index()
+    means = problem.oracle.means
+    return {
+        **(kind._asdict() if kind else {}),
+        "wrong": not problem.is_good(finder.best_arm_),
+        "pulls": finder.n_pulls_,
+        "covered": np.mean((table["lower"] <= means) & (means <= table["upper"])),
+        "seconds": seconds,
+    }
 
 
-def tabulate(rounds):
-    ends = rounds[rounds["last"]]
-    own = ends[~ends["budget"]].groupby("problem", sort=False)
-    budgeted = ends[ends["budget"]].groupby("problem", sort=False)
-    return pd.DataFrame(
-        {
-            "median pulls": own["pulls"].median(),
-            "mean pulls": own["pulls"].mean(),
-            "median rounds": own["round"].median(),
-            "p90 pulls": own["pulls"].quantile(0.9),
-            "right at own stop": own["good"].mean(),
-            f"median ε at {BUDGET}": budgeted["epsilon"].median(),
-            f"covered at {BUDGET}": budgeted["covered"].mean(),
-        }
-    ).round(3)
-
-
-def plot(rounds, path):
-    figure, axes = plt.subplots(
-        1, 2, figsize=(8, 4.6), sharey=True, layout="constrained"
+def describe(label, runs):
+    return (
+        f"{label:22} wrong in {runs['wrong'].sum():3} of {len(runs):3} runs; "
+        f"median {runs['pulls'].median():7,.0f} pulls; intervals cover "
+        f"{runs['covered'].mean():.1%}; {runs['seconds'].mean():.2f} CPU s a run"
     )
-    edges = [0, 0.2, 0.4, 0.6, 0.8, 0.9, 1]
-    for name, part in rounds[~rounds["budget"]].groupby("problem", sort=False):
-        bins = part.groupby(pd.cut(part["stated"], edges), observed=True)
-        points = bins[["stated", "good"]].mean()[bins.size() >= 15]
-        axes[int(name in HOSTILE)].plot(
-            points["stated"], points["good"], "o-", label=name, clip_on=False
-        )
-    for ax, title in zip(
-        axes, ["Benchmark problems", "Built to break it"], strict=True
-    ):
-        ax.plot([0, 1], [0, 1], ":", color="grey", label="exact")
-        ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="Stated chance of being ε-good")
-        ax.set_title(title, pad=10)
-        ax.legend(
-            frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3
-        )
-    axes[0].set_ylabel("Observed share")
-    figure.savefig(path, dpi=90)
+
+
+def report(name, runs):
+    print(describe(name, runs), flush=True)
+    for trait in Kind._fields if name == "random" else ():
+        for value, part in runs.groupby(trait):
+            print(describe(f"  {trait}: {value}", part))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", metavar="DIR", help="the folder of real data")
-    parser.add_argument("--problems", nargs="+", default=[*LISTED, *HOSTILE])
-    parser.add_argument("--runs", type=int, default=41)
-    parser.add_argument("--plot", metavar="FILE", help="where to save the picture")
+    parser.add_argument(
+        "--problems", nargs="+", default=[*NAMED, *LISTED], help="also: random"
+    )
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--plate", type=int, help="ask for this many pulls at a time")
+    parser.add_argument("--certified", action="store_true", help="prove the answers")
     parser.add_argument("--quick", action="store_true", help="two problems, one run")
     args = parser.parse_args()
     if args.quick:
-        args.problems, args.runs = ["needle", "jackpot"], 1
-    rounds = pd.DataFrame(
-        row
-        for name in args.problems
-        for budget in (None, BUDGET)
-        # Development used the low seeds.
-        for seed in range(50_000, 50_000 + args.runs)
-        for row in trace(name, seed, args.data, budget)
-    )
-    print(tabulate(rounds).to_string())
-    if args.plot:
-        plot(rounds, args.plot)
+        args.problems, args.runs = ["few_hits", "random"], 1
+    warnings.simplefilter("ignore", OutlierWarning)  # Here a far reward is no slip.
+    for name in args.problems:
+        runs = [
+            run_once(name, FIRST_SEED + i, args.data, args.plate, args.certified)
+            for i in range(args.runs)
+        ]
+        report(name, pd.DataFrame(runs))
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ _GUESS_WEIGHT = 0.5
 # A variance is read at a mean shrunk towards that of all rewards, by pulls that would
 # hold at most this many successes. With fewer, an unlucky arm would look quiet.
 _MAX_PRIOR_EVENTS = 5.0
+_N_SCORING_STEPS = 3
 # Whatever its mean, an arm has at least this share of the pooled variance until it is
 # repeated. Instruments have a floor of noise, which the powers would miss.
 _QUIETEST = 0.02
@@ -282,10 +283,11 @@ def _shrink(
 ) -> FloatArray:
     """Move the arms' levels towards the `overall` one, as far as they look alike."""
     variance = law.pooled * _shape(overall, law.powers)
-    excess = counts @ (levels - overall) ** 2 - np.count_nonzero(counts) * variance
-    between = max(
-        excess / max(counts.sum(), 1),
-        min(overall, 1 - overall) ** 2 / _MAX_PRIOR_EVENTS,
-    )
+    between = least = min(overall, 1 - overall) ** 2 / _MAX_PRIOR_EVENTS
+    excess = counts * (levels - overall) ** 2 - variance
+    # Fisher scoring. Plain moments would be misled by arms dropped after one bad pull.
+    for _ in range(_N_SCORING_STEPS if counts.any() else 0):
+        weights = counts / (1 + counts * between / variance) ** 2
+        between = max(weights @ excess / (weights @ counts), least)
     prior_pulls = variance / between
     return (counts * levels + prior_pulls * overall) / (counts + prior_pulls)

@@ -2,12 +2,17 @@
 
 A child process works through plates, or calls ``run``, and reports each reward that it
 knows to be saved. After every SIGKILL the file is checked against those reports. A
-campaign of plates must also end exactly as one that was never killed. POSIX only.
+campaign of plates must also end exactly as one that was never killed.
+
+The commands ``add``, ``void`` and ``set`` are killed too. The file must then be as it
+was before the command, or as it is after it, and the command must work when it is given
+again. POSIX only.
 """
 
 import argparse
 import itertools
 import multiprocessing
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -17,9 +22,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from click.testing import CliRunner
 
 import skpure
 from skpure import Campaign
+from skpure.cli import main as command_line
 from skpure.oracles import Oracle
 
 X = np.random.default_rng(0).normal(size=(12, 3))
@@ -58,13 +65,18 @@ def run_an_oracle(path, report):
     report(last)
 
 
-def kill_after(seconds, work, path):
-    """Return what the child reported, and whether it was still at work when killed."""
+def kill_after(seconds, work, path, once_there=None):
+    """Return what the child reported, and whether it was still at work when killed.
+
+    The seconds count from when the file `once_there` appears, if one is given.
+    """
     context = multiprocessing.get_context("fork")  # the imports are paid for once
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=work, args=(path, sender.send))
     child.start()
     sender.close()
+    while once_there and child.is_alive() and not once_there.exists():
+        time.sleep(0.0002)
     time.sleep(seconds)
     child.kill()
     child.join()
@@ -128,6 +140,87 @@ def crash_campaign(folder, method, work, n_kills, seed):
     return counts
 
 
+def give(*words):
+    result = CliRunner().invoke(command_line, list(map(str, words)))
+    if result.exit_code:
+        raise RuntimeError(result.output)
+
+
+def contents(path):
+    """Every row of a file, but for the times in its log."""
+    with closing(sqlite3.connect(path)) as connection:
+        query = "SELECT name FROM sqlite_schema WHERE type = 'table'"
+        tables = {name: "*" for (name,) in connection.execute(query)}
+        tables["events"] = "revision, action, detail"
+        return [
+            connection.execute("PRAGMA integrity_check").fetchall(),
+            *(
+                Counter(connection.execute(f"SELECT {columns} FROM {name}"))
+                for name, columns in tables.items()
+            ),
+        ]
+
+
+def changes(folder, method):
+    """Make a campaign with two plates told. Returns it, and the commands to try."""
+    path, levels, more = (folder / name for name in ("start.db", "a.csv", "b.csv"))
+    levels.write_text("ligand,base\nA,x\nB,y\nC,z\nD,\n")
+    more.write_text("ligand\n" + "".join(f"L{number}\n" for number in range(20)))
+    options = f"--levels --epsilon 0.1 --noise 1 --seed 0 --method {method}"
+    give("init", path, levels, *options.split())
+    campaign, rng = Campaign.open(path), np.random.default_rng(0)
+    for _ in range(2):
+        plate = campaign.ask_table(48)
+        campaign.tell_table(plate.assign(reward=rng.normal(size=len(plate))))
+    return path, [
+        ("add", more, "--levels"),
+        ("void", *campaign.pull_table()["pull"][:5]),
+        ("set", "--epsilon", 0.05, "--n-best", 2, "--budget", 500),
+    ]
+
+
+def crash_command(start, command, n_kills, rng):
+    """Kill one command `n_kills` times, each on a copy of the campaign `start`."""
+    path, (name, *arguments) = start.with_name("killed.db"), command
+    journal, counts = Path(f"{path}-journal"), Counter(half_done=0, retry_differs=0)
+
+    def work(path, report):
+        give(name, path, *arguments)
+
+    work(shutil.copy(start, path), None)
+    before, after = contents(start), contents(path)
+    clock = time.perf_counter()
+    work(shutil.copy(start, path), None)
+    lifetime = 2 * (time.perf_counter() - clock)  # a child is slower
+    for attempt in itertools.count():
+        if counts["kills"] >= n_kills:
+            return counts
+        journal.unlink(missing_ok=True)
+        # The write is brief, so every other kill is aimed at it.
+        wait = rng.uniform(0, lifetime if attempt % 2 else 0.005)
+        aim = None if attempt % 2 else journal
+        if kill_after(wait, work, shutil.copy(start, path), aim)[1]:
+            counts.update(kills=1, in_a_write=int(journal.exists()))
+            Campaign.open(path)
+            found = contents(path)
+            counts.update(happened=int(found == after))
+            counts.update(half_done=int(found not in (before, after)))
+            work(path, None)
+            counts.update(retry_differs=int(contents(path) != after))
+
+
+def crash_commands(n_kills):
+    """A row of counts for each method and command, which share the kills."""
+    rows, rng, methods = {}, np.random.default_rng(0), ("bayesian", "certified")
+    for method in methods:
+        with tempfile.TemporaryDirectory() as folder:
+            start, commands = changes(Path(folder), method)
+            each = max(1, n_kills // (len(methods) * len(commands)))
+            for command in commands:
+                rows[method, command[0]] = crash_command(start, command, each, rng)
+    return pd.DataFrame(rows).T
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
@@ -142,7 +235,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             left = n_kills - counts["kills"]
             counts.update(crash_campaign(Path(folder), method, work, left, seed))
-    print(pd.Series(counts).to_string())
+    print(pd.Series(counts).to_string(), end="\n\n")
+    print(crash_commands(n_kills).to_string())
 
 
 if __name__ == "__main__":

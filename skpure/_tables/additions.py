@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from skpure._tables.columns import read_column, refuse_stray_rows
-from skpure._tables.levels import check_combinations, list_levels, refuse_stray_levels
+from skpure._tables.levels import check_combinations, list_levels, read_levels
 from skpure._tables.matching import Levels
 from skpure._tables.numbers import readings, split_unit, without_unit
 from skpure._tables.sheets import tidy
@@ -57,8 +57,7 @@ def read_new_levels(
     excluded: Sequence[int],
 ) -> Additions:
     """Each new level, with every setting of the other factors that is still in use."""
-    table = read_table(path, form, ragged=True)
-    refuse_stray_levels(table)
+    table, notes = read_levels(path, form, factors=list(arms))
     factors = [name for name in arms if kinds[name] != "label"] or list(arms)
     if unknown := table.others(factors):
         raise ValueError(
@@ -81,7 +80,7 @@ def read_new_levels(
             check_combinations(len(grown) + len(levels) * len(others), "The levels")
             grown = pd.concat([grown, *(others.assign(**{name: x}) for x in levels)])
     new = grown.iloc[n_before:].reindex(columns=arms.columns, fill_value="")
-    return Additions(new.reset_index(drop=True), n_known, [])
+    return Additions(new.reset_index(drop=True), n_known, notes)
 
 
 def plain_values(cells: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
@@ -96,10 +95,10 @@ def plain_values(cells: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
 def _plain_numbers(cells: pd.Series) -> pd.Series:
     options = {cell: readings(split_unit(tidy(cell))[0]) for cell in cells.unique()}
     has_decimal_commas = any(list(each) == [","] for each in options.values())
-    plain = {
-        cell: each.get("," if has_decimal_commas and "." not in cell else ".", cell)
-        for cell, each in options.items()
-    }
+    plain = {}
+    for cell, each in options.items():
+        mark = "," if has_decimal_commas and "." not in cell else "."
+        plain[cell] = each.get(mark) or each.get(",", cell)
     return cells.map(plain)
 
 

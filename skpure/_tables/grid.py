@@ -56,7 +56,9 @@ def read_grid(
         )
     columns = {"well": wells, "reward": [cells.get(well, "") for well in wells]}
     marks = grid.sheet.delimiter, form.decimal
-    table = _Wells(source, grid.header_row, list(range(len(wells))), columns, *marks)
+    rows = dict(zip(ascii_uppercase, grid.rows, strict=False))
+    numbers = [rows.get(well[:1], 0) for well in wells]
+    table = _Wells(source, grid.header_row, numbers, columns, *marks)
     return table, sum(bool(readings(cells[well])) for well in cells.keys() - wells)
 
 

@@ -1,14 +1,16 @@
 """A table in which each column lists one factor's levels."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
 from skpure._tables.columns import TOTAL, refuse_units_row
-from skpure._tables.table import Table
+from skpure._tables.table import Form, Table, read_table
 
 MAX_COMBINATIONS = 1_000_000
+_NOTES = re.compile(r"(note|comment|remark)s?", re.I)
 
 
 def looks_like_levels(table: Table) -> bool:
@@ -17,6 +19,20 @@ def looks_like_levels(table: Table) -> bool:
     lengths = [len(set(cells) - {""}) for cells in columns]
     are_lists = not any(any(c[n:]) for c, n in zip(columns, lengths, strict=True))
     return are_lists and len(set(lengths) - {0, 1}) > 1
+
+
+def read_levels(
+    path: str, form: Form, factors: Sequence[str] = (), labels: Sequence[str] = ()
+) -> tuple[Table, list[str]]:
+    """The factors' columns, and the names of those that hold notes or `labels`."""
+    table = read_table(path, form, ragged=True)
+    notes = set(filter(_NOTES.fullmatch, table.others(factors)))
+    notes |= set(map(table.require, labels))
+    columns = {name: own for name, own in table.columns.items() if name not in notes}
+    if not columns:
+        raise ValueError(f"{table.source} has only notes, and no column of levels.")
+    _refuse_stray_rows(table := replace(table, columns=columns))
+    return table, sorted(notes)
 
 
 def list_levels(table: Table, name: str) -> list[int]:
@@ -37,7 +53,6 @@ def list_levels(table: Table, name: str) -> list[int]:
 
 def combine_levels(table: Table) -> Table:
     """A row for every combination. It bears the number of its lowest level's row."""
-    refuse_stray_levels(table)
     factors = {name: list_levels(table, name) for name in table.columns}
     for name, rows in factors.items():
         if not rows:
@@ -62,7 +77,7 @@ def check_combinations(number: int, cause: str) -> None:
         )
 
 
-def refuse_stray_levels(table: Table) -> None:
+def _refuse_stray_rows(table: Table) -> None:
     """Units under the header, or a note at the foot, would become levels."""
     refuse_units_row(table, list(table.columns))
     if len(table) < 2:

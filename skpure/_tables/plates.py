@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from skpure.campaign import Campaign
 
+_FEW_VALUES = 5  # plates of scores such as 0 and 1 can agree by chance
 _NO_ID = "there is a reward but no pull id. Give extra results to observe."
 
 
@@ -86,6 +87,12 @@ def _with_grid(
         if reward and other and float(reward) != float(other):
             problem = f"the reward is {other}, but the grid has {reward}. Clear one."
             raise table.error(row, problem)
+    if _repeats_another_plate(campaign, table, wells, rewards):
+        warnings.warn(
+            f"{grid.source} has the same rewards as an earlier plate. If it is the "
+            "wrong file, give the right one to correct --grid.",
+            stacklevel=2,
+        )
     if not any(rewards):
         warnings.warn(f"{grid.source} has nothing in this plate's wells.", stacklevel=2)
     elif n_unused:
@@ -95,6 +102,18 @@ def _with_grid(
             stacklevel=2,
         )
     return [reward or other for reward, other in zip(rewards, typed, strict=True)]
+
+
+def _repeats_another_plate(
+    campaign: Campaign, table: Table, wells: list[str], rewards: list[str]
+) -> bool:
+    """A grid names no pull, so nothing else shows that it is last week's."""
+    record = campaign.pull_table()
+    record = record[~record["pull"].isin(table.columns[table.require("pull")])]
+    places = [well for well, _ in campaign.wells_of(record["pull"])]
+    read = {(w, float(r)) for w, r in zip(wells, rewards, strict=True) if r}
+    is_telling = len({reward for _, reward in read}) > _FEW_VALUES
+    return is_telling and read <= set(zip(places, record["reward"], strict=True))
 
 
 def _read_wells(campaign: Campaign, table: Table) -> tuple[list[str], int | None]:

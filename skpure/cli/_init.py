@@ -17,6 +17,7 @@ from skpure._tables.table import Form, Table, read_table
 from skpure._text import arm_name, count, one_line
 from skpure.cli._options import (
     TABLE_FILE,
+    describe_unstored,
     parse_delimiter,
     question_options,
     reads_table,
@@ -174,7 +175,7 @@ def init(
     for option, value in {"--cases": cases, "--baseline": baseline}.items():
         if value and method not in ("bayesian", "certified"):
             raise ValueError(f"{option} needs --method bayesian or certified.")
-    table = _read_arms(arms, form, levels)
+    table = _read_arms(arms, form, levels, stated)
     case_columns = _read_cases(cases, case_form) if cases else []
     reward_name = one_line(reward_name or "") or "reward"
     columns = decide_columns(table, _stated_kinds(table, stated), reward_name)
@@ -216,12 +217,20 @@ def init(
         warnings.warn(message, stacklevel=1)
 
 
-def _read_arms(path: str, form: Form, levels: bool) -> Table:
-    from skpure._tables.levels import combine_levels, looks_like_levels
+def _read_arms(
+    path: str, form: Form, levels: bool, stated: dict[str, tuple[str, ...]]
+) -> Table:
+    """With `levels`, labels are left out, also of the kinds that were `stated`."""
+    from skpure._tables.levels import combine_levels, looks_like_levels, read_levels
 
-    table = read_table(path, form, ragged=levels)
     if levels:
+        labels = stated.pop("label")
+        factors = [name for names in stated.values() for name in names]
+        table, notes = read_levels(path, form, factors, labels)
+        if notes:
+            click.echo(describe_unstored(notes))
         return combine_levels(table)
+    table = read_table(path, form)
     if looks_like_levels(table):
         warnings.warn(
             f"Each row of {table.source} is read as one arm, but its columns look like "

@@ -12,6 +12,7 @@ import click
 from skpure._tables.results import reward_name
 from skpure._text import aligned, arm_name, cell_text, count, one_line, paragraph
 from skpure.cli._options import echo_list, opens_campaign, top_option
+from skpure.cli._outlook import describe_next_batch
 from skpure.cli._words import METHOD_OF, in_options
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ _MOST_COLUMNS = 6
 def status(campaign: Campaign, top: int, as_json: bool) -> None:
     """Show the answer, how sure it is, what more pulls would buy, and the leaders."""
     if as_json:
-        facts = gather_facts(campaign, top) | {"forecast": _forecast(campaign)}
-        click.echo(json.dumps(_finite(facts), indent=2, allow_nan=False))
+        facts = _finite(gather_facts(campaign, top))
+        click.echo(json.dumps(facts, indent=2, allow_nan=False))
     else:
         echo_status(campaign, top)
 
@@ -44,7 +45,7 @@ def echo_status(campaign: Campaign, top: int = 10) -> None:
         in_options(facts["guarantee"]["text"]),
         _describe_lift(facts),
         describe_progress(facts),
-        _describe_forecast(_forecast(campaign), facts),
+        describe_next_batch(campaign),
         describe_end(campaign) if facts["done"] else "",
     ]
     for text in filter(None, paragraphs):
@@ -129,28 +130,6 @@ def _rows(campaign: Campaign, summary: pd.DataFrame) -> list[Facts]:
             own.itertuples(name=None), summary.to_dict("records"), strict=True
         )
     ]
-
-
-def _forecast(campaign: Campaign) -> Facts | None:
-    """What one more batch of the last size would buy, while the answer is open."""
-    identifier, rounds = campaign.identifier, campaign.pull_table()["round"]
-    is_open = identifier.guarantee_.kind != "none" and not identifier.guarantee_.met
-    if not (is_open and rounds.any() and hasattr(identifier, "forecast")):
-        return None
-    size = int((rounds == rounds.max()).sum())
-    row = identifier.forecast([size]).iloc[0]
-    return {"n_pulls": size, **row[["epsilon", "p_met", "p_change"]].to_dict()}
-
-
-def _describe_forecast(forecast: Facts | None, facts: Facts) -> str:
-    if forecast is None:
-        return ""
-    return (
-        f"Forecast: one more batch of {count(forecast['n_pulls'], 'pull')} would "
-        f"probably narrow that to about {_amount(forecast['epsilon'], facts)}, with a "
-        f"{_number(forecast['p_met'], '.0%')} chance of reaching {facts['epsilon']:g} "
-        f"and a {_number(forecast['p_change'], '.0%')} chance that the answer changes."
-    )
 
 
 def _echo_answer(campaign: Campaign, facts: Facts) -> None:

@@ -1,13 +1,16 @@
 import json
 import shutil
+import sys
 from itertools import product
 from pathlib import Path
 
+import campaign_crashes
 import numpy as np
 import pandas as pd
 import pytest
 
 from skpure import BayesianIdentifier, Campaign
+from skpure._tables.additions import plain_values
 
 LEVELS = "ligand,base,heat\nA,x,40 °C\nB,y,70 °C\nC,,\n"
 MEANS = {"A": 10, "B": 50, "C": 30, "D": 90}
@@ -142,6 +145,12 @@ def test_a_refused_add_changes_nothing(lab, start, text, options, message):
     assert Path("c.db").read_bytes() == before
 
 
+def test_earlier_numbers_are_encoded_as_they_were_read():
+    cells = pd.DataFrame({"dose": ["0,5 g", "1,250 g", "1.200,5 g", "2.125 g", "NA"]})
+    values = plain_values(cells, {"dose": "numeric"})["dose"]
+    assert values.tolist() == ["0.5", "1.250", "1200.5", "2.125", "NA"]
+
+
 @pytest.mark.parametrize("first", [["a", "b"], [1, 2]])
 def test_add_to_a_campaign_made_in_python(lab, first):
     X = pd.DataFrame({"kind": first * 2, "dose": [0.5, 0.5, 1.5, 1.5]})
@@ -160,6 +169,16 @@ def test_a_file_of_format_1_takes_every_change(lab):
     assert lab.rewards() == rewards
     finish(lab)
     assert status(lab)["best_name"] == "D / y / 70"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGKILL")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_change_that_is_killed_has_happened_whole_or_not_at_all(tmp_path):
+    start, commands = campaign_crashes.changes(tmp_path, "bayesian")
+    for command in commands:
+        rng = np.random.default_rng(0)
+        counts = campaign_crashes.crash_command(start, command, 2, rng)
+        assert (counts["half_done"], counts["retry_differs"]) == (0, 0)
 
 
 def test_void(lab, plate):
@@ -239,6 +258,19 @@ def test_status_follows_the_question(lab, start, options, answer):
     assert "Selected: none yet" in lab("status c.db").stdout
     finish(lab)
     assert answer in words(lab("status c.db"))
+
+
+def test_status_forecasts_a_batch_of_the_last_size(lab, start):
+    start("--noise 30")
+    rng = np.random.default_rng(0)
+    assert "The next" not in words(lab("status c.db"))
+    for size in (30, 18):
+        rows = lab.table(f"ask c.db -n {size}")
+        lab.save("plate.csv", [row | {"reward": rng.normal(0, 30)} for row in rows])
+        lab("tell c.db plate.csv")
+    epsilon = Campaign.open("c.db").identifier.forecast(18)["epsilon"].item()
+    forecast = words(lab("status c.db")).partition("The next 18 ")[2]
+    assert f" {epsilon:.2g}. The chance of reaching the goal of 2 " in forecast
 
 
 @pytest.mark.parametrize(("options", "lift"), [("", 32), ("--minimize", -20)])

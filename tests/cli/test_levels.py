@@ -36,6 +36,13 @@ def test_levels_give_every_combination(lab, text):
     assert not result.stderr
 
 
+def test_notes_and_labels_are_no_factors(lab):
+    text = "ligand,cas,Notes\nA,1-2,new\nB,3-4,\nC,5-6,ask Ann\n"
+    assert "not stored: Notes, cas." in start(lab, text, "--levels --label CAS").stdout
+    lab("add c.db - --levels", input="ligand,remark\nD,new\n")
+    assert arms() == [("A",), ("B",), ("C",), ("D",)]
+
+
 def test_one_long_list_does_not_hide_the_header(lab):
     rows = "".join(f"L{number},,\n" for number in range(30))
     start(lab, "Screen 4\nligand,base,heat\nA,x,40\nB,y,70\n" + rows, "--levels")

@@ -157,6 +157,14 @@ def test_a_plate_that_is_partly_filled_and_partly_read(lab, start):
     assert [row["pull"] for row in lab.table("pending c.db")] == [rows[1]["pull"]]
 
 
+def test_the_last_plates_grid_is_pointed_out(lab, wells):
+    Path("grid.csv").write_text(as_text(grid()))
+    lab("ask c.db --plate 24 -o next.csv")
+    for _ in range(2):
+        assert not lab("tell c.db plate.csv --grid grid.csv").stderr
+    assert "same rewards as an" in lab("tell c.db next.csv --grid grid.csv").stderr
+
+
 def test_a_layout_of_ones_own(lab, wells):
     rows = [{"pull": wells["A1"], "Well": "h12"}, {"pull": wells["A2"], "Well": "B03"}]
     lab.save("own.csv", rows)

@@ -125,7 +125,8 @@ def likely_processes(
             found = _fit(
                 (a, s, factors[n]), designs[k], kernels[k], data, outliers, expected
             )
-            fits.update(zip(zip(a, s, n, repeat(k)), found, strict=True))
+            keys = zip(a.tolist(), s.tolist(), n.tolist(), repeat(k))
+            fits.update(zip(keys, found, strict=True))
             priors = _AMPLITUDE_LOG_PRIOR[a] + noise_log_prior[factors[n]]
             scores[a, s, n, k] = priors + [fit.log_evidence for fit in found]
 
@@ -140,13 +141,13 @@ def likely_processes(
     picks = np.searchsorted(np.cumsum(softmax(scores)), quantiles)
     processes = []
     for pick, count in zip(*np.unique(picks, return_counts=True), strict=True):
-        a, s, n, k = np.unravel_index(pick, scores.shape)
+        a, s, n, k = map(int, np.unravel_index(pick, scores.shape))
         scales, variances, coefficients, cholesky, log_evidence = fits[a, s, n, k]
         process = Process(
-            int(k),
-            AMPLITUDES[a],
-            SHARES[s],
-            NOISE_FACTORS[factors[n]],
+            k,
+            float(AMPLITUDES[a]),
+            float(SHARES[s]),
+            float(NOISE_FACTORS[factors[n]]),
             outliers if alike[a] else None,
             variances,
             coefficients / scales,

@@ -80,7 +80,9 @@ class Posterior:
     ) -> None:
         # Penalised arms are fitted as merely the worst, and moved back at the end.
         is_penalty = find_penalties(sample)
-        penalised = Sample(*(column[is_penalty] for column in sample[:3])).tally()
+        penalised = Sample(
+            sample.arms[is_penalty], sample.rewards[is_penalty], sample.blocks[:0]
+        ).tally()
         worst = sample.rewards[~is_penalty].min(initial=np.inf)
         sample = Sample(
             sample.arms, np.maximum(sample.rewards, worst), shared_blocks(sample.blocks)
@@ -134,7 +136,7 @@ class Posterior:
         self.own_rewards = OwnRewards(
             measured.arms,
             measured.means - measured.shared @ shared_errors,
-            tally.counts
+            tally.counts.astype(float)
             if self.is_noiseless
             else noise.variances[measured.arms] / measured.variances,
             noise,

@@ -30,7 +30,9 @@ def describe_next_batch(campaign: Campaign) -> str | None:
     size = int(run.plans[-1].counts.sum()) if run.plans else _USUAL_PLATE
     epsilon, p_met, p_change = np.ravel(look_ahead(run, np.array([size])))
     batch, goal = f"The next {count(size, 'experiment')}", run.setting.epsilon
-    change = f"The chance that the answer changes is {_roughly(p_change)}."
+    # A run that claims nothing yet states no percentage.
+    chance = _in_words if now.kind == "none" else roughly
+    change = f"The chance that the answer changes is {chance(p_change)}."
     if now.met:
         return f"{batch} would go towards the proof. {change}"
     margin = _two_digits(epsilon)
@@ -48,7 +50,7 @@ def describe_next_batch(campaign: Campaign) -> str | None:
     estimated = ", as an estimate and not yet a proof," * run.method.can_certify
     return (
         f"{batch} {effect}. The chance of reaching the goal of {goal:g} by "
-        f"then{estimated} is {_roughly(p_met)}. {change}"
+        f"then{estimated} is {chance(p_met)}. {change}"
     )
 
 
@@ -56,7 +58,11 @@ def _two_digits(value: float) -> str:
     return f"{float(f'{value:.2g}'):,.12g}"
 
 
-def _roughly(chance: float) -> str:
+def roughly(chance: float) -> str:
     """To the nearest 5%, since a forecast is no finer."""
     percent = 5 * round(20 * chance)
     return {0: "under 5%", 100: "over 95%"}.get(percent, f"about {percent}%")
+
+
+def _in_words(chance: float) -> str:
+    return "low" if chance < 1 / 3 else "middling" if chance < 2 / 3 else "high"

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from skpure._methods.cell_search import CellMethod
 from skpure._typing import BoolArray, FloatArray, IntArray
-from skpure.identifiers._base import identifier_of, run_of
+from skpure.identifiers._base import BaseIdentifier, identifier_of, run_of
 from skpure.plot._base import Display, legend_above, say_instead
 from skpure.plot._rows import (
     is_answer,
@@ -128,25 +128,10 @@ class TableDisplay(Display):
         display : TableDisplay
             The display, drawn.
         """
-        identifier = identifier_of(estimator)
-        run = run_of(identifier)
-        facts, setting = run.facts, run.setting
-        if not isinstance(run.method, CellMethod) or not setting.n_cases:
-            raise ValueError(
-                "This run has no cases, so there is no table to draw. Give n_cases to "
-                "BayesianIdentifier or CertifiedIdentifier, or use LeadersDisplay."
-            )
-        rows, cells = leading_rows(identifier, n_arms), facts.sample()
-        measured = np.zeros((len(rows), setting.n_cases), dtype=bool)
-        row_of = rows.index.get_indexer(cells.arms)
-        measured[row_of[row_of >= 0], cells.cases[row_of >= 0]] = True
-        scores = np.full(measured.shape, np.nan)
-        if facts.n_rewards:
-            signed, _ = run.method.predict_cells(facts, rows.index.to_numpy())
-            scores = setting.sign * signed + 0.0
+        rows = leading_rows(identifier := identifier_of(estimator), n_arms)
+        setting = run_of(identifier).setting
         return cls(
-            pd.DataFrame(scores, rows.index, _case_labels(case_names, setting.n_cases)),
-            measured,
+            *cells_of(identifier, rows.index, case_names),
             names=name_rows(identifier, rows, names),
             selected=is_answer(rows),
             baseline=setting.question.baseline,
@@ -206,7 +191,9 @@ class TableDisplay(Display):
                 ax.set_xticks(
                     [len(groups) - 1], [f"other\n{n_others:,}"], size=_FONT_SIZE
                 )
-            ax.set_xlabel(f"{is_seen.sum():,} measured cases, from easiest to hardest")
+            ax.set_xlabel(
+                f"The {is_seen.sum():,} that were measured, from easiest to hardest"
+            )
             beside = ax.secondary_yaxis("right")
             counts = [f"{n:,}" for n in np.sum(np.asarray(self.measured), axis=1)]
             beside.set_ticks(np.arange(len(counts)), counts, size=_FONT_SIZE)
@@ -222,7 +209,6 @@ class TableDisplay(Display):
             if max(map(len, names)) > 2:
                 style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             ax.set_xticks(np.arange(len(names)), names, size=_FONT_SIZE, **style)
-            ax.set_xlabel("Case")
         ax.set_xlim(-0.5, len(groups) - 0.5)
         ax.spines[:].set_visible(False)
         ax.tick_params(length=0)
@@ -248,6 +234,27 @@ class TableDisplay(Display):
         for x, y, text, light in zip(columns, rows, texts, lightness, strict=True):
             color = "black" if light > 0.55 else "white"
             ax.text(x, y, text, color=color, size=_FONT_SIZE, ha="center", va="center")
+
+
+def cells_of(
+    identifier: BaseIdentifier, arms: pd.Index, case_names: ArrayLike | None
+) -> tuple[pd.DataFrame, BoolArray]:
+    """The scores of `arms` on every case, and which of them were measured."""
+    run = run_of(identifier)
+    facts, n_cases = run.facts, run.setting.n_cases
+    if not isinstance(run.method, CellMethod) or not n_cases:
+        raise ValueError(
+            "This run has no cases, so there is no table to draw. Give n_cases to "
+            "BayesianIdentifier or CertifiedIdentifier, or use LeadersDisplay."
+        )
+    cells, measured = facts.sample(), np.zeros((len(arms), n_cases), dtype=bool)
+    rows = arms.get_indexer(cells.arms)
+    measured[rows[rows >= 0], cells.cases[rows >= 0]] = True
+    scores = np.full(measured.shape, np.nan)
+    if facts.n_rewards:
+        signed, _ = run.method.predict_cells(facts, arms.to_numpy())
+        scores = run.setting.sign * signed + 0.0
+    return pd.DataFrame(scores, arms, _case_labels(case_names, n_cases)), measured
 
 
 def _case_labels(names: ArrayLike | None, n_cases: int) -> list[str] | None:

@@ -1,0 +1,128 @@
+"""The report's pictures, each as the address of an image that holds itself."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from skpure._run.ledger import TOLD, UNASKED
+from skpure.campaign import Campaign
+from skpure.cli._report.leaders import Leaders
+from skpure.cli._report.words import Words, as_noun, name_of
+from skpure.identifiers._base import BaseIdentifier, run_of
+from skpure.plot import ProgressDisplay, TableDisplay
+from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, legend_above, mark_as_counts
+from skpure.plot._table import cells_of
+
+_WIDTH, _SMALL = 9.6, (4.8, 2.9)  # inches
+_MOST_ROWS = 15
+_MOST_POINTS, _N_STRETCHES = 1500, 12
+_STYLE: Any = {
+    # Text is left to the browser, whose fonts cover more scripts than matplotlib's.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "skpure",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+}
+
+
+def heat_map(campaign: Campaign, words: Words, leaders: Leaders | None) -> str | None:
+    """The leaders on each case."""
+    if not (campaign.n_cases and leaders):
+        return None
+    rows = [r for i, r in enumerate(leaders.rows) if i < _MOST_ROWS or r.is_baseline]
+    cases = campaign.case_table()
+    named = [name for name in cases if as_noun(name) == words.case] or list(cases)
+    display = TableDisplay(
+        *cells_of(campaign.identifier, pd.Index([r.arm for r in rows]), cases[named]),
+        names=[
+            "Current practice"
+            if r.is_baseline
+            else f"{r.rank}. {name_of(r.arm, r.cells)}"
+            for r in rows
+        ],
+        selected=[row.is_selected for row in rows],
+        greater_is_better=words.sign > 0,
+    )
+
+    def draw(ax: Axes) -> None:
+        if colorbar := display.plot(ax).colorbar_:
+            colorbar.set_label(words.reward)
+
+    return _draw(draw, (_WIDTH, 2.0 + 0.27 * len(rows)))
+
+
+def results(identifier: BaseIdentifier, words: Words) -> str | None:
+    """Every result in the order of the experiments, and their average over time."""
+    ledger = run_of(identifier).ledger
+    told = ledger.status == TOLD
+    rewards, is_imported = ledger.reward[told], ledger.round[told] == UNASKED
+    if not rewards.size:
+        return None
+    numbers = np.arange(1, len(rewards) + 1)
+    # A stretch is a batch, unless there are too many batches to tell apart.
+    starts = np.flatnonzero(np.diff(ledger.round[told], prepend=-1))
+    if len(starts) > 2 * _N_STRETCHES:
+        starts = np.unique(np.linspace(0, len(rewards), _N_STRETCHES, False, dtype=int))
+    edges = np.append(starts, len(rewards))
+
+    def draw(ax: Axes) -> None:
+        if len(rewards) <= _MOST_POINTS:
+            for label, group, color in (
+                ("Imported", is_imported, OUT_OF_PLAY),
+                ("Planned", ~is_imported, IN_PLAY),
+            ):
+                if group.any():
+                    ax.scatter(
+                        numbers[group], rewards[group], 9, color, lw=0, label=label
+                    )
+        averages = np.add.reduceat(rewards, starts) / np.diff(edges)
+        ax.stairs(
+            averages, edges + 0.5, baseline=None, color="C1", lw=2, label="Average"
+        )
+        ax.set(xlabel="Experiment", ylabel=words.reward)
+        ax.spines[["top", "right"]].set_visible(False)
+        mark_as_counts(ax.xaxis)
+        legend_above(ax)
+
+    return _draw(draw, _SMALL)
+
+
+def contention(identifier: BaseIdentifier) -> str | None:
+    """How many arms could still be the answer after each round."""
+    run, history = run_of(identifier), identifier.history_
+    if not history["round"]:
+        return None
+    # An imported result counts from the first round that was planned with it.
+    latest = np.maximum.accumulate(run.ledger.round)
+    is_imported = (run.ledger.round == UNASKED) & (run.ledger.status == TOLD)
+    n_imported = np.searchsorted(latest[is_imported], history["round"])
+    history["n_pulls"] = (history["n_pulls"] + n_imported).tolist()
+
+    def draw(ax: Axes) -> None:
+        ProgressDisplay(history, n_arms=run.setting.n_arms).plot(ax)
+        ax.set(xlabel="Experiments so far", ylabel="Still in the running")
+        legend_above(ax, handles=ax.lines, labels=["After a batch", "New leader"])
+
+    return _draw(draw, _SMALL)
+
+
+def _draw(draw: Callable[[Axes], Any], size: tuple[float, float]) -> str:
+    """An image, inside which no markup can act."""
+    image = io.BytesIO()
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing|Matplotlib currently does not"
+        )
+        figure = Figure(size, layout="constrained")
+        draw(figure.add_subplot())
+        figure.savefig(image, format="svg", dpi=200, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

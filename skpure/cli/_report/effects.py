@@ -1,6 +1,7 @@
 """The report's panels on the effect of each factor's levels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -57,10 +58,12 @@ def factor_effects(campaign: Campaign, words: Words) -> list[Factor]:
         if not levels.ordered:
             table = table.sort_values("gain", ascending=False, kind="stable")
         if len(table) > _MOST_SHOWN:
-            table = pd.concat([table.head(_MOST_SHOWN - 4), table.tail(4)])
+            table = pd.concat([table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)])
         tables.append(table)
     gains, halves = pd.concat(tables).to_numpy().T
     effects = words.sign * gains
+    if np.abs(effects).max(initial=0) < 10.0 ** (1 - words.decimals):
+        words = replace(words, decimals=words.decimals + 1)
     bars = iter(place_bars(np.c_[effects, effects - halves, effects + halves], 0.0))
     return [
         Factor(

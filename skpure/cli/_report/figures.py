@@ -78,7 +78,7 @@ def results(identifier: BaseIdentifier, words: Words) -> str | None:
         if len(rewards) <= _MOST_POINTS:
             for label, group, color in (
                 ("Imported", is_imported, OUT_OF_PLAY),
-                ("Planned", ~is_imported, IN_PLAY),
+                ("Measured", ~is_imported, IN_PLAY),
             ):
                 if group.any():
                     ax.scatter(

@@ -15,7 +15,7 @@ from skpure.plot._rows import is_answer, leading_rows, line_to_pass
 
 _MOST_COLUMNS, _LONGEST_CELL = 8, 120
 _MOST_SELECTED = 50  # that are listed without being asked for
-_MOST_VALUES = 6
+_MOST_VALUES = 4
 
 
 class Leader(NamedTuple):
@@ -82,4 +82,4 @@ def _list_results(results: FloatArray, words: Words) -> str:
     if len(results) <= _MOST_VALUES:
         return "; ".join(map(words.number, results)) or "never measured"
     mean, low, high = map(words.number, (results.mean(), results.min(), results.max()))
-    return f"{low} to {high}, average {mean}"
+    return f"average {mean} ({low} to {high})"

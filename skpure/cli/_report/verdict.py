@@ -36,9 +36,10 @@ def question(identifier: BaseIdentifier, words: Words) -> str:
     over = f", averaged over {count(n_cases, words.case)}" if n_cases else ""
     if asked.threshold is not None:
         return f"Which of {pool} have {_line(run, words)}{over}?"
+    best = f"the {words.best} {words.reward}{over}"
     if asked.n_best > 1:
-        return f"Which {asked.n_best:,} of {pool} give the {words.best} {words.reward}{over}?"
-    return f"Which of {pool} gives the {words.best} {words.reward}{over}?"
+        return f"Which {asked.n_best:,} of {pool} give {best}?"
+    return f"Which of {pool} gives {best}?"
 
 
 def effort(identifier: BaseIdentifier, words: Words) -> str:
@@ -133,7 +134,8 @@ def comparison(campaign: Campaign, words: Words) -> str:
     others = summary[run.facts.allowed[summary.index] & (summary.index != baseline)]
     if others.empty or np.isnan(summary.loc[baseline, "mean"]):
         return f"{text}. There is nothing to compare it with yet."
-    text += f", with an expected {words.reward} of {words.number(summary.loc[baseline, 'mean'])}."
+    expected = words.number(summary.loc[baseline, "mean"])
+    text += f", with an expected {words.reward} of {expected}."
     leader, subject = others.iloc[0], "The best alternative"
     if run.state.best_arm == baseline:
         text += " Nothing found so far looks better."

@@ -150,7 +150,7 @@ class TableDisplay(Display):
             return
         ease = self.scores.mean().to_numpy() * (1 if self.greater_is_better else -1)
         order = np.argsort(-ease, kind="stable")
-        groups = _group_cases(order, measured.any(axis=0))
+        groups = _group_cases(order, measured)
         tiles = _group_means(scores, measured, groups)
         dots = np.where(
             np.isnan(tiles), _group_means(scores, ~measured, groups), np.nan
@@ -166,8 +166,8 @@ class TableDisplay(Display):
         )
         self.colorbar_.outline.set_visible(False)
         self._label(ax, groups)
-        ax.figure.draw_without_rendering()  # the layout decides what fits in a cell
-        width, height = ax.bbox.size * 72 / ax.figure.dpi / tiles.shape[::-1]
+        ax.figure.figure.draw_without_rendering()  # the layout sets a cell's size
+        width, height = np.divide(ax.bbox.size, tiles.shape[::-1]) * 72 / ax.figure.dpi
         y, x = np.nonzero(np.isfinite(dots))
         size = min(0.55 * min(width, height), 12) ** 2
         self.dots_ = ax.scatter(x, y, size, dots[y, x], ec="0.75", lw=0.5, **colors)
@@ -231,7 +231,9 @@ class TableDisplay(Display):
         if _DIGIT_WIDTH * max(map(len, texts), default=0) > width:
             return
         lightness = self.tiles_.to_rgba(values)[:, :3] @ [0.3, 0.6, 0.1]
-        for x, y, text, light in zip(columns, rows, texts, lightness, strict=True):
+        for (y, x), text, light in zip(
+            np.c_[rows, columns].tolist(), texts, lightness, strict=True
+        ):
             color = "black" if light > 0.55 else "white"
             ax.text(x, y, text, color=color, size=_FONT_SIZE, ha="center", va="center")
 
@@ -269,11 +271,12 @@ def _case_labels(names: ArrayLike | None, n_cases: int) -> list[str] | None:
     ]
 
 
-def _group_cases(order: IntArray, is_seen: BoolArray) -> list[IntArray]:
+def _group_cases(order: IntArray, measured: BoolArray) -> list[IntArray]:
     """The cases of each column. Of many, all that no row has measured share one."""
     if len(order) <= _MOST_COLUMNS:
         return list(order[:, None])
-    seen, others = order[is_seen[order]], order[~is_seen[order]]
+    is_seen = measured[:, order].any(axis=0)
+    seen, others = order[is_seen], order[~is_seen]
     groups = [*np.array_split(seen, _MOST_COLUMNS - 1), others]
     return [group for group in groups if group.size]
 

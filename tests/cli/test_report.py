@@ -152,7 +152,7 @@ def test_the_words_follow_the_question(lab, options, words):
         ),
         ("--method action --reward-range 0 100", (None,) * 2, "proved", "most 5%"),
         ("--method fixed --C 200 --noise 6", (None,) * 2, "proved", "most 5%"),
-        ("--method rage --noise 6", (None,), "a rough estimate", None),
+        ("--method fixed --noise 6", (None,), "a rough estimate", None),
         ("--method certified --noise 0.1", (None,) * 2, "not reliable", None),
     ],
 )

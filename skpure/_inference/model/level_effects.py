@@ -24,7 +24,7 @@ def level_effects(
     sums = np.bincount(levels[allowed], posterior.mean[allowed], n_levels)
     effects = sums / np.maximum(sizes, 1) - posterior.mean[allowed].mean()
     # Of a large pool's joint arms, only the probes are a fair sample.
-    arms = np.arange(len(levels))
+    arms: IntArray = np.arange(len(levels))
     if len(posterior.arms) < len(arms):
         arms = fixed_sample(arms, N_PROBES)
     arms = arms[allowed[arms]]

@@ -26,4 +26,5 @@ def place_bars(rows: ArrayLike, line: float | None) -> list[Bar]:
     scale = [low, high if high > low else low + 1], [_MARGIN, 100 - _MARGIN]
     places = np.interp(np.where(np.isnan(values), low, values), *scale).round(1)
     at = None if line is None else float(places[-1])
-    return [Bar(*row, at) for row in places[: rows.size].reshape(-1, 3).tolist()]
+    triples = places[: rows.size].reshape(-1, 3).tolist()
+    return [Bar(middle, start, end, at) for middle, start, end in triples]

@@ -58,7 +58,9 @@ def factor_effects(campaign: Campaign, words: Words) -> list[Factor]:
         if not levels.ordered:
             table = table.sort_values("gain", ascending=False, kind="stable")
         if len(table) > _MOST_SHOWN:
-            table = pd.concat([table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)])
+            table = pd.concat(
+                [table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)]
+            )
         tables.append(table)
     gains, halves = pd.concat(tables).to_numpy().T
     effects = words.sign * gains

@@ -50,7 +50,10 @@ def effort(identifier: BaseIdentifier, words: Words) -> str:
     if n_imported := facts.n_rewards - facts.n_pulls:
         text += f" ({n_imported:,} imported)" if facts.n_pulls else " (all imported)"
     if facts.n_rewards:
-        text += f", on {words.count(np.count_nonzero(_counts(run)))}"
+        text += f", on {words.count(int(np.count_nonzero(_counts(run))))}"
+        n_tried = len(np.unique(facts.sample().cases))
+        if n_cases and n_tried < n_cases:
+            text += f" and {n_tried:,} of the {count(n_cases, words.case)}"
     if n_pending := run.ledger.pending().size:
         text += f"; {n_pending:,} more under way"
     if n_cases:

@@ -70,8 +70,8 @@ def _kind_options(command: Any) -> Any:
     type=float,
     nargs=2,
     metavar="LOW HIGH",
-    help="Bounds that no reward can pass. A certificate needs these or --noise. With "
-    "--cases, one may be inf or -inf.",
+    help="Bounds that no reward can pass. A certificate needs these or --noise. One "
+    "may be inf or -inf.",
 )
 @click.option(
     "--noise",

@@ -59,18 +59,26 @@ def echo_status(campaign: Campaign, top: int = 10) -> None:
 
 def describe_end(campaign: Campaign) -> str:
     """Why a campaign is done, and how to go on."""
+    from skpure.identifiers._base import run_of
+
     identifier = campaign.identifier
-    guarantee = identifier.guarantee_
-    if guarantee.met and guarantee.epsilon == 0:
-        end, ways = "", []
-    elif guarantee.met:
-        end, ways = "", ['"skpure set" a smaller --epsilon or another question']
-    elif identifier.max_pulls is not None:
-        end, ways = ": it has spent its budget", ['raise that with "skpure budget"']
-    else:
-        end, ways = "", ['change what it asks or assumes with "skpure set"']
-    ways.append('"skpure add" more arms')
-    return f"The campaign is done{end}. To go on, {', or '.join(ways)}."
+    guarantee, budget = identifier.guarantee_, identifier.max_pulls
+    run = run_of(identifier)
+    is_stopped = not run.state.finished and not run.facts.is_trivial
+    if budget is not None and (is_stopped or identifier.n_pulls_ >= budget):
+        return (
+            'The campaign is done, and has spent its budget. To go on, "skpure set" a '
+            f"larger --budget{', and a smaller --epsilon' * (not is_stopped)}."
+        )
+    change = "a smaller --epsilon or another question"
+    if guarantee.epsilon == 0:
+        change = "another question"
+    elif not guarantee.met:
+        change = "what it asks or assumes"
+    return (
+        f'The campaign is done. To go on, "skpure set" {change}, or "skpure add" more '
+        "arms."
+    )
 
 
 def echo_next_step(campaign: Campaign) -> None:
@@ -167,11 +175,11 @@ def _describe_lift(facts: Facts) -> str:
     lift, lower, upper = (
         _amount(best[key], facts, "+") for key in ("lift", "lift_lower", "lift_upper")
     )
-    return (
-        f"Against the baseline, {name}, the best arm's {facts['reward_name']} is "
-        f"{lift} ({lower} to {upper}), with a {_number(best['p_better'], '.0%')} "
-        "chance that it is better."
-    )
+    lead = f"The best arm's lift over the baseline, {name}, is {lift}"
+    if best["lift_lower"] == best["lift_upper"]:  # both were measured on every case
+        return f"{lead}."
+    chance = _number(best["p_better"], ".0%")
+    return f"{lead} ({lower} to {upper}). The chance that it is better is {chance}."
 
 
 def _has_answer(facts: Facts) -> bool:

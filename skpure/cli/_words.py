@@ -19,6 +19,7 @@ _OPTIONS = {
     "max_pulls": "--budget",
     "max_repeats": "--max-repeats",
     "n_best": "--n-best",
+    "This identifier": "This method",
     "n_cases": "the number of cases",
     "random_state": "--seed",
     "on_failure": "--on-failure",

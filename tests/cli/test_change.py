@@ -81,7 +81,9 @@ def test_each_change_reopens_a_campaign_that_says_how_to_go_on(lab, start, metho
 
 def test_a_spent_budget_says_how_to_go_on(lab, start):
     start("--budget 4")
-    assert 'spent its budget. To go on, raise that with "skpure' in words(finish(lab))
+    assert 'spent its budget. To go on, "skpure set" a larger --budget.' in words(
+        finish(lab)
+    )
     assert "campaign goes on" in words(lab("set c.db --unset budget"))
 
 
@@ -281,4 +283,4 @@ def test_status_gives_the_lift_over_the_baseline(lab, start, options, lift):
     facts = status(lab)
     assert facts["baseline"]["name"] == "C / x / 40 °C"
     assert (found := facts["leaders"][0]["lift"]) == pytest.approx(lift, abs=1.5)
-    assert f"the best arm's reward is {found:+.1f} (" in words(lab("status c.db"))
+    assert f"baseline, C / x / 40 °C, is {found:+.1f} (" in words(lab("status c.db"))

@@ -49,6 +49,8 @@ class Question:
 
     def line(self, means: FloatArray) -> FloatArray:
         """The mean that an arm needs to be in the exact answer, in each row."""
+        if self.is_single_best:  # far quicker than a partition
+            return means.max(axis=-1)
         if self.threshold is None:
             return np.partition(means, -self.n_best)[..., -self.n_best]
         if self.baseline is None:

@@ -51,6 +51,8 @@ _MIN_EQUAL_REWARDS = 1000
 # Until the model is sure, arms never measured take at most this share of a round if
 # they bar a stop. The rest looks for a better leader, which makes every check cheaper.
 _FIRST_CHECKS_SHARE = 0.5
+# The share of a budget that may go to making a claim possible, not a better answer.
+_PRICE_OF_CLAIM = 0.1
 # Times ε: what is claimed while a part of the answer rests on a single reward.
 _NOT_QUITE = 1.01
 # The most of a round that goes to the baseline for the sake of the lifts alone.
@@ -216,6 +218,11 @@ class ModelledMethod(Method[M]):
         # An overlooked arm would raise the line, unless that is a threshold.
         most_likely = 1 / (1 + second.risk * (setting.question.threshold is None))
         sds, lift_sds = posterior.cautious_sd, state.lift_sds
+        if lift_sds is not None:
+            caution = sds**2 - posterior.sd**2
+            lift_sds = np.sqrt(
+                lift_sds**2 + caution + caution[setting.question.baseline]
+            )
         if setting.width and not posterior.predicted_spread:
             sds = np.where(counts > 0, sds, setting.width)
             if lift_sds is not None:
@@ -328,6 +335,8 @@ class ModelledMethod(Method[M]):
             batch = batch.after(pulls)
             return pulls + plan_exact(answer, batch, counts + batch.pending > 0, rng)
         left = limits.pulls_left
+        if to_budget and not state.features_trusted and left <= limits.budget / 2:
+            pulls += _last_unmeasured(batch.after(pulls), counts, limits, rng)
         if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
             pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
         if not (batch := batch.after(pulls)).size:
@@ -383,6 +392,17 @@ class ModelledMethod(Method[M]):
 def _counts(facts: Facts) -> IntArray:
     """How many rewards each arm has."""
     return facts.count_by_arm(facts.ledger.status == TOLD)
+
+
+def _last_unmeasured(
+    batch: Batch, counts: IntArray, limits: Limits, rng: np.random.Generator
+) -> IntArray:
+    """A pull of each arm that has none, and so bars any claim, if they are few."""
+    unmeasured = (counts + batch.pending == 0) & (batch.room > 0)
+    pulls = np.zeros_like(counts)
+    if unmeasured.sum() <= min(_PRICE_OF_CLAIM * limits.budget, limits.pulls_left):
+        pulls[rng.permutation(np.flatnonzero(unmeasured))[: batch.size]] = 1
+    return pulls
 
 
 def _needs_breadth(answer: Answer, batch: Batch) -> bool:

@@ -8,7 +8,7 @@ where f is drawn from one of the kernels and `own` is independent from arm to ar
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ INTERCEPT_SD = 3.0
 # at larger amplitudes too would double the pulls.
 _OUTLIER_SD = 0.7
 _OUTLIER_AMPLITUDE = 0.25
+# The log-odds at which an arm is a hit whatever the amplitude. At lower ones, luck is.
+_PLAIN_HIT = 4.0
 
 # Broad log-normal priors. They matter only while the rewards say little.
 _AMPLITUDE_LOG_PRIOR = -0.5 * (np.log(AMPLITUDES / 0.5) / 1.2) ** 2
@@ -51,16 +53,20 @@ _FALSE_ALARM = 0.005
 
 @dataclass(frozen=True)
 class Outliers:
-    """With probability `rate`, an arm has `variance` added to its own."""
+    """With probability `rate`, an arm has `variance` added to its own.
+
+    A measured arm's odds are `enrichment` times as high, as it may have been chosen.
+    """
 
     rate: float
     variance: float
+    enrichment: float = 1.0
 
     def log_odds(self, errors: FloatArray, variances: FloatArray) -> FloatArray:
         """Return the log-odds that each error, of these variances, is an outlier's."""
         wide = variances + self.variance
         log_ratio = np.log(variances / wide) + errors**2 * (1 / variances - 1 / wide)
-        return np.log(self.rate / (1 - self.rate)) + log_ratio / 2
+        return np.log(self.enrichment * self.rate / (1 - self.rate)) + log_ratio / 2
 
 
 @dataclass(frozen=True)
@@ -158,6 +164,22 @@ def likely_processes(
     return processes
 
 
+def admitting_hits(
+    process: Process, features: KernelFeatures, data: Measurements, n_arms: int
+) -> Process:
+    """Expect outliers as large as any arm that lies far above the process.
+
+    The scale of all rewards hardly notices one hit among many, and would shrink it.
+    """
+    design = _design(features, data, process.slope)
+    surprises = np.maximum(data.means - design @ process.coefficients, 0)
+    size = surprises.max(initial=_OUTLIER_SD)
+    hits = Outliers(1 / (n_arms + 1), size**2, n_arms / max(len(surprises), 1))
+    variances = process.noise_factor * data.variances
+    odds = hits.log_odds(surprises, variances + process.own_variance(features.residual))
+    return replace(process, outliers=hits) if (odds > _PLAIN_HIT).any() else process
+
+
 def predicted_spread(
     process: Process, features: KernelFeatures, data: Measurements
 ) -> float:
@@ -168,9 +190,7 @@ def predicted_spread(
     """
     if len(data.means) < _SIGNIFICANT**2:
         return 0.0
-    design = _design(features, data)
-    rank = features.values.shape[1]
-    design[:, :rank] *= process.slope
+    design, rank = _design(features, data, process.slope), features.values.shape[1]
     spreads = blas.dtrsm(1.0, process.cholesky, design.T, lower=1)
     leverages = np.einsum("ij,ij->j", spreads, spreads) / process.variances
     left_out = np.maximum(1 - leverages, 1e-9)
@@ -199,9 +219,11 @@ def earned_range(
     return np.quantile(predicted, [0.05, 0.95])
 
 
-def _design(features: KernelFeatures, data: Measurements) -> FloatArray:
+def _design(
+    features: KernelFeatures, data: Measurements, slope: float = 1.0
+) -> FloatArray:
     constant = np.full((len(data.means), 1), INTERCEPT_SD)
-    return np.hstack([features.values, constant, data.shared])
+    return np.hstack([slope * features.values, constant, data.shared])
 
 
 def _scouts(shape: tuple[int, ...]) -> BoolArray:

@@ -23,6 +23,7 @@ from skpure._inference.model.measurements import (
 from skpure._inference.model.model_grid import (
     INTERCEPT_SD,
     Outliers,
+    admitting_hits,
     likely_processes,
     predicted_spread,
 )
@@ -122,6 +123,11 @@ class Posterior:
             noise.n_repeats,
             follow_outliers=not model.is_small,
         )
+        if not noise.powers.any():  # else one large reward is less of a surprise
+            self._processes = [
+                (weight, admitting_hits(p, kernels[p.kernel], fitted, len(model.arms)))
+                for weight, p in self._processes
+            ]
         self._weights = np.array([weight for weight, _ in self._processes])
         processes = [process for _, process in self._processes]
         likeliest = max(processes, key=lambda process: process.log_evidence)
@@ -192,7 +198,7 @@ class Posterior:
             shared += weight * float(np.sum(belief.factor**2)) / len(probes)
             if process.outliers:
                 outlier_rate += weight * process.outliers.rate
-                outlier_variance = process.outliers.variance
+                outlier_variance = max(outlier_variance, process.outliers.variance)
         outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
         trend = (self.predict(model.Z, np.float32) - self._centre) / self.scale
         self._independent = large_pool.IndependentArms(

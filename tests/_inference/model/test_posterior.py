@@ -187,3 +187,14 @@ def test_the_contenders_hold_the_best_arm_of_most_samples(n_pulls):
     winners = posterior.sample(4000, np.random.default_rng(0)).argmax(axis=1)
     assert kept[winners].mean() >= 0.95
     assert not kept.all()
+
+
+@pytest.mark.parametrize("max_small_pool", [0, 1000])
+def test_a_lone_hit_far_beyond_the_stated_noise_is_not_shrunk(max_small_pool):
+    rng = np.random.default_rng(0)
+    rewards = np.r_[5.0, rng.normal(0, 0.5, 199)]
+    sample = Sample(np.arange(200), rewards, np.full(200, -1))
+    prior = Prior(rng.normal(size=(300, 3)), max_small_pool)
+    posterior = prior.condition(sample, NoiseBounds(0.5))
+    assert posterior.mean[0] == pytest.approx(5, abs=0.2)
+    assert posterior.sd[0] == pytest.approx(0.5, rel=0.1)

@@ -51,8 +51,14 @@ _MIN_EQUAL_REWARDS = 1000
 # Until the model is sure, arms never measured take at most this share of a round if
 # they bar a stop. The rest looks for a better leader, which makes every check cheaper.
 _FIRST_CHECKS_SHARE = 0.5
+<<<<<<< ours
 # The share of a budget that may go to making a claim possible, not a better answer.
 _PRICE_OF_CLAIM = 0.1
+=======
+# They take this share if they number so many times the pulls so far: the end of a large
+# pool is out of reach, and following up its hits is what lets features earn trust.
+_UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
+>>>>>>> theirs
 # Times ε: what is claimed while a part of the answer rests on a single reward.
 _NOT_QUITE = 1.01
 # The most of a round that goes to the baseline for the sake of the lifts alone.
@@ -252,7 +258,9 @@ class ModelledMethod(Method[M]):
         """The pulls that the second opinion wants of a round of at most this size."""
         counts, (first, second) = _counts(facts), self.opinions(facts)
         wanted = np.maximum(second.checks(counts), self._lacking(facts) > 0)
-        most = float(n_pulls)
+        most, untried = float(n_pulls), wanted[counts == 0].sum()
+        if untried > _OUT_OF_REACH * (counts.sum() + most):
+            wanted[counts == 0] *= _UNTRIED_SHARE * most / untried
         if first.regret > facts.setting.epsilon:
             most *= _FIRST_CHECKS_SHARE
             if not first.is_nearly_sure(facts.setting.delta):

@@ -51,14 +51,11 @@ _MIN_EQUAL_REWARDS = 1000
 # Until the model is sure, arms never measured take at most this share of a round if
 # they bar a stop. The rest looks for a better leader, which makes every check cheaper.
 _FIRST_CHECKS_SHARE = 0.5
-<<<<<<< ours
 # The share of a budget that may go to making a claim possible, not a better answer.
 _PRICE_OF_CLAIM = 0.1
-=======
 # They take this share if they number so many times the pulls so far: the end of a large
 # pool is out of reach, and following up its hits is what lets features earn trust.
 _UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
->>>>>>> theirs
 # Times ε: what is claimed while a part of the answer rests on a single reward.
 _NOT_QUITE = 1.01
 # The most of a round that goes to the baseline for the sake of the lifts alone.

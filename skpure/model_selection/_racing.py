@@ -37,9 +37,6 @@ from skpure.model_selection._race import no_guarantee, race
 from skpure.model_selection._score_bounds import bound_of_score_methods, bound_of_scorer
 
 _N_FOLDS, _N_REPEATS = 5, 10
-# A round has a fit for each worker, and at least this many, so that up to this many
-# workers all make the same fits.
-_LEAST_ROUND = 8
 
 
 class RacingSearchCV(GridSearchCV):
@@ -238,9 +235,9 @@ class RacingSearchCV(GridSearchCV):
         scorers = getattr(scorer, "_scorers", None)
         raced = scorers[metric or next(iter(scorers))] if scorers else scorer
         run = self._start(fits, self._highest_score(raced, settings))
-        least_round = max(_LEAST_ROUND, effective_n_jobs(self.n_jobs))
+        n_workers = effective_n_jobs(self.n_jobs)
         with Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch) as parallel:
-            winner, guarantee = race(run, fits, least_round)
+            winner, guarantee = race(run, fits, self.max_fits, n_workers)
         _warn_or_raise_about_fit_failures(list(fits.reports.values()), self.error_score)
 
         self.guarantee_, self.scorer_ = guarantee, scorers or scorer
@@ -299,7 +296,6 @@ class RacingSearchCV(GridSearchCV):
             epsilon=self.epsilon,
             delta=self.delta,
             reward_range=None if highest_score == np.inf else (-np.inf, highest_score),
-            max_pulls=self.max_fits,
             n_cases=fits.is_run.shape[1],
             random_state=self.random_state,
         )

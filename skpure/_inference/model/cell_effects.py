@@ -6,8 +6,8 @@ For arm i on case j,
     effect[i] = features[i] @ coefficients + own[i].
 
 An arm's loadings are a constant (some cases are harder) and its leading features
-(similar arms fail alike). A case's stretch says how far it spreads the arms, and each
-arm has its own amount of noise.
+(similar arms fail alike). A case's stretch says how far it spreads the arms, and has
+a trend with its ease. Each arm has its own amount of noise.
 
 Cells known only to lie in an interval are handled by expectation propagation (Minka,
 2001), and the variances by MacKay's (1992) fixed point, under weak priors. The cases
@@ -26,6 +26,9 @@ from skpure._inference.model.log_scales import LogScales
 from skpure._typing import FloatArray, IntArray
 
 _N_SWEEPS = 5
+# Expectation propagation goes on until a step would move the level of all scores by
+# less than this many standard errors. Variances learnt before that oscillate.
+_SETTLED, _MAX_STEPS = 0.3, 5
 _POINT = 1e-3  # an interval narrower than this is an exact measurement
 # Prior guesses of the variances, on a scale where all scores have variance one, and
 # how many observations each guess is worth.
@@ -37,6 +40,8 @@ _NOISE_VARIANCE, _NOISE_WEIGHT = 0.25, 4.0
 # Arms that look alike so far are never assumed equal: their effects keep at least this
 # variance, relative to the noise. More protects a lone good arm, and costs cells.
 _LEAST_SPREAD = 0.3
+# The prior variance of the stretch's trend, and the most by which it changes a scale.
+_TREND_VARIANCE, _MAX_STRETCH = 0.1, 3.0
 # Above this many numbers, a cell's leverage counts its own arm's uncertainty only.
 _MAX_EXACT = 2_000_000
 
@@ -78,7 +83,6 @@ class Effects:
     coupling: sparse.csr_array  # arms by (case, loading)
     arm_noise: FloatArray
     stretch: FloatArray
-    square_stretch: FloatArray  # the mean of its square
     coefficients: FloatArray  # the intercept comes first
     explained: float  # the share of an unmeasured arm's effect that features predict
     held_out_mean: FloatArray  # of each measured cell's x, given all the others
@@ -95,10 +99,9 @@ def fit_effects(features: ArmFeatures, cells: Intervals, n_cases: int) -> Effect
     """Fit the model to `cells`. `features` has a row for every arm."""
     fit = _Fit(features, cells, n_cases)
     for _ in range(_N_SWEEPS if len(cells.arms) else 0):
-        fit.condition()
+        fit.settle()
         fit.learn_variances()
-        fit.match_moments(fit.held_out_mean, fit.held_out_variance)
-    fit.condition()
+    fit.settle()
     return fit.result()
 
 
@@ -121,15 +124,25 @@ class _Fit:
         self.case_variances = _CASE_VARIANCES.copy()
         self.kinds = np.minimum(np.arange(features.loadings.shape[1]), 1)
         self.noise = _NOISE_VARIANCE
-        self.arm_scales, self.stretches = (
-            LogScales.flat(n_arms),
-            LogScales.flat(n_cases),
-        )
+        self.arm_scales = LogScales.flat(n_arms)
+        self.trend, self.stretch = 0.0, np.ones(len(self.arms))
 
         # Each cell acts as a normal measurement of x, exact unless it is censored.
         self.site_mean = cells.lower.copy()
         self.site_variance = np.zeros(len(self.arms))
         self.match_moments(np.zeros(len(self.arms)), np.ones(len(self.arms)))
+
+    def settle(self) -> None:
+        """Compute the posterior, given the variances."""
+        for _ in range(_MAX_STEPS):
+            self.condition()
+            mean, variance = self.held_out_mean, self.held_out_variance
+            before = (self.site_mean - mean) / (self.site_variance + variance)
+            self.match_moments(mean, variance)
+            precision = 1 / (self.site_variance + variance)
+            change = np.sum((self.site_mean - mean) * precision - before)
+            if change**2 <= _SETTLED**2 * precision.sum():
+                return
 
     def match_moments(self, mean: FloatArray, variance: FloatArray) -> None:
         """Replace each interval by the measurement that has the same effect."""
@@ -146,7 +159,7 @@ class _Fit:
         """Compute the posterior, given the variances and the measurements."""
         arms, cases = self.arms, self.cells.cases
         # Dividing each cell by its case's stretch leaves a linear model.
-        stretch = np.exp(self.stretches.mean)[cases]
+        stretch = self.stretch
         z, site_variance = self.site_mean / stretch, self.site_variance / stretch**2
         n_arms, rank = len(self.measured), len(self.kinds)
         self.cell_noise = self.noise * np.exp(2 * self.arm_scales.mean)[arms]
@@ -188,6 +201,7 @@ class _Fit:
             leverage = given_arms * variance[arms]
             self.precision = given_arms * (1 - leverage)
         self.given_arms = given_arms
+        self.held_out_ease = self.case[cases, 0] - gains[:, 0] * self.pull / given_arms
         self.sd_given_arm = stretch * np.sqrt(
             np.maximum(1 / given_arms - site_variance, self.cell_noise)
         )
@@ -254,20 +268,26 @@ class _Fit:
             self.effect - self.effect[self.arms].mean(),
         )
         squares *= np.exp(2 * (before - self.arm_scales.mean))[self.arms]
-        # A stretch also shows in how far apart the arms' effects come out. A cell
-        # that helped to estimate its arm's effect would explain itself.
-        effect = self.effect[self.arms] - self.influence
-        centre = self.by_case @ (self.precision * effect)
-        effect -= (centre / (self.by_case @ self.precision + 1e-12))[self.cells.cases]
-        self.stretches = self.stretches.improved(
-            self.by_case @ squares,
-            self.by_case @ freedom,
-            self.case[:, 0],
-            self.by_case @ (self.pull * effect),
-            self.by_case @ (self.precision * effect**2),
-        )
+        self._learn_stretch(squares, freedom)
         predicted = np.var(self.design @ self.solution[n_arms:])
         self.own_variance = max(self.own_variance, _LEAST_SPREAD * noise - predicted)
+
+    def _learn_stretch(self, squares: FloatArray, freedom: FloatArray) -> None:
+        """Take a Newton step, from the noise and from how far apart the arms come out.
+
+        Each cell's arm and case are judged without it, or it would explain itself.
+        """
+        effect, ease = self.effect[self.arms] - self.influence, self.held_out_ease
+        centre = self.by_case @ (self.precision * effect)
+        effect -= (centre / (self.by_case @ self.precision + 1e-12))[self.cells.cases]
+        curvature = freedom + np.maximum(squares, freedom) + self.precision * effect**2
+        slope = squares - freedom + self.pull * effect
+        target = slope + curvature * np.log(self.stretch)
+        self.trend = target @ ease / (curvature @ ease**2 + 1 / _TREND_VARIANCE)
+        self.stretch = self._stretch_at(ease)
+
+    def _stretch_at(self, ease: FloatArray) -> FloatArray:
+        return np.exp(self.trend * ease).clip(1 / _MAX_STRETCH, _MAX_STRETCH)
 
     def result(self) -> Effects:
         """Extend the posterior to the arms that have no cell."""
@@ -299,8 +319,7 @@ class _Fit:
             case_covariance=self.case_covariance,
             coupling=indicator(measured, n_all) @ self.coupling,
             arm_noise=arm_noise,
-            stretch=self.stretches.moment(1),
-            square_stretch=self.stretches.moment(2),
+            stretch=self._stretch_at(self.case[:, 0]),
             coefficients=coefficients,
             explained=float(predicted / (predicted + unsure.sum() + self.own_variance)),
             held_out_mean=self.held_out_mean,

@@ -30,21 +30,15 @@ class LogScales(NamedTuple):
         return np.exp(power * self.mean + power**2 * self.variance / 2)
 
     def improved(
-        self,
-        squares: FloatArray,
-        freedom: FloatArray,
-        covariate: FloatArray,
-        slope: FloatArray | float = 0.0,
-        curvature: FloatArray | float = 0.0,
+        self, squares: FloatArray, freedom: FloatArray, covariate: FloatArray
     ) -> "LogScales":
         """Take one Newton step.
 
         `squares` are the sums of squared residuals in units of the present scales,
-        with their degrees of `freedom`. `slope` and `curvature` are those of any other
-        part of the log-likelihood.
+        with their degrees of `freedom`.
         """
-        information = freedom + np.maximum(squares, freedom) + curvature
-        target = information * self.mean + squares - freedom + slope
+        information = freedom + np.maximum(squares, freedom)
+        target = information * self.mean + squares - freedom
         shrinkage = 1 / (1 + self.spread * information)
         trend = covariate * (
             (shrinkage * target)

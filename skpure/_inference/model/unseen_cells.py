@@ -53,7 +53,6 @@ class UnseenCells:
 
         self._case = self._average @ effects.case
         self.stretch = self._average @ effects.stretch
-        self._square_stretch = self._average @ effects.square_stretch
         covariance = self._average_matrices(effects.case_covariance)
         apart = effects.case - self._case[self.group]
         self._case_covariance = covariance + self._average_matrices(
@@ -144,7 +143,7 @@ class UnseenCells:
         return (
             effect[:, None] * self.stretch + loadings @ self._case.T,
             squares @ self._case_covariance.reshape(len(self._sizes), -1).T,
-            arm_noise[:, None] * self._square_stretch,
+            arm_noise[:, None] * self.stretch**2,
         )
 
     def _average_matrices(self, matrices: FloatArray) -> FloatArray:

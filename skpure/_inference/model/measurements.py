@@ -55,6 +55,11 @@ class OwnRewards(NamedTuple):
     counts: FloatArray
     noise: Noise
 
+    @property
+    def sds(self) -> FloatArray:
+        """The standard errors of the `means`."""
+        return np.sqrt(self.noise.variances[self.arms] / self.counts)
+
     def log_likelihood(self, means: FloatArray) -> FloatArray:
         """Compare other `means`, with a column for each arm, with their own."""
         return self.noise.log_likelihood(self.arms, self.means, self.counts, means)

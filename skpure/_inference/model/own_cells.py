@@ -41,7 +41,9 @@ class OwnCells:
         )
         self._logs = logs - logs.max(axis=1, keepdims=True)
         self._grid = row_means(self.arms, unit[:, None] * _STEPS)
+        self._slack = 1e-9 * np.abs(self._grid).max(initial=0)  # for rounding
         self.means = self._grid[np.arange(len(logs)), logs.argmax(axis=1)]
+        self.sds = np.ptp(self._grid[:, np.abs(_STEPS) <= 1], axis=1) / 2
 
     def log_likelihood(self, means: FloatArray) -> FloatArray:
         """Compare other `means`, with a column for each arm, with their own."""
@@ -52,4 +54,5 @@ class OwnCells:
         logs = self._logs[rows, left]
         logs = logs + np.clip(part, 0, 1) * (self._logs[rows, left + 1] - logs)
         # No effect gives a mean beyond the grid, as when a row is full.
-        return np.where(means > self._grid[:, -1], -np.inf, logs)
+        least, most = self._grid[:, 0] - self._slack, self._grid[:, -1] + self._slack
+        return np.where((means < least) | (means > most), -np.inf, logs)

@@ -29,6 +29,9 @@ _VETO, _VETO_WITH_TRUST = 2.0, 10.0
 # That is likely while the bar is within ε of the crowd, and has at least this chance
 # once the bar stands out. More costs pulls of every arm.
 _JUST_BEYOND = 0.3
+# An answer of several arms can be wrong in several places. This share of the arms that
+# are within so many ε of their bar is taken to be exceptions, and at least one arm.
+_CROWDED_SHARE, _NEAR = 0.5, 2.0
 # Unless the noise is known, repeats must have had the chance to show what happens in
 # this share of pulls, such as a reaction that fails outright.
 _OCCASIONAL = 0.2
@@ -59,7 +62,7 @@ class SecondOpinion:
         delta: float,
         newcomers: Sequence[int] = (),
     ) -> None:
-        self._posterior, mean = posterior, posterior.mean
+        self._posterior, mean, own = posterior, posterior.mean, posterior.own_rewards
         self._is_rival = question.eligible(posterior.allowed)
         self._sides = np.ones(len(mean))  # the way in which each would be wrong
         self._sides[selected] = -1
@@ -67,8 +70,12 @@ class SecondOpinion:
             left_out = np.where(self._is_rival & (self._sides > 0), mean, -np.inf)
             self._pivot: int | None = selected[mean[selected].argmin()]
             opponents = np.where(self._sides > 0, self._pivot, left_out.argmax())
-            self._bars, self._bar_sds = mean[opponents], posterior.sd[opponents]
             # A lone winner is pulled so often that the model defers to its rewards.
+            # Those of several are as unsure as their own rewards leave them.
+            sds = posterior.sd.copy()
+            if len(selected) > 1:
+                sds[own.arms] = np.maximum(sds[own.arms], own.sds)
+            self._bars, self._bar_sds = mean[opponents], sds[opponents]
             self._is_rival[selected] = len(selected) > 1
         else:
             self._pivot = pivot = question.baseline
@@ -77,7 +84,6 @@ class SecondOpinion:
             self._bar_sds = np.full(len(mean), sd)
         self._epsilon, self._delta = epsilon, delta
         self.trusts_features = posterior.predicted_spread >= _WELL_BEYOND * epsilon
-        own = posterior.own_rewards
         self._veto = np.full(len(posterior.mean), _VETO_WITH_TRUST)
         if not self.trusts_features:  # an arm never measured may then be anywhere
             self._veto[:] = delta
@@ -87,6 +93,10 @@ class SecondOpinion:
         crowd = np.median(mean[self._is_rival]) if self._is_rival.any() else 0.0
         heights = np.abs(self._bars - crowd) / epsilon
         self._just_beyond = np.maximum(np.hypot(1, heights) ** -2, _JUST_BEYOND)
+        if not question.is_single_best:
+            is_near = self._is_rival & (np.abs(mean - self._bars) < _NEAR * epsilon)
+            most = 2 * question.n_best if question.threshold is None else np.inf
+            self._just_beyond[:] = np.clip(_CROWDED_SHARE * is_near.sum(), 1, most)
         n_repeats = posterior.n_repeats
         self._repeats_due = np.log(delta) / np.log1p(-_OCCASIONAL) - n_repeats
         self._ratios = self.ratios(epsilon)

@@ -1,81 +1,52 @@
 """
-Choosing hyper-parameters in few fits
-=====================================
+A grid search in a fraction of the fits
+=======================================
 
-Which of 240 settings of a decision tree is best? A pull fits one setting on a fresh
-random split and scores it. Repeated cross-validation spends the same effort on every
-setting; an identifier spends it where the answer is in doubt, and says when to stop.
+Which of 100 settings of a support vector machine is best? ``GridSearchCV`` fits every
+setting on every split. :class:`~skpure.model_selection.RacingSearchCV` makes only the
+fits that could change the answer, and says how sure it is.
 """
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
-from sklearn import config_context
-from sklearn.datasets import load_wine
-from sklearn.model_selection import ParameterGrid
+from matplotlib.colors import LogNorm
+from sklearn.datasets import load_breast_cancer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.svm import SVC
 
-from skpure import BayesianIdentifier
-from skpure.oracles import Oracle
+from skpure.model_selection import RacingSearchCV
 
-wines, cultivars = load_wine(return_X_y=True)
-settings = ParameterGrid(
-    {
-        "max_depth": [1, 2, 3, 5, 8],
-        "min_samples_leaf": [1, 2, 4, 8, 16, 32],
-        "max_features": [1, 3, 6, 13],
-        "splitter": ["best", "random"],
-    }
-)
+X, y = load_breast_cancer(return_X_y=True)
+Cs, gammas = np.logspace(-2, 3, 10), np.logspace(-5, 0, 10)
+search = RacingSearchCV(
+    make_pipeline(StandardScaler(), SVC()),
+    {"svc__C": Cs, "svc__gamma": gammas},
+    epsilon=0.005,  # half a point of accuracy is close enough
+    random_state=0,
+).fit(X, y)
 
-
-def accuracy(arm, rng):
-    test, train = np.split(rng.permutation(len(wines)), [len(wines) // 5])
-    tree = DecisionTreeClassifier(**settings[arm], random_state=rng.integers(2**31))
-    with config_context(skip_parameter_validation=True):
-        tree.fit(wines[train], cultivars[train])
-    return np.mean(tree.predict(wines[test]) == cultivars[test])
-
-
-oracle = Oracle(
-    accuracy, len(settings), vectorized=False, pass_rng=True, random_state=0
-)
-
-# %%
-# The features tell the identifier which settings are alike.
-
-table = pd.DataFrame(list(settings))
-features = np.log(table.drop(columns="splitter")).assign(
-    best=table["splitter"] == "best"
-)
-search = BayesianIdentifier(epsilon=0.02, reward_range=(0, 1), random_state=0)
-make_pipeline(StandardScaler(), search).fit(features, oracle)
-print(settings[search.best_arm_], f"after {search.n_pulls_:,} fits")
+n_cells = len(Cs) * len(gammas) * search.n_splits_
+C, gamma = search.best_params_["svc__C"], search.best_params_["svc__gamma"]
+print(f"C = {C:.3g} and gamma = {gamma:.3g} have accuracy {search.best_score_:.3f}.")
+print(f"That took {search.n_fits_} of the full search's {n_cells:,} fits.")
 print(search.guarantee_)
 
 # %%
-# The usual way scores every setting on 25 splits, and takes the best mean. Fresh
-# splits then judge both choices.
+# Every setting is fitted once, and that is enough to rule out the poor ones. The other
+# fits go to the ridge of good settings, and the winner is run on all 50 splits.
 
-n_splits = 25
-scores = oracle(np.repeat(np.arange(len(settings)), n_splits)).reshape(-1, n_splits)
-means = scores.mean(axis=1)
-for name, arm, n_fits in [
-    ("BayesianIdentifier", search.best_arm_, search.n_pulls_),
-    ("Cross-validation", means.argmax(), scores.size),
-]:
-    fresh = oracle(np.full(400, arm))
-    error = fresh.std() / np.sqrt(len(fresh))
-    print(f"{name}: {n_fits:,} fits, accuracy {fresh.mean():.3f} ± {error:.3f}")
-
-# %%
-# Most settings are ruled out with one fit, or none.
-
-_, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-ax.scatter(means, search.pulls_, s=14, label="BayesianIdentifier")
-ax.axhline(n_splits, color="tab:orange", label="Repeated cross-validation")
-ax.set(xlabel=f"Accuracy of a setting (mean of {n_splits} splits)", ylabel="Fits")
-ax.legend()
+figure, axes = plt.subplots(1, 2, figsize=(9, 3.8), sharey=True, layout="constrained")
+panels = [
+    ("mean_test_score", "Estimated accuracy", {"vmin": 0.9}, "min"),
+    ("n_fits", "Fits, of 50", {"norm": LogNorm(), "cmap": "Blues"}, "neither"),
+]
+for ax, (column, title, style, extend) in zip(axes, panels, strict=True):
+    values = search.cv_results_[column].reshape(len(Cs), len(gammas))
+    cells = ax.pcolormesh(np.log10(gammas), np.log10(Cs), values, **style)
+    figure.colorbar(cells, extend=extend, format="%g")
+    ax.plot(np.log10(gamma), np.log10(C), "r*", markersize=12, label="Winner")
+    ax.set(title=title, xlabel="log₁₀ gamma")
+axes[0].set_ylabel("log₁₀ C")
+axes[1].legend(loc="lower left")
 plt.show()

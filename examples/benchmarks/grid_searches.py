@@ -242,7 +242,11 @@ def main():
     parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=SEARCHES)
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--cache", type=Path, help="a folder to keep the tables in")
+    parser.add_argument("--quick", action="store_true", help="a tiny grid, one run")
     args = parser.parse_args()
+    if args.quick:
+        args.problems, args.runs, args.cache = ["tree"], 1, None
+        PROBLEMS["tree"].grid = {"max_depth": [1, 3], "min_samples_leaf": [1, 40]}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
 

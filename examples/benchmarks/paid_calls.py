@@ -21,7 +21,7 @@ from skpure.oracles import Oracle
 MEANS = np.linspace(0, 1, 30) ** 2
 CLIENTS = {"async def": fetch_async, "threads": fetch}
 RUNS = {
-    "own stop": partial(BayesianIdentifier, epsilon=0.2),
+    "to a stop": partial(BayesianIdentifier, epsilon=0.2),
     "budget": partial(CertifiedIdentifier, epsilon=0.01, max_pulls=960),
 }
 
@@ -52,7 +52,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latency", type=float, default=0.5, help="seconds a call")
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="a quick server, one run")
     args = parser.parse_args()
+    if args.quick:
+        args.latency, args.runs = 0.001, 1
 
     def measure(name, client, n_jobs):
         one = partial(time_run, name, client, n_jobs, args.latency)

@@ -41,7 +41,9 @@ def check_scorable(identifier: Any) -> None:
     X, y = trial["X_test"], trial["y_test"]
     faults = [_fault(scorer, transformers, identifier, X, y) for scorer in scorers]
     if all(faults):
-        raise ValueError(f"This trial could never be scored. {faults[0]}")
+        message = f"This trial could never be scored. {faults[0]}"
+        warn(message)  # if other trials succeed, the search buries the error
+        raise ValueError(message)
 
 
 def _fault(

@@ -27,7 +27,10 @@ def never(arms):
 @pytest.mark.parametrize("scoring", [None, regret_scorer])
 def test_folds_with_unseen_levels_are_told_of_repeated_trials(y, scoring):
     search = GridSearchCV(PIPE, GRID, cv=3, scoring=scoring)
-    with pytest.raises(ValueError, match=r"(?s)RepeatedTrials.*unknown categories"):
+    with (
+        pytest.warns(UserWarning, match="^This trial could never.*RepeatedTrials"),
+        pytest.raises(ValueError, match=r"(?s)RepeatedTrials.*unknown categories"),
+    ):
         search.fit(SORTED, y)
     search.set_params(cv=RepeatedTrials(2)).fit(SORTED, y)
     assert search.best_estimator_[-1].best_arm_ == 5
@@ -42,7 +45,10 @@ def test_the_same_folds_are_fine_without_an_encoder_in_front():
 @pytest.mark.parametrize(("estimator", "grid"), SEARCHES)
 def test_pulls_that_cannot_be_scored_are_not_spent(estimator, grid, scoring):
     search = GridSearchCV(estimator, grid, cv=RepeatedTrials(2), scoring=scoring)
-    with pytest.raises(ValueError, match="fresh_pulls_scorer"):
+    with (
+        pytest.warns(UserWarning, match="fresh_pulls_scorer"),
+        pytest.raises(ValueError, match="fresh_pulls_scorer"),
+    ):
         search.fit(SORTED, Oracle(never, 6, searchable=True))
 
 

@@ -82,6 +82,10 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         """The next round of bets, unless no bet can help."""
         assert isinstance(self.proof, BettingProof)
         noise, forecast = self._noise(facts), self.forecast(facts, rng)
+        if (baseline := facts.setting.question.baseline) is not None:
+            owed = np.zeros_like(forecast.counts)
+            owed[baseline] = self.baseline_pulls(state, facts, sizes.spent)
+            forecast = forecast._replace(owed=owed)
         return self.proof.offer(state, facts, forecast, noise, sizes, rng)
 
     def search(
@@ -100,7 +104,8 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
 
     def forecast(self, facts: Facts, rng: np.random.Generator) -> Forecast:
         """All that the proof is told by the model, right or wrong."""
-        forecast = Forecast.of(self.posterior(facts), facts.sample(), rng)
+        n_best = facts.setting.question.n_best
+        forecast = Forecast.of(self.posterior(facts), facts.sample(), rng, n_best)
         if isinstance(self.proof, ContrastProof):
             return self.proof.sharpened(forecast, facts, self._noise(facts))
         return forecast
@@ -212,5 +217,5 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
 
 
 def _round_sizes(facts: Facts, limits: Limits) -> RoundSizes:
-    n_rounds = len(facts.plans) - facts.notes.proof_start
-    return RoundSizes(limits.size or 1, limits.pulls_left, facts.n_pulls, n_rounds)
+    earlier = [plan.counts.sum() for plan in facts.plans[facts.notes.proof_start :]]
+    return RoundSizes.after(earlier, limits.size or 1, limits.pulls_left, facts.n_pulls)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from skpure._inference.planning.bet_sizing import cautious_gaps
 from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
@@ -20,6 +21,9 @@ LEADER_DOUBT, _CANDIDATE_DOUBT = 0.7, 0.3
 # Gaps are taken to be at least this multiple of ε. A lower one wastes pulls on near
 # ties, and a higher one bets too much on them.
 LEAST_GAP = 0.5
+# A rival's bet is halved at a level that its mean is this many standard deviations
+# above. More keeps evidence for a mean that may yet fall, and loses more if it stays.
+_BENEFIT_OF_DOUBT = 0.7
 # A bet is at most that which should win this multiple of its deficit, for a rival and
 # for a candidate. More would be no use if it won, and would cost if it lost.
 _RIVAL_COVER, _CANDIDATE_COVER = 1.5, 0.65
@@ -142,11 +146,10 @@ class Comparison:
         ends, column = cell_ends(self.evidence.edges), arms[:, None]
         # Against a line that is known, only the lowest level can be hard to refute.
         levels = ends[0] if self.goal.reference == NO_CANDIDATE else ends.mean(axis=0)
-        gaps = cautious_gaps(
-            levels - self.means[column],
-            caution * self.sds[column],
-            LEAST_GAP * self.goal.epsilon,
-        )
+        expected, sds = levels - self.means[column], caution * self.sds[column]
+        gaps = cautious_gaps(expected, sds, LEAST_GAP * self.goal.epsilon)
+        # What is lost at a level that the mean is well above, candidates must make up.
+        gaps *= ndtr(_BENEFIT_OF_DOUBT + expected / np.maximum(sds, 1e-300))
         nats = _RIVAL_COVER * self.deficits[:, :, arms].max(axis=(0, 1), initial=0.1)
         return self.prospects.stakes(column, ends[0], gaps, counts[:, None], nats)
 

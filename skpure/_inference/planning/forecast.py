@@ -20,21 +20,29 @@ class Forecast(NamedTuple):
     sds: FloatArray
     tally: Tally
     difference_sds: Callable[[int], FloatArray]
-    p_best: FloatArray
+    p_best: FloatArray  # to be among the `n_best` best
     counts: IntArray
+    owed: IntArray | int = 0  # pulls that the estimates need, whatever the proof does
 
     @classmethod
-    def of(cls, posterior: Posterior, sample: Sample, rng: np.random.Generator) -> Self:
+    def of(
+        cls,
+        posterior: Posterior,
+        sample: Sample,
+        rng: np.random.Generator,
+        n_best: int = 1,
+    ) -> Self:
         """Summarise a posterior that was fitted to `sample`."""
         n_arms = len(posterior.mean)
         positions = np.flatnonzero(posterior.allowed[posterior.arms])
         draws = posterior.sample(_N_SAMPLES, rng, positions)
-        winners = posterior.arms[positions[draws.argmax(axis=1)]]
+        best = np.argpartition(draws, -min(n_best, len(positions)))[:, -n_best:]
+        winners = posterior.arms[positions[best.ravel()]]
         return cls(
             posterior.mean,
             posterior.sd,
             sample.tally(),
             posterior.difference_sd,
-            np.bincount(winners, minlength=n_arms) / len(winners),
+            np.bincount(winners, minlength=n_arms) / _N_SAMPLES,
             np.bincount(sample.arms, minlength=n_arms),
         )

@@ -24,11 +24,13 @@ from skpure._inference.proof.betting import Game
 from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
 from skpure._inference.proof.goals import Goal
 from skpure._inference.proof.levels import LevelBets, cell_ends
-from skpure._typing import FloatArray
+from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of the predicted pulls, or of those made if that is less:
 # fewer rounds, or fewer pulls spent on a stale forecast.
 _PACE = 0.23
+# So small a share of the predicted pulls is safe to take, even if few have been made.
+_EARLY_PACE = 0.03
 # An arm's count grows by at most this share in a round, as its mean may prove lower.
 _MAX_GROWTH = 0.7
 # Extra pulls for arms that may yet be best: better candidates, or a quicker proof.
@@ -78,7 +80,7 @@ def plan_levels(
         below_top = means[last] - 2 * sds[last] + goal.epsilon < accounts[0].edges[-2]
         if known < 2 * n_arms or (below_top and to_go > _COMMIT * known):
             size = sizes.size(max(_PACE * sizes.spent, n_arms / 2, FEW_PULLS))
-            counts = round_at_random(_sweep(alone, leaders, forecast), size, rng)
+            counts = _rounded(_sweep(alone, leaders, forecast), size, forecast, rng)
             bets = unbacked.bets(counts, alone[:, 0])
             return Proposal(counts, (NO_CANDIDATE,), (bets,), to_go)
 
@@ -86,14 +88,28 @@ def plan_levels(
     comparisons = compare(candidates)
     needs = predict_needs(comparisons)
     weights = np.minimum(_PACE * needs, _MAX_GROWTH * (1 + forecast.counts))
-    if goal.reference is None:
+    if goal.reference is not None:
+        own = comparisons[0].candidates  # a baseline, whose mean need not be searched
+        weights[own] = _PACE * needs[own]
+    else:
         search = forecast.p_best * comparisons[0].evidence.standing / goal.n_best
         weights += _SEARCH_SHARE * weights.sum() * search
     to_go = float(needs.sum())
-    wanted = min(weights.sum(), _PACE * max(known, n_arms))
-    counts = round_at_random(weights, sizes.size(max(wanted, sizes.least(to_go))), rng)
+    early = min(_EARLY_PACE * to_go, known)
+    wanted = min(weights.sum(), max(_PACE * known, _PACE * n_arms, early))
+    size = sizes.size(max(wanted, sizes.least(to_go)))
+    counts = _rounded(weights, size, forecast, rng)
     all_bets = tuple(comparison.bets(counts, needs) for comparison in comparisons)
     return Proposal(counts, candidates, all_bets, to_go)
+
+
+def _rounded(
+    weights: FloatArray, size: int, forecast: Forecast, rng: np.random.Generator
+) -> IntArray:
+    """Share out a round, of which up to a half may go to pulls that are owed."""
+    shares = size * weights / weights.sum()
+    shares = np.maximum(shares, np.minimum(forecast.owed, size / 2))
+    return round_at_random(shares, size, rng)
 
 
 def _needs_alone(unbacked: Comparison, leaders: tuple[int, ...]) -> FloatArray:

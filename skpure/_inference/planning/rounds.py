@@ -1,6 +1,7 @@
 """A round of a proof: the sizes that it may take, and what a planner proposes."""
 
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -11,9 +12,10 @@ Bets = TypeVar("Bets")
 # A round is not worth planning for fewer pulls than this, unless they should suffice.
 FEW_PULLS = 16
 # The least size of a round, as a share of the pulls made: fewer rounds, or less
-# overshoot. It rises by _GROWTH a round once a proof is long, so that every run ends.
+# overshoot. So that every run ends, it rises by _GROWTH a round once a proof has had
+# _MANY_SMALL rounds that each added under _SMALL of the pulls.
 _LEAST_SHARE, _LEAST_SHARE_AT_END, _LEAST_SHARE_IF_LONG = 0.025, 0.01, 0.3
-_LONG_PROOF, _GROWTH = 26, 1.2
+_SMALL, _MANY_SMALL, _GROWTH = 0.1, 16, 1.2
 
 
 class Proposal(NamedTuple, Generic[Bets]):
@@ -31,11 +33,17 @@ class RoundSizes(NamedTuple):
     batch: int
     left: int
     spent: int
-    n_rounds: int  # of the present proof, so far
+    n_small: int  # rounds of the present proof, so far
+
+    @classmethod
+    def after(cls, earlier: Sequence[int], batch: int, left: int, spent: int) -> Self:
+        """For the round that follows those of the `earlier` sizes in a proof."""
+        totals = spent - np.sum(earlier) + np.cumsum(earlier)
+        return cls(batch, left, spent, np.count_nonzero(earlier < _SMALL * totals))
 
     def least(self, pulls_to_go: float) -> float:
         """A floor under the size, which is lower if twice `pulls_to_go` is."""
-        growth = _GROWTH ** int(np.clip(self.n_rounds - _LONG_PROOF, 0, 99))
+        growth = _GROWTH ** int(np.clip(self.n_small - _MANY_SMALL, 0, 99))
         floor = min(_LEAST_SHARE_IF_LONG, _LEAST_SHARE_AT_END * growth)
         wanted = 2 * pulls_to_go / max(self.spent, 1)
         share = np.clip(wanted, floor, max(floor, _LEAST_SHARE))

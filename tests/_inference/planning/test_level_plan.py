@@ -29,7 +29,7 @@ def plan(means, counts, game=GAUSSIAN, candidate=NO_CANDIDATE, allowed=None, **s
         EPSILON, THRESHOLD, np.ones(len(means), bool) if allowed is None else allowed
     )
     evidence = goal.clear(opening(goal, game).backing(candidate))
-    sizes = RoundSizes(**{"batch": 1, "left": 10**9, "spent": 0, "n_rounds": 0} | sizes)
+    sizes = RoundSizes(**{"batch": 1, "left": 10**9, "spent": 0, "n_small": 0} | sizes)
     forecast, rng = sure_of(means, counts), np.random.default_rng(0)
     return plan_levels([evidence], [goal], game, forecast, sizes, rng)
 

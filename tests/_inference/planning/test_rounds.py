@@ -14,3 +14,12 @@ def test_the_rounds_of_a_long_proof_grow_however_near_its_end_seems():
     for n_rounds in range(100):
         spent += RoundSizes(1, 10**15, int(spent), n_rounds).least(pulls_to_go=0)
     assert spent > 1e8
+
+
+def test_only_small_rounds_make_a_proof_long():
+    doubling, crawling = 100 * 2 ** np.arange(30), np.full(60, 100)
+    shares = [
+        RoundSizes.after(rounds, 1, 10**15, rounds.sum()).least(0) / rounds.sum()
+        for rounds in (doubling, crawling)
+    ]
+    assert shares[0] <= 0.01 < 0.1 < shares[1]

@@ -5,6 +5,9 @@ other certificate is false. Each case runs with C=None, and with the least C tha
 is true. The real model seldom backs a bad arm for long, which would leave the proof
 untested, so by default one that always does stands in for it. With --fitted the
 real model is used, and is misled by planted measurements.
+
+With --questions the cases ask for the best few, or for all arms above a line. Many
+arms are just over ε past the line, and the model puts them on the wrong side.
 """
 
 import argparse
@@ -13,6 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+from certified_questions import is_right
 
 from skpure import CertifiedIdentifier
 from skpure._inference.planning.forecast import Forecast
@@ -70,6 +74,46 @@ CASES = {
     "A new candidate each round": Case(n_arms=3, fickle=True, plate=120),
     "Means near a million": Case(best=1e6, pull=normal, stated={"noise": 0.5}),
     "Bad rewards told first": Case(worst_first=True),
+}
+
+
+@dataclass
+class QuestionCase:
+    question: dict
+    means: list
+    beliefs: list
+    pull: Callable = coin
+    stated: dict = field(default_factory=lambda: UNIT)
+    fickle: bool = False  # whether the last two arms swap beliefs each round
+    plate: int = 60
+
+
+HIGH, LOW, NOISY = 0.5 + GAP, 0.5 - GAP, {"pull": normal, "stated": {"noise": 0.5}}
+LINE, CONTROL = {"threshold": 0.5}, {"threshold": 0.0, "baseline": 0}
+PAST, SWAPPED = [HIGH, LOW] * 6, [0.4, 0.6] * 6
+QUESTION_CASES = {
+    "Best 3, one impostor": QuestionCase(
+        {"n_best": 3}, [HIGH, 1, 1, 0.5], [0.5, 0.99, 0.99, 0.51], plate=20
+    ),
+    "Best 3, many just short": QuestionCase(
+        {"n_best": 3},
+        [HIGH] * 3 + [0.5] * 9,
+        [0.3] * 3 + [0.6] * 3 + [0.3] * 6,
+        plate=60,
+    ),
+    "Best 3, new candidates": QuestionCase(
+        {"n_best": 3},
+        [HIGH, 1, 1, 0.5, 0.5],
+        [0.4, 0.99, 0.99, 0.6, 0.4],
+        fickle=True,
+        plate=20,
+    ),
+    "Threshold, coins": QuestionCase(LINE, PAST, SWAPPED),
+    "Threshold, normal noise": QuestionCase(LINE, PAST, SWAPPED, **NOISY),
+    "Baseline, coins": QuestionCase(CONTROL, [0.5, *PAST], [0.5, *SWAPPED]),
+    "Baseline, normal noise": QuestionCase(
+        CONTROL | {"threshold": 0.3}, [0.2, *PAST], [0.2, *SWAPPED], **NOISY
+    ),
 }
 
 
@@ -153,6 +197,59 @@ def outcomes(case, C, n_runs, identifier=Misled):
     return sum(bool(arm) for arm in arms), arms.count(0)
 
 
+def question_trial(case, seed, n_plates=8):
+    """Whether a run rules out an arm falsely, and whether it certifies a wrong answer.
+
+    A model that is wrong of many arms seldom completes a proof. One that came to its
+    senses would turn a single false step into a wrong answer, so those are counted.
+    """
+    rng, means = np.random.default_rng(seed), np.array(case.means)
+    params = {"epsilon": EPSILON, "delta": DELTA, **case.stated, **case.question}
+    finder = Misled(random_state=seed, **params).start(np.eye(len(means)))
+    beliefs = finder._run.method.beliefs = np.array(case.beliefs)
+    erred = False
+    for _ in range(n_plates):
+        if case.fickle:
+            beliefs[[-2, -1]] = beliefs[[-1, -2]]
+        arms = np.r_[finder.ask(case.plate), finder.ask()]
+        finder.tell(arms, case.pull(means, arms, rng))
+        erred |= rules_out_falsely(finder._run.state.accounts, means, **case.question)
+        if finder.guarantee_.kind == "certified":
+            return erred, not is_right(
+                finder.selected_, means, EPSILON, **case.question
+            )
+    return erred, False
+
+
+def rules_out_falsely(accounts, means, n_best=None, threshold=None, baseline=None):
+    """Whether an arm is ruled out of a place that a right answer has to give it."""
+    if n_best:
+        (evidence,), line = accounts, np.sort(means)[-n_best]
+        if not evidence.has_candidates:
+            return False
+        chosen = list(evidence.candidates)
+        is_out = np.delete(~evidence.standing & (means >= line), chosen)
+        return is_out.any() and means[chosen].min() < line - EPSILON
+    leads = means - threshold - (0 if baseline is None else means[baseline])
+    needed = np.array([leads > EPSILON, leads < -EPSILON])
+    needed[:, [] if baseline is None else baseline] = False
+    return (needed & ~np.array([evidence.standing for evidence in accounts])).any()
+
+
+def question_outcomes(case, n_runs):
+    """How many runs ruled out an arm falsely, and how many gave a wrong certificate."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AssumptionWarning)
+        return np.sum([question_trial(case, seed) for seed in range(n_runs)], axis=0)
+
+
+def questions(n_runs):
+    print(f"{n_runs} runs a case, δ = {DELTA}: false steps and false certificates")
+    for name, case in QUESTION_CASES.items():
+        steps, answers = question_outcomes(case, n_runs) / n_runs
+        print(f"{name:28}{steps:7.1%}{answers:7.1%}", flush=True)
+
+
 def random_run(seed):
     """A whole run of the real identifier, on a small problem of random shape."""
     rng = np.random.default_rng(seed)
@@ -191,12 +288,18 @@ def main():
     parser.add_argument(
         "--endings", action="store_true", help="instead, check that whole runs end"
     )
+    parser.add_argument(
+        "--questions", action="store_true", help="instead, ask the other questions"
+    )
     parser.add_argument("--quick", action="store_true", help="two runs a case")
     args = parser.parse_args()
     identifier = CertifiedIdentifier if args.fitted else Misled
     n_runs = 2 if args.quick else args.runs
     if args.endings:
         endings(n_runs)
+        return
+    if args.questions:
+        questions(n_runs)
         return
     print(f"{n_runs} runs a case, δ = {DELTA}: false and true certificates")
     for name, case in CASES.items():

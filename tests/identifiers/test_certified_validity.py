@@ -6,6 +6,8 @@ import pytest
 import validity
 from scipy.stats import binom
 
+from skpure._inference.proof.goals import line_goals
+
 N_RUNS = 30
 TOO_MANY = binom.ppf(0.99, N_RUNS, validity.DELTA)
 
@@ -23,6 +25,24 @@ def test_the_simulation_would_catch_biased_evidence(C):
 
     case = replace(validity.CASES["Means near a million"], pull=understating_the_best)
     assert validity.outcomes(case, C, N_RUNS)[0] > TOO_MANY
+
+
+@pytest.mark.parametrize("name", validity.QUESTION_CASES)
+def test_false_steps_towards_other_answers_are_rare(name):
+    assert (
+        validity.question_outcomes(validity.QUESTION_CASES[name], N_RUNS).max()
+        <= TOO_MANY
+    )
+
+
+def test_the_simulation_would_catch_arms_that_each_spend_all_of_delta(monkeypatch):
+    def unshared(epsilon, threshold, *terms):
+        goals = line_goals(epsilon, threshold, *terms)
+        return tuple(goal._replace(threshold=threshold) for goal in goals)
+
+    monkeypatch.setattr("skpure._methods.proofs.line_goals", unshared)
+    case = validity.QUESTION_CASES["Threshold, coins"]
+    assert validity.question_outcomes(case, N_RUNS).min() > TOO_MANY
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 4])

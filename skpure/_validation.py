@@ -137,7 +137,7 @@ def check_indices(values: ArrayLike, size: int, noun: str) -> IntArray:
 
 def is_reward(values: FloatArray | float) -> Any:
     """Whether each value is a number that can be computed with."""
-    return np.abs(values) <= MAX_REWARD
+    return np.abs(values) <= np.float64(MAX_REWARD)
 
 
 def check_rewards(rewards: ArrayLike, arms: IntArray) -> FloatArray:

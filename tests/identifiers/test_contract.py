@@ -58,6 +58,8 @@ def assert_same_run(a, b):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 # Some checks set n_components=1, which puts epsilon out of reach.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+# Their rewards are labels, which no linear function fits.
+@pytest.mark.filterwarnings("ignore:The guarantee is withdrawn. No linear function")
 @parametrize_with_checks(
     [cls(max_pulls=300) for cls in dict.fromkeys(map(type, ALL))]
     + [skpure.AdaptiveElimination(embedding=skpure.MercerEmbedding(), max_pulls=300)]

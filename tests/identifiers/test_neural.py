@@ -243,6 +243,6 @@ def test_equal_rows_and_unpulled_arms_are_named():
     rows = np.repeat(np.arange(3.0), 2)[:, None]
     found = NeuralElimination(random_state=0).fit(rows, GaussianOracle(rows[:, 0], 0))
     assert "arms 4, 5, whose rows are equal" in str(found.guarantee_)
-    assert f"{(found.pulls_ == 0).sum()} of the arms had no pull" in str(
+    assert f"{(found.pulls_ == 0).sum()} arms were never measured" in str(
         found.guarantee_
     )

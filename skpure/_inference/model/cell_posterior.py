@@ -153,6 +153,7 @@ class CellPosterior:
         self.sd = np.sqrt(self._spread**2 + hit_variance * lift**2)
         self.leader = int(np.where(self.allowed, self.mean, -np.inf).argmax())
         self.cautious_sd, self.ceiling = self.sd, high
+        self.surprise_sd = np.zeros(n_arms)  # the hidden hits allow for that
         self.is_noiseless = self.n_cases == 1
         n_repeats = len(cells.arms) - np.count_nonzero(self.n_unseen < self.n_cases)
         self.n_repeats = np.inf if self.is_noiseless else n_repeats

@@ -70,6 +70,7 @@ class Posterior:
     `predicted_spread` is how large the differences are that the features have shown
     they can predict. `own_rewards` is what each pulled arm says of itself, and
     `n_repeats` how many repeats show the noise, which is infinite if that is known.
+    `surprise_sd` is how far from its features an arm that was never pulled may lie.
     """
 
     def __init__(
@@ -149,7 +150,7 @@ class Posterior:
         )
         if model.is_small:
             self.arms, self.rest = model.arms, model.arms[:0]
-            self.mean, self.sd = np.empty((2, len(model.arms)))
+            self.mean, self.sd, self.surprise_sd = np.empty((3, len(model.arms)))
             features = model.features
         else:
             self._screen(model, replace(data, variances=noise_factor * data.variances))
@@ -165,6 +166,10 @@ class Posterior:
         )
         self.mean[self.arms] = self._centre + self.scale * mean
         self.sd[self.arms] = self.scale * np.sqrt(variance)
+        unexplained = self._weights @ [belief.own_variance for belief in self._beliefs]
+        self.surprise_sd[self.arms] = np.sqrt(unexplained)
+        self.surprise_sd *= (1 + _MISFIT) * self.scale
+        self.surprise_sd[tally.arms] = 0
         self._penalties = np.zeros(len(self.mean))
         self._penalties[penalised.arms] = penalised.means - self.mean[penalised.arms]
         self.mean += self._penalties
@@ -206,6 +211,7 @@ class Posterior:
         )
         self.mean = self._centre + self.scale * self._independent.mean
         self.sd = self.scale * np.sqrt(self._independent.variance)
+        self.surprise_sd = np.full(len(trend), own**0.5)
         # Shuffled, so that ties do not favour the first rows.
         allowed = np.random.default_rng(1).permutation(np.flatnonzero(self.allowed))
         ranked = allowed[np.argsort(-self.mean[allowed], kind="stable")]

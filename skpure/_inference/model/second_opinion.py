@@ -7,12 +7,15 @@ sequential test, so it may be repeated after every round.
 
 An arm that is left out must not pass the weakest selected arm, and a selected one must
 not fall below the best that is left out. With a threshold, the bar of both is the line.
+
+Arms that were never measured have no rewards to speak for them. Among very many of them
+the model's far tail decides, so their chances to pass are added up with a wider one.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import roots_hermitenorm
+from scipy.special import ndtr, roots_hermitenorm
 
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Question
@@ -100,7 +103,7 @@ class SecondOpinion:
         n_repeats = posterior.n_repeats
         self._repeats_due = np.log(delta) / np.log1p(-_OCCASIONAL) - n_repeats
         self._ratios = self.ratios(epsilon)
-        self.risk = max(self._risk(self._ratios), (1 - _OCCASIONAL) ** n_repeats)
+        self.risk = max(self._risk(epsilon), (1 - _OCCASIONAL) ** n_repeats)
 
     def ratios(self, margin: float) -> FloatArray:
         """Return how much likelier each rival's rewards are, `margin` past its bar."""
@@ -114,6 +117,14 @@ class SecondOpinion:
         ratios[:, own.arms] *= np.exp(np.minimum(logs, 50))
         return weights @ ratios * self._is_rival
 
+    def surprises(self, margin: float) -> FloatArray:
+        """Return each unmeasured rival's chance to be `margin` past its bar."""
+        mean, sd = self._posterior.mean, self._posterior.surprise_sd
+        leads = self._sides * (mean - self._bars) - margin
+        is_open = (sd > 0) & self._is_rival
+        is_open &= (self._sides < 0) | (self._bars + margin < self._posterior.ceiling)
+        return is_open * ndtr(leads / np.where(is_open, sd, 1))
+
     @property
     def vetoes(self) -> BoolArray:
         """Which rivals bar a stop by themselves."""
@@ -126,7 +137,7 @@ class SecondOpinion:
         """
 
         def is_refused(margin: float) -> bool:
-            return self._risk(self.ratios(margin)) > self._delta
+            return self._risk(margin) > self._delta
 
         if self._repeats_due > 0:  # any two arms may then yet change places
             spread = float(np.ptp(self._posterior.mean[self._posterior.allowed]))
@@ -157,6 +168,10 @@ class SecondOpinion:
             pulls_per_nat /= (gaps + self._epsilon) ** 2
             nats = np.log(self._ratios[rivals] / aim[rivals])
             wanted[rivals] = np.maximum(nats * pulls_per_nat, 1)
+            chances = self.surprises(self._epsilon)
+            if chances.sum() > self._delta:
+                order = np.argsort(chances)
+                wanted[order[np.cumsum(chances[order]) > _AIM * self._delta]] = 1
         if pivot is not None:
             # Every comparison rests on this arm, so it needs the root of their squares.
             least = max(float(np.linalg.norm(counts[wanted > 0])), 2.0)
@@ -169,9 +184,10 @@ class SecondOpinion:
             wanted[leading] = np.maximum(wanted[leading], each)
         return wanted
 
-    def _risk(self, ratios: FloatArray) -> float:
+    def _risk(self, margin: float) -> float:
+        ratios = self._ratios if margin == self._epsilon else self.ratios(margin)
         single = self._delta * float(np.max(ratios / self._veto))
-        return max(single, self._average_risk(ratios))
+        return max(single, self._average_risk(ratios), self.surprises(margin).sum())
 
     def _average_risk(self, ratios: FloatArray) -> float:
         n_rivals = max(int(np.count_nonzero(self._is_rival)), 1)

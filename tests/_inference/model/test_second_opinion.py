@@ -101,3 +101,20 @@ def test_a_few_repeats_do_not_show_that_an_arm_never_fails():
     assert early.least_margin(0.0) > 50
     assert early.checks(np.r_[4, np.ones(20, int)]).sum() >= 11
     assert late.risk <= DELTA < early.risk
+
+
+def test_the_far_tail_of_many_unmeasured_arms_is_not_taken_on_trust():
+    """Amounts scatter more where they are large, as the model does not expect."""
+    n_false = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(size=20_000)
+        means = 10 * x + 2 * x**2 * rng.normal(size=len(x))
+        rewards = [means[arm : arm + (arm < 600)] for arm in range(len(x))]
+        posterior = fit(rewards, NoiseBounds(0.0), x[:, None])
+        opinion = judge(posterior, 0.5)
+        assert opinion.trusts_features
+        n_false += means.max() - means[posterior.leader] > opinion.least_margin(0.0)
+        wanted = opinion.checks(1 * (np.arange(len(x)) < 600))[600:]
+        assert x[600:][wanted > 0].min() > 0.5
+    assert n_false <= 1

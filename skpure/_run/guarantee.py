@@ -58,11 +58,11 @@ def _statement(setting: Setting, n_selected: int) -> str:
         )
     side, other = ("above", "below")[:: setting.sign]
     if question.baseline is None:
-        line = f"{side} {setting.sign * question.threshold:g}"
+        line = f"{side} {setting.sign * question.threshold:.12g}"
     elif question.threshold > 0:
-        line = f"more than {question.threshold:g} {side} the baseline's"
+        line = f"more than {question.threshold:.12g} {side} the baseline's"
     elif question.threshold < 0:
-        line = f"no more than {-question.threshold:g} {other} the baseline's"
+        line = f"no more than {-question.threshold:.12g} {other} the baseline's"
     else:
         line = f"{side} the baseline's"
     arms = {

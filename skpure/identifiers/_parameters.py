@@ -8,6 +8,7 @@ from skpure._methods.modelled import MAX_ARMS
 from skpure._run.cells import MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy
+from skpure._warn import warn
 from skpure.identifiers._question import resolve_question
 from skpure.oracles._base import BaseOracle
 
@@ -34,6 +35,13 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         noise = check_number(noise, "noise", allow_zero=True)
     if n_cases:  # a cell has one value, so there is no noise to state
         noise = None
+        if identifier.noise:
+            warn(
+                "With cases, noise is not used: each arm is measured once on a case, "
+                "and that reward is taken as exact. The answer is then about one run "
+                "of the whole table, which another run may not repeat. To allow for "
+                "noise, drop the cases."
+            )
     if noise is None and bounds is not None and math.isfinite(bounds[1] - bounds[0]):
         noise, noise_is_from_range = (bounds[1] - bounds[0]) / 2, True
     sign = 1 if identifier.greater_is_better else -1

@@ -109,7 +109,7 @@ def test_the_far_tail_of_many_unmeasured_arms_is_not_taken_on_trust():
     for seed in range(6):
         rng = np.random.default_rng(seed)
         x = rng.uniform(size=20_000)
-        means = 10 * x + 2 * x**2 * rng.normal(size=len(x))
+        means = 10 * x + (0.5 + x) * rng.normal(size=len(x))
         rewards = [means[arm : arm + (arm < 600)] for arm in range(len(x))]
         posterior = fit(rewards, NoiseBounds(0.0), x[:, None])
         opinion = judge(posterior, 0.5)

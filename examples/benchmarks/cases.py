@@ -1,19 +1,21 @@
 """BayesianIdentifier on tables of arms by cases, beside published methods.
 
-python examples/benchmarks/cases.py {reactions,large,stop,solvents,scale} --data DIR
+python examples/benchmarks/cases.py STUDY --data DIR
 """
 
 import argparse
 import math
-import resource
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
 import table_peers
 import tables
+from memory import peak_megabytes
 
 from skpure import BayesianIdentifier
+from skpure.exceptions import OutlierWarning
 from skpure.oracles import MatrixOracle, Oracle
 
 PEERS = {
@@ -51,7 +53,7 @@ def peers(table, seed, budget, is_right):
 
 def reactions(name, table, seed):
     """The share of runs that end on an ε-good arm after four batches."""
-    budget = REACTION_BUDGETS[name]
+    budget = REACTION_BUDGETS.get(name, 96)
     arm, seconds = in_batches(table, seed, budget, 4)
     ours = {"skpure": table.is_good(arm), "regret": table.regret(arm)}
     return ours | peers(table, seed, budget, table.is_good) | {"batch_s": seconds}
@@ -98,9 +100,7 @@ def solvents(name, table, seed, wells=48):
 
 def scale(n_arms=500, n_cases=50_000):
     """Run to the stop on a made-up table of passes and failures."""
-    rng = np.random.default_rng(0)
-    ability, difficulty = rng.normal(0, 0.7, n_arms), rng.normal(0, 1.5, n_cases)
-    scores = np.array([rng.logistic(difficulty) < a for a in ability])
+    scores = tables.passes_and_failures(n_arms, n_cases).scores
     oracle = Oracle(lambda arms, cases: 1.0 * scores[arms, cases], n_arms, n_cases)
     finder = BayesianIdentifier(epsilon=0.01, reward_range=(0, 1), random_state=0)
     began = time.process_time()
@@ -110,14 +110,15 @@ def scale(n_arms=500, n_cases=50_000):
         f"{finder.n_pulls_:,} cells in {len(finder.history_['round'])} rounds, "
         f"regret {means.max() - means[finder.best_arm_]:.4f}, "
         f"{time.process_time() - began:.1f} s of CPU, "
-        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB"
+        f"{peak_megabytes():.0f} MB"
     )
 
 
 STUDIES = {
     "reactions": (reactions, list(REACTION_BUDGETS)),
     "large": (large, list(tables.LARGE)),
-    "stop": (stop, [*tables.NAMES, *tables.MADE_UP]),
+    "stop": (stop, tables.NAMES),
+    "hostile": (stop, [name for name in tables.MADE_UP if name != "screen"]),
     "solvents": (solvents, ["suzuki"]),
 }
 
@@ -139,17 +140,25 @@ def report(study, names, seeds, data, **options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=[*STUDIES, "scale"])
+    parser.add_argument("study", nargs="?", choices=[*STUDIES, "scale"], default="stop")
     parser.add_argument("--data")
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--percent", type=int, help="of a large table (default: 4)")
+    parser.add_argument("--distrust-features", action="store_true", help="at the stop")
+    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
     args = parser.parse_args()
-    if args.study == "scale":
+    warnings.simplefilter("ignore", OutlierWarning)
+    if args.quick:
+        for study in reactions, large, stop, solvents:
+            report(study, ["screen"], [0], None)
+        scale(5, 200)
+    elif args.study == "scale":
         scale()
     else:
         study, names = STUDIES[args.study]
         seeds = range(args.first_seed, args.first_seed + args.runs)
         options = {"percent": args.percent} if args.percent else {}
+        options |= {"trust_features": False} if args.distrust_features else {}
         report(study, args.tables or names, seeds, args.data, **options)

@@ -1,17 +1,19 @@
 """Count the cells that CertifiedIdentifier takes to prove its answer on a table.
 
-python examples/benchmarks/certified_cases.py {best,questions,scale} --data DIR
+python examples/benchmarks/certified_cases.py STUDY --data DIR
 """
 
 import argparse
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import tables
 from memory import peak_megabytes
 
-from skpure import CertifiedIdentifier
+from skpure import Campaign, CertifiedIdentifier
 from skpure._inference.question import Question
 
 NAMES = ["buchwald", "suzuki", "imidazole", "swebench", "sat20", "oboe"]
@@ -55,11 +57,24 @@ def questions(table, seed):
 
 def scale(n_arms=500, n_cases=50_000):
     """A made-up table of passes and failures."""
-    rng = np.random.default_rng(0)
-    ability, difficulty = rng.normal(0, 0.7, n_arms), rng.normal(0, 1.5, n_cases)
-    scores = np.array([rng.logistic(difficulty) < a for a in ability])
-    print(certify(tables.Table(np.eye(n_arms), scores, 0.01), 0))
+    print(certify(tables.passes_and_failures(n_arms, n_cases), 0))
     print(f"{peak_megabytes():.0f} MB")
+
+
+def file(n_arms=500, n_cases=50_000, n_rounds=12):
+    """The size of a campaign's file after each of its first rounds."""
+    table = tables.passes_and_failures(n_arms, n_cases)
+    finder = CertifiedIdentifier(**table.params, random_state=0)
+    cases = pd.DataFrame({"example": range(n_cases)})
+    with tempfile.TemporaryDirectory() as folder:
+        path, n_cells = Path(folder, "campaign.db"), 0
+        campaign = Campaign.create(path, finder, table.X, cases=cases)
+        for _ in range(n_rounds + 1):
+            print(f"{n_cells:7,} cells {path.stat().st_size / 1e6:6.2f} MB")
+            plate = campaign.ask_table()
+            rewards = 1.0 * table.scores[plate["arm"], plate["example"]]
+            campaign.tell_table(plate.assign(reward=rewards))
+            n_cells += len(plate)
 
 
 def report(study, names, n_runs, data):
@@ -82,13 +97,21 @@ def report(study, names, n_runs, data):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["best", "questions", "scale"])
+    studies = ["best", "questions", "scale", "file"]
+    parser.add_argument("study", nargs="?", choices=studies, default="best")
     parser.add_argument("--data")
     parser.add_argument("--tables", nargs="+", default=NAMES)
     parser.add_argument("--runs", type=int, default=15)
+    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
     args = parser.parse_args()
-    if args.study == "scale":
+    if args.quick:
+        report(questions, ["screen"], 1, None)
+        scale(5, 200)
+        file(5, 200, 2)
+    elif args.study == "scale":
         scale()
+    elif args.study == "file":
+        file()
     else:
         study = {"best": best, "questions": questions}[args.study]
         report(study, args.tables, args.runs, args.data)

@@ -68,6 +68,14 @@ def load(name, seed=0, data=None):
     return shuffled(Table(X, scores, EPSILONS[name]), seed)
 
 
+def passes_and_failures(n_arms, n_cases):
+    """A made-up table of any size, in which arms differ less than cases do."""
+    rng = np.random.default_rng(0)
+    ability, difficulty = rng.normal(0, 0.7, n_arms), rng.normal(0, 1.5, n_cases)
+    scores = np.array([rng.logistic(difficulty) < a for a in ability])
+    return Table(np.eye(n_arms), scores, 0.01)
+
+
 def shuffled(table, seed):
     """Return the table with its arms and its cases in a random order."""
     rng = np.random.default_rng([seed, 1])
@@ -149,7 +157,15 @@ def _spike(rng):
     return Table(dose, scores + rng.normal(0, 0.05, (80, 12)), 0.05, None)
 
 
+def _screen(rng):
+    """Yields of four ligands in each of four solvents, which are the last features."""
+    X = np.c_[np.tile(np.eye(4), (4, 1)), np.repeat(np.eye(4), 4, axis=0)]
+    scores = (X @ rng.normal(0.25, 0.1, 8))[:, None] + rng.normal(0, 0.1, 40)
+    return Table(X, rng.normal(scores, 0.05).clip(0, 1), 0.05)
+
+
 MADE_UP = {
+    "screen": _screen,
     "few_hits": _few_hits,
     "patchy_hits": partial(_few_hits, share=0.4),
     "needle": _needle,

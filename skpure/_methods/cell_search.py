@@ -99,7 +99,7 @@ class CellMethod(ModelledMethod[M]):
                 state, facts, limits, batch.size, rng, to_budget=to_budget
             )
             if not to_budget:
-                return Pulls(*best_cases(guide, counts, pending, rng))
+                return Pulls(*best_cases(guide, counts, pending, rng, spot_checks=True))
             is_chosen = limits.groups == limits.groups[counts.argmax()]
             batch = batch.within(n_cells * is_chosen)
         counts = np.zeros_like(n_pending)

@@ -122,10 +122,10 @@ class CellPosterior:
         self._intervals = intervals
         self._effects = effects = fit_effects(prior.features, intervals, self.n_cases)
         self.unseen = unseen = UnseenCells(effects, scale, cells.arms, cells.cases)
-        self._hits = HiddenHits(
+        self.hits = HiddenHits(
             effects,
             scale,
-            cells.arms,
+            intervals,
             cells.rewards,
             _N_EXCEPTIONS * (1 - effects.explained),
         )
@@ -146,9 +146,9 @@ class CellPosterior:
         self._offsets = np.float32(np.clip(quantiles, self._least, self._most) - centre)
         self._rises = np.diff(self._offsets, append=np.float32(0))
         # What each mean would be if all its unseen cells were hits.
-        self._all_hits = np.maximum(known + share * self._hits.score, self._centre)
+        self._all_hits = np.maximum(known + share * self.hits.score, self._centre)
         lift = self._all_hits - self._centre
-        hit_share, hit_variance = self._hits.share_moments()
+        hit_share, hit_variance = self.hits.share_moments()
         self.mean = self._centre + hit_share * lift
         self.sd = np.sqrt(self._spread**2 + hit_variance * lift**2)
         self.leader = int(np.where(self.allowed, self.mean, -np.inf).argmax())
@@ -249,7 +249,7 @@ class CellPosterior:
         root = linalg.cholesky(correlation, check_finite=False)
         normals = rng.standard_normal((n_samples, len(arms)), np.float32)
         means = self._at(arms, normals @ root.astype(np.float32))
-        rows, columns, shares = self._hits.sample(n_samples, arms, rng)
+        rows, columns, shares = self.hits.sample(n_samples, arms, rng)
         lifts = np.maximum(self._all_hits[arms[columns]] - means[rows, columns], 0)
         means[rows, columns] += shares * lifts
         return means
@@ -271,8 +271,8 @@ class CellPosterior:
         ordinary = _chance_above(rivals - base, margin)
         lead = self._centre - self._centre[arm] - margin
         lifted = lead[:, None] + (self._all_hits - self._centre)[:, None] * SHARES
-        exceptional = np.sum(self._hits.weights * ndtr(lifted / sd[:, None]), axis=1)
-        chances = ordinary + self._hits.chance * np.maximum(exceptional - ordinary, 0)
+        exceptional = np.sum(self.hits.weights * ndtr(lifted / sd[:, None]), axis=1)
+        chances = ordinary + self.hits.chance * np.maximum(exceptional - ordinary, 0)
         chances[arm] = margin < 0
         return chances * self.allowed
 

@@ -18,6 +18,9 @@ MAX_JOINT_CELLS = 400
 _N_CANDIDATES = 1200
 # How much chance varies the cases' values, so that equal ones are not taken in order.
 _JITTER = 0.05
+# The share of cells that are spot checks: a wrong model is caught sooner, or a right
+# one is sure sooner.
+_RANDOM_SHARE = 0.25
 
 
 class CellList(NamedTuple):
@@ -36,14 +39,19 @@ def best_cases(
     counts: IntArray,
     pending: CellList,
     rng: np.random.Generator,
+    *,
+    spot_checks: bool = False,
 ) -> CellList:
-    """Choose `counts` open cases for every arm, one arm after another."""
+    """Choose `counts` open cases for every arm, one arm after another.
+
+    A model never looks where it is sure, so `spot_checks` keep its claim honest.
+    """
     values = _CaseValues(posterior, pending, rng)
     arms = rng.permutation(np.flatnonzero(counts))
     arms = arms[np.argsort(-counts[arms], kind="stable")]
     cases: list[IntArray] = [np.empty(0, np.intp)]
     for arm in arms.tolist():
-        cases.append(values.best(arm, counts[arm]))
+        cases.append(values.best(arm, counts[arm], spot_checks=spot_checks))
         values.expect(arm, cases[-1])
     return _by_arm(np.repeat(arms, counts[arms]), np.concatenate(cases))
 
@@ -139,6 +147,7 @@ class _CaseValues:
         self, posterior: CellPosterior, pending: CellList, rng: np.random.Generator
     ) -> None:
         self._unseen = unseen = posterior.unseen
+        self._hits, self._rng = posterior.hits, rng
         arms = np.r_[posterior.cells.arms, pending.arms]
         order = np.argsort(arms, kind="stable")
         self._closed = np.r_[posterior.cells.cases, pending.cases][order]
@@ -152,7 +161,7 @@ class _CaseValues:
         )
         np.add.at(self._precision, pending.cases, slope**2 / (remainder + 1e-100))
 
-    def best(self, arm: int, count: int) -> IntArray:
+    def best(self, arm: int, count: int, *, spot_checks: bool) -> IntArray:
         """Return the `count` most valuable open cases of `arm`."""
         unseen, group = self._unseen, self._unseen.group
         slope, effect = unseen.moments.slope[arm], unseen.effect_variance[arm]
@@ -165,7 +174,17 @@ class _CaseValues:
             (covariance**2)[group] / (variance + 1e-100) + 1e-200
         )
         values[self._closed[self._starts[arm] : self._starts[arm + 1]]] = -1
+        if spot_checks:
+            values[self._spot_checks(arm, count, np.flatnonzero(values >= 0))] = np.inf
         return np.argpartition(-values, count - 1)[:count]
+
+    def _spot_checks(self, arm: int, count: int, cases: IntArray) -> IntArray:
+        """Some of the open `cases` at random, and the hardest if it may be a niche."""
+        n_random = self._rng.binomial(count, _RANDOM_SHARE)
+        drawn = self._rng.choice(cases, n_random, replace=False)
+        if self._hits.may_have_niche[arm]:
+            return np.r_[cases[self._hits.ease[cases].argmin()], drawn][:count]
+        return drawn
 
     def expect(self, arm: int, cases: IntArray) -> None:
         """Count on these cells when valuing others on the same cases."""

@@ -21,10 +21,9 @@ from skpure._typing import FloatArray, IntArray
 _N_SAMPLES = 384
 # Bounds on the arms that a joint design considers.
 _MIN_FIELD, _MAX_FIELD = 24, 200
-# Final estimates closer than this share of their usual lead count as a close race.
-_CLOSE_RACE = 0.5
-_OPTIMISM = 1.0
-_SHARP = 3
+# Final estimates count as a close race within this share of their usual lead, or else
+# within ε / _SHARPNESS. A wider race spreads the cells over more arms.
+_CLOSE_RACE, _SHARPNESS = 0.5, 3
 
 
 def cells_for_budget(
@@ -89,13 +88,13 @@ def _final_contest(
     def close(means: FloatArray) -> FloatArray:
         distances = np.abs(means - question.line(means)[:, None])
         lead = np.partition(distances, 1)[:, 1].mean() if len(field) > 1 else 0.0
-        return closeness(question, means, max(epsilon / _SHARP, _CLOSE_RACE * lead))
+        return closeness(question, means, max(epsilon / _SHARPNESS, _CLOSE_RACE * lead))
 
     shares = close(truths.means).sum(axis=0) + 1e-100
     if question.reference is not None:
         shares[question.reference] = np.linalg.norm(shares)
     unseen = np.maximum(posterior.n_unseen[field], 1)
-    seen = np.minimum(_OPTIMISM * n_cells * (shares / shares.sum() + 1e-9) / unseen, 1)
+    seen = np.minimum(n_cells * (shares / shares.sum() + 1e-9) / unseen, 1)
     errors = posterior.noise_of_mean()[field] * (1 / seen - 1)
     errors += 1e-8 * (covariance.max() + epsilon**2)
     surprises = rng.normal(truths.means - mean, np.sqrt(errors))

@@ -29,21 +29,25 @@ from skpure._inference.proof.levels import LevelBets, regrid
 from skpure._inference.proof.table import clear_rivals
 from skpure._typing import FloatArray
 
+# A round takes this share of what the proof is predicted to need. More saves rounds,
+# and spends cells on early, poor predictions. So do the next three.
 _PACE = 0.2
-_OWN_PACE = 0.2
-_GROWTH = 0.25
-_FIRST = 1.0
-_MAX_GROWTH = 0.7
-_SEARCH_SHARE = 0.5
-_SEARCH_CAP = 0.4
+# The most by which a round adds to all cells, and to one arm's.
+_GROWTH, _ARM_GROWTH = 0.25, 0.7
+# However few cells there are, a round may take this share of what is needed.
+_LEAST_PACE = 0.02
+# Cells for arms that may yet be best, as a share of the round and of an unseen row. A
+# better candidate makes every rival cheaper to rule out.
+_SEARCH_SHARE, _SEARCH_CAP = 0.5, 0.4
+# A likely candidate is finished at once if that takes this share of a round.
 _FINISH = 0.3
+# Rivals are paced as if the search would close this share of the candidate's regret.
 _HOPE = 0.5
-_CAUTION = 0.5
-_TURN = 0.2
-_NEED_SHARE = 0.02
-_LEAST_DESIGN = 0.5
-_DESIGN_CAUTION = 0.5
-_GAP = 1.0
+# Gaps are taken to be this many standard errors smaller than predicted, since a bet
+# that is too large loses more than one that is too small. They keep this share of ε.
+_CAUTION, _LEAST_GAP = 0.5, 0.5
+# A leader with less chance than this to be best is drawn as the rival it will become.
+_LIKELY = 0.2
 
 
 class TableBets(NamedTuple):
@@ -122,14 +126,12 @@ def _design(
     line = goal.offset + hope + (0 if last == NO_CANDIDATE else means[last])
     above = means > line
     if goal.reference is None:
-        above = np.isin(np.arange(len(means)), leaders) & (table.p_best > _TURN)
+        above = np.isin(np.arange(len(means)), leaders) & (table.p_best > _LIKELY)
     above = (above | np.isinf(rows.high)) & np.isfinite(rows.low)
     gaps = np.where(above, means - line, line - means) + goal.epsilon
     if goal.reference is None:
         gaps[above] -= goal.epsilon / 2
-    gaps = _GAP * cautious_gaps(
-        gaps, _DESIGN_CAUTION * table.sds, _LEAST_DESIGN * goal.epsilon
-    )
+    gaps = cautious_gaps(gaps, _CAUTION * table.sds, _LEAST_GAP * goal.epsilon)
     return CaseDesign(table, gaps, above)
 
 
@@ -143,14 +145,14 @@ def _shares(
     """
     rows, goal, own = table.rows, comparison.goal, comparison.candidates
     weights = _PACE * hoped + 0.01 * needs
-    weights[own] = _OWN_PACE * needs[own]
-    steady = _MAX_GROWTH * (1 + rows.n_seen)
+    weights[own] = _PACE * needs[own]
+    steady = _ARM_GROWTH * (1 + rows.n_seen)
     weights = np.minimum(weights, steady)
     most = max(
         _GROWTH * rows.n_seen.sum(),
-        _FIRST * goal.allowed.sum(),
+        goal.allowed.sum(),
         FEW_PULLS,
-        _NEED_SHARE * hoped.sum(),
+        _LEAST_PACE * hoped.sum(),
     )
     size = min(weights.sum(), most)
     weights *= size / max(weights.sum(), 1e-9)

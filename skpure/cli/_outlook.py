@@ -65,4 +65,4 @@ def roughly(chance: float) -> str:
 
 
 def _in_words(chance: float) -> str:
-    return "low" if chance < 1 / 3 else "middling" if chance < 2 / 3 else "high"
+    return "low" if chance < 1 / 3 else "moderate" if chance < 2 / 3 else "high"

@@ -1,4 +1,4 @@
-"""``skpure status``, and the account of a campaign that the report shares."""
+"""``skpure status``, and what other commands say of where a campaign stands."""
 
 from __future__ import annotations
 
@@ -94,6 +94,8 @@ def gather_facts(campaign: Campaign, top: int) -> Facts:
     guarantee = identifier.guarantee_
     summary, parameters = identifier.summary(), identifier.get_params(deep=False)
     summary, baseline = summary.drop(campaign.excluded), parameters.get("baseline")
+    observed = campaign.pull_table().query("round == 0 and status == 'told'")["arm"]
+    summary["n_observed"] = observed.value_counts().reindex(summary.index, fill_value=0)
     leaders = _rows(campaign, summary.head(top))
     return {
         "best_arm": identifier.best_arm_,
@@ -106,9 +108,7 @@ def gather_facts(campaign: Campaign, top: int) -> Facts:
         else _rows(campaign, summary.loc[[baseline]])[0],
         "reward_name": reward_name(campaign),
         "n_pulls": identifier.n_pulls_,
-        "n_observed": len(
-            campaign.pull_table().query("round == 0 and status == 'told'")
-        ),
+        "n_observed": len(observed),
         "n_pending": len(identifier.pending()),
         "done": bool(identifier.done_),
         "guarantee": asdict(guarantee) | {"text": str(guarantee)},
@@ -176,7 +176,7 @@ def _describe_lift(facts: Facts) -> str:
         _amount(best[key], facts, "+") for key in ("lift", "lift_lower", "lift_upper")
     )
     lead = f"The best arm's lift over the baseline, {name}, is {lift}"
-    if best["lift_lower"] == best["lift_upper"]:  # both were measured on every case
+    if lower == upper:  # both are known exactly
         return f"{lead}."
     chance = _number(best["p_better"], ".0%")
     return f"{lead} ({lower} to {upper}). The chance that it is better is {chance}."
@@ -233,6 +233,8 @@ def tabulate_leaders(
         "p_better": ("beats baseline", ".0%"),
         "n_pulls": ("pulls", ","),
     }
+    if facts["n_observed"]:
+        formats["n_observed"] = ("observed", ",")
     formats = {key: value for key, value in formats.items() if key in leaders[0]}
     rows = [["arm", *names, *(title for title, _ in formats.values())]]
     for leader in leaders:

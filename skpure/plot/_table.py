@@ -26,6 +26,8 @@ _MOST_COLUMNS = 40
 # The room, in points, that a character of a number needs.
 _DIGIT_WIDTH, _FONT_SIZE = 5.2, 8
 _LONGEST_CASE_NAME = 26
+# Among so few columns, a long name has room for a second line.
+_FEW_COLUMNS = 20
 
 
 class TableDisplay(Display):
@@ -201,12 +203,10 @@ class TableDisplay(Display):
             beside.tick_params(length=0)
             beside.spines[:].set_visible(False)
         else:
-            names = [
-                short_label(name, _LONGEST_CASE_NAME)
-                for name in self.scores.columns[order]
-            ]
+            n_lines = 2 if len(order) <= _FEW_COLUMNS else 1
+            names = [_case_label(name, n_lines) for name in self.scores.columns[order]]
             style: dict[str, Any] = {"parse_math": False, "usetex": False}
-            if max(map(len, names)) > 2:
+            if max(map(len, names)) > 3:
                 style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             ax.set_xticks(np.arange(len(names)), names, size=_FONT_SIZE, **style)
         ax.set_xlim(-0.5, len(groups) - 0.5)
@@ -269,6 +269,14 @@ def _case_labels(names: ArrayLike | None, n_cases: int) -> list[str] | None:
         " / ".join(map(str, np.atleast_1d(row))) or str(case)
         for case, row in enumerate(rows)
     ]
+
+
+def _case_label(name: Any, n_lines: int) -> str:
+    """A case's name, with a line for each of two parts if it is too long for one."""
+    parts = [name]
+    if n_lines > 1 and len(str(name)) > _LONGEST_CASE_NAME:
+        parts = str(name).split(" / ", 1)
+    return "\n".join(short_label(part, _LONGEST_CASE_NAME) for part in parts)
 
 
 def _group_cases(order: IntArray, measured: BoolArray) -> list[IntArray]:

@@ -86,7 +86,7 @@ def results(identifier: BaseIdentifier, words: Words) -> str | None:
                     )
         averages = np.add.reduceat(rewards, starts) / np.diff(edges)
         ax.stairs(
-            averages, edges + 0.5, baseline=None, color="C1", lw=2, label="Average"
+            averages, edges + 0.5, baseline=None, color="0.1", lw=2, label="Average"
         )
         ax.set(xlabel="Experiment", ylabel=words.reward)
         ax.spines[["top", "right"]].set_visible(False)
@@ -97,9 +97,9 @@ def results(identifier: BaseIdentifier, words: Words) -> str | None:
 
 
 def contention(identifier: BaseIdentifier) -> str | None:
-    """How many arms could still be the answer after each round."""
+    """How many arms could still be the answer after each round, once any cannot."""
     run, history = run_of(identifier), identifier.history_
-    if not history["round"]:
+    if min(history["n_candidates"], default=np.inf) >= run.facts.n_allowed:
         return None
     # An imported result counts from the first round that was planned with it.
     latest = np.maximum.accumulate(run.ledger.round)

@@ -29,6 +29,7 @@ def render(campaign: Campaign, top: int) -> str:
         version=__version__,
         date=datetime.date.today().isoformat(),
         words=words,
+        has_cases=bool(campaign.n_cases),
         question=verdict.question(identifier, words),
         effort=verdict.effort(identifier, words),
         answer=verdict.answer(identifier, words),

@@ -70,12 +70,8 @@ def answer(identifier: BaseIdentifier, words: Words) -> str:
     if selected.empty:
         return f"No {words.candidate} appears to have {_line(run, words)}."
     if asked.is_single_best:
-        n_results = int(_counts(run)[run.state.best_arm])
-        basis = f"Measured in {count(n_results, 'experiment')}"
-        return (
-            f"Expected {words.reward}: {_estimate(selected.iloc[0], words)}. "
-            f"{basis if n_results else 'Never measured itself'}."
-        )
+        estimate = _estimate(selected.iloc[0], words)
+        return f"Expected {words.reward}: {estimate}. {_basis(run, words)}."
     ends = selected["mean"].min(), selected["mean"].max()
     expected = " to ".join(dict.fromkeys(map(words.number, ends)))
     found = f"The best {words.count(len(selected))}"
@@ -94,9 +90,11 @@ def assurance(identifier: BaseIdentifier, words: Words) -> Assurance:
             "up, so nothing is claimed. The command “skpure status” says how."
         )
         return Assurance("none", "not reliable", reason, [])
-    if guarantee.kind == "none":
-        return Assurance("none", "too early to say", words.plain(guarantee.reason), [])
     goal = f"{run.setting.epsilon:,g}"
+    if guarantee.kind == "none":
+        claim = f"The goal is an answer that is right to within a margin of {goal}."
+        reason = words.plain(guarantee.reason)
+        return Assurance("none", "too early to say", f"{reason} {claim}", [])
     # Rounded up, since the words must not claim more.
     unit = 10.0**-words.decimals
     margin = (
@@ -104,17 +102,20 @@ def assurance(identifier: BaseIdentifier, words: Words) -> Assurance:
         if guarantee.met
         else words.number(math.ceil(guarantee.epsilon / unit) * unit)
     )
-    claim, risk = _claim(run, words, margin), 100 * guarantee.delta
+    claim, risk = _claim(run, words, margin, guarantee.met), 100 * guarantee.delta
     notes = list(map(words.plain, guarantee.scope))
     if guarantee.kind == "certified":
         label, claim = "proved", f"{claim} The risk of error is at most {risk:g}%."
     elif guarantee.calibrated:
         label = "estimated, not proved"
-        claim = f"{claim} Confidence in this is about {100 - risk:.12g}%."
+        claim = f"{claim} Confidence in this margin is about {100 - risk:.12g}%."
     else:
         label, claim = "a rough estimate", f"{claim} The risk of error is unknown."
-    reached = "is reached" if guarantee.met else "is not reached yet"
-    claim += f" The goal, a margin of {goal}, {reached}."
+    if guarantee.met:
+        claim += " This was the goal."
+    else:  # a skimming reader must not take a wide margin for a firm answer
+        label = f"not settled yet ({label})"
+        claim += f" The goal is a margin of {goal}."
     if guarantee.kind == "estimated" and isinstance(run.method, ModelledMethod):
         notes.insert(0, "It rests on a statistical model fitted to the results.")
     if run.notes.overshoot:
@@ -146,9 +147,11 @@ def comparison(campaign: Campaign, words: Words) -> str:
         subject = "The answer"
     way = 1 if leader["lift"] >= 0 else -1
     low, high = np.sort(way * leader[["lift_lower", "lift_upper"]].to_numpy(float))
+    gap = f"{words.number(way * leader['lift'])} {'higher' if way > 0 else 'lower'}"
+    if words.number(low) == words.number(high):  # both are known exactly
+        return f"{text} {subject} is {gap}."
     text += (
-        f" {subject} is expected to be {words.number(way * leader['lift'])} "
-        f"{'higher' if way > 0 else 'lower'} (likely {words.number(low)} to "
+        f" {subject} is expected to be {gap} (likely {words.number(low)} to "
         f"{words.number(high)})."
     )
     if identifier.guarantee_.kind != "none":
@@ -172,10 +175,26 @@ def outlook(campaign: Campaign) -> str:
     return f"{spent}This campaign's method makes no forecast."
 
 
-def _claim(run: Run, words: Words, margin: str) -> str:
+def _basis(run: Run, words: Words) -> str:
+    """What was measured of the best arm itself."""
+    arm, n_cases = run.state.best_arm, run.setting.n_cases
+    if not (n_results := int(_counts(run)[arm])):
+        return "Never measured itself"
+    if not n_cases:
+        return f"Measured in {count(n_results, 'experiment')}"
+    cells = run.facts.sample()
+    n_tried = len(np.unique(cells.cases[cells.arms == arm]))
+    if n_tried == n_cases:
+        return f"Measured on every {words.case}"
+    return f"Measured on {n_tried:,} of the {count(n_cases, words.case)}"
+
+
+def _claim(run: Run, words: Words, margin: str, is_met: bool) -> str:
     asked = run.setting.question
-    if asked.is_single_best:
+    if asked.is_single_best and is_met:
         return f"Its {words.reward} is within {margin} of the best."
+    if asked.is_single_best:
+        return f"Another {words.candidate} could still be up to {margin} better."
     if asked.threshold is None:
         return (
             f"Each is among the best {asked.n_best:,}, or its {words.reward} is within "
@@ -206,10 +225,9 @@ def _line(run: Run, words: Words) -> str:
 
 def _estimate(row: pd.Series, words: Words) -> str:
     text = words.number(row["mean"])
-    if "lower" in row and 0 < row["upper"] - row["lower"] < math.inf:
-        text += (
-            f" (likely {words.number(row['lower'])} to {words.number(row['upper'])})"
-        )
+    low, high = (words.number(row.get(end, math.nan)) for end in ("lower", "upper"))
+    if low != high and "?" not in (low, high):
+        text += f" (likely {low} to {high})"
     return text
 
 

@@ -73,7 +73,9 @@ class Words:
         if not isinstance(kinds, dict):
             kinds = dict.fromkeys(campaign.arm_table([0]), "categorical")
         n_factors = sum(kind in ("categorical", "numeric") for kind in kinds.values())
-        nouns = ("candidate", "candidates")
+        own = [as_noun(name) for name, kind in kinds.items() if kind != "label"]
+        noun = own[0] if len(own) == 1 and _NOUN.fullmatch(own[0]) else "candidate"
+        nouns = (noun, f"{noun}s")
         if n_factors > 1:
             nouns = ("set of conditions", "sets of conditions")
         cases = campaign.case_table()

@@ -13,6 +13,7 @@ _LONGEST_PREAMBLE = 10  # rows
 _SAMPLED_ROWS = 1000
 Names = Sequence[str | tuple[str, ...]]  # of a tuple, any one will do
 _NUMERIC = re.compile(r"[-+.,]*\d[-+\d.,]*")
+_NO_NAME = re.compile(rf"{_NUMERIC.pattern}|none|n/?a|nan", re.I)
 
 
 def fold(name: str) -> str:
@@ -113,7 +114,7 @@ def _columns_under(sheet: Sheet, number: int) -> list[list[str]]:
     """The filled cells under each of a row's cells, if those are all new words."""
     rows = islice((row for n, row in sheet.rows.items() if n >= number), _SAMPLED_ROWS)
     columns = [column for column in zip_longest(*rows, fillvalue="") if column[0]]
-    if any(_NUMERIC.fullmatch(top) or top in cells for top, *cells in columns):
+    if any(_NO_NAME.fullmatch(top) or top in cells for top, *cells in columns):
         return []
     return [list(filter(None, cells)) for _, *cells in columns]
 

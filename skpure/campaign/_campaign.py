@@ -293,6 +293,9 @@ class Campaign(CampaignReader):
     ) -> list[str]:
         """Add measurements that nobody asked for. They guide, but prove nothing.
 
+        With cases they do count: an observed cell is taken as that cell's true reward,
+        and a certificate rests on it. Give only what a pull would have given.
+
         Parameters
         ----------
         arms : array-like of int

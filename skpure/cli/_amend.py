@@ -52,10 +52,13 @@ def observe(
     """Add earlier or unplanned MEASUREMENTS, from a CSV, TSV or xlsx table.
 
     Each row has a reward, and enough of the arms' own columns to name one arm, or the
-    column "arm" with its number; with cases, it names its case likewise. They guide the
-    search, but cost no budget and are no evidence for a certificate. A row with the
+    column "arm" with its number; with cases, it names its case likewise. A row with the
     arm, case, block and reward of an earlier observation is taken to be that one, so a
     growing file can be given again.
+
+    They cost no budget. Without cases they only guide the search. With cases, each is
+    that arm's true reward on that case, and a certificate rests on it: give only what a
+    pull would have given, and no rough or predicted values.
     """
     import pandas as pd
 
@@ -80,6 +83,12 @@ def observe(
     click.echo("; ".join([added if found.new else "Nothing changed", *others]) + ".")
     if found.unstored:
         click.echo(describe_unstored(found.unstored))
+    if found.unstored and found.n_known and not campaign.n_cases:
+        warnings.warn(
+            f"Rows count as observed before whatever their {found.unstored[0]}. If it "
+            "tells measurements apart, give it as --block, or give --again.",
+            stacklevel=1,
+        )
 
 
 @click.command(short_help="Give up pending pulls.")
@@ -120,12 +129,13 @@ def void(campaign: Campaign, pulls: tuple[str, ...]) -> None:
         return
     campaign.void(list(told.index))
     rows = campaign.arm_table(told["arm"].to_numpy()).itertuples(name=None)
+    wells = [well and f", well {well}" for well, _ in campaign.wells_of(told.index)]
     echo_list(
         f"Voided {count(len(told), 'reward')}:",
         [
-            f"{pull}: {reward:.12g} of {arm_name(arm, cells)}"
-            for (pull, reward), (arm, *cells) in zip(
-                told["reward"].items(), rows, strict=True
+            f"{pull}{well}: {reward:.12g} of {arm_name(arm, cells)}"
+            for (pull, reward), well, (arm, *cells) in zip(
+                told["reward"].items(), wells, rows, strict=True
             )
         ],
     )
@@ -263,6 +273,11 @@ def exclude(
     if not arms:
         click.echo("Nothing changed: those arms are already excluded.")
         return
+    if getattr(campaign.identifier, "baseline", None) in arms:
+        raise ValueError(
+            'The baseline cannot be excluded. First "skpure set" another --baseline, '
+            "or --unset baseline."
+        )
     n_pending = len(campaign.pending())
     campaign.exclude(arms)
     rows = campaign.arm_table(arms).itertuples(name=None)

@@ -212,8 +212,9 @@ def init(
         click.echo(f"The first case is: {_name(case_frame, 0)}")
     is_bounded = options["reward_range"] or (options["noise"] is not None and not cases)
     if method != "bayesian" and not is_bounded:
-        needed = "--reward-range" if cases else "--reward-range or --noise"
-        message = f"Without {needed}, the answer will not be certified."
+        message = "Without --reward-range or --noise, the answer will not be certified."
+        if cases:
+            message = "Without --reward-range, a proof needs nearly the whole table."
         warnings.warn(message, stacklevel=1)
 
 

@@ -157,7 +157,7 @@ def _echo_answer(campaign: Campaign, facts: Facts) -> None:
 
 def _describe_line(facts: Facts) -> str:
     """Such as "a yield above 80"."""
-    side, line = "below" if facts["minimize"] else "above", f"{facts['threshold']:g}"
+    side, line = "below" if facts["minimize"] else "above", f"{facts['threshold']:.12g}"
     if facts["baseline"] is None:
         return f"a mean {facts['reward_name']} {side} {line}"
     margin = f"{line} or more " if facts["threshold"] else ""

@@ -18,6 +18,7 @@ _OPTIONS = {
     "reward_range": "--reward-range",
     "max_pulls": "--budget",
     "max_repeats": "--max-repeats",
+    "n_best and threshold": "--n-best and --threshold",
     "n_best": "--n-best",
     "This identifier": "This method",
     "n_cases": "the number of cases",

@@ -221,3 +221,15 @@ def test_an_outlying_reward_is_named_by_its_row_in_the_file(lab, command):
             del row["pull"]
     lab.save("plate.csv", rows)
     assert "5150 in row 9 " in lab(f"{command} c.db plate.csv").stderr
+
+
+def test_a_repeat_that_differs_in_an_unstored_column_is_pointed_out(lab, plate):
+    for day in ("Mon", "Tue"):
+        Path("old.csv").write_text(f"id,day,reward\n00120,{day},0\n")
+        result = lab("observe c.db old.csv")
+        assert ("whatever their day" in result.stderr) == (day == "Tue")
+
+
+def test_excluding_the_baseline_says_how_to_go_on(lab):
+    lab("init c.db arms.csv --epsilon 1 --baseline arm=0")
+    assert "--unset baseline" in lab.refuses("exclude c.db ligand=XPhos")

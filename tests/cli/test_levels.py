@@ -124,3 +124,11 @@ def test_a_column_with_the_rewards_name_is_no_setting(lab):
 )
 def test_options_replace_only_pythons_names(message, expected):
     assert in_options(message) == (expected or message)
+
+
+@pytest.mark.parametrize("nothing", ["none", "NA"])
+def test_a_first_level_that_is_no_number_is_not_a_second_header(lab, nothing):
+    Path("levels.csv").write_text(
+        f"ligand,additive\nXPhos,{nothing}\nSPhos,1\ndppf,2\n"
+    )
+    assert "with 9 arms" in lab("init c.db levels.csv --levels --epsilon 1").output

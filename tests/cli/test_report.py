@@ -110,10 +110,8 @@ def test_a_screen_over_substrates_against_current_practice(lab):
         "9 sets of conditions gives the highest yield, averaged over 6 substrates"
         in page.text
     )
-    assert "ligand dppf heat 60 C Expected yield: 72.0. Measured in 6" in page.text
-    assert (
-        "expected yield of 30.0. The answer is expected to be 42.0 higher" in page.text
-    )
+    assert "ligand dppf heat 60 C Expected yield: 72.0. Measured on every" in page.text
+    assert "expected yield of 30.0. The answer is 42.0 higher. " in page.text
     assert "dppf +16.7 SPhos −3.3 XPhos −13.3" in page.text
     assert "25 C −5.3 60 C +6.7 100 C −1.3" in page.text
     assert "average 72.0 (62.0 to 82.0)" in page.text
@@ -161,8 +159,23 @@ def test_a_percentage_is_given_only_if_the_guarantee_states_one(
     lab, options, plates, label, percentage
 ):
     text = screen(lab, options, plates).text
-    assert f"How sure: {label}" in text
+    assert re.search(rf"How sure: (not settled yet \()?{label}", text)
     assert percentage in text if percentage else "%" not in text
+
+
+def test_a_wide_margin_does_not_read_as_a_firm_answer(lab):
+    text = screen(lab, "--cases cases.csv", plates=(24,), noise=20).text
+    assert "How sure: not settled yet (estimated, not proved) Another set of" in text
+    assert "The goal is a margin of 2." in text
+    assert re.search(r"Measured on [1-5] of the 6 substrates", text)
+
+
+def test_a_lone_column_and_an_option_give_the_nouns(lab):
+    Path("one.csv").write_text("id,Catalyst\n001,Pd\n002,Ni\n003,Cu\n")
+    lab("init c.db one.csv --epsilon 0.001 --threshold 1420.4051")
+    lab("report c.db --reward-name turnover")
+    assert "Which of 3 catalysts have a turnover above 1,420.4051?" in Page().text
+    assert "1420.4051" in lab("status c.db").output
 
 
 def test_imported_results_count_as_experiments(lab):
@@ -175,6 +188,11 @@ def test_imported_results_count_as_experiments(lab):
     assert "24 experiments so far (all imported), on 8 sets of conditions." in page.text
     assert "1 set of conditions was never measured" in page.text
     assert "Imported" in page.drawn
+    header, best = lab("status c.db --top 1").output.splitlines()[-2:]
+    assert (header.split()[-2:], best.split()[-2:]) == (
+        ["pulls", "observed"],
+        ["0", "3"],
+    )
     assert not JARGON.findall(page.text)
 
 

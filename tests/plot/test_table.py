@@ -60,3 +60,10 @@ def test_what_has_no_table_is_refused():
     run = BayesianIdentifier(n_cases=3).start(list("ab"))
     with pytest.raises(ValueError, match="2 case_names for 3 cases"):
         TableDisplay.from_estimator(run, case_names=["x", "y"])
+
+
+def test_a_long_name_of_two_parts_keeps_both():
+    names = ["6-chloroquinoline / 2a, boronic acid", "a / b"]
+    display = TableDisplay(pd.DataFrame([[2, 1]], columns=names), [[True, True]]).plot()
+    labels = [label.get_text() for label in display.ax_.get_xticklabels()]
+    assert labels == ["6-chloroquinoline\n2a, boronic acid", "a / b"]

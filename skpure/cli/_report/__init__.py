@@ -27,7 +27,12 @@ _SIGNATURE = b'<meta name="generator" content="skpure'
     help="The page to write. Only an earlier report is overwritten.",
 )
 @top_option
-def report(campaign: Campaign, output: str, top: int) -> None:
+@click.option(
+    "--reward-name",
+    metavar="WORD",
+    help="Your word for the reward, such as yield. [default: as given to init]",
+)
+def report(campaign: Campaign, output: str, top: int, reward_name: str | None) -> None:
     """Write the answer, how sure it is and its grounds as one HTML file to send on."""
     from skpure.cli._report.page import render
 
@@ -41,7 +46,7 @@ def report(campaign: Campaign, output: str, top: int) -> None:
             raise ValueError(
                 f"{output} exists and is not a report. Choose another name."
             )
-    page = render(campaign, top).encode()
+    page = render(campaign, top, reward_name).encode()
     if output == "-":
         click.echo(page)
     else:

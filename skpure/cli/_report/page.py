@@ -13,9 +13,9 @@ from skpure.cli._report.leaders import tabulate_leaders
 from skpure.cli._report.words import Words
 
 
-def render(campaign: Campaign, top: int) -> str:
+def render(campaign: Campaign, top: int, reward_name: str | None = None) -> str:
     """The whole page, with at least `top` leaders if there are so many."""
-    identifier, words = campaign.identifier, Words.of(campaign)
+    identifier, words = campaign.identifier, Words.of(campaign, reward_name)
     template = jinja2.Template(
         files(__package__).joinpath("page.html").read_text(encoding="utf-8"),
         autoescape=True,

@@ -212,9 +212,9 @@ def _line(run: Run, words: Words) -> str:
     """Such as "a yield above 80"."""
     asked, sign = run.setting.question, run.setting.sign
     assert asked.threshold is not None
-    (side, other), gap = ("above", "below")[::sign], f"{abs(asked.threshold):,g}"
+    (side, other), gap = ("above", "below")[::sign], f"{abs(asked.threshold):,.12g}"
     if asked.baseline is None:
-        line = f"{side} {sign * asked.threshold + 0.0:,g}"
+        line = f"{side} {sign * asked.threshold + 0.0:,.12g}"
     elif asked.threshold < 0:
         line = f"no more than {gap} {other} that of current practice"
     else:

@@ -66,9 +66,9 @@ class Words:
     sign: int
 
     @classmethod
-    def of(cls, campaign: Campaign) -> Self:
+    def of(cls, campaign: Campaign, reward: str | None = None) -> Self:
         """Take them from the names of the campaign's columns."""
-        identifier, reward = campaign.identifier, reward_name(campaign)
+        identifier, reward = campaign.identifier, reward or reward_name(campaign)
         kinds = campaign.metadata.get("columns")
         if not isinstance(kinds, dict):
             kinds = dict.fromkeys(campaign.arm_table([0]), "categorical")

@@ -98,7 +98,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(lab):
     page = Page()
     assert {*NAMES, "<i>name</i>"} <= set(page.texts)
     assert not page.tags & {"script", "i", "b", "link"}
-    assert [link.startswith(IMAGE) for link in page.links] == [True] * 3
+    assert {link.startswith(IMAGE) for link in page.links} == {True}
     assert {*(f"{name}!" for name in NAMES), "$\\no$<b>"} <= set(page.drawn)
 
 

@@ -112,7 +112,7 @@ def assurance(identifier: BaseIdentifier, words: Words) -> Assurance:
     else:
         label, claim = "a rough estimate", f"{claim} The risk of error is unknown."
     if guarantee.met:
-        claim += " This was the goal."
+        claim += " The goal is reached."
     else:  # a skimming reader must not take a wide margin for a firm answer
         label = f"not settled yet ({label})"
         claim += f" The goal is a margin of {goal}."

@@ -116,7 +116,8 @@ class ExactProof(Proof):
         return exact_means(facts.select(facts.is_pull), facts.allowed)
 
     def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
-        evidence = super().deduce(evidence, goal, facts)
+        # Afresh each time, as an earlier deduction may rest on a reward since voided.
+        evidence = super().deduce(self.opening(goal, facts.setting), goal, facts)
         return settle_exactly(evidence, goal, self.known_means(facts))
 
     def plan(self, facts: Facts, pulls_left: int) -> Plan:

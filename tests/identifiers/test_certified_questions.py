@@ -115,3 +115,14 @@ def test_a_range_with_no_room_for_a_lead_needs_no_bet():
 def test_features_cannot_prove_them(question):
     with pytest.raises(ValueError, match="Use C=None"):
         make(C=1, **question).start(X)
+
+
+@pytest.mark.parametrize("question", [{}, {"n_best": 2}, {"threshold": 0.5}])
+def test_an_exact_certificate_goes_with_a_voided_reward(question, tmp_path):
+    campaign = Campaign.create(tmp_path / "screen.db", make(**question), X)
+    plate = campaign.ask_table().drop_duplicates("arm")
+    campaign.tell_table(plate.assign(reward=MEANS[plate["arm"]]))
+    campaign.amend(noise=0)
+    assert certified(campaign.identifier)
+    campaign.void(plate[:1])
+    assert certified(campaign.identifier) is None

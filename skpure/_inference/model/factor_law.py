@@ -15,7 +15,7 @@ class FactorLaw:
     """The means of `today.arms`, as a few shared factors plus a part of each one's own.
 
     The factors are normal. An arm's own part has the shape of its draws in `today`,
-    so that a small chance of being far better is kept.
+    so that a small chance of being far better is kept until the arm is measured.
     """
 
     def __init__(
@@ -38,6 +38,7 @@ class FactorLaw:
         self._own = np.maximum(1 - np.sum(self._loadings**2, axis=0), 1 / EXACT)
         self._factors = rng.standard_normal((len(today.means), len(values)))
         self._own_parts = rng.permuted((today.means - self.mean) / sd, axis=0)
+        self._errors = rng.standard_normal(today.means.shape)
 
     def given(
         self, precision: FloatArray, evidence: FloatArray, rows: slice
@@ -53,6 +54,8 @@ class FactorLaw:
         shift = shared @ evidence @ shared + kept * self._own * evidence
         estimates = self.mean + self.sd * shift
         draws = self._factors[rows] @ (shared * self.sd)
-        draws += self._own_parts[rows] * (self.sd * np.sqrt(kept * self._own))
+        own_sd = self.sd * np.sqrt(kept * self._own)
+        draws += self._own_parts[rows] * (own_sd * np.sqrt(kept))
+        draws += self._errors[rows] * (own_sd * np.sqrt(1 - kept))
         draws += estimates
         return estimates, draws

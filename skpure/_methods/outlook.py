@@ -94,8 +94,12 @@ def _marks(n_rewards: int, n_pulls: IntArray) -> IntArray:
 
 def _pulling(posterior: Posterior | CellPosterior, facts: Facts) -> Pulling:
     if isinstance(posterior, CellPosterior):
-        unseen = posterior.n_unseen
-        return Pulling(posterior.noise_of_mean() * unseen, unseen, is_finite=True)
+        # All that is unknown of a cell is noise, but for what its row's mean explains.
+        room, cells = posterior.n_unseen, posterior.unseen
+        apart = np.sum(cells.counts * cells.moments.variance, 1) / posterior.n_cases**2
+        noise = (room * apart - posterior.sd**2) / np.maximum(room - 1, 1)
+        noise = np.maximum(noise, posterior.noise_of_mean())
+        return Pulling(noise * room, room, is_finite=True)
     room = np.full(facts.setting.n_arms, GIVE_UP_AT)
     if posterior.is_noiseless:
         room = (facts.count_by_arm(facts.ledger.status == TOLD) == 0).astype(np.intp)

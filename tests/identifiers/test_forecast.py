@@ -8,6 +8,8 @@ from sklearn.exceptions import NotFittedError
 
 from skpure import BayesianIdentifier, Campaign
 from skpure._inference.planning import futures
+from skpure._methods import outlook
+from skpure.identifiers._base import run_of
 
 RNG = np.random.default_rng(0)
 MEANS = np.linspace(0, 1, 12)
@@ -59,6 +61,7 @@ def test_minimising_mirrors_maximising():
 
 def test_one_arm_against_a_line_has_a_closed_form(monkeypatch, tmp_path):
     monkeypatch.setattr(futures, "_N_FUTURES", (800, 800))
+    monkeypatch.setattr(futures, "_N_DRAWS", 20_000)  # or their error is 5%
     finder = BayesianIdentifier(epsilon=1e-3, noise=1, threshold=0, random_state=0)
     campaign = Campaign.create(tmp_path / "c.db", finder, np.eye(2))
     noise = np.tile([1.0, -1.0], 200)
@@ -70,7 +73,7 @@ def test_one_arm_against_a_line_has_a_closed_form(monkeypatch, tmp_path):
     assert forecast["p_change"] == pytest.approx(norm.cdf(-abs(mean) / moves), abs=0.04)
     leads = np.abs(norm.ppf(np.linspace(0.01, 0.99, 99), mean, moves))
     expected = norm.ppf(0.95) / 500**0.5 - np.median(leads)
-    assert forecast["epsilon"] == pytest.approx(expected, rel=0.1)
+    assert forecast["epsilon"] == pytest.approx(expected, rel=0.05)
 
 
 def test_it_agrees_with_real_continuations():
@@ -96,6 +99,20 @@ def test_it_changes_nothing_and_repeats():
 def test_the_rest_of_a_table_makes_the_answer_exact():
     run = begun(n_cases=40, epsilon=1e-3)
     assert run.forecast(SCORES.size - 72).iloc[0, :2].tolist() == [1e-3, 1]
+
+
+def test_cells_are_as_noisy_in_a_future_as_in_the_table():
+    """Which cases suit an arm follows from its features, but is not yet learnt."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 20))
+    scores = X @ rng.normal(0, 20**-0.5, (20, 30)) + 0.3 * rng.normal(size=(60, 30))
+    finder = BayesianIdentifier(n_cases=30, random_state=0).start(X)
+    arms, cases = finder.ask_cells(150)
+    finder.tell(arms, scores[arms, cases], cases=cases)
+    run = run_of(finder)
+    pulling = outlook._pulling(run.method.posterior(run.facts), run.facts)
+    per_cell = pulling.noise / (pulling.room / 30) ** 2
+    assert np.median(per_cell) == pytest.approx(scores.var(axis=1).mean(), rel=0.3)
 
 
 def test_a_run_that_has_its_answer_keeps_it():

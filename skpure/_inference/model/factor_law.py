@@ -7,7 +7,8 @@ from skpure._inference.model.posterior import Posterior
 from skpure._inference.model.scenarios import Scenarios
 from skpure._typing import FloatArray
 
-_N_FACTORS = 24
+# More are slower. With fewer than the features have, arms learn too little from others.
+_N_FACTORS = 48
 EXACT = 1e8  # the precision of a mean that is known, in units of its present one
 
 

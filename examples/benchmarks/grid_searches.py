@@ -4,6 +4,9 @@ Each problem's full table of scores and fit times is computed once, and kept in 
 Searches that only need cells of it replay them, and their seconds are their own CPU
 time plus the recorded time of those fits. Halving fits on subsamples, so it always runs
 for real, as does racing-real. Regret is measured on the full table.
+
+SciPy's Wilcoxon test is slow on tied scores, so Optuna's pruner is given a quicker one
+with the same p-values. That flatters its seconds.
 """
 
 import argparse
@@ -12,10 +15,13 @@ import warnings
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import optuna
+from scipy.stats import rankdata, wilcoxon
 from sklearn import datasets
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -189,6 +195,16 @@ def real_halving(problem, scores, seconds, seed):
     return problem.index(search.best_params_), sum(search.n_candidates_) * N_FOLDS, 0
 
 
+def quick_wilcoxon(differences, alternative, zero_method):
+    """Try every change of signs in one product, where SciPy would try each in turn."""
+    n = len(differences)
+    if n > 13 or (alternative, zero_method) != ("less", "zsplit"):
+        return wilcoxon(differences, alternative=alternative, zero_method=zero_method)
+    ranks = rankdata(np.abs(differences)) * (differences != 0)
+    sums = (np.arange(2**n)[:, None] >> np.arange(n) & 1) @ ranks
+    return SimpleNamespace(pvalue=np.mean(sums <= ranks @ (differences > 0)))
+
+
 def replay_wilcoxon(problem, scores, seconds, seed, n_trials=None):
     """Optuna's pruner, on the whole grid or on `n_trials` of TPE."""
     rng, fitted = np.random.default_rng(seed), set()
@@ -219,7 +235,8 @@ def replay_wilcoxon(problem, scores, seconds, seed, n_trials=None):
         else samplers.GridSampler(space, seed=seed),
         pruner=optuna.pruners.WilcoxonPruner(p_threshold=0.1),
     )
-    study.optimize(objective, n_trials=n_trials)
+    with mock.patch.object(optuna.pruners._wilcoxon.ss, "wilcoxon", quick_wilcoxon):
+        study.optimize(objective, n_trials=n_trials)
     replayed = sum(seconds[setting] for setting, _ in fitted)
     return study.best_trial.user_attrs["setting"], len(fitted), replayed
 

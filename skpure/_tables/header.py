@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 
 from skpure._tables.sheets import Sheet
 
-ONE_COLUMN_ADVICE = "If the table has one column, give --delimiter tab."
+IF_ONE_COLUMN = "If the table has one column, give --delimiter tab."
 _HEADER_WITHIN = 100  # rows
 _LONGEST_PREAMBLE = 10  # rows
 _SAMPLED_ROWS = 1000
@@ -47,12 +47,14 @@ def guess_header(sheet: Sheet, ragged: bool = False) -> int:
     is_word = len(above) == 1 and " " not in above[0]
     if is_word and sheet.delimiter in (",", ";") and not _heads_columns(sheet, number):
         raise ValueError(
-            f"Row {number - 1} could be a title or the header. {ONE_COLUMN_ADVICE} "
+            f"Row {number - 1} could be a title or the header. {IF_ONE_COLUMN} "
             f"If it is a title, give --header-row {number}."
         )
     names = [cell for cell in sheet.rows[number] if cell]
     numbered = names == [str(position) for position in range(len(names))]
     is_data = not numbered and all(map(_NUMERIC.fullmatch, names))
+    if names[:3] == ["1", "2", "3"] and "A" in sheet.rows.get(number + 1, ()):
+        raise ValueError("This is a plate reader's grid. Use: tell PLATE --grid FILE")
     if is_data or (sheet.delimiter and re.search(r";\S|\t", " ".join(names))):
         raise ValueError(
             f"Row {number} does not read as the columns' names: {names[:5]}. Add a "

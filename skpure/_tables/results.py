@@ -18,10 +18,7 @@ from skpure._tables.table import Form, Table, read_table
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
-_NO_NUMBER = (
-    " Write a bare number, with no unit or %, or leave it blank until there is one. "
-    "If the row is a second header, delete it."
-)
+_NO_NUMBER = " Write a bare number, with no unit or %, or leave it blank for now."
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
@@ -42,7 +39,8 @@ def read_with_rewards(
     table = read_table(path, form, expected=[*others, names])
     for name in others:
         table.require(name)
-    found = list(filter(None, map(table.find, names))) or [table.require(names[0])]
+    found = list(filter(None, map(table.find, names)))
+    found = found or [table.require(names[0], " Name the rewards' --reward-column.")]
     return table, max(found, key=lambda name: any(table.columns[name]))
 
 
@@ -58,11 +56,14 @@ def read_rewards(
             raise table.error(position, problem)
     low, high = bounds or (-math.inf, math.inf)
     amounts, unit = without_unit(table.columns[name])
+    advice = table.source and _NO_NUMBER
+    if table.rows and amounts[0] and not readings(amounts[0]):
+        advice += " If the row is a second header, delete it."
     if unit == "%" and high in (1, 100):  # only the range says if 45% is 45 or 0.45
-        percents = read_numbers(table, name, (-100, 100), amounts, _NO_NUMBER)
+        percents = read_numbers(table, name, (-100, 100), amounts, advice)
         rewards = [p and str(Decimal(p) * int(high) / 100) for p in percents]
     else:
-        rewards = read_numbers(table, name, bounds, advice=table.source and _NO_NUMBER)
+        rewards = read_numbers(table, name, bounds, advice=advice)
     if table.rows and table.delimiter == "," and table.decimal != ".":
         _check_spills(campaign, table, name, blocks)
     for position, reward in enumerate(rewards):

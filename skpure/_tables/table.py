@@ -8,13 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from skpure._tables.commas import refuse_long_rows
-from skpure._tables.header import (
-    ONE_COLUMN_ADVICE,
-    Names,
-    fold,
-    guess_header,
-    row_naming,
-)
+from skpure._tables.header import IF_ONE_COLUMN, Names, fold, guess_header, row_naming
 from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Rows, Sheet, read_sheets
 
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
@@ -62,12 +56,12 @@ class Table:
             raise ValueError(f"{self.source} has two columns called {name!r}.")
         return matches[0] if matches else None
 
-    def require(self, name: str) -> str:
+    def require(self, name: str, advice: str = "") -> str:
         """This file's spelling of the name of a column that it must have."""
         if (found := self.find(name)) is None:
+            own = ", ".join(islice(self.columns, 30))
             raise ValueError(
-                f"{self.source} has no column {name!r}; it has "
-                f"{', '.join(islice(self.columns, 30))}."
+                f"{self.source} has no column {name!r}; it has {own}.{advice}"
             )
         return found
 
@@ -206,6 +200,6 @@ def _name_columns(
                 "around cells that hold the delimiter, or give --header-row."
             )
             if all_needed and sheet.delimiter and len(sheet.rows[min(sheet.rows)]) == 1:
-                problem += f" {ONE_COLUMN_ADVICE}"
+                problem += f" {IF_ONE_COLUMN}"
             raise ValueError(problem)
     return columns

@@ -403,7 +403,7 @@ def test_tell_reports_every_changed_well_and_what_it_did_not_store(lab, plate):
 
 def test_a_reward_that_is_not_in_yet_gets_advice(lab, plate):
     write_plate(plate, "reward", ["1", "PENDING"])
-    assert "leave it blank until" in lab.refuses("tell c.db typed.csv")
+    assert "leave it blank for now" in lab.refuses("tell c.db typed.csv")
 
 
 def test_an_absurd_plate_is_refused(lab, plate):

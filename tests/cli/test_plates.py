@@ -258,3 +258,9 @@ def test_earlier_results_among_the_arms_are_never_a_plates_rewards(lab):
     lab("ask c.db -n 2 -o plate.csv")
     assert "nothing under reward" in lab("tell c.db plate.csv").stderr
     assert lab.rewards() == {}
+
+
+def test_a_grid_in_the_place_of_the_plate_points_to_the_option(lab, plate):
+    rows = "".join(f"{letter},5,6,7,8,9,10\n" for letter in "ABCD")
+    Path("grid.csv").write_text(f",1,2,3,4,5,6\n{rows}")
+    assert "--grid FILE" in lab.refuses("tell c.db grid.csv")

@@ -14,7 +14,7 @@ _NOUN = re.compile(r"(?!(?:id|name|label|no|number)$)[a-z ]*[a-z][a-gi-rtw]")
 # Whatever these do not know keeps its meaning, and gets only the user's nouns.
 _PLAIN = {
     r"an arm's reward on a case does not depend on when it is measured": (
-        "a reward would be the same if it were measured on another day"
+        "repeating a pull would give the same reward"
     ),
     r"pulls have no noise": "repeating a pull gives exactly the same reward",
     r"pulls are independent, around means that do not drift": (

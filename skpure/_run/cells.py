@@ -9,6 +9,7 @@ from skpure._typing import IntArray
 from skpure._validation import check_arms, check_cases
 
 MAX_CELLS = 50_000_000
+MAX_ARMS_WITH_CASES = 3_000  # the model of the cells holds matrices of arms by arms
 
 
 def check_pulls(arms: ArrayLike, cases: ArrayLike | None, setting: Setting) -> Pulls:

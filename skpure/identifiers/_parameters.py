@@ -5,7 +5,7 @@ from typing import Any
 
 from skpure._methods.components import Components
 from skpure._methods.modelled import MAX_ARMS
-from skpure._run.cells import MAX_CELLS
+from skpure._run.cells import MAX_ARMS_WITH_CASES, MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy
 from skpure._warn import warn
@@ -77,6 +77,12 @@ def _resolve_cases(
         raise ValueError(
             f"Arms times cases may be at most {MAX_CELLS:,}; got {n_arms:,} times "
             f"{n_cases:,}. Keep fewer arms, or a random part of the cases."
+        )
+    if n_cases and n_arms > MAX_ARMS_WITH_CASES:
+        raise ValueError(
+            f"A run with cases takes at most {MAX_ARMS_WITH_CASES:,} arms; got "
+            f"{n_arms:,}. Keep fewer arms, or leave out the cases and draw one at "
+            "random for each pull."
         )
     return n_cases
 

@@ -156,3 +156,8 @@ def test_a_campaign_keeps_its_table_of_cases(tmp_path):
     assert list(campaign.pending_table()) == columns
     pulls = campaign.observe([3, 1], [0.5, 0.2], cases=[4, 0])
     assert Campaign.open(path).cases_of(pulls).tolist() == [4, 0]
+
+
+def test_too_many_arms_for_cases_are_refused_before_any_work():
+    with pytest.raises(ValueError, match="at most 3,000 arms; got 3,001"):
+        BayesianIdentifier(n_cases=2).start(np.arange(3001.0)[:, None])

@@ -31,7 +31,9 @@ _VETO, _VETO_WITH_TRUST = 2.0, 10.0
 # bounds the chance of missing it. The bound is tight if it lies just beyond the margin.
 # That is likely while the bar is within ε of the crowd, and has at least this chance
 # once the bar stands out. More costs pulls of every arm.
-_JUST_BEYOND = 0.3
+_JUST_BEYOND = 0.4
+# So few rivals make no crowd, and the bound is taken in full.
+_FEW_RIVALS = 4
 # An answer of several arms can be wrong in several places. This share of the arms that
 # are within so many ε of their bar is taken to be exceptions, and at least one arm.
 _CROWDED_SHARE, _NEAR = 0.5, 2.0
@@ -95,7 +97,8 @@ class SecondOpinion:
         self._fit = own.log_likelihood(posterior.mean[own.arms])
         crowd = np.median(mean[self._is_rival]) if self._is_rival.any() else 0.0
         heights = np.abs(self._bars - crowd) / epsilon
-        self._just_beyond = np.maximum(np.hypot(1, heights) ** -2, _JUST_BEYOND)
+        least = _FEW_RIVALS / max(np.count_nonzero(self._is_rival), _FEW_RIVALS)
+        self._just_beyond = np.maximum(1 / (1 + heights**2), max(_JUST_BEYOND, least))
         if not question.is_single_best:
             is_near = self._is_rival & (np.abs(mean - self._bars) < _NEAR * epsilon)
             most = 2 * question.n_best if question.threshold is None else np.inf

@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skpure._inference.model.recommendation import contenders
-from skpure._methods.modelled import MIN_REWARDS, ModelledMethod, ModelState
+from skpure._methods.modelled import (
+    MIN_REWARDS,
+    ModelledMethod,
+    ModelState,
+    reward_counts,
+)
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, NoClaim, Plan
@@ -74,8 +79,10 @@ class BayesianMethod(ModelledMethod[ModelState]):
         return min(size, math.ceil(limits.budget / _ROUNDS_IN_BUDGET))
 
     def _budget_binds(self, facts: Facts, limits: Limits) -> bool:
-        """Whether the budget is likely to end before the model is sure."""
+        """Whether the budget is likely to end before the run could stop."""
         if not limits.has_budget or facts.n_rewards < MIN_REWARDS:
             return limits.has_budget
-        shortfall = (self.opinions(facts).first.regret / facts.setting.epsilon) ** 2 - 1
-        return facts.n_rewards * shortfall > limits.pulls_left
+        first, second = self.opinions(facts)
+        shortfall = (first.regret / facts.setting.epsilon) ** 2 - 1
+        n_doubted = np.count_nonzero(second.checks(reward_counts(facts)))
+        return max(facts.n_rewards * shortfall, n_doubted) > limits.pulls_left

@@ -51,11 +51,14 @@ _MIN_EQUAL_REWARDS = 1000
 # Until the model is sure, arms never measured take at most this share of a round if
 # they bar a stop. The rest looks for a better leader, which makes every check cheaper.
 _FIRST_CHECKS_SHARE = 0.5
-# The share of a budget that may go to making a claim possible, not a better answer.
-_PRICE_OF_CLAIM = 0.1
 # They take this share if they number so many times the pulls so far: the end of a large
 # pool is out of reach, and following up its hits is what lets features earn trust.
 _UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
+# The share of a budget that may go to making a claim possible, not a better answer.
+_PRICE_OF_CLAIM = 0.1
+# The share of a budget that seeks a large pool's single best arm, before its best few.
+# With less, the list fills from a lower peak. With more, its last arms are less sure.
+_CLIMBING_SHARE = 0.65
 # Times ε: what is claimed while a part of the answer rests on a single reward.
 _NOT_QUITE = 1.01
 # The most of a round that goes to the baseline for the sake of the lifts alone.
@@ -206,7 +209,7 @@ class ModelledMethod(Method[M]):
         state, setting, counts = (
             self.summarised(state, facts),
             facts.setting,
-            _counts(facts),
+            reward_counts(facts),
         )
         posterior, (first, second) = self.posterior(facts), self.opinions(facts)
         lacking, regret = self._lacking(facts), np.inf
@@ -242,7 +245,7 @@ class ModelledMethod(Method[M]):
 
     def _lacking(self, facts: Facts) -> IntArray:
         """The pulls that each arm lacks, if no answer is to rest on a single reward."""
-        counts, question = _counts(facts), facts.setting.question
+        counts, question = reward_counts(facts), facts.setting.question
         arms = self.recommendation(facts).selected
         if question.threshold is not None:  # Features may speak for a long list.
             arms = arms[counts[arms] > 0]
@@ -253,7 +256,7 @@ class ModelledMethod(Method[M]):
 
     def checks(self, facts: Facts, n_pulls: int) -> FloatArray:
         """The pulls that the second opinion wants of a round of at most this size."""
-        counts, (first, second) = _counts(facts), self.opinions(facts)
+        counts, (first, second) = reward_counts(facts), self.opinions(facts)
         wanted = np.maximum(second.checks(counts), self._lacking(facts) > 0)
         most, untried = float(n_pulls), wanted[counts == 0].sum()
         if untried > _OUT_OF_REACH * (counts.sum() + most):
@@ -277,7 +280,7 @@ class ModelledMethod(Method[M]):
         """Whether the baseline, if any, is measured well enough for a run to end."""
         baseline = facts.setting.question.baseline
         return baseline is None or bool(
-            _counts(facts)[baseline] > _baseline_target(state, facts) / 2
+            reward_counts(facts)[baseline] > _baseline_target(state, facts) / 2
         )
 
     def answer(self, state: M, facts: Facts, *, by_features: bool = False) -> Answer:
@@ -329,7 +332,7 @@ class ModelledMethod(Method[M]):
         *,
         to_budget: bool,
     ) -> IntArray:
-        counts = _counts(facts)
+        counts = reward_counts(facts)
         pulls = np.zeros_like(counts)
         if (baseline := facts.setting.question.baseline) is not None:
             wanted = self.baseline_pulls(state, facts, batch.size)
@@ -342,6 +345,8 @@ class ModelledMethod(Method[M]):
         left = limits.pulls_left
         if to_budget and not state.features_trusted and left <= limits.budget / 2:
             pulls += _last_unmeasured(batch.after(pulls), counts, limits, rng)
+        if to_budget and left > (1 - _CLIMBING_SHARE) * limits.budget:
+            answer = _for_climbing(answer)
         if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
             pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
         if not (batch := batch.after(pulls)).size:
@@ -363,7 +368,7 @@ class ModelledMethod(Method[M]):
         if not facts.n_rewards:
             return NoClaim("There are no rewards yet.")
         if facts.n_rewards >= (least := _least_rewards(facts)):
-            counts, reasons = _counts(facts)[state.model_answer], []
+            counts, reasons = reward_counts(facts)[state.model_answer], []
             if counts.size and counts.max() < 2:
                 arms = "arm has" if counts.size == 1 else "arms have"
                 reasons = [f"The leading {arms} not been measured twice."]
@@ -394,7 +399,7 @@ class ModelledMethod(Method[M]):
         return np.clip(self._guide(facts).predict(rows), *_reach(facts))
 
 
-def _counts(facts: Facts) -> IntArray:
+def reward_counts(facts: Facts) -> IntArray:
     """How many rewards each arm has."""
     return facts.count_by_arm(facts.ledger.status == TOLD)
 
@@ -410,6 +415,15 @@ def _last_unmeasured(
     return pulls
 
 
+def _for_climbing(answer: Answer) -> Answer:
+    """In a large pool the best few lie around the very best, so seek that first."""
+    posterior, question = answer.posterior, answer.question
+    if not posterior.rest.size or question.n_best == 1:
+        return answer
+    question = replace(question, n_best=1)
+    return answer._replace(question=question, selected=np.array([posterior.leader]))
+
+
 def _needs_breadth(answer: Answer, batch: Batch) -> bool:
     """Whether a design's bounded field would be too narrow.
 
@@ -423,7 +437,7 @@ def _needs_breadth(answer: Answer, batch: Batch) -> bool:
 
 def _baseline_target(state: ModelState, facts: Facts) -> int:
     """As many rewards as the leader has, or enough to know the baseline to ε / 2."""
-    setting, counts = facts.setting, _counts(facts)
+    setting, counts = facts.setting, reward_counts(facts)
     baseline = setting.question.baseline
     if setting.noise == 0 and not setting.n_cases:
         return 1
@@ -453,7 +467,7 @@ def _lifts(state: ModelState, setting: Setting) -> Lifts | None:
 
 def _unmeasured(state: ModelState, facts: Facts) -> tuple[str, ...]:
     """Say how many of the arms have no reward, if any, and what was made of them."""
-    number = np.count_nonzero(_counts(facts)[facts.allowed] == 0)
+    number = np.count_nonzero(reward_counts(facts)[facts.allowed] == 0)
     if state.features_trusted or not number:
         return unpulled_scope(facts)
     arms = "1 arm was" if number == 1 else f"{number:,} arms were"

@@ -12,9 +12,7 @@ def noise_assumptions(facts: Facts) -> tuple[str, ...]:
     """Clauses for the guarantee, about single pulls."""
     setting, notes, clauses = facts.setting, facts.notes, []
     if setting.n_cases:
-        clauses.append(
-            "an arm's reward on a case does not depend on when it is measured"
-        )
+        clauses.append("measuring an arm on a case again would give the same reward")
     elif setting.noise == 0:
         clauses.append("pulls have no noise")
     else:

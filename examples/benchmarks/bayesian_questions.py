@@ -13,7 +13,6 @@ import time
 import awkward_problems
 import certified_questions
 import numpy as np
-import pandas as pd
 
 from skpure import BayesianIdentifier
 
@@ -71,14 +70,10 @@ def measure(name, asked, args):
     seeds = range(args.seed, args.seed + args.runs)
     runs = [run_once(name, asked, seed, args.data) for seed in seeds]
     pulls, wrong, seconds = np.array(runs, dtype=float).T
-    return {
-        "problem": name,
-        "question": asked,
-        "wrong": f"{wrong.sum():.0f}/{args.runs}",
-        "median": round(np.median(pulls)),
-        "p90": round(np.quantile(pulls, 0.9)),
-        "cpu_s": round(seconds.mean(), 1),
-    }
+    return (
+        f"{name:12} {asked:13} wrong in {wrong.sum():3.0f} of {args.runs} runs; median "
+        f"{np.median(pulls):7,.0f} pulls; {seconds.mean():.1f} CPU s a run"
+    )
 
 
 def main():
@@ -98,8 +93,8 @@ def main():
         args.certified, args.awkward, args.runs = [], ["often_zero"], 1
     jobs = [(name, "as certified") for name in args.certified]
     jobs += [(name, asked) for name in args.awkward for asked in args.questions]
-    rows = [measure(name, asked, args) for name, asked in jobs]
-    print(pd.DataFrame(rows).to_string(index=False))
+    for name, asked in jobs:
+        print(measure(name, asked, args), flush=True)
 
 
 if __name__ == "__main__":

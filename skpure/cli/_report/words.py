@@ -13,7 +13,7 @@ from skpure.campaign import Campaign
 _NOUN = re.compile(r"(?!(?:id|name|label|no|number)$)[a-z ]*[a-z][a-gi-rtw]")
 # Whatever these do not know keeps its meaning, and gets only the user's nouns.
 _PLAIN = {
-    r"an arm's reward on a case does not depend on when it is measured": (
+    r"measuring an arm on a case again would give the same reward": (
         "repeating a pull would give the same reward"
     ),
     r"pulls have no noise": "repeating a pull gives exactly the same reward",

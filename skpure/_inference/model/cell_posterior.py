@@ -114,6 +114,7 @@ class CellPosterior:
         self._prior, self.cells = prior, cells
         self.arms = np.arange(n_arms)
         self.rest = self.arms[:0]
+        self.has_features = bool(prior.features.effect.size)
         self.allowed = np.ones(n_arms, dtype=bool) if allowed is None else allowed
         self.n_unseen = self.n_cases - np.bincount(cells.arms, minlength=n_arms)
 
@@ -169,7 +170,7 @@ class CellPosterior:
     @cached_property
     def predicted_spread(self) -> float:
         """How large the differences are that the features have shown to predict."""
-        if not self._prior.features.effect.size:
+        if not self.has_features:
             return 0.0
         effects = earned_range(*self._effects.left_out)
         typical = self._effects.loadings.mean(axis=0)

@@ -21,6 +21,10 @@ _JITTER = 0.05
 # The share of cells that are spot checks: a wrong model is caught sooner, or a right
 # one is sure sooner.
 _RANDOM_SHARE = 0.25
+# Leading arms often fail alike, which cancels only on the very same cases. Without
+# features the model cannot see that, so a case that all contenders share is taken to
+# be worth this many times more. With them, favouring a few cases does harm.
+_SHARED = 3.0
 
 
 class CellList(NamedTuple):
@@ -46,7 +50,7 @@ def best_cases(
 
     A model never looks where it is sure, so `spot_checks` keep its claim honest.
     """
-    values = _CaseValues(posterior, pending, rng)
+    values = _CaseValues(posterior, counts, pending, rng)
     arms = rng.permutation(np.flatnonzero(counts))
     arms = arms[np.argsort(-counts[arms], kind="stable")]
     cases: list[IntArray] = [np.empty(0, np.intp)]
@@ -94,13 +98,17 @@ def joint_design(
     on_means, on_pushed = np.zeros((2, n_steps, len(field)), np.float32)
     taken: BoolArray = np.zeros(len(arms), dtype=bool)
     room = batch.room + batch.pending
+    stakes = np.zeros(len(room))
+    stakes[field] = np.maximum(weights.diagonal(), 0)
+    sharing = _Sharing(posterior, stakes, pending)
     for step in range(n_steps):
-        gains = np.where(
-            taken | (room[arms] == 0), -np.inf, preference * value / variance
-        )
+        gains = preference * sharing.worth[cases] * value / variance
+        gains[taken | (room[arms] == 0)] = -np.inf
         cell = step if step < n_pending else int(gains.argmax())
         taken[cell] = True
         room[arms[cell]] -= 1
+        if step >= n_pending:
+            sharing.expect(arms[cell], cases[cell])
         earlier, sd = on_cells[:step, cell], np.float32(np.sqrt(variance[cell]))
         column = through_arms @ spread[cell] - earlier @ on_cells[:step]
         same = np.flatnonzero(cases == cases[cell])
@@ -140,12 +148,33 @@ def _candidates(
     return best_cases(posterior, wanted, pending, rng)
 
 
+class _Sharing:
+    """Each case's `worth` for being met by the arms, which count by their `weights`."""
+
+    def __init__(
+        self, posterior: CellPosterior, weights: FloatArray, pending: CellList
+    ) -> None:
+        bonus = 0 if posterior.has_features else _SHARED - 1
+        self._parts = bonus * weights / (weights.sum() or 1)
+        arms, cases = pending.joined(CellList(*posterior.cells[:2]))
+        self.worth = 1.0 + np.bincount(cases, self._parts[arms], posterior.n_cases)
+
+    def expect(self, arm: int, cases: IntArray) -> None:
+        """Count on these cells too."""
+        self.worth[cases] += self._parts[arm]
+
+
 class _CaseValues:
     """What each open cell alone would say of its arm's mean, beside the other arms'."""
 
     def __init__(
-        self, posterior: CellPosterior, pending: CellList, rng: np.random.Generator
+        self,
+        posterior: CellPosterior,
+        counts: IntArray,
+        pending: CellList,
+        rng: np.random.Generator,
     ) -> None:
+        self._sharing = _Sharing(posterior, 1.0 * counts**2, pending)
         self._unseen = unseen = posterior.unseen
         self._hits, self._rng = posterior.hits, rng
         arms = np.r_[posterior.cells.arms, pending.arms]
@@ -170,8 +199,10 @@ class _CaseValues:
         case = unseen.case_variance[arm][group]
         case = case / (1 + case * self._precision)
         variance = (direct**2 * effect + remainder)[group] + (slope**2)[group] * case
-        values = self._preference * (
-            (covariance**2)[group] / (variance + 1e-100) + 1e-200
+        values = (
+            self._preference
+            * self._sharing.worth
+            * ((covariance**2)[group] / (variance + 1e-100) + 1e-200)
         )
         values[self._closed[self._starts[arm] : self._starts[arm + 1]]] = -1
         if spot_checks:
@@ -188,6 +219,7 @@ class _CaseValues:
 
     def expect(self, arm: int, cases: IntArray) -> None:
         """Count on these cells when valuing others on the same cases."""
+        self._sharing.expect(arm, cases)
         groups = self._unseen.group[cases]
         slope = self._unseen.moments.slope[arm, groups]
         self._precision[cases] += slope**2 / (

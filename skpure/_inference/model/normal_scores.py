@@ -16,6 +16,9 @@ from skpure._typing import BoolArray, FloatArray
 
 # A value that holds this share of the scores is a step of T. Rarer ties are chance.
 _TIED_SHARE = 0.02
+# A finite range counts as this many scores, spread evenly over it. With none, a few
+# cases on which all arms score next to nothing would fill the whole scale.
+_N_EVEN = 100
 # Closer knots would follow the noise in the quantiles.
 _KNOT_SPACING = 0.5
 # Ranks alone would put a penalty of 9,999 next to the worst ordinary score. A gap wider
@@ -53,8 +56,12 @@ class NormalScores:
         # Tied scores at an end that is otherwise unknown are taken to be that end.
         self.low = values[0] if tied[0] and np.isinf(low) else low
         self.high = values[-1] if tied[-1] and np.isinf(high) else high
+        below = np.array([edges[:-1], edges[1:]]) + 0.5
+        n_even = _N_EVEN * counts[~tied].sum() / edges[-1] * (high - low == width)
+        if n_even:
+            below += n_even * (values - low) / width
         self._normal, self._compressed = _knots(
-            (edges + 0.5) / (edges[-1] + 1), self._compress(values), tied
+            below / (edges[-1] + 1 + n_even), self._compress(values), tied
         )
         self._tabulate()
 
@@ -111,12 +118,12 @@ class NormalScores:
 def _knots(
     edges: FloatArray, values: FloatArray, tied: BoolArray
 ) -> tuple[FloatArray, FloatArray]:
-    """Return the corners of T, given the probabilities between the distinct values."""
-    middles = ndtri((edges[:-1] + edges[1:]) / 2)
+    """Return the corners of T, given the probabilities on each side of each value."""
+    middles = ndtri(edges.mean(axis=0))
     kept = tied | (np.diff(middles // _KNOT_SPACING, prepend=-np.inf) > 0)
     kept[-1] = True
     normal = np.column_stack(
-        [np.where(tied, ndtri(side), middles)[kept] for side in (edges[:-1], edges[1:])]
+        [np.where(tied, ndtri(side), middles)[kept] for side in edges]
     ).ravel()
     values = np.repeat(values[kept], 2)
     widening = np.maximum(np.diff(values, prepend=values[0]) - _WIDEST_GAP, 0).cumsum()

@@ -23,8 +23,11 @@ _JITTER = 0.05
 _RANDOM_SHARE = 0.25
 # Leading arms often fail alike, which cancels only on the very same cases. Without
 # features the model cannot see that, so a case that all contenders share is taken to
-# be worth this many times more. With them, favouring a few cases does harm.
+# be worth this many times more.
 _SHARED = 3.0
+# With features, this many cells of a batch on one case halve its worth. A design that
+# looks one batch ahead would otherwise stay on the first few cases, however dull.
+_CROWDED = 4
 
 
 class CellList(NamedTuple):
@@ -97,16 +100,18 @@ def joint_design(
     on_cells = np.zeros((n_steps, len(arms)), np.float32)
     on_means, on_pushed = np.zeros((2, n_steps, len(field)), np.float32)
     taken: BoolArray = np.zeros(len(arms), dtype=bool)
-    room = batch.room + batch.pending
+    room, in_batch = batch.room + batch.pending, np.zeros(posterior.n_cases)
     stakes = np.zeros(len(room))
     stakes[field] = np.maximum(weights.diagonal(), 0)
     sharing = _Sharing(posterior, stakes, pending)
     for step in range(n_steps):
         gains = preference * sharing.worth[cases] * value / variance
+        gains /= 1 + posterior.has_features * in_batch[cases] / _CROWDED
         gains[taken | (room[arms] == 0)] = -np.inf
         cell = step if step < n_pending else int(gains.argmax())
         taken[cell] = True
         room[arms[cell]] -= 1
+        in_batch[cases[cell]] += 1
         if step >= n_pending:
             sharing.expect(arms[cell], cases[cell])
         earlier, sd = on_cells[:step, cell], np.float32(np.sqrt(variance[cell]))

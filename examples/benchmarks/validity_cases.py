@@ -198,9 +198,10 @@ def n_false(trap, n_runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--first", type=int, help="only so many of the traps")
     parser.add_argument("--quick", action="store_true", help="two runs a trap")
     args = parser.parse_args()
     n_runs = 2 if args.quick else args.runs
     print(f"False certificates in {n_runs} runs a trap, at δ = {DELTA}")
-    for name, trap in TRAPS.items():
+    for name, trap in list(TRAPS.items())[: args.first]:
         print(f"{name:44}{n_false(trap, n_runs) / n_runs:7.1%}", flush=True)

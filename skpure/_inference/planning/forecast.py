@@ -11,6 +11,9 @@ from skpure._typing import FloatArray, IntArray
 
 # Posterior draws: a steadier `p_best`, or a quicker round.
 _N_SAMPLES = 128
+# A mean is put at most this many standard errors under its own rewards. Fewer chases
+# luck. More leaves an exception among equals hidden, until the model comes round.
+_MOST_SHRINKAGE = 1.5
 
 
 class Forecast(NamedTuple):
@@ -33,15 +36,20 @@ class Forecast(NamedTuple):
         n_best: int = 1,
     ) -> Self:
         """Summarise a posterior that was fitted to `sample`."""
-        n_arms = len(posterior.mean)
+        n_arms, tally = len(posterior.mean), sample.tally()
+        errors = np.sqrt(posterior.noise_variance[tally.arms] / tally.counts)
+        raised = np.zeros(n_arms)
+        least = tally.means - _MOST_SHRINKAGE * errors
+        raised[tally.arms] = np.maximum(least - posterior.mean[tally.arms], 0)
         positions = np.flatnonzero(posterior.allowed[posterior.arms])
         draws = posterior.sample(_N_SAMPLES, rng, positions)
+        draws = draws + raised[posterior.arms[positions]]
         best = np.argpartition(draws, -min(n_best, len(positions)))[:, -n_best:]
         winners = posterior.arms[positions[best.ravel()]]
         return cls(
-            posterior.mean,
-            posterior.sd,
-            sample.tally(),
+            posterior.mean + raised,
+            np.hypot(posterior.sd, raised),
+            tally,
             posterior.difference_sd,
             np.bincount(winners, minlength=n_arms) / _N_SAMPLES,
             np.bincount(sample.arms, minlength=n_arms),

@@ -16,6 +16,10 @@ from skpure.preprocessing._encoder import ArmEncoder
 
 Report = dict[str, Any]  # what scikit-learn returns for one fit
 
+# In widths of the top quarter of the scores: how far below it a fit has diverged, and
+# how far below it such a score is put for the model.
+_DIVERGED, _FLOOR = 10_000, 100
+
 
 class Fits:
     """Has cells fitted by `run`, and keeps their reports."""
@@ -40,6 +44,11 @@ class Fits:
         if self._metric in self.names:
             return self._metric
         return self.names[0] if self.names else "score"
+
+    @property
+    def scores(self) -> FloatArray:
+        """The table of that metric."""
+        return self.table("test_scores", self.metric)
 
     def run(self, cells: Pulls) -> FloatArray:
         """Fit these cells, and return their scores."""
@@ -91,9 +100,11 @@ class Fits:
         Plain means could not be compared, since some splits are easier than others.
         """
         means, is_known = self._moments(scores)[0], np.isfinite(scores)
-        is_open = ~self.is_run.all(axis=1) & (is_known == self.is_run).all(axis=1)
+        floor = floor_under(scores)
+        is_open = ~self.is_run.all(axis=1)
+        is_open &= ((is_known & (scores >= floor)) == self.is_run).all(axis=1)
         if is_open.any() and is_known.any():
-            cells = Cells(*np.nonzero(is_known), scores[is_known])
+            cells = Cells(*np.nonzero(is_known), np.maximum(scores[is_known], floor))
             estimates = CellPrior(self.features, *scores.shape).condition(cells).mean
             low, high = cells.rewards.min(), cells.rewards.max()
             means[is_open] = estimates[is_open].clip(low, high)
@@ -106,6 +117,20 @@ class Fits:
             is_tied = self.is_run.all(axis=1) & (means == means[first])
             keys[is_tied] = keys[first] = -np.inf
         return rankdata(keys, method="min").astype(np.int32)
+
+
+def floor_under(scores: FloatArray) -> float:
+    """Where to cut off the scores of diverged fits, or -inf if there are none.
+
+    A model that has seen a score of -1e20 fears one in every cell that was not run.
+    """
+    values = np.unique(scores[np.isfinite(scores)])
+    if len(values) < 3:
+        return -np.inf
+    quartile = values[3 * (len(values) - 1) // 4]
+    width = values[-1] - quartile
+    has_diverged = values[0] < quartile - _DIVERGED * width
+    return float(quartile - _FLOOR * width) if has_diverged else -np.inf
 
 
 def _pick(value: Any, metric: str) -> float:

@@ -13,7 +13,7 @@ from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._typing import FloatArray
 from skpure._warn import warn_unconverged
-from skpure.model_selection._fits import Fits
+from skpure.model_selection._fits import Fits, floor_under
 
 # A round has a fit for each worker, and at least this many, so that up to this many
 # workers all make the same fits.
@@ -42,15 +42,18 @@ def race(
     run.budget = max_fits
     if message := run.method.warning(run.state, run.facts, run.limits()):
         warn_unconverged(_in_terms_of_fits(message))
+    floor = -np.inf
     while n_left := (max_fits or fits.is_run.size) - len(fits.reports):
-        cells = Pulls(*(part[:n_left] for part in _owed(run, fits)))
+        cells = Pulls(*(part[:n_left] for part in _owed(run, fits, floor)))
         if is_planned := not cells.arms.size:
             if run.done:
                 break
             ids = run.ask(least=max(_LEAST_ROUND, n_workers))[:n_left]
             cells = run.ledger.pulls(ids)
         scores = _without_rounding(fits.run(cells), run.setting.high)
-        is_scored = np.isfinite(scores)
+        if max_fits is None and len(scores) == len(fits.reports):
+            floor = floor_under(scores)
+        is_scored, scores = np.isfinite(scores), np.maximum(scores, floor)
         failed = np.union1d(run.notes.excluded, cells.arms[~is_scored]).astype(np.intp)
         if len(failed) == run.setting.n_arms:
             reason = "Every setting failed on some split."
@@ -70,13 +73,18 @@ def no_guarantee(delta: float, reason: str) -> Guarantee:
     return Guarantee("none", math.inf, delta, False, reason=reason)
 
 
-def _owed(run: Run, fits: Fits) -> Pulls:
+def _owed(run: Run, fits: Fits, floor: float) -> Pulls:
     """The fits that are due now, whatever the model thinks of them.
 
     Every setting is tried, as one may be invalid, or unlike its neighbours. That comes
     first, unless there is a budget. In the end the winner is run on every split, for
     its true score, and to show that none of its fits fail.
+
+    The run sees no score below `floor`. That can only flatter the rivals, unless the
+    winner has such a score too. The full search then has to decide.
     """
+    if run.done and (fits.scores[run.state.best_arm] < floor).any():
+        return Pulls(*np.nonzero(~fits.is_run & run.facts.allowed[:, None]))
     untried = np.flatnonzero(~fits.is_run.any(axis=1))
     if run.done and not (is_run := fits.is_run[run.state.best_arm]).all():
         splits = np.flatnonzero(~is_run)
@@ -96,7 +104,7 @@ def _without_rounding(scores: FloatArray, high: float | None) -> FloatArray:
 
 def _winner(run: Run, fits: Fits) -> int:
     """The best of the full rows, if the run's choice is one, and else that choice."""
-    means = fits.table("test_scores", fits.metric).mean(axis=1)
+    means = fits.scores.mean(axis=1)
     if np.isnan(means[run.state.best_arm]):
         return int(run.state.best_arm)
     return int(np.where(np.isfinite(means), means, -np.inf).argmax())

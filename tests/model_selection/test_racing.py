@@ -248,6 +248,25 @@ def test_a_setting_whose_fit_fails_ranks_last(broken, certify):
     assert race.guarantee_.kind == ("certified" if certify else "estimated")
 
 
+def test_settings_that_diverge_do_not_hold_the_race_up():
+    table = hill()
+    table[:5] = -(10 ** np.random.default_rng(0).uniform(15, 22, (5, 20)))
+    race = race_table(table, max_score=1)
+    assert race.best_score_ >= table.mean(axis=1).max() - 0.01
+    assert race.n_fits_ < table.size / 3
+    means = race.cv_results_["mean_test_score"]
+    assert means[:5].max() < -1e14
+    assert_allclose(means[8:12], table[8:12].mean(axis=1), atol=0.05)
+
+
+@pytest.mark.parametrize("certify", [False, True])
+def test_a_split_on_which_all_settings_diverge_decides_the_race(certify):
+    table = hill(12, 6)
+    table[:, 3] = -1e9 * np.linspace(2, 1, 12)
+    race = race_table(table, max_score=1, certify=certify)
+    assert (race.best_index_, race.guarantee_.met) == (11, True)
+
+
 def test_error_score():
     grid = {"alpha": [-1, 0.1]}
     with pytest.warns(FitFailedWarning):

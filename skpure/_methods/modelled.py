@@ -63,6 +63,9 @@ _CLIMBING_SHARE = 0.65
 _NOT_QUITE = 1.01
 # The most of a round that goes to the baseline for the sake of the lifts alone.
 _BASELINE_SHARE = 0.5
+# The winner's lift is read when it looks best. Without this much more width, its 95%
+# interval held the truth in about 91% of runs.
+_FOR_SELECTION = 1.15
 _RECOMMENDATION_STREAM = 7
 
 
@@ -226,7 +229,7 @@ class ModelledMethod(Method[M]):
         sds, lift_sds = posterior.cautious_sd, state.lift_sds
         if lift_sds is not None:
             caution = sds**2 - posterior.sd**2
-            lift_sds = np.sqrt(
+            lift_sds = _FOR_SELECTION * np.sqrt(
                 lift_sds**2 + caution + caution[setting.question.baseline]
             )
         if setting.width and not posterior.predicted_spread:

@@ -46,9 +46,10 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         noise, noise_is_from_range = (bounds[1] - bounds[0]) / 2, True
     sign = 1 if identifier.greater_is_better else -1
     low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
+    epsilon = check_number(identifier.epsilon, "epsilon")
     return Setting(
         n_arms=n_arms,
-        epsilon=check_number(identifier.epsilon, "epsilon"),
+        epsilon=epsilon,
         delta=check_number(identifier.delta, "delta", below=1),
         sign=sign,
         entropy=draw_entropy(identifier.random_state),
@@ -57,7 +58,7 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         low=low,
         high=high,
         n_cases=n_cases,
-        question=resolve_question(identifier, n_arms, sign, bounds),
+        question=resolve_question(identifier, n_arms, sign, bounds, epsilon),
     )
 
 

@@ -6,13 +6,18 @@ from typing import Any
 
 from skpure._inference.question import Question
 from skpure._validation import check_count
+from skpure._warn import warn
 
 # The model compares only so many arms of a large pool jointly.
 MAX_N_BEST = 1000
 
 
 def resolve_question(
-    identifier: Any, n_arms: int, sign: int, bounds: tuple[float, float] | None
+    identifier: Any,
+    n_arms: int,
+    sign: int,
+    bounds: tuple[float, float] | None,
+    epsilon: float,
 ) -> Question:
     """The identifier's question, signed so that larger is better."""
     if not hasattr(identifier, "n_best"):
@@ -37,6 +42,12 @@ def resolve_question(
             "that are above a line. Give one of them."
         )
     threshold = _check_threshold(identifier.threshold, baseline, bounds)
+    if baseline is None and any(abs(end - threshold) < epsilon for end in bounds or ()):
+        warn(
+            f"threshold={threshold:g} is within epsilon={epsilon:g} of an end of "
+            "reward_range, so putting all arms on one side of it is right without a "
+            "single pull. Lower epsilon."
+        )
     return Question(1, sign * threshold if baseline is None else threshold, baseline)
 
 

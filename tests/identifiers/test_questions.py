@@ -176,6 +176,11 @@ def test_a_stated_noise_is_not_dropped_in_silence_for_cases(method):
         method(noise=0.1, reward_range=(0, 1), n_cases=3).start(X)
 
 
+def test_a_threshold_that_any_arm_meets_within_epsilon_is_pointed_out():
+    with pytest.warns(UserWarning, match="without a single pull. Lower epsilon"):
+        BayesianIdentifier(threshold=0.05, reward_range=(0, 1)).start(X)
+
+
 def test_nothing_is_said_of_lifts_before_any_reward():
     assert finder(baseline=0).start(X).summary()[LIFTS].isna().all(axis=None)
 

@@ -12,6 +12,7 @@ from skpure._methods.modelled import (
     ModelState,
     reward_counts,
 )
+from skpure._methods.search import Search
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, NoClaim, Plan
@@ -37,9 +38,11 @@ class BayesianMethod(ModelledMethod[ModelState]):
     def plan(
         self, state: ModelState, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan:
-        size = limits.size or self._round_size(facts, limits)
+        size = limits.size or self._round_size(state, facts, limits)
         n_pulls, binds = min(size, limits.pulls_left), self._budget_binds(facts, limits)
-        counts = self.search_counts(state, facts, limits, n_pulls, rng, to_budget=binds)
+        counts = Search(self, state, facts).counts(
+            limits, n_pulls, rng, to_budget=binds
+        )
         return Plan.of_counts(counts)
 
     def estimate(self, state: ModelState, facts: Facts) -> ModelState:
@@ -51,7 +54,8 @@ class BayesianMethod(ModelledMethod[ModelState]):
             self.posterior(facts), state.model_answer, setting.delta, setting.question
         )
         in_play |= self.opinions(facts).second.vetoes
-        finished = regret <= setting.epsilon and self.baseline_is_known(state, facts)
+        search = Search(self, state, facts)
+        finished = regret <= setting.epsilon and search.baseline_is_known()
         return replace(state, best_arm=arm, in_play=in_play, finished=finished)
 
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
@@ -61,7 +65,7 @@ class BayesianMethod(ModelledMethod[ModelState]):
             return claim._replace(doubts=claim.doubts + noise_doubts(facts))
         return claim
 
-    def _round_size(self, facts: Facts, limits: Limits) -> int:
+    def _round_size(self, state: ModelState, facts: Facts, limits: Limits) -> int:
         size = int(np.clip(facts.n_allowed // _ARMS_PER_PULL, *_EARLY_SIZES))
         if not facts.n_rewards:
             size *= 2
@@ -69,7 +73,8 @@ class BayesianMethod(ModelledMethod[ModelState]):
             (first, second), delta = self.opinions(facts), facts.setting.delta
             wanted, last = facts.n_rewards * np.array([_GROWTH, _LAST_GROWTH])
             if first.regret <= facts.setting.epsilon and second.risk > delta:
-                wanted = max(self.checks(facts, math.ceil(wanted)).sum(), last / 2)
+                checks = Search(self, state, facts).checks(math.ceil(wanted))
+                wanted = max(checks.sum(), last / 2)
             elif first.is_nearly_sure(delta):
                 wanted = last
             size = max(size, math.ceil(wanted))
@@ -84,5 +89,5 @@ class BayesianMethod(ModelledMethod[ModelState]):
             return limits.has_budget
         first, second = self.opinions(facts)
         shortfall = (first.regret / facts.setting.epsilon) ** 2 - 1
-        n_doubted = np.count_nonzero(second.checks(reward_counts(facts)))
+        n_doubted = int(np.count_nonzero(second.checks(reward_counts(facts))))
         return max(facts.n_rewards * shortfall, n_doubted) > limits.pulls_left

@@ -15,6 +15,7 @@ from skpure._inference.planning.cell_allocation import cells_for_budget
 from skpure._inference.planning.cell_design import CellList, best_cases
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.modelled import Fit, M, ModelledMethod, ModelState
+from skpure._methods.search import Search
 from skpure._run.facts import Facts
 from skpure._run.records import Limits, Plan, Pulls
 from skpure._typing import FloatArray, IntArray, Matrix
@@ -86,7 +87,8 @@ class CellMethod(ModelledMethod[M]):
         to_budget: bool,
     ) -> Pulls:
         """Choose cells for the best answer on the budget, or for the soonest stop."""
-        guide = cast(CellPosterior, self._guide(facts))
+        guide = cast(CellPosterior, self.guide(facts))
+        search = Search(self, state, facts)
         pending = CellList(*facts.ledger.pulls(facts.ledger.pending()))
         n_pending = facts.count_by_arm(facts.ledger.pending())
         batch = Batch(n_cells, n_pending, n_cells * facts.allowed)
@@ -95,20 +97,19 @@ class CellMethod(ModelledMethod[M]):
             batch = batch.within(limits.room)
         if not to_budget or limits.groups is not None:
             limits = limits._replace(room=batch.room)
-            counts = self.search_counts(
-                state, facts, limits, batch.size, rng, to_budget=to_budget
-            )
+            counts = search.counts(limits, batch.size, rng, to_budget=to_budget)
             if not to_budget:
                 return Pulls(*best_cases(guide, counts, pending, rng, spot_checks=True))
+            assert limits.groups is not None
             is_chosen = limits.groups == limits.groups[counts.argmax()]
             batch = batch.within(n_cells * is_chosen)
         counts = np.zeros_like(n_pending)
         if (baseline := facts.setting.question.baseline) is not None:
-            wanted = self.baseline_pulls(state, facts, batch.size)
+            wanted = search.baseline_pulls(batch.size)
             counts[baseline] = min(wanted, batch.room[baseline])
         cells = best_cases(guide, counts, pending, rng)
         if (batch := batch.after(counts)).size:
-            answer = self.answer(state, facts, by_features=True)
+            answer = search.answer(by_features=True)
             left = limits.pulls_left - len(cells.arms)
             cells = cells.joined(
                 cells_for_budget(answer, batch, pending.joined(cells), left, rng)
@@ -123,7 +124,9 @@ class BayesianCellMethod(BayesianMethod, CellMethod[ModelState]):
     def plan(
         self, state: ModelState, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan:
-        size = min(limits.size or self._round_size(facts, limits), limits.pulls_left)
+        size = min(
+            limits.size or self._round_size(state, facts, limits), limits.pulls_left
+        )
         binds = self._budget_binds(facts, limits)
         return Plan.of_cells(
             self.search_cells(state, facts, limits, size, rng, to_budget=binds)

@@ -25,6 +25,7 @@ from skpure._methods.proofs import (
     Proof,
     goals_of,
 )
+from skpure._methods.search import Search
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Features, Limits, NoClaim, Plan
 from skpure._typing import IntArray
@@ -82,11 +83,15 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         """The next round of bets, unless no bet can help."""
         assert isinstance(self.proof, BettingProof)
         noise, forecast = self._noise(facts), self.forecast(facts, rng)
-        if (baseline := facts.setting.question.baseline) is not None:
-            owed = np.zeros_like(forecast.counts)
-            owed[baseline] = self.baseline_pulls(state, facts, sizes.spent)
-            forecast = forecast._replace(owed=owed)
+        forecast = forecast._replace(owed=self.owed(state, facts, sizes))
         return self.proof.offer(state, facts, forecast, noise, sizes, rng)
+
+    def owed(self, state: CertifiedState, facts: Facts, sizes: RoundSizes) -> IntArray:
+        """The pulls that the lifts need of the baseline, whatever the proof needs."""
+        owed = np.zeros(facts.setting.n_arms, dtype=np.intp)
+        if (baseline := facts.setting.question.baseline) is not None:
+            owed[baseline] = Search(self, state, facts).baseline_pulls(sizes.spent)
+        return owed
 
     def search(
         self,
@@ -97,9 +102,8 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
         rng: np.random.Generator,
     ) -> Plan:
         """A round without bets, for the model's estimates alone."""
-        counts = self.search_counts(
-            state, facts, limits, n_pulls, rng, to_budget=not state.abandoned
-        )
+        search = Search(self, state, facts)
+        counts = search.counts(limits, n_pulls, rng, to_budget=not state.abandoned)
         return Plan.of_counts(counts)
 
     def forecast(self, facts: Facts, rng: np.random.Generator) -> Forecast:

@@ -55,9 +55,10 @@ class TableProof(Proof):
         rows = rows_of(facts.setting, facts.known_before(plan))
         stakes, draws = plan.bets.value
         each = zip(state.accounts, goals_of(facts), stakes, strict=True)
+        backed, scores = plan.candidates, rewards.rewards
         accounts = tuple(
-            settle_draws(*account, rows, plan.candidates, bets, draws, rewards.rewards)
-            for *account, bets in each
+            settle_draws(evidence, goal, rows, backed, bets, draws, scores)
+            for evidence, goal, bets in each
         )
         return replace(state, accounts=accounts)
 
@@ -81,7 +82,7 @@ class CertifiedCellMethod(CertifiedMethod, CellMethod[CertifiedState]):
             return None
         table, goals = self.table_forecast(facts, rng), goals_of(facts)
         _, candidates, bets, to_go = plan_table(
-            state.accounts, goals, table, sizes, rng
+            state.accounts, goals, table, sizes, rng, self.owed(state, facts, sizes)
         )
         cells = Pulls(bets.draws.arms, bets.draws.cases)
         plan = TablePlan.of_cells(
@@ -92,7 +93,7 @@ class CertifiedCellMethod(CertifiedMethod, CellMethod[CertifiedState]):
     def table_forecast(self, facts: Facts, rng: np.random.Generator) -> TableForecast:
         """All that the proof is told by the model, right or wrong."""
         rows, n_best = rows_of(facts.setting, facts.sample()), goals_of(facts)[0].n_best
-        return TableForecast.of(self.posterior(facts), rows, n_best, rng)
+        return TableForecast.of(self.cell_posterior(facts), rows, n_best, rng)
 
     def search(
         self,

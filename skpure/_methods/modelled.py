@@ -1,7 +1,6 @@
 """What the methods that keep a posterior over the arms' mean rewards share."""
 
 import hashlib
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
@@ -13,22 +12,12 @@ from skpure._inference.model.noise import NoiseBounds
 from skpure._inference.model.posterior import Posterior, Prior
 from skpure._inference.model.recommendation import (
     Recommendation,
-    first_answer,
     recommend,
 )
 from skpure._inference.model.second_opinion import SecondOpinion
-from skpure._inference.planning.allocation import (
-    MAX_FIELD,
-    Answer,
-    Batch,
-    busiest_group,
-    plan_exact,
-    plan_for_budget,
-    plan_to_stop,
-)
 from skpure._methods.clauses import unpulled_scope
 from skpure._run.facts import Facts
-from skpure._run.ledger import CANCELLED, TOLD
+from skpure._run.ledger import TOLD
 from skpure._run.method import Method
 from skpure._run.records import (
     Claim,
@@ -36,7 +25,6 @@ from skpure._run.records import (
     Features,
     Intervals,
     Lifts,
-    Limits,
     NoClaim,
     Setting,
     State,
@@ -48,21 +36,8 @@ MAX_ARMS = 5_000_000
 MIN_REWARDS = 20
 # With nothing stated about the noise, equal rewards may only precede a rare event.
 _MIN_EQUAL_REWARDS = 1000
-# Until the model is sure, arms never measured take at most this share of a round if
-# they bar a stop. The rest looks for a better leader, which makes every check cheaper.
-_FIRST_CHECKS_SHARE = 0.5
-# They take this share if they number so many times the pulls so far: the end of a large
-# pool is out of reach, and following up its hits is what lets features earn trust.
-_UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
-# The share of a budget that may go to making a claim possible, not a better answer.
-_PRICE_OF_CLAIM = 0.1
-# The share of a budget that seeks a large pool's single best arm, before its best few.
-# With less, the list fills from a lower peak. With more, its last arms are less sure.
-_CLIMBING_SHARE = 0.65
 # Times ε: what is claimed while a part of the answer rests on a single reward.
 _NOT_QUITE = 1.01
-# The most of a round that goes to the baseline for the sake of the lifts alone.
-_BASELINE_SHARE = 0.5
 # The winner's lift is read when it looks best. Without this much more width, its 95%
 # interval held the truth in about 91% of runs.
 _FOR_SELECTION = 1.15
@@ -151,12 +126,13 @@ class ModelledMethod(Method[M]):
     def posterior(self, facts: Facts) -> Posterior:
         """The posterior that estimates the means, and decides when to stop."""
         if self.trust_features:
-            return self._guide(facts)
+            return self.guide(facts)
         return self._fit_without_features.posterior(
             facts, lambda: np.zeros((facts.setting.n_arms, 1))
         )
 
-    def _guide(self, facts: Facts) -> Posterior:
+    def guide(self, facts: Facts) -> Posterior:
+        """The posterior with the features, trusted or not."""
         return self._fit.posterior(facts, lambda: self.Z.value)
 
     def recommendation(self, facts: Facts) -> Recommendation:
@@ -215,7 +191,7 @@ class ModelledMethod(Method[M]):
             reward_counts(facts),
         )
         posterior, (first, second) = self.posterior(facts), self.opinions(facts)
-        lacking, regret = self._lacking(facts), np.inf
+        lacking, regret = self.lacking(facts), np.inf
         if posterior.is_noiseless and counts[facts.allowed].all():
             regret = 0.0
         elif facts.n_rewards >= _least_rewards(facts) and not (
@@ -246,7 +222,7 @@ class ModelledMethod(Method[M]):
             features_trusted=bool(second.trusts_features),
         )
 
-    def _lacking(self, facts: Facts) -> IntArray:
+    def lacking(self, facts: Facts) -> IntArray:
         """The pulls that each arm lacks, if no answer is to rest on a single reward."""
         counts, question = reward_counts(facts), facts.setting.question
         arms = self.recommendation(facts).selected
@@ -256,108 +232,6 @@ class ModelledMethod(Method[M]):
         least = 1 if self.posterior(facts).is_noiseless else 2
         lacking[arms] = np.maximum(least - counts[arms], 0)
         return lacking
-
-    def checks(self, facts: Facts, n_pulls: int) -> FloatArray:
-        """The pulls that the second opinion wants of a round of at most this size."""
-        counts, (first, second) = reward_counts(facts), self.opinions(facts)
-        wanted = np.maximum(second.checks(counts), self._lacking(facts) > 0)
-        most, untried = float(n_pulls), wanted[counts == 0].sum()
-        if untried > _OUT_OF_REACH * (counts.sum() + most):
-            wanted[counts == 0] *= _UNTRIED_SHARE * most / untried
-        if first.regret > facts.setting.epsilon:
-            most *= _FIRST_CHECKS_SHARE
-            if not first.is_nearly_sure(facts.setting.delta):
-                wanted *= counts == 0
-        return wanted * (most / max(wanted.sum(), most))
-
-    def baseline_pulls(self, state: M, facts: Facts, n_pulls: int) -> int:
-        """How many pulls of a round of this size the baseline needs for the lifts."""
-        baseline = facts.setting.question.baseline
-        if baseline is None:
-            return 0
-        live = facts.count_by_arm(facts.ledger.status != CANCELLED)[baseline]
-        most = math.ceil(_BASELINE_SHARE * n_pulls)
-        return int(np.clip(_baseline_target(state, facts) - live, 0, most))
-
-    def baseline_is_known(self, state: M, facts: Facts) -> bool:
-        """Whether the baseline, if any, is measured well enough for a run to end."""
-        baseline = facts.setting.question.baseline
-        return baseline is None or bool(
-            reward_counts(facts)[baseline] > _baseline_target(state, facts) / 2
-        )
-
-    def answer(self, state: M, facts: Facts, *, by_features: bool = False) -> Answer:
-        """What a plan is to test: the model's answer, or that of its features."""
-        question, posterior = facts.setting.question, self.posterior(facts)
-        if by_features and not self.trust_features:
-            posterior = self._guide(facts)
-        elif facts.n_rewards:
-            selected = state.model_answer
-            return Answer(posterior, question, selected, facts.setting.epsilon)
-        selected = first_answer(posterior, question)
-        return Answer(posterior, question, selected, facts.setting.epsilon)
-
-    def search_counts(
-        self,
-        state: M,
-        facts: Facts,
-        limits: Limits,
-        n_pulls: int,
-        rng: np.random.Generator,
-        *,
-        to_budget: bool,
-    ) -> IntArray:
-        """Allot pulls for the best answer on the budget, or for the soonest stop."""
-        pending = facts.count_by_arm(facts.ledger.pending())
-        batch = Batch(n_pulls, pending, n_pulls * facts.allowed)
-        if limits.room is not None:
-            batch = batch.within(limits.room)
-        pulls = self._fill(batch, state, facts, limits, rng, to_budget=to_budget)
-        if limits.groups is None:
-            return pulls
-        # Once the model is sure, only the group of an arm that bars the stop is of use.
-        votes = pulls.astype(float)
-        if facts.n_rewards and self.recommendation(facts).p_wrong < facts.setting.delta:
-            barring = self.checks(facts, n_pulls)
-            if not self.baseline_is_known(state, facts):
-                barring[facts.setting.question.baseline] = n_pulls
-            votes += n_pulls * np.maximum(barring - pending, 0) * (batch.room > 0)
-        batch = batch.within(n_pulls * busiest_group(votes, limits.groups, rng))
-        return self._fill(batch, state, facts, limits, rng, to_budget=to_budget)
-
-    def _fill(
-        self,
-        batch: Batch,
-        state: M,
-        facts: Facts,
-        limits: Limits,
-        rng: np.random.Generator,
-        *,
-        to_budget: bool,
-    ) -> IntArray:
-        counts = reward_counts(facts)
-        pulls = np.zeros_like(counts)
-        if (baseline := facts.setting.question.baseline) is not None:
-            wanted = self.baseline_pulls(state, facts, batch.size)
-            pulls[baseline] = min(wanted, batch.room[baseline])
-        by_features = to_budget or not counts[facts.allowed].all()
-        answer = self.answer(state, facts, by_features=by_features)
-        if answer.posterior.is_noiseless:
-            batch = batch.after(pulls)
-            return pulls + plan_exact(answer, batch, counts + batch.pending > 0, rng)
-        left = limits.pulls_left
-        if to_budget and not state.features_trusted and left <= limits.budget / 2:
-            pulls += _last_unmeasured(batch.after(pulls), counts, limits, rng)
-        if to_budget and left > (1 - _CLIMBING_SHARE) * limits.budget:
-            answer = _for_climbing(answer)
-        if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
-            pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
-        if not (batch := batch.after(pulls)).size:
-            return pulls
-        checks = None
-        if counts.any() and not to_budget:
-            checks = self.checks(facts, batch.size + int(batch.pending.sum()))
-        return pulls + plan_to_stop(answer, batch, counts, rng, checks)
 
     def model_claim(self, state: M, facts: Facts, remedy: str) -> Claim | NoClaim:
         """The model's claim for its answer. `remedy` says what would certify it."""
@@ -399,57 +273,12 @@ class ModelledMethod(Method[M]):
     def predict(self, state: M, facts: Facts, rows: Matrix) -> FloatArray:
         if not facts.n_rewards:
             return np.full(rows.shape[0], np.nan)
-        return np.clip(self._guide(facts).predict(rows), *_reach(facts))
+        return np.clip(self.guide(facts).predict(rows), *_reach(facts))
 
 
 def reward_counts(facts: Facts) -> IntArray:
     """How many rewards each arm has."""
     return facts.count_by_arm(facts.ledger.status == TOLD)
-
-
-def _last_unmeasured(
-    batch: Batch, counts: IntArray, limits: Limits, rng: np.random.Generator
-) -> IntArray:
-    """A pull of each arm that has none, and so bars any claim, if they are few."""
-    unmeasured = (counts + batch.pending == 0) & (batch.room > 0)
-    pulls = np.zeros_like(counts)
-    if unmeasured.sum() <= min(_PRICE_OF_CLAIM * limits.budget, limits.pulls_left):
-        pulls[rng.permutation(np.flatnonzero(unmeasured))[: batch.size]] = 1
-    return pulls
-
-
-def _for_climbing(answer: Answer) -> Answer:
-    """In a large pool the best few lie around the very best, so seek that first."""
-    posterior, question = answer.posterior, answer.question
-    if not posterior.rest.size or question.n_best == 1:
-        return answer
-    question = replace(question, n_best=1)
-    return answer._replace(question=question, selected=np.array([posterior.leader]))
-
-
-def _needs_breadth(answer: Answer, batch: Batch) -> bool:
-    """Whether a design's bounded field would be too narrow.
-
-    It is for a big batch, and in a large pool where nothing stands out yet.
-    """
-    posterior = answer.posterior
-    lead = posterior.mean[posterior.leader] - posterior.mean.mean()
-    is_early = posterior.rest.size > 0 and lead < answer.epsilon / 2
-    return is_early or min(batch.size, posterior.allowed.sum() // 2) > MAX_FIELD
-
-
-def _baseline_target(state: ModelState, facts: Facts) -> int:
-    """As many rewards as the leader has, or enough to know the baseline to ε / 2."""
-    setting, counts = facts.setting, reward_counts(facts)
-    baseline = setting.question.baseline
-    if setting.noise == 0 and not setting.n_cases:
-        return 1
-    least = min(2, setting.n_cases or 2)
-    if counts[baseline] < least:
-        return least
-    half_width = -ndtri(setting.delta / 2) * state.sds[baseline]
-    enough = counts[baseline] * (2 * half_width / setting.epsilon) ** 2
-    return max(least, math.ceil(min(counts[state.model_arm], enough)))
 
 
 def _lifts(state: ModelState, setting: Setting) -> Lifts | None:

@@ -166,7 +166,7 @@ def test_a_poor_baseline_is_measured_for_the_lifts(method, has_cases, sign):
     lower, lift, upper = summary.iloc[0][LIFTS]
     assert lower <= oracle.means[found.best_arm_] - oracle.means[0] <= upper
     assert 0 < sign * lift < 0.5
-    assert found.pulls_[0] >= 10
+    assert found.pulls_[0] > min(found.pulls_[found.best_arm_], 400) / 2
     assert summary["p_better"].iloc[0] > 0.999
 
 

@@ -97,7 +97,7 @@ class SecondOpinion:
         self._fit = own.log_likelihood(posterior.mean[own.arms])
         crowd = np.median(mean[self._is_rival]) if self._is_rival.any() else 0.0
         heights = np.abs(self._bars - crowd) / epsilon
-        least = _FEW_RIVALS / max(np.count_nonzero(self._is_rival), _FEW_RIVALS)
+        least = _FEW_RIVALS / max(int(self._is_rival.sum()), _FEW_RIVALS)
         self._just_beyond = np.maximum(1 / (1 + heights**2), max(_JUST_BEYOND, least))
         if not question.is_single_best:
             is_near = self._is_rival & (np.abs(mean - self._bars) < _NEAR * epsilon)
@@ -194,4 +194,5 @@ class SecondOpinion:
 
     def _average_risk(self, ratios: FloatArray) -> float:
         n_rivals = max(int(np.count_nonzero(self._is_rival)), 1)
-        return 0.0 if self.trusts_features else self._just_beyond @ ratios / n_rivals
+        risk = float(self._just_beyond @ ratios) / n_rivals
+        return 0.0 if self.trusts_features else risk

@@ -27,7 +27,7 @@ from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
 from skpure._inference.proof.goals import Goal
 from skpure._inference.proof.levels import LevelBets, regrid
 from skpure._inference.proof.table import clear_rivals
-from skpure._typing import FloatArray
+from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of what the proof is predicted to need. More saves rounds,
 # and spends cells on early, poor predictions. So do the next three.
@@ -63,8 +63,12 @@ def plan_table(
     table: TableForecast,
     sizes: RoundSizes,
     rng: np.random.Generator,
+    owed: IntArray | int = 0,
 ) -> Proposal[TableBets]:
-    """Plan the round that follows `accounts`, the evidence for each of `goals`."""
+    """Plan the round that follows `accounts`, the evidence for each of `goals`.
+
+    Up to half of it goes to cells that are `owed` to the estimates.
+    """
     rows, means, sds, goal = table.rows, table.means, table.sds, goals[0]
     leaders = goal.leaders(means - LEADER_DOUBT * sds)
     accounts = [
@@ -96,6 +100,7 @@ def plan_table(
     if hope:
         hoped = predict_needs([replace(c, hope=hope) for c in comparisons])
     weights = _shares(table, comparisons[0], needs, hoped)
+    weights = np.maximum(weights, np.minimum(owed, weights.sum()))
     left, to_go = rows.n_unseen * goal.allowed, float(needs.sum())
     size = sizes.size(max(weights.sum(), sizes.least(to_go)))
     counts = round_within(weights, left, min(size, left.sum()), rng)

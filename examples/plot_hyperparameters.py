@@ -20,7 +20,7 @@ from skpure.model_selection import RacingSearchCV
 X, y = load_breast_cancer(return_X_y=True)
 Cs, gammas = np.logspace(-2, 3, 10), np.logspace(-5, 0, 10)
 search = RacingSearchCV(
-    make_pipeline(StandardScaler(), SVC()),
+    make_pipeline(StandardScaler(), SVC(random_state=0)),
     {"svc__C": Cs, "svc__gamma": gammas},
     epsilon=0.005,  # half a point of accuracy is close enough
     random_state=0,

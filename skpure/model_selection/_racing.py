@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -37,6 +38,10 @@ from skpure.model_selection._race import no_guarantee, race
 from skpure.model_selection._score_bounds import bound_of_score_methods, bound_of_scorer
 
 _N_FOLDS, _N_REPEATS = 5, 10
+_UNSEEDED = (
+    "The estimator has no fixed random_state: if its fits are random, another run of "
+    "them may rank the settings differently."
+)
 
 
 class RacingSearchCV(GridSearchCV):
@@ -223,9 +228,8 @@ class RacingSearchCV(GridSearchCV):
                 )
                 for setting, split in zip(*cells, strict=True)
             )
-            for (
-                report
-            ) in reports:  # a callable's metrics are unknown until it is called
+            # A callable's metrics are unknown until it is called.
+            for report in reports:
                 if isinstance(report["test_scores"], dict):
                     self._check_refit_for_multimetric(report["test_scores"])
             return reports
@@ -239,6 +243,8 @@ class RacingSearchCV(GridSearchCV):
         with Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch) as parallel:
             winner, guarantee = race(run, fits, self.max_fits, n_workers)
         _warn_or_raise_about_fit_failures(list(fits.reports.values()), self.error_score)
+        if any(_is_unseeded(self._estimator_with(setting)) for setting in settings):
+            guarantee = replace(guarantee, scope=(*guarantee.scope, _UNSEEDED))
 
         self.guarantee_, self.scorer_ = guarantee, scorers or scorer
         self.n_fits_, self.n_splits_ = len(fits.reports), len(splits)
@@ -327,3 +333,10 @@ class RacingSearchCV(GridSearchCV):
         self.refit_time_ = time.perf_counter() - start
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
+
+
+def _is_unseeded(estimator: Any) -> bool:
+    return any(
+        name.rpartition("__")[2] == "random_state" and value is None
+        for name, value in estimator.get_params().items()
+    )

@@ -267,6 +267,14 @@ def test_a_split_on_which_all_settings_diverge_decides_the_race(certify):
     assert (race.best_index_, race.guarantee_.met) == (11, True)
 
 
+@pytest.mark.parametrize("seeds", [[0, 1], [0, None]])
+def test_the_guarantee_says_if_fits_may_be_random(seeds):
+    pipe = Pipeline([("tree", DecisionTreeClassifier())])
+    race = RacingSearchCV(pipe, {"tree__random_state": seeds}, epsilon=0.1, cv=2)
+    words = str(race.fit(*IRIS).guarantee_)
+    assert ("no fixed random_state" in words) == (None in seeds)
+
+
 def test_error_score():
     grid = {"alpha": [-1, 0.1]}
     with pytest.warns(FitFailedWarning):

@@ -9,6 +9,7 @@ from skpure._inference.model.cell_posterior import CellPosterior
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.planning.futures import Pulling, play
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
+from skpure._methods.search import Search
 from skpure._run.facts import Facts
 from skpure._run.guarantee import guarantee_of
 from skpure._run.ledger import TOLD
@@ -47,10 +48,8 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     if not facts.n_rewards:
         raise ValueError("A forecast needs rewards to go on. Tell a batch first.")
     assert isinstance(run.method, ModelledMethod)
-    answer, marks = (
-        run.method.answer(run.state, facts),
-        _marks(facts.n_rewards, n_pulls),
-    )
+    answer = Search(run.method, run.state, facts).answer()
+    marks = _marks(facts.n_rewards, n_pulls)
     regrets, changed = play(
         answer,
         _pulling(answer.posterior, facts),

@@ -34,7 +34,7 @@ from skpure._typing import FloatArray, IntArray, Matrix
 MAX_ARMS = 5_000_000
 # Fewer rewards say too little about the scale and the noise to support a claim.
 MIN_REWARDS = 20
-# With nothing stated about the noise, equal rewards may only precede a rare event.
+# With no noise stated, equal rewards below the top may only precede a rare success.
 _MIN_EQUAL_REWARDS = 1000
 # Times ε: what is claimed while a part of the answer rests on a single reward.
 _NOT_QUITE = 1.01
@@ -303,13 +303,14 @@ def _unmeasured(state: ModelState, facts: Facts) -> tuple[str, ...]:
     if state.features_trusted or not number:
         return unpulled_scope(facts)
     arms = "1 arm was" if number == 1 else f"{number:,} arms were"
-    return (f"{arms} never measured, and may have any mean.",)
+    return (f"{arms} never measured, and cannot yet be ruled out.",)
 
 
 def _least_rewards(facts: Facts) -> int:
     """How many rewards a claim needs."""
     unbounded = facts.setting.noise is None and not facts.notes.from_table
-    if unbounded and np.ptp(facts.sample().rewards) == 0:
+    rewards = facts.sample().rewards
+    if unbounded and rewards.min() == rewards.max() != facts.setting.high:
         return _MIN_EQUAL_REWARDS
     return MIN_REWARDS
 

@@ -33,7 +33,10 @@ class Batch(NamedTuple):
             return None
         n_arms, is_open = facts.setting.n_arms, facts.allowed
         if among is not None:
-            is_open &= np.isin(np.arange(n_arms), check_arms(among, n_arms))
+            try:
+                is_open &= np.isin(np.arange(n_arms), check_arms(among, n_arms))
+            except ValueError as error:
+                raise ValueError(f"In among: {error}") from None
             if not is_open.any():
                 raise ValueError("among holds no arm, or only excluded ones.")
         most = _UNLIMITED if max_repeats is None else max_repeats

@@ -54,6 +54,11 @@ def amend(
         raise ValueError(
             f"{unknown[0]} cannot be changed in this campaign; {', '.join(known)} can."
         )
+    # A new question takes the place of the old one.
+    if params.get("threshold") is not None:
+        params = {"n_best": 1} | params
+    elif params.get("n_best", 1) != 1:
+        params = {"threshold": None} | params
     identifier = _copy(shown, run).set_params(**params)
     features, lost, _ = run.method.features()
     if lost or embeds(identifier):

@@ -66,6 +66,8 @@ def as_rows(X: Any) -> Any:
     """`X` as something that can be indexed, and that is the same each time."""
     if isinstance(X, ParameterGrid | ParameterSampler | KeysView):
         return list(X)
+    if isinstance(X, str):
+        raise ValueError(f"X needs an entry for each arm. For one name, pass [{X!r}].")
     if isinstance(X, Mapping) and not sparse.issparse(X):
         as_table(X)  # its error says what to pass instead
     return X if hasattr(X, "shape") or isinstance(X, list | tuple) else np.asarray(X)

@@ -15,6 +15,8 @@ LOG_AXIS_RATIO = 50  # counts further apart than this would hide the small ones
 class Display(ABC):
     """Holds numbers, and draws them on request."""
 
+    _figure_size: tuple[float, float] | None = None  # None is matplotlib's default
+
     def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw the display.
 
@@ -31,7 +33,7 @@ class Display(ABC):
         if ax is None:
             import matplotlib.pyplot as plt
 
-            _, ax = plt.subplots(layout="constrained")
+            _, ax = plt.subplots(figsize=self._figure_size, layout="constrained")
         self.ax_, self.figure_ = ax, ax.figure
         ax.spines[["top", "right"]].set_visible(False)
         self._draw(ax)

@@ -28,6 +28,8 @@ from skpure.plot._rows import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MEANINGS = {RECOMMENDED: "Selected", IN_PLAY: "In play", OUT_OF_PLAY: "Unlikely"}
+
 
 class LeadersDisplay(Display):
     """Estimated means of the leading arms, with intervals if the method has them.
@@ -122,6 +124,8 @@ class LeadersDisplay(Display):
         ).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
+        from matplotlib.lines import Line2D
+
         table = self.summary
         ax.set_xlabel("Estimated mean reward")
         self.points_ = self.intervals_ = self.threshold_ = None
@@ -145,5 +149,9 @@ class LeadersDisplay(Display):
             self.intervals_ = ax.hlines(rows, lower, upper, colors=colors)
         label_rows(ax, table.index, self.names, self.baseline)
         ax.grid(axis="x", color="0.92")
-        if self.threshold_ is not None:
-            legend_above(ax)
+        keys = [
+            Line2D([], [], ls="", marker="o", color=color, label=label)
+            for color, label in _MEANINGS.items()
+            if color in colors
+        ]
+        legend_above(ax, handles=keys + [self.threshold_] * bool(self.threshold_))

@@ -28,6 +28,7 @@ _DIGIT_WIDTH, _FONT_SIZE = 5.2, 8
 _LONGEST_CASE_NAME = 26
 # Among so few columns, a long name has room for a second line.
 _FEW_COLUMNS = 20
+_PALEST = 0.15  # of the colour map; a paler tile would look like no tile
 
 
 class TableDisplay(Display):
@@ -79,6 +80,8 @@ class TableDisplay(Display):
     >>> display.scores.shape, int(display.measured.sum())
     ((6, 20), 30)
     """
+
+    _figure_size = (10.0, 4.8)  # room for names beside up to 40 columns
 
     def __init__(
         self,
@@ -142,7 +145,7 @@ class TableDisplay(Display):
 
     def _draw(self, ax: "Axes") -> None:
         from matplotlib import colormaps
-        from matplotlib.colors import Normalize
+        from matplotlib.colors import ListedColormap, Normalize
 
         scores = self.scores.to_numpy(float)
         measured = np.asarray(self.measured, dtype=bool)
@@ -157,8 +160,9 @@ class TableDisplay(Display):
         dots = np.where(
             np.isnan(tiles), _group_means(scores, ~measured, groups), np.nan
         )
+        shades = colormaps["YlGnBu"](np.linspace(_PALEST, 1, 256))
         colors: dict[str, Any] = {
-            "cmap": colormaps["YlGnBu" if self.greater_is_better else "YlGnBu_r"],
+            "cmap": ListedColormap(shades if self.greater_is_better else shades[::-1]),
             "norm": Normalize(np.nanmin([tiles, dots]), np.nanmax([tiles, dots])),
         }
         edges = (np.arange(n + 1) - 0.5 for n in tiles.shape[::-1])

@@ -161,3 +161,23 @@ def test_a_campaign_keeps_its_table_of_cases(tmp_path):
 def test_too_many_arms_for_cases_are_refused_before_any_work():
     with pytest.raises(ValueError, match="at most 3,000 arms; got 3,001"):
         BayesianIdentifier(n_cases=2).start(np.arange(3001.0)[:, None])
+
+
+@pytest.mark.parametrize("method", [BayesianIdentifier, CertifiedIdentifier])
+@pytest.mark.parametrize("low", [0, -np.inf])
+def test_perfect_scores_end_a_run_early(method, low):
+    finder = method(epsilon=0.02, n_cases=300, reward_range=(low, 1), random_state=0)
+    finder.fit(list("abcdef"), lambda arms, cases: np.ones(len(arms)))
+    assert finder.guarantee_.met
+    assert finder.n_pulls_ < 600
+
+
+def test_a_full_table_is_called_exact():
+    found = BayesianIdentifier(epsilon=1e-6).fit(np.eye(4), MatrixOracle(SCORES[:, :2]))
+    assert found.best_arm_ == SCORES[:, :2].mean(axis=1).argmax()
+    assert "Every cell was measured, so it is exact." in str(found.guarantee_)
+
+
+def test_one_name_is_no_list_of_arms():
+    with pytest.raises(ValueError, match=r"pass \['vv'\]"):
+        BayesianIdentifier().start("vv")

@@ -270,3 +270,11 @@ def test_a_budget_that_can_afford_a_claim_ends_with_one():
     oracle = GaussianOracle(rng.normal(size=30), 1, random_state=0)
     found = finder(max_pulls=100).fit(rng.normal(size=(30, 3)), oracle)
     assert found.guarantee_.kind == "estimated"
+
+
+def test_a_new_question_takes_the_place_of_the_old_one(tmp_path):
+    campaign = Campaign.create(tmp_path / "c.db", finder(n_best=2, noise=0), X)
+    for question, answer in ({"threshold": 6.5}, [1]), ({"n_best": 3}, [1, 5, 3]):
+        campaign.amend(**question)
+        campaign.run(MEANS)
+        assert Campaign.open(tmp_path / "c.db").identifier.selected_.tolist() == answer

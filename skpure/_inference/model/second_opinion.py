@@ -94,7 +94,7 @@ class SecondOpinion:
             self._veto[:] = delta
             self._veto[own.arms] = _VETO
         self._veto[list(newcomers)] = delta
-        self._fit = own.log_likelihood(posterior.mean[own.arms])
+        self._fit = np.maximum(own.log_likelihood(posterior.mean[own.arms]), -_FARTHEST)
         crowd = np.median(mean[self._is_rival]) if self._is_rival.any() else 0.0
         heights = np.abs(self._bars - crowd) / epsilon
         least = _FEW_RIVALS / max(int(self._is_rival.sum()), _FEW_RIVALS)

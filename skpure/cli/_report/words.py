@@ -42,7 +42,6 @@ _PLAIN = {
     r"It speaks of the mean over": "It is about the average over",
     r"It speaks of": "It is about",
     r"not of new ones": "not about new ones",
-    r"may have any mean": "could be better or worse than any other",
     r"too few rewards": "too few pulls",
     r"no rewards yet": "no results yet",
     r"No round that supports a claim is": "No batch that supports a claim is",

@@ -125,7 +125,8 @@ class _Fit:
         self.kinds = np.minimum(np.arange(features.loadings.shape[1]), 1)
         self.noise = _NOISE_VARIANCE
         self.arm_scales = LogScales.flat(n_arms)
-        self.trend, self.stretch = 0.0, np.ones(len(self.arms))
+        self.trend = 0.0
+        self.stretch: FloatArray = np.ones(len(self.arms))
 
         # Each cell acts as a normal measurement of x, exact unless it is censored.
         self.site_mean = cells.lower.copy()

@@ -19,6 +19,8 @@ _TIED_SHARE = 0.02
 # A finite range counts as this many scores, spread evenly over it. With none, a few
 # cases on which all arms score next to nothing would fill the whole scale.
 _N_EVEN = 100
+# Until a score comes within this share of an end, the range may be only a loose bound.
+_TIGHT = 0.1
 # Closer knots would follow the noise in the quantiles.
 _KNOT_SPACING = 0.5
 # Ranks alone would put a penalty of 9,999 next to the worst ordinary score. A gap wider
@@ -57,8 +59,9 @@ class NormalScores:
         self.low = values[0] if tied[0] and np.isinf(low) else low
         self.high = values[-1] if tied[-1] and np.isinf(high) else high
         below = np.array([edges[:-1], edges[1:]]) + 0.5
-        n_even = _N_EVEN * counts[~tied].sum() / edges[-1] * (high - low == width)
-        if n_even:
+        n_even, slack = 0.0, min(values[0] - low, high - values[-1])
+        if high - low == width and slack < _TIGHT * width:
+            n_even = _N_EVEN * counts[~tied].sum() / edges[-1]
             below += n_even * (values - low) / width
         self._normal, self._compressed = _knots(
             below / (edges[-1] + 1 + n_even), self._compress(values), tied

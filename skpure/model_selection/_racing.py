@@ -25,6 +25,7 @@ from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.parallel import Parallel, delayed
 
+from skpure._run.cells import MAX_ARMS_WITH_CASES
 from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._typing import Matrix, Seed
@@ -198,6 +199,11 @@ class RacingSearchCV(GridSearchCV):
             raise ValueError(
                 f"No fits were performed: param_grid has {len(settings)} settings, and "
                 f"cv gave {len(splits)} splits."
+            )
+        if len(settings) > MAX_ARMS_WITH_CASES:
+            raise ValueError(
+                f"A race takes at most {MAX_ARMS_WITH_CASES:,} settings; param_grid "
+                f"has {len(settings):,}. Race a coarser grid first."
             )
 
         def fit_cells(cells: Pulls) -> list[Report]:

@@ -104,7 +104,8 @@ class Fits:
         is_open = ~self.is_run.all(axis=1)
         is_open &= ((is_known & (scores >= floor)) == self.is_run).all(axis=1)
         if is_open.any() and is_known.any():
-            cells = Cells(*np.nonzero(is_known), np.maximum(scores[is_known], floor))
+            settings, splits = np.nonzero(is_known)
+            cells = Cells(settings, splits, np.maximum(scores[is_known], floor))
             estimates = CellPrior(self.features, *scores.shape).condition(cells).mean
             low, high = cells.rewards.min(), cells.rewards.max()
             means[is_open] = estimates[is_open].clip(low, high)
@@ -142,7 +143,7 @@ def _features(settings: list[dict[str, Any]]) -> Matrix:
     """Encode each number by its place in the grid, whose steps the user chose."""
     columns = {}
     for name in sorted({name for setting in settings for name in setting}):
-        values = [setting.get(name) for setting in settings]
+        values: list[Any] = [setting.get(name) for setting in settings]
         numbers = sorted({value for value in values if _is_number(value)})
         places = {number: place for place, number in enumerate(numbers)}
         cells = (places[value] if _is_number(value) else value for value in values)

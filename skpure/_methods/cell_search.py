@@ -20,12 +20,17 @@ from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, NoClaim, Plan, Pulls
 from skpure._typing import FloatArray, IntArray, Matrix
 
+# Without features, the model takes arms to fail independently, where real ones come in
+# families. A stop that rests on it allows for errors this many times as large.
+_CAUTION = 1.3
+
 
 class CellFit(Fit):
     """The last fit of the model of the cells."""
 
-    def __init__(self) -> None:
+    def __init__(self, caution: float) -> None:
         super().__init__()
+        self._caution = caution
         self._cell_prior: CellPrior | None = None
         self._key: object = None
 
@@ -35,7 +40,7 @@ class CellFit(Fit):
         if self._key != key:
             assert setting.n_cases
             self._cell_prior = self._cell_prior or CellPrior(
-                features(), setting.n_arms, setting.n_cases
+                features(), setting.n_arms, setting.n_cases, self._caution
             )
             scores = without_blocks(sample)
             low = -math.inf if setting.low is None else setting.low
@@ -50,7 +55,7 @@ class CellFit(Fit):
         return cast(Posterior, self._posterior)  # it has all that is asked of one
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CellFit, ()
+        return CellFit, (self._caution,)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -58,7 +63,8 @@ class CellMethod(ModelledMethod[M]):
     """Puts the model of the cells in the place of that of the arms."""
 
     def __post_init__(self) -> None:
-        self._fit, self._fit_without_features = CellFit(), CellFit()
+        caution = 1.0 if self.can_certify else _CAUTION
+        self._fit, self._fit_without_features = CellFit(caution), CellFit(caution)
 
     def cell_posterior(self, facts: Facts) -> CellPosterior:
         """The `posterior`, with what it knows of single cells."""

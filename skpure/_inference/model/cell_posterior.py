@@ -45,9 +45,14 @@ class Cells(NamedTuple):
 
 
 class CellPrior:
-    """What is believed of a table before any cell. `Z` holds the arms' features."""
+    """What is believed of a table before any cell. `Z` holds the arms' features.
 
-    def __init__(self, Z: Matrix | None, n_arms: int, n_cases: int) -> None:
+    If those say nothing, the means' errors are taken to be `caution` times as large.
+    """
+
+    def __init__(
+        self, Z: Matrix | None, n_arms: int, n_cases: int, caution: float = 1.0
+    ) -> None:
         self.n_arms, self.n_cases = n_arms, n_cases
         self._basis = None
         if Z is not None:
@@ -61,6 +66,7 @@ class CellPrior:
             if _tells_arms_apart(geometry, landmarks):
                 self._basis = KernelBasis(geometry, landmarks, _RANK)
         self.features = self.features_of(np.empty((n_arms, 0)) if Z is None else Z)
+        self.caution = caution if self._basis is None else 1.0
 
     def features_of(self, rows: Matrix) -> ArmFeatures:
         """Return the model's columns for arms with these features."""
@@ -133,7 +139,7 @@ class CellPosterior:
 
         known = np.bincount(cells.arms, cells.rewards, n_arms) / self.n_cases
         self._centre = known + self._row_sum(unseen.moments.mean) / self.n_cases
-        self._covariance = unseen.sum_covariance() / self.n_cases**2
+        self._covariance = unseen.sum_covariance() * (prior.caution / self.n_cases) ** 2
         self._spread = np.sqrt(np.maximum(self._covariance.diagonal(), 0))
         share = self.n_unseen / self.n_cases
         least, most = (

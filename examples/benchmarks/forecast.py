@@ -77,7 +77,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="made-up data, one run")
     args = parser.parse_args()
     if args.quick:
-        args.tables, args.runs = [next(iter(tables.MADE_UP))], 1
+        args.tables, args.runs = ["close_race"], 1
 
     seeds, parts = range(args.first_seed, args.first_seed + args.runs), []
     for name in args.tables:

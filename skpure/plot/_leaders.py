@@ -28,7 +28,7 @@ from skpure.plot._rows import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MEANINGS = {RECOMMENDED: "Selected", IN_PLAY: "In play", OUT_OF_PLAY: "Unlikely"}
+_MEANINGS = {RECOMMENDED: "Selected", IN_PLAY: "In play", OUT_OF_PLAY: "Out of play"}
 
 
 class LeadersDisplay(Display):

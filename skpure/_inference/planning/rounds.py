@@ -39,7 +39,7 @@ class RoundSizes(NamedTuple):
     def after(cls, earlier: Sequence[int], batch: int, left: int, spent: int) -> Self:
         """For the round that follows those of the `earlier` sizes in a proof."""
         totals = spent - np.sum(earlier) + np.cumsum(earlier)
-        return cls(batch, left, spent, np.count_nonzero(earlier < _SMALL * totals))
+        return cls(batch, left, spent, int(np.sum(earlier < _SMALL * totals)))
 
     def least(self, pulls_to_go: float) -> float:
         """A floor under the size, which is lower if twice `pulls_to_go` is."""

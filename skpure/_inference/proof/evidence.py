@@ -66,7 +66,7 @@ class Evidence:
     @property
     def standing(self) -> BoolArray:
         """The rivals that are yet to be ruled out."""
-        return ~self.cleared.all(axis=(0, 2))
+        return np.asarray(~self.cleared.all(axis=(0, 2)))
 
     def backing(self, *candidates: int) -> Self:
         """Step 4: nobody knows if a dropped candidate was bad, so keep the lesser."""

@@ -106,7 +106,9 @@ def test_a_baseline_alone_is_measured_for_the_lifts():
 
 
 def test_a_range_with_no_room_for_a_lead_needs_no_bet():
-    finder = make(threshold=0.95, reward_range=(0, 1)).fit(X, lambda arms: MEANS[arms])
+    finder = make(threshold=0.95, reward_range=(0, 1))
+    with pytest.warns(UserWarning, match="an end of reward_range"):
+        finder.fit(X, lambda arms: MEANS[arms])
     assert is_right(certified(finder), MEANS, EPSILON, threshold=0.95)
     assert finder.n_pulls_ <= 20
 

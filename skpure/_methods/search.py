@@ -29,6 +29,7 @@ _FIRST_CHECKS_SHARE = 0.5
 # They take this share if they number so many times the pulls so far: the end of a large
 # pool is out of reach, and following up its hits is what lets features earn trust.
 _UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
+_N_FOLLOW_UPS = 2  # pulls a round; one seldom outweighs a lucky reward
 # The share of a budget that may go to making a claim possible, not a better answer.
 _PRICE_OF_CLAIM = 0.1
 # The share of a budget that seeks a large pool's single best arm, before its best few.
@@ -57,7 +58,9 @@ class Search:
         if first.regret > facts.setting.epsilon:
             most *= _FIRST_CHECKS_SHARE
             if not first.is_nearly_sure(facts.setting.delta):
-                wanted *= counts == 0
+                # For now it is enough that no lucky reward widens the model's margin.
+                follow_ups = _N_FOLLOW_UPS * second.objectors(first.regret)
+                wanted = np.where(counts == 0, wanted, follow_ups)
         return wanted * (most / max(wanted.sum(), most))
 
     def baseline_pulls(self, n_pulls: int) -> int:

@@ -133,6 +133,10 @@ class SecondOpinion:
         """Which rivals bar a stop by themselves."""
         return self._ratios > self._veto
 
+    def objectors(self, margin: float) -> BoolArray:
+        """Return the rivals whose rewards come close to refusing this `margin`."""
+        return self.ratios(margin) > _AIM * self._veto
+
     def least_margin(self, start: float) -> float:
         """Return the least margin, from `start` up, that the rivals allow.
 

@@ -22,6 +22,9 @@ _MAX_FIELD, _LEAST_CHANCE = 1000, 1e-4
 _WORK, _N_FUTURES = 140_000, (32, 200)
 # As in the planner, this part of the pulls looks for a better answer.
 _SEARCH_SHARE = 0.4
+# A future takes the model as right. Real runs on tables ended with margins about this
+# much wider than their futures. With less, a forecast promises the goal too soon.
+_WIDER_ON_TABLES = 1.5
 _TINY = 1e-100
 
 
@@ -64,6 +67,7 @@ def play(
     law, least = FactorLaw(posterior, today, rng), _regret_outside(answer, field, delta)
     pulling = pulling._replace(noise=pulling.noise[field], room=pulling.room[field])
     selected = np.flatnonzero(np.isin(field, answer.selected))
+    wider = _WIDER_ON_TABLES if pulling.is_finite else 1.0
     first_doubts = _doubts(today, selected, epsilon)
     n_futures = int(np.clip(_WORK // (len(field) * len(batches)), *_N_FUTURES))
     futures = Futures(*np.empty((2, n_futures, len(batches))))
@@ -83,7 +87,7 @@ def play(
             estimates, means = law.given(precision, evidence, rows)
             then = replace(today, means=np.minimum(means, ceiling, out=means))
             chosen = select(then.question, estimates, then.p_good(epsilon))
-            regrets[step:] = max(_regret(then, chosen, delta), least)
+            regrets[step:] = max(wider * _regret(then, chosen, delta), least)
             changed[step:] = not np.array_equal(np.sort(chosen), selected)
             if regrets[step] <= epsilon or step + 1 == len(batches):
                 break

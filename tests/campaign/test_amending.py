@@ -47,7 +47,8 @@ def test_a_certificate_does_not_cover_an_arm_that_came_later(path, finder):
     assert finish(campaign, coins()).best_arm_ == 1
     before = told(campaign)
     assert campaign.add_arms(X[2:]).tolist() == [2]
-    assert not (is_certified(campaign) or campaign.identifier.done_)
+    assert not (is_certified(campaign))
+    assert not (campaign.identifier.done_)
     assert told(campaign).equals(before)
     assert finish(Campaign.open(path), coins(seed=1)).best_arm_ == 2
     assert is_certified(campaign)
@@ -141,7 +142,8 @@ def test_voiding_a_rivals_good_rewards_takes_the_certificate_away(path, finder):
     campaign = Campaign.create(path, finder, X)
     finish(campaign, coins())
     campaign.void(told(campaign).query("arm == 1 and reward == 1")[:2])
-    assert not (is_certified(campaign) or campaign.identifier.done_)
+    assert not (is_certified(campaign))
+    assert not (campaign.identifier.done_)
     found = finish(campaign, coins(seed=1))
     assert "voiding a pull was unrelated to its reward" in found.guarantee_.assumptions
 

@@ -167,8 +167,8 @@ def set_(
         raise ValueError(
             f"{_option(refused[0])} needs the method bayesian or certified."
         )
-    if "n_best" in new:  # even the best one takes the place of a threshold
-        new = {"threshold": None} | new
+    if "n_best" in new or new.get("threshold") is not None:
+        new = {"n_best": 1, "threshold": None} | new
     old["reward_range"] = old["reward_range"] and tuple(old["reward_range"])
     if not (changes := {name: v for name, v in new.items() if v != old[name]}):
         click.echo("Nothing changed: the campaign has those values already.")

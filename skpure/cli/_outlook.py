@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
 _USUAL_PLATE = 96
+_OUTSIDE_CHANCE = 0.1  # below this, a hopeful forecast misleads nobody
 
 
 def describe_next_batch(campaign: Campaign) -> str | None:
@@ -48,9 +49,12 @@ def describe_next_batch(campaign: Campaign) -> str | None:
             f"to {margin}"
         )
     estimated = ", as an estimate and not yet a proof," * run.method.can_certify
+    caution = ", which may be hopeful" * (
+        now.kind != "none" and p_met >= _OUTSIDE_CHANCE
+    )
     return (
         f"{batch} {effect}. The chance of reaching the goal of {goal:g} by "
-        f"then{estimated} is {chance(p_met)}. {change}"
+        f"then{estimated} is {chance(p_met)}{caution}. {change}"
     )
 
 

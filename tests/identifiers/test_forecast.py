@@ -78,7 +78,7 @@ def test_one_arm_against_a_line_has_a_closed_form(monkeypatch, tmp_path):
 
 def test_it_agrees_with_real_continuations():
     forecasts, reached = [], []
-    for seed in range(8):
+    for seed in range(24):  # one run's ratio is often off by a factor of two
         rng = np.random.default_rng(seed)
         run = BayesianIdentifier(epsilon=0.02, random_state=seed).start(np.eye(12))
         forecasts.append(advance(run, 120, rng).forecast(240)["epsilon"].item())

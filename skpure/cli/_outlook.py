@@ -49,9 +49,8 @@ def describe_next_batch(campaign: Campaign) -> str | None:
             f"to {margin}"
         )
     estimated = ", as an estimate and not yet a proof," * run.method.can_certify
-    caution = ", which may be hopeful" * (
-        now.kind != "none" and p_met >= _OUTSIDE_CHANCE
-    )
+    is_promising = now.kind != "none" and p_met >= _OUTSIDE_CHANCE
+    caution = ", which may be hopeful" if is_promising else ""
     return (
         f"{batch} {effect}. The chance of reaching the goal of {goal:g} by "
         f"then{estimated} is {chance(p_met)}{caution}. {change}"

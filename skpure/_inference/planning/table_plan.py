@@ -136,8 +136,8 @@ def _design(
     gaps = np.where(above, means - line, line - means) + goal.epsilon
     if goal.reference is None:
         gaps[above] -= goal.epsilon / 2
-    gaps = cautious_gaps(gaps, _CAUTION * table.sds, _LEAST_GAP * goal.epsilon)
-    return CaseDesign(table, gaps, above)
+    cautious = cautious_gaps(gaps, _CAUTION * table.sds, _LEAST_GAP * goal.epsilon)
+    return CaseDesign(table, cautious, above)
 
 
 def _shares(

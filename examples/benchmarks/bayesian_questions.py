@@ -1,4 +1,4 @@
-"""How often BayesianIdentifier answers the other questions wrongly, at its own stop.
+"""How often BayesianIdentifier answers the other questions wrongly, once it stops.
 
 python examples/benchmarks/bayesian_questions.py --data DIR
 

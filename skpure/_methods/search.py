@@ -21,7 +21,7 @@ from skpure._methods.modelled import ModelledMethod, ModelState, reward_counts
 from skpure._run.facts import Facts
 from skpure._run.ledger import CANCELLED
 from skpure._run.records import Limits
-from skpure._typing import FloatArray, IntArray
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 # Until the model is sure, arms never measured take at most this share of a round if
 # they bar a stop. The rest looks for a better leader, which makes every check cheaper.
@@ -35,6 +35,8 @@ _PRICE_OF_CLAIM = 0.1
 # The share of a budget that seeks a large pool's single best arm, before its best few.
 # With less, the list fills from a lower peak. With more, its last arms are less sure.
 _CLIMBING_SHARE = 0.65
+# Each of so few groups, such as solvents, gets a batch. More would cost too many.
+_FEW_GROUPS = 6
 # The most of a round that goes to the baseline for the sake of the lifts alone.
 _BASELINE_SHARE = 0.5
 
@@ -118,6 +120,9 @@ class Search:
             if not self.baseline_is_known():
                 barring[facts.setting.question.baseline] = n_pulls
             votes += n_pulls * np.maximum(barring - pending, 0) * (batch.room > 0)
+        untried = _untried_groups(facts, limits, batch)
+        if untried.any():
+            votes = (votes + 1 / len(votes)) * untried
         batch = batch.within(n_pulls * busiest_group(votes, limits.groups, rng))
         return self._fill(batch, limits, rng, to_budget=to_budget)
 
@@ -164,6 +169,20 @@ def _last_unmeasured(
     if unmeasured.sum() <= min(_PRICE_OF_CLAIM * limits.budget, limits.pulls_left):
         pulls[rng.permutation(np.flatnonzero(unmeasured))[: batch.size]] = 1
     return pulls
+
+
+def _untried_groups(facts: Facts, limits: Limits, batch: Batch) -> BoolArray:
+    """The arms of groups without a pull, if each can have a batch before the last.
+
+    The model expects a new group to differ only as much as the arms of the others do.
+    """
+    groups, has_room = limits.groups, batch.room > 0
+    assert groups is not None
+    is_pulled = reward_counts(facts) + batch.pending > 0
+    untried = has_room & ~np.isin(groups, groups[is_pulled])
+    n_untried, n_groups = (len(np.unique(groups[x])) for x in (untried, has_room))
+    is_affordable = (n_untried + 1) * batch.size <= limits.pulls_left
+    return untried & (is_affordable and n_groups <= _FEW_GROUPS)
 
 
 def _for_climbing(answer: Answer) -> Answer:

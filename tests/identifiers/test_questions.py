@@ -278,3 +278,16 @@ def test_a_new_question_takes_the_place_of_the_old_one(tmp_path):
         campaign.amend(**question)
         campaign.run(MEANS)
         assert Campaign.open(tmp_path / "c.db").identifier.selected_.tolist() == answer
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_of_a_few_levels_gets_a_plate_and_the_best_gets_the_last(seed):
+    level = np.arange(48) % 4
+    features = np.column_stack([np.eye(4)[level], np.eye(12)[np.arange(48) // 4]])
+    means = 2.0 * (level == 2) + np.arange(48) // 4 / 12
+    oracle = GaussianOracle(means, 0.3, random_state=seed)
+    found, levels = finder(seed, epsilon=0.01, max_pulls=60).start(features), []
+    while len(arms := found.ask(12, same=level)):
+        found.tell(arms, oracle(arms))
+        levels.append(level[arms[0]])
+    assert (sorted(levels[:4]), levels[4]) == ([0, 1, 2, 3], 2)

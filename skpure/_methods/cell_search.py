@@ -14,7 +14,7 @@ from skpure._inference.planning.allocation import Batch
 from skpure._inference.planning.cell_allocation import cells_for_budget
 from skpure._inference.planning.cell_design import CellList, best_cases
 from skpure._methods.bayesian import BayesianMethod
-from skpure._methods.modelled import Fit, M, ModelledMethod, ModelState, reward_counts
+from skpure._methods.modelled import Fit, M, ModelledMethod, ModelState
 from skpure._methods.search import Search
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, NoClaim, Plan, Pulls
@@ -139,7 +139,7 @@ class BayesianCellMethod(BayesianMethod, CellMethod[ModelState]):
         )
 
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
-        seen = reward_counts(facts)[facts.allowed]
-        if (seen == facts.setting.n_cases).all():
+        n_seen = np.bincount(facts.sample().arms, minlength=facts.setting.n_arms)
+        if (n_seen[facts.allowed] == facts.setting.n_cases).all():
             return Claim(0.0, doubts=("Every cell was measured, so it is exact.",))
         return super().report(state, facts)

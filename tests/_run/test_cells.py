@@ -181,3 +181,10 @@ def test_a_full_table_is_called_exact():
 def test_one_name_is_no_list_of_arms():
     with pytest.raises(ValueError, match=r"pass \['vv'\]"):
         BayesianIdentifier().start("vv")
+
+
+@pytest.mark.filterwarnings("ignore:.*averag")
+def test_repeats_of_a_cell_do_not_make_a_table_full():
+    finder = BayesianIdentifier(n_cases=2).start(np.eye(2))
+    amendments.observe(finder._run, [0, 0, 1, 1], [0.1, 0.2, 0.8, 0.9], cases=[0] * 4)
+    assert not finder.guarantee_.met

@@ -6,12 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skpure._inference.model.recommendation import contenders
-from skpure._methods.modelled import (
-    MIN_REWARDS,
-    ModelledMethod,
-    ModelState,
-    reward_counts,
-)
+from skpure._methods.modelled import MIN_REWARDS, ModelledMethod, ModelState
 from skpure._methods.search import Search
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
@@ -89,5 +84,5 @@ class BayesianMethod(ModelledMethod[ModelState]):
             return limits.has_budget
         first, second = self.opinions(facts)
         shortfall = (first.regret / facts.setting.epsilon) ** 2 - 1
-        n_doubted = int(np.count_nonzero(second.checks(reward_counts(facts))))
+        n_doubted = int(np.count_nonzero(second.checks(facts.reward_counts())))
         return max(facts.n_rewards * shortfall, n_doubted) > limits.pulls_left

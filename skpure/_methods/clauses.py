@@ -3,7 +3,6 @@
 import numpy as np
 
 from skpure._run.facts import Facts
-from skpure._run.ledger import TOLD
 from skpure._typing import BoolArray, IntArray
 
 LINEAR = "mean rewards are a constant plus a linear function of the features"
@@ -35,7 +34,7 @@ def equal_rows_clauses(equal: IntArray) -> tuple[str, ...]:
 
 def unpulled_scope(facts: Facts) -> tuple[str, ...]:
     """The sentence on arms that are judged by their features alone, if any are."""
-    measured = facts.count_by_arm(facts.ledger.status == TOLD) > 0
+    measured = facts.reward_counts() > 0
     if not (number := np.count_nonzero(facts.allowed & ~measured)):
         return ()
     if number == 1:

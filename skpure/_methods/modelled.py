@@ -17,7 +17,6 @@ from skpure._inference.model.recommendation import (
 from skpure._inference.model.second_opinion import SecondOpinion
 from skpure._methods.clauses import unpulled_scope
 from skpure._run.facts import Facts
-from skpure._run.ledger import TOLD
 from skpure._run.method import Method
 from skpure._run.records import (
     Claim,
@@ -188,7 +187,7 @@ class ModelledMethod(Method[M]):
         state, setting, counts = (
             self.summarised(state, facts),
             facts.setting,
-            reward_counts(facts),
+            facts.reward_counts(),
         )
         posterior, (first, second) = self.posterior(facts), self.opinions(facts)
         lacking, regret = self.lacking(facts), np.inf
@@ -224,7 +223,7 @@ class ModelledMethod(Method[M]):
 
     def lacking(self, facts: Facts) -> IntArray:
         """The pulls that each arm lacks, if no answer is to rest on a single reward."""
-        counts, question = reward_counts(facts), facts.setting.question
+        counts, question = facts.reward_counts(), facts.setting.question
         arms = self.recommendation(facts).selected
         if question.threshold is not None:  # Features may speak for a long list.
             arms = arms[counts[arms] > 0]
@@ -245,7 +244,7 @@ class ModelledMethod(Method[M]):
         if not facts.n_rewards:
             return NoClaim("There are no rewards yet.")
         if facts.n_rewards >= (least := _least_rewards(facts)):
-            counts, reasons = reward_counts(facts)[state.model_answer], []
+            counts, reasons = facts.reward_counts()[state.model_answer], []
             if counts.size and counts.max() < 2:
                 arms = "arm has" if counts.size == 1 else "arms have"
                 reasons = [f"The leading {arms} not been measured twice."]
@@ -276,11 +275,6 @@ class ModelledMethod(Method[M]):
         return np.clip(self.guide(facts).predict(rows), *_reach(facts))
 
 
-def reward_counts(facts: Facts) -> IntArray:
-    """How many rewards each arm has."""
-    return facts.count_by_arm(facts.ledger.status == TOLD)
-
-
 def _lifts(state: ModelState, setting: Setting) -> Lifts | None:
     if (baseline := setting.question.baseline) is None:
         return None
@@ -299,7 +293,7 @@ def _lifts(state: ModelState, setting: Setting) -> Lifts | None:
 
 def _unmeasured(state: ModelState, facts: Facts) -> tuple[str, ...]:
     """Say how many of the arms have no reward, if any, and what was made of them."""
-    number = np.count_nonzero(reward_counts(facts)[facts.allowed] == 0)
+    number = np.count_nonzero(facts.reward_counts()[facts.allowed] == 0)
     if state.features_trusted or not number:
         return unpulled_scope(facts)
     arms = "1 arm was" if number == 1 else f"{number:,} arms were"
@@ -308,10 +302,10 @@ def _unmeasured(state: ModelState, facts: Facts) -> tuple[str, ...]:
 
 def _least_rewards(facts: Facts) -> int:
     """How many rewards a claim needs."""
-    unbounded = facts.setting.noise is None and not facts.notes.from_table
-    rewards = facts.sample().rewards
-    if unbounded and rewards.min() == rewards.max() != facts.setting.high:
-        return _MIN_EQUAL_REWARDS
+    if facts.setting.noise is None and not facts.notes.from_table:
+        rewards = facts.sample().rewards
+        if rewards.min() == rewards.max() != facts.setting.high:
+            return _MIN_EQUAL_REWARDS
     return MIN_REWARDS
 
 

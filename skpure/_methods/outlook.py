@@ -12,7 +12,6 @@ from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
 from skpure._methods.search import Search
 from skpure._run.facts import Facts
 from skpure._run.guarantee import guarantee_of
-from skpure._run.ledger import TOLD
 from skpure._run.run import GIVE_UP_AT, Run
 from skpure._typing import FloatArray, IntArray
 
@@ -101,13 +100,13 @@ def _pulling(posterior: Posterior | CellPosterior, facts: Facts) -> Pulling:
         return Pulling(noise * room, room, is_finite=True)
     room = np.full(facts.setting.n_arms, GIVE_UP_AT)
     if posterior.is_noiseless:
-        room = (facts.count_by_arm(facts.ledger.status == TOLD) == 0).astype(np.intp)
+        room = (facts.reward_counts() == 0).astype(np.intp)
     return Pulling(posterior.noise_variance, room, is_finite=False)
 
 
 def _pulls_before_a_claim(run: Run) -> int:
     """Unless the features are trusted, every arm has to be measured."""
     facts = run.facts
-    unmeasured = facts.allowed & (facts.count_by_arm(facts.ledger.status == TOLD) == 0)
+    unmeasured = facts.allowed & (facts.reward_counts() == 0)
     n_checks = 0 if run.state.features_trusted else int(unmeasured.sum())
     return max(n_checks, min(MIN_REWARDS - facts.n_rewards, int(unmeasured.sum())), 1)

@@ -17,7 +17,7 @@ from skpure._inference.planning.allocation import (
     plan_for_budget,
     plan_to_stop,
 )
-from skpure._methods.modelled import ModelledMethod, ModelState, reward_counts
+from skpure._methods.modelled import ModelledMethod, ModelState
 from skpure._run.facts import Facts
 from skpure._run.ledger import CANCELLED
 from skpure._run.records import Limits
@@ -52,7 +52,7 @@ class Search:
     def checks(self, n_pulls: int) -> FloatArray:
         """The pulls that the second opinion wants of a round of at most this size."""
         method, facts = self.method, self.facts
-        counts, (first, second) = reward_counts(facts), method.opinions(facts)
+        counts, (first, second) = facts.reward_counts(), method.opinions(facts)
         wanted = np.maximum(second.checks(counts), method.lacking(facts) > 0)
         most, untried = float(n_pulls), wanted[counts == 0].sum()
         if untried > _OUT_OF_REACH * (counts.sum() + most):
@@ -80,7 +80,7 @@ class Search:
         state, facts = self.state, self.facts
         baseline = facts.setting.question.baseline
         return baseline is None or bool(
-            reward_counts(facts)[baseline] > _baseline_target(state, facts) / 2
+            facts.reward_counts()[baseline] > _baseline_target(state, facts) / 2
         )
 
     def answer(self, *, by_features: bool = False) -> Answer:
@@ -135,7 +135,7 @@ class Search:
         to_budget: bool,
     ) -> IntArray:
         state, facts = self.state, self.facts
-        counts = reward_counts(facts)
+        counts = facts.reward_counts()
         pulls = np.zeros_like(counts)
         if (baseline := facts.setting.question.baseline) is not None:
             wanted = self.baseline_pulls(batch.size)
@@ -178,7 +178,7 @@ def _untried_groups(facts: Facts, limits: Limits, batch: Batch) -> BoolArray:
     """
     groups, has_room = limits.groups, batch.room > 0
     assert groups is not None
-    is_pulled = reward_counts(facts) + batch.pending > 0
+    is_pulled = facts.reward_counts() + batch.pending > 0
     untried = has_room & ~np.isin(groups, groups[is_pulled])
     n_untried, n_groups = (len(np.unique(groups[x])) for x in (untried, has_room))
     is_affordable = (n_untried + 1) * batch.size <= limits.pulls_left
@@ -207,7 +207,7 @@ def _needs_breadth(answer: Answer, batch: Batch) -> bool:
 
 def _baseline_target(state: ModelState, facts: Facts) -> int:
     """As many rewards as the leader has, or enough to know the baseline to ε / 2."""
-    setting, counts = facts.setting, reward_counts(facts)
+    setting, counts = facts.setting, facts.reward_counts()
     baseline = setting.question.baseline
     if setting.noise == 0 and not setting.n_cases:
         return 1

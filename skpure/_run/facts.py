@@ -67,6 +67,10 @@ class Facts:
         """How many of some entries of the ledger each arm has."""
         return np.bincount(self.ledger.arm[entries], minlength=self.setting.n_arms)
 
+    def reward_counts(self) -> IntArray:
+        """How many rewards each arm has, unasked ones and repeats included."""
+        return self.count_by_arm(self.ledger.status == TOLD)
+
     def sample(self) -> Sample:
         """All rewards, unasked ones included. With cases, one for each cell."""
         return self._one_per_cell(self.ledger.status == TOLD)

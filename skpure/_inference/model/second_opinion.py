@@ -48,6 +48,7 @@ _CHECK_GROWTH = 0.5
 # For averaging over the bar, which is itself uncertain.
 _NODES, _NODE_WEIGHTS = roots_hermitenorm(7)
 _FARTHEST = 1e9  # standard deviations of the rewards
+_NO_FIT = -1e9  # stands for a log-likelihood of -inf, which cannot be subtracted
 _N_HALVINGS = 5
 
 
@@ -94,7 +95,7 @@ class SecondOpinion:
             self._veto[:] = delta
             self._veto[own.arms] = _VETO
         self._veto[list(newcomers)] = delta
-        self._fit = np.maximum(own.log_likelihood(posterior.mean[own.arms]), -_FARTHEST)
+        self._fit = np.maximum(own.log_likelihood(posterior.mean[own.arms]), _NO_FIT)
         crowd = np.median(mean[self._is_rival]) if self._is_rival.any() else 0.0
         heights = np.abs(self._bars - crowd) / epsilon
         least = _FEW_RIVALS / max(int(self._is_rival.sum()), _FEW_RIVALS)

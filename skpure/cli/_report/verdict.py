@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from skpure._methods.modelled import ModelledMethod
-from skpure._run.ledger import TOLD
 from skpure._run.run import Run
 from skpure._text import count, one_line
 from skpure.campaign import Campaign
@@ -50,7 +49,7 @@ def effort(identifier: BaseIdentifier, words: Words) -> str:
     if n_imported := facts.n_rewards - facts.n_pulls:
         text += f" ({n_imported:,} imported)" if facts.n_pulls else " (all imported)"
     if facts.n_rewards:
-        text += f", on {words.count(int(np.count_nonzero(_counts(run))))}"
+        text += f", on {words.count(int(np.count_nonzero(run.facts.reward_counts())))}"
         n_tried = len(np.unique(facts.sample().cases))
         if n_cases and n_tried < n_cases:
             text += f" and {n_tried:,} of the {count(n_cases, words.case)}"
@@ -133,7 +132,7 @@ def comparison(campaign: Campaign, words: Words) -> str:
         return "No current practice was named to compare with."
     name = name_of(baseline, campaign.arm_table([baseline]).iloc[0])
     text = f"Current practice is {one_line(name, _LONGEST_NAME)}"
-    if not _counts(run)[baseline]:
+    if not run.facts.reward_counts()[baseline]:
         return f"{text}. It has not been measured yet."
     others = summary[run.facts.allowed[summary.index] & (summary.index != baseline)]
     if others.empty or np.isnan(summary.loc[baseline, "mean"]):
@@ -178,7 +177,7 @@ def outlook(campaign: Campaign) -> str:
 def _basis(run: Run, words: Words) -> str:
     """What was measured of the best arm itself."""
     arm, n_cases = run.state.best_arm, run.setting.n_cases
-    if not (n_results := int(_counts(run)[arm])):
+    if not (n_results := int(run.facts.reward_counts()[arm])):
         return "Never measured itself"
     if not n_cases:
         return f"Measured in {count(n_results, 'experiment')}"
@@ -229,7 +228,3 @@ def _estimate(row: pd.Series, words: Words) -> str:
     if low != high and "?" not in (low, high):
         text += f" (likely {low} to {high})"
     return text
-
-
-def _counts(run: Run) -> np.ndarray:
-    return run.facts.count_by_arm(run.ledger.status == TOLD)

@@ -7,9 +7,9 @@ by how often it occurs. That is estimated from how often it was seen.
 """
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.linalg import lapack
+from scipy import sparse
 
+from skpure._inference.model.matrices import inverse
 from skpure._inference.model.measurements import Measurements
 from skpure._inference.model.noise import Noise, NoiseBounds, Repeats, learn_noise
 from skpure._inference.tally import Sample, Tally
@@ -75,7 +75,7 @@ def measure_in_blocks(
             - (exposure.T @ exposure.multiply(totals[:, None])).toarray()
         )
         precision = information / noise + np.eye(n_blocks) / block_variance
-        covariance = _inverse(precision)
+        covariance = inverse(precision)
         contrasts = cells.means - (averaging @ cells.means)[arm]
         effects = covariance @ ((weights * contrasts) @ in_block) / noise
         adjusted = cells.means - in_block @ effects
@@ -140,11 +140,6 @@ def _indicator(groups: IntArray, n_groups: int) -> sparse.csr_array:
     return sparse.csr_array(
         (np.ones(len(rows)), (rows, groups[rows])), shape=(len(groups), n_groups)
     )
-
-
-def _inverse(precision: FloatArray) -> FloatArray:
-    lower = np.tril(lapack.dpotri(linalg.cholesky(precision, lower=True), lower=1)[0])
-    return lower + np.tril(lower, -1).T
 
 
 def _low_rank(covariance: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from skpure._inference.model.block_effects import shared_blocks
-from skpure._inference.model.cell_effects import blend, indicator, inverse
+from skpure._inference.model.cell_effects import blend
+from skpure._inference.model.matrices import indicator, inverse
 from skpure._inference.tally import Sample
 from skpure._typing import FloatArray
 

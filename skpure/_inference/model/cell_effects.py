@@ -19,10 +19,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
-from scipy.special import log_ndtr
 
 from skpure._inference.model.log_scales import LogScales
+from skpure._inference.model.matrices import indicator, inverse
+from skpure._inference.model.truncated_normal import truncated_moments
 from skpure._typing import FloatArray, IntArray
 
 _N_SWEEPS = 5
@@ -357,50 +357,9 @@ class _Fit:
         )
 
 
-def truncated_moments(
-    lower: FloatArray, upper: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Return the mean and variance of a standard normal between two bounds."""
-    sign, near, far = _mirrored(lower, upper)
-    mass = log_mass(lower, upper)
-    at_near, at_far = (
-        np.exp(np.maximum(-(end**2) / 2 - mass, -50)) / np.sqrt(2 * np.pi)
-        for end in (near, far)
-    )
-    mean = at_far - at_near
-    return sign * mean, 1 + far * at_far - near * at_near - mean**2
-
-
-def log_mass(lower: FloatArray, upper: FloatArray) -> FloatArray:
-    """Return the logarithm of a standard normal's mass between two bounds.
-
-    Where they are equal, it is that of the density, up to a constant.
-    """
-    wide, logs = upper - lower > _POINT / 1000, -(lower**2) / 2
-    _, near, far = _mirrored(lower[wide], upper[wide])
-    log_near = log_ndtr(near)
-    logs[wide] = log_near + np.log1p(-np.exp(np.maximum(log_ndtr(far) - log_near, -50)))
-    return logs
-
-
-def _mirrored(lower: FloatArray, upper: FloatArray) -> tuple[FloatArray, ...]:
-    """Turn intervals into the left tail, where the distribution keeps its digits."""
-    sign = np.where(lower > -upper, -1.0, 1.0)
-    near = np.minimum(np.maximum(sign * lower, sign * upper), 30)
-    return sign, near, np.maximum(np.minimum(sign * lower, sign * upper), near - 60)
-
-
 def blend(guess: Any, weight: float, squares: Any, freedom: Any) -> Any:
     """Return a variance from a prior guess of some weight, and sums of squares."""
     return (weight * guess + squares) / (weight + freedom)
-
-
-def indicator(labels: IntArray, n_labels: int) -> sparse.csr_array:
-    """Return the matrix that sums entries by their label."""
-    positions = np.arange(len(labels))
-    return sparse.csr_array(
-        (np.ones(len(labels)), (labels, positions)), shape=(n_labels, len(labels))
-    )
 
 
 def _product(left: sparse.csr_array, right: sparse.csr_array) -> FloatArray:
@@ -408,12 +367,3 @@ def _product(left: sparse.csr_array, right: sparse.csr_array) -> FloatArray:
     if left.nnz > 0.1 * left.shape[0] * left.shape[1]:
         return left.toarray() @ right.toarray().T
     return (left @ right.T).toarray()
-
-
-def inverse(matrix: FloatArray) -> FloatArray:
-    """Invert a positive definite matrix."""
-    factor, _ = lapack.dpotrf(matrix, lower=1)
-    lower, _ = lapack.dpotri(factor, lower=1, overwrite_c=1)
-    inverse = lower + lower.T
-    inverse[np.diag_indices(len(lower))] /= 2
-    return inverse

@@ -10,7 +10,8 @@ a search would otherwise avoid. Only the arm's own cells can rule that out.
 import numpy as np
 from scipy.special import expit, logsumexp, ndtr
 
-from skpure._inference.model.cell_effects import Effects, Intervals, indicator
+from skpure._inference.model.cell_effects import Effects, Intervals
+from skpure._inference.model.matrices import indicator
 from skpure._inference.model.normal_scores import NormalScores
 from skpure._typing import FloatArray, IntArray
 

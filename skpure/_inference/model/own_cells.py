@@ -8,7 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skpure._inference.model.cell_effects import Effects, Intervals, log_mass
+from skpure._inference.model.cell_effects import Effects, Intervals
+from skpure._inference.model.truncated_normal import log_mass
 from skpure._typing import FloatArray, IntArray
 
 # The grid, in standard errors of the effect.

@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from skpure._inference.model.cell_effects import truncated_moments
 from skpure._inference.model.cell_posterior import CellPrior, Cells
+from skpure._inference.model.truncated_normal import truncated_moments
 from skpure._inference.planning.cell_design import CellList, best_cases
 
 NO_CELLS = CellList(*np.empty((2, 0), int))

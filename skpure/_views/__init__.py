@@ -1,0 +1,1 @@
+"""What there is to say of a campaign, as typed data, and its words for each reader."""

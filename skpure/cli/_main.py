@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from skpure import __version__
+from skpure._messages import Message
 from skpure._text import one_line
 from skpure.cli._amend import budget, cancel, correct, exclude, observe, void
 from skpure.cli._ask_tell import ask, pending, pulls, tell
@@ -17,7 +18,7 @@ from skpure.cli._init import init
 from skpure.cli._report import report
 from skpure.cli._run import run
 from skpure.cli._status import status
-from skpure.cli._words import in_options
+from skpure.cli._words import worded
 
 _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 
@@ -49,18 +50,18 @@ class _PlainGroup(click.Group):
 
 
 def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
-    click.echo(f"Warning: {_plain(str(message))}", err=True)
+    click.echo(f"Warning: {_plain(message)}", err=True)
 
 
-def _plain(message: str) -> str:
-    return one_line(in_options(message))
+def _plain(said: object) -> str:
+    return one_line(worded(said))
 
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return ": ".join(filter(None, [str(error.filename or ""), error.strerror]))
     if isinstance(error, ValueError | TypeError | ImportError):
-        return str(error)
+        return Message.of(error)
     return f"{error!r}. For details, use: skpure --traceback COMMAND ..."
 
 

@@ -1,0 +1,109 @@
+import ast
+import copy
+import json
+import math
+import pickle
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import skpure
+from skpure._messages import Message, Option, Reader, join
+from skpure.cli._words import CommandLine
+
+HOSTILE = "{0} {x.__class__} `noise` <arm> max_pulls=3"
+
+
+class Kitchen(Reader):
+    template = "everyday"
+
+    def noun(self, noun, plural=False):
+        return {"arm": "recipe", "pull": "attempt"}.get(noun, noun) + "s" * plural
+
+
+@pytest.mark.parametrize(
+    ("option", "in_python", "typed"),
+    [
+        (Option("max_pulls"), "max_pulls", "--budget"),
+        (Option("noise", np.float64(0.5)), "noise=0.5", "--noise 0.5"),
+        (Option("noise", 0), "noise=0", "--noise 0"),
+        (
+            Option("reward_range", (0.0, math.inf)),
+            "reward_range=(0, inf)",
+            "--reward-range 0 inf",
+        ),
+        (Option("sheet", "Plate 1"), "sheet='Plate 1'", '--sheet "Plate 1"'),
+        (
+            Option("trust_features", False),
+            "trust_features=False",
+            "--no-trust-features",
+        ),
+        (Option("greater_is_better", False), "greater_is_better=False", "--minimize"),
+        (Option("method", "RAGE"), "RAGE", "--method rage"),
+    ],
+)
+def test_each_front_end_names_an_option_in_its_way(option, in_python, typed):
+    message = Message("Give {}.", option)
+    assert message == f"Give {in_python}."
+    assert CommandLine().word(message) == f"Give {typed}."
+
+
+def test_nouns_get_their_articles_capitals_and_plurals():
+    message = Message(
+        "<An arm> took {:pull} and {:row}. <Arms> need <a pull>.", 1200, 1
+    )
+    assert message == "An arm took 1,200 pulls and 1 row. Arms need a pull."
+    assert Kitchen().word(message) == (
+        "A recipe took 1,200 attempts and 1 row. Recipes need an attempt."
+    )
+
+
+@pytest.mark.parametrize("reader", [Reader(), CommandLine(), Kitchen()])
+def test_users_text_stays_as_it_is(reader):
+    assert reader.word(join("; ", [Message("{}", HOSTILE), "x"])) == f"{HOSTILE}; x"
+    assert reader.word(ValueError(HOSTILE)) == HOSTILE
+
+
+def through_a_warning(message):
+    with pytest.warns(UserWarning, match="noise") as caught:
+        warnings.warn(message, stacklevel=1)
+    return Message.of(caught[0].message)
+
+
+def through_json(message):
+    return Message.from_json(json.loads(json.dumps(message.to_json(), allow_nan=False)))
+
+
+@pytest.mark.parametrize(
+    "travel",
+    [
+        copy.deepcopy,
+        through_a_warning,
+        through_json,
+        lambda message: Message.of(pickle.loads(pickle.dumps(ValueError(message)))),
+    ],
+)
+def test_a_message_arrives_whole(travel):
+    cause = ValueError(Message("`noise=0` fails {}", HOSTILE, everyday="<arms> vary"))
+    bounds = Option("reward_range", (-math.inf, 1.0))
+    sent = Message("{}: {} at {x:.1f}; `tell()`", cause, bounds, x=np.float32(2))
+    arrived = travel(sent)
+    assert arrived == sent
+    assert CommandLine().word(arrived) == (
+        f'--noise 0 fails {HOSTILE}: --reward-range -inf 1 at 2.0; "skpure tell"'
+    )
+    assert Kitchen().word(arrived).startswith("recipes vary: ")
+
+
+def test_no_template_is_an_f_string():
+    """Users' text in it would be read as markup."""
+    formatted = [
+        f"{path}:{call.lineno}"
+        for path in Path(skpure.__file__).parent.rglob("*.py")
+        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Message"
+        if isinstance(call.args[0], ast.JoinedStr)
+    ]
+    assert not formatted

@@ -7,6 +7,7 @@ each batch that it asks for is compared, with all that it concludes from the rew
 
 import argparse
 import hashlib
+import itertools
 import json
 import sys
 import tempfile
@@ -16,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import skpure
-from skpure.oracles import BernoulliOracle, GaussianOracle
+from skpure.oracles import BernoulliOracle, GaussianOracle, MatrixOracle
 
 X = np.random.default_rng(0).uniform(size=(24, 4)) * [1, 0.5, 0.1, 0.01]
 X[5] = X[4]
@@ -56,6 +57,25 @@ SETTINGS = {
         lambda: GaussianOracle(LINEAR, 0.4, 0),
         20,
     ),
+}
+QUESTIONS = {
+    "best": {},
+    "lifts": {"baseline": 2},
+    "best three": {"n_best": 3},
+    "above": {"threshold": 0.5},
+    "above baseline": {"threshold": 0.05, "baseline": 2},
+}
+TABLE = 1.0 * (np.random.default_rng(1).random((len(X), 40)) < LINEAR[:, None])
+POOL = np.random.default_rng(2).uniform(size=(2500, 2))
+# The arms, the parameters and the oracle, for the methods that take any question.
+SHAPES = {
+    "arms": (X, {"noise": 0.2}, lambda: GaussianOracle(LINEAR, 0.2, 0)),
+    "table": (
+        X,
+        {"n_cases": 40, "noise": 0, "reward_range": (0, 1)},
+        lambda: MatrixOracle(TABLE),
+    ),
+    "pool": (POOL, {"noise": 0.2}, lambda: GaussianOracle(POOL.prod(axis=1), 0.2, 0)),
 }
 
 
@@ -104,11 +124,43 @@ def untidy(finder, oracle, batch):
         yield str(campaign.identifier.guarantee_)
 
 
+def asking(finder, arms, oracle, n_batches):
+    finder.start(arms)
+    for _ in range(n_batches):
+        if not len((cells := finder.ask_cells()).arms):
+            break
+        cases = cells.cases if finder.n_cases else None
+        rewards = oracle(*cells) if finder.n_cases else oracle(cells.arms)
+        finder.tell(cells.arms, rewards, cases=cases)
+        yield fingerprint(np.array(cells), finder)
+    yield str(finder.guarantee_)
+    if hasattr(finder, "forecast") and arms is X:
+        yield finder.forecast([50]).to_csv(float_format="%.6g")
+
+
+def record_questions(method):
+    for shape, question, budget in itertools.product(SHAPES, QUESTIONS, (None, 200)):
+        arms, params, make_oracle = SHAPES[shape]
+        if shape == "pool" and method == "certified" and not budget:
+            continue
+        finder = type(METHODS[method])(
+            epsilon=0.1,
+            max_pulls=budget,
+            random_state=0,
+            **params,
+            **QUESTIONS[question],
+        )
+        story = asking(finder, arms, make_oracle(), 3 if shape == "pool" else 10)
+        yield f"{method} / {shape} / {question} / {budget}", list(story)
+
+
 def record(only):
     runs = {}
     for method, template in METHODS.items():
         if only and not any(word in method for word in only):
             continue
+        if method in ("bayesian", "certified"):
+            runs |= record_questions(method)
         for setting, (params, make_oracle, batch) in SETTINGS.items():
             params = {"epsilon": 0.1, "max_pulls": 20_000, "random_state": 0} | params
             finder = type(template)(**template.get_params(deep=False) | params)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from skpure._inference.planning.case_design import TableForecast
-from skpure._inference.planning.forecast import Forecast
+from skpure._inference.betting.advice import Forecast
+from skpure._inference.betting.case_design import TableForecast
 from skpure._inference.proof.rows import Rows
 from skpure._inference.tally import Sample
 

@@ -19,7 +19,7 @@ import numpy as np
 from certified_questions import is_right
 
 from skpure import CertifiedIdentifier
-from skpure._inference.planning.forecast import Forecast
+from skpure._inference.betting.advice import Forecast
 from skpure._methods.certified import CertifiedMethod
 from skpure._run.amendments import observe
 from skpure.exceptions import AssumptionWarning

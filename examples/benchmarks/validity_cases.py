@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from skpure import CertifiedIdentifier
-from skpure._inference.planning.case_design import TableForecast
-from skpure._methods.certified_cells import CertifiedCellMethod, rows_of
+from skpure._inference.betting.case_design import TableForecast
+from skpure._methods.proofs.table import CertifiedCellMethod, rows_of
 from skpure._run import amendments
 from skpure._run.ledger import TOLD
 

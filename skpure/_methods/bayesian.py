@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skpure._inference.model.recommendation import contenders
+from skpure._inference.decision.recommendation import contenders
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod, ModelState
 from skpure._methods.search import Search
 from skpure._run.assumptions import noise_doubts

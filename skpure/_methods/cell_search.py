@@ -7,12 +7,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from skpure._inference.model.cell_blocks import without_blocks
-from skpure._inference.model.cell_posterior import CellPosterior, CellPrior, Cells
-from skpure._inference.model.posterior import Posterior
-from skpure._inference.planning.allocation import Batch
-from skpure._inference.planning.cell_allocation import cells_for_budget
-from skpure._inference.planning.cell_design import CellList, best_cases
+from skpure._inference.model.arms.posterior import Posterior
+from skpure._inference.model.table.cell_blocks import without_blocks
+from skpure._inference.model.table.posterior import CellPosterior, CellPrior, Cells
+from skpure._inference.search.allocation import Batch
+from skpure._inference.search.cell_allocation import cells_for_budget
+from skpure._inference.search.cell_design import CellList, best_cases
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.modelled import Fit, M, ModelledMethod, ModelState
 from skpure._methods.search import Search

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skpure._inference.planning.forecast import Forecast
-from skpure._inference.planning.random_rounding import round_at_random
-from skpure._inference.planning.rounds import FEW_PULLS, RoundSizes
+from skpure._inference.betting.advice import Forecast
+from skpure._inference.betting.pacing import FEW_PULLS, RoundSizes
 from skpure._inference.proof.goals import proved_answer
+from skpure._inference.random_rounding import round_at_random
 from skpure._inference.tally import Sample
 from skpure._methods.audit import (
     ENOUGH_REPEATS,
@@ -15,9 +15,8 @@ from skpure._methods.audit import (
     Linearity,
     probe_random_arms,
 )
-from skpure._methods.contrast_proof import ContrastProof
 from skpure._methods.modelled import ModelledMethod
-from skpure._methods.proofs import (
+from skpure._methods.proofs.base import (
     BettingProof,
     CertifiedState,
     ExactProof,
@@ -25,6 +24,7 @@ from skpure._methods.proofs import (
     Proof,
     goals_of,
 )
+from skpure._methods.proofs.contrasts import ContrastProof
 from skpure._methods.search import Search
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Features, Limits, NoClaim, Plan

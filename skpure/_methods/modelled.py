@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from skpure._inference.model.noise import NoiseBounds
-from skpure._inference.model.posterior import Posterior, Prior
-from skpure._inference.model.recommendation import (
+from skpure._inference.decision.recommendation import (
     Recommendation,
     recommend,
 )
-from skpure._inference.model.second_opinion import SecondOpinion
+from skpure._inference.decision.second_opinion import SecondOpinion
+from skpure._inference.model.arms.noise import NoiseBounds
+from skpure._inference.model.arms.posterior import Posterior, Prior
 from skpure._methods.clauses import unpulled_scope
 from skpure._run.facts import Facts
 from skpure._run.method import Method

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.model.cell_posterior import CellPosterior
-from skpure._inference.model.posterior import Posterior
-from skpure._inference.planning.futures import Pulling, play
+from skpure._inference.decision.futures import Pulling, play
+from skpure._inference.model.arms.posterior import Posterior
+from skpure._inference.model.table.posterior import CellPosterior
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
 from skpure._methods.search import Search
 from skpure._run.facts import Facts

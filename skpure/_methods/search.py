@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from skpure._inference.model.recommendation import first_answer
-from skpure._inference.planning.allocation import (
+from skpure._inference.decision.recommendation import first_answer
+from skpure._inference.search.allocation import (
     MAX_FIELD,
     Answer,
     Batch,

@@ -10,29 +10,34 @@ from typing import Any
 
 import numpy as np
 
-from skpure._inference.planning.table_plan import TableBets
+from skpure._inference.betting.table_plan import TableBets
 from skpure._inference.proof.audit import Misfit
+from skpure._inference.proof.bands import LevelBets
 from skpure._inference.proof.case_draws import Draws
 from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
-from skpure._inference.proof.levels import LevelBets
 from skpure._inference.question import Question
-from skpure._methods.action import ActionMethod
-from skpure._methods.adaptive import AdaptiveMethod, FixedMethod
-from skpure._methods.anytime import AnytimeMethod
 from skpure._methods.audit import Audited
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.cell_search import BayesianCellMethod
 from skpure._methods.certified import CertifiedMethod
-from skpure._methods.certified_cells import CertifiedCellMethod, TablePlan, TableProof
 from skpure._methods.components import Components
-from skpure._methods.contrast_proof import ContrastPlan, ContrastProof
-from skpure._methods.elimination import EliminationPlan, EliminationState
-from skpure._methods.linear import LinearState
+from skpure._methods.elimination.action import ActionMethod
+from skpure._methods.elimination.adaptive import AdaptiveMethod, FixedMethod
+from skpure._methods.elimination.anytime import AnytimeMethod
+from skpure._methods.elimination.linear import LinearState
+from skpure._methods.elimination.neural import NeuralMethod, NeuralState
+from skpure._methods.elimination.rage import RageMethod
+from skpure._methods.elimination.rounds import EliminationPlan, EliminationState
 from skpure._methods.modelled import ModelState
-from skpure._methods.neural import NeuralMethod, NeuralState
-from skpure._methods.proofs import CertifiedState, ExactProof, LevelPlan, LevelProof
-from skpure._methods.rage import RageMethod
+from skpure._methods.proofs.base import (
+    CertifiedState,
+    ExactProof,
+    LevelPlan,
+    LevelProof,
+)
+from skpure._methods.proofs.contrasts import ContrastPlan, ContrastProof
+from skpure._methods.proofs.table import CertifiedCellMethod, TablePlan, TableProof
 from skpure._run.records import Deferred, Notes, Outcome, Plan, Setting, State
 from skpure._typing import FloatArray, Matrix
 from skpure.campaign._schema import Choice, Key, Later, Optional, Record, Several

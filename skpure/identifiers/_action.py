@@ -1,6 +1,6 @@
 """The baseline that ignores features."""
 
-from skpure._methods.action import ActionMethod
+from skpure._methods.elimination.action import ActionMethod
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix

@@ -2,9 +2,9 @@
 
 from typing import Any, Literal
 
-from skpure._methods.adaptive import AdaptiveMethod
 from skpure._methods.audit import Audited, vacuous_norm
 from skpure._methods.components import Components
+from skpure._methods.elimination.adaptive import AdaptiveMethod
 from skpure._run.method import Method
 from skpure._run.records import Setting
 from skpure._typing import Matrix, Seed

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from skpure._methods.anytime import AnytimeMethod
 from skpure._methods.components import Components
+from skpure._methods.elimination.anytime import AnytimeMethod
 from skpure._run.method import Method
 from skpure._run.records import Setting
 from skpure._typing import Matrix, Seed

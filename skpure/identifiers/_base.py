@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
 from skpure._guarantee import Guarantee
-from skpure._methods.linear import CANNOT_PREDICT
+from skpure._methods.elimination.linear import CANNOT_PREDICT
 from skpure._run.batches import Batch
 from skpure._run.guarantee import guarantee_of
 from skpure._run.method import Method

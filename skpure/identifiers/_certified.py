@@ -5,9 +5,9 @@ from typing import Any
 from skpure._inference.question import Question
 from skpure._methods.audit import Audited
 from skpure._methods.certified import CertifiedMethod
-from skpure._methods.certified_cells import CertifiedCellMethod, TableProof
-from skpure._methods.contrast_proof import ContrastProof
-from skpure._methods.proofs import ExactProof, LevelProof
+from skpure._methods.proofs.base import ExactProof, LevelProof
+from skpure._methods.proofs.contrasts import ContrastProof
+from skpure._methods.proofs.table import CertifiedCellMethod, TableProof
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed

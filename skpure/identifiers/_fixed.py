@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from skpure._methods.adaptive import FixedMethod
+from skpure._methods.elimination.adaptive import FixedMethod
 from skpure._run.records import Setting
 from skpure._typing import Matrix, Seed
 from skpure.identifiers._adaptive import AdaptiveElimination

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
-from skpure._methods.neural import NeuralMethod
+from skpure._methods.elimination.neural import NeuralMethod
 from skpure._rows import distinct_rows
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting

@@ -5,7 +5,7 @@ from typing import Any
 
 from skpure._methods.audit import Audited
 from skpure._methods.components import Components
-from skpure._methods.rage import RageMethod
+from skpure._methods.elimination.rage import RageMethod
 from skpure._run.method import Method
 from skpure._run.records import Setting
 from skpure._typing import Matrix, Seed

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import rankdata
 from sklearn.model_selection._search import _yield_masked_array_for_each_param
 
-from skpure._inference.model.cell_posterior import CellPrior, Cells
+from skpure._inference.model.table.posterior import CellPrior, Cells
 from skpure._run.records import Pulls
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.preprocessing._encoder import ArmEncoder

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skpure._inference.model.scenarios import closeness, contest, select
+from skpure._inference.decision.scenarios import closeness, contest, select
 from skpure._inference.question import Question
 
 QUESTIONS = st.builds(Question, n_best=st.integers(1, 5)) | st.builds(

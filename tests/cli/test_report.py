@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from skpure import BayesianIdentifier, Campaign
-from skpure._inference.planning import futures
+from skpure._inference.decision import futures
 from skpure.cli._outlook import describe_next_batch
 from skpure.cli._report.effects import factor_effects
 from skpure.cli._report.words import Words

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from skpure import BayesianIdentifier, MercerEmbedding, SVDEmbedding
-from skpure._inference.model import large_pool
-from skpure._inference.model.posterior import Prior
+from skpure._inference.model.arms import large_pool
+from skpure._inference.model.arms.posterior import Prior
 from skpure._methods import modelled
 from skpure._run import amendments
 from skpure.oracles import BernoulliOracle, GaussianOracle

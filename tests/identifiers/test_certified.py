@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import skpure
 from skpure import CertifiedIdentifier
-from skpure._methods.proofs import goals_of
+from skpure._methods.proofs.base import goals_of
 from skpure._run.amendments import cancel, correct, exclude, observe
 from skpure.exceptions import AssumptionWarning, TruncationWarning
 from skpure.oracles import BernoulliOracle, GaussianOracle
@@ -219,11 +219,11 @@ def test_a_pool_past_the_limits_is_refused(C, limit, monkeypatch):
 
 
 def test_the_size_is_refused_before_the_svd_and_the_advice_works(monkeypatch):
-    monkeypatch.setattr("skpure._methods.contrast_proof.MAX_VALUES", 120)
+    monkeypatch.setattr("skpure._methods.proofs.contrasts.MAX_VALUES", 120)
     wide = sparse.random(40, 500, density=0.1, format="csr", random_state=0)
     make(1, embedding=skpure.SVDEmbedding(n_components=3)).start(wide)
     make(1).start(wide[:, :3] @ sparse.eye(3, 500))  # empty columns do not count
-    monkeypatch.delattr("skpure._methods.contrast_proof.Components")
+    monkeypatch.delattr("skpure._methods.proofs.contrasts.Components")
     with pytest.raises(ValueError, match=r"40 times 40.*n_components=3\)"):
         make(1).start(wide)
 

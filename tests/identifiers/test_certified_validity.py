@@ -40,7 +40,7 @@ def test_the_simulation_would_catch_arms_that_each_spend_all_of_delta(monkeypatc
         goals = line_goals(epsilon, threshold, *terms)
         return tuple(goal._replace(threshold=threshold) for goal in goals)
 
-    monkeypatch.setattr("skpure._methods.proofs.line_goals", unshared)
+    monkeypatch.setattr("skpure._methods.proofs.base.line_goals", unshared)
     case = validity.QUESTION_CASES["Threshold, coins"]
     assert validity.question_outcomes(case, N_RUNS).min() > TOO_MANY
 

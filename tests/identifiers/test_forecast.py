@@ -7,7 +7,7 @@ from scipy.stats import norm
 from sklearn.exceptions import NotFittedError
 
 from skpure import BayesianIdentifier, Campaign
-from skpure._inference.planning import futures
+from skpure._inference.decision import futures
 from skpure._methods import outlook
 from skpure.identifiers._base import run_of
 

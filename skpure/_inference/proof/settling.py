@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skpure._inference.proof import contrasts, levels
+from skpure._inference.proof import bands, contrasts
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.goals import Goal
 from skpure._inference.tally import Sample
@@ -13,13 +13,13 @@ def settle_levels(
     evidence: Evidence,
     goal: Goal,
     candidates: tuple[int, ...],
-    bets: levels.LevelBets,
-    outcomes: levels.Outcomes,
+    bets: bands.LevelBets,
+    outcomes: bands.Outcomes,
 ) -> Evidence:
     """Steps 2a, 4 and 5. The result is on the cells of the bets."""
-    evidence = goal.clear(levels.regrid(evidence, bets.edges).backing(*candidates))
+    evidence = goal.clear(bands.regrid(evidence, bets.edges).backing(*candidates))
     outcomes = goal.facing(outcomes)
-    return goal.clear(levels.add_round(evidence, goal.margin, bets, outcomes))
+    return goal.clear(bands.add_round(evidence, goal.margin, bets, outcomes))
 
 
 def settle_contrasts(
@@ -39,7 +39,7 @@ def settle_by_range(
     evidence: Evidence, goal: Goal, low: float, high: float
 ) -> Evidence:
     """If the range of the rewards leaves no room for a lead, no rival has one."""
-    lowest, top = levels.first_edges(goal, low, high)
+    lowest, top = bands.first_edges(goal, low, high)
     if lowest < top:
         return evidence
     anyone = goal.leaders(np.zeros(len(goal.allowed)))

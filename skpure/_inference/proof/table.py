@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from skpure._inference.proof.bands import LevelBets, clear_within, regrid
 from skpure._inference.proof.case_draws import Draws, MeanEstimates
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.goals import Goal
-from skpure._inference.proof.levels import LevelBets, clear_within, regrid
 from skpure._inference.proof.rows import Rows
 from skpure._inference.proof.settling import settle_levels
 from skpure._typing import FloatArray

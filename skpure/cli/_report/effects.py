@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skpure._inference.model.level_effects import level_effects
-from skpure._inference.model.posterior import Posterior
+from skpure._inference.decision.level_effects import level_effects
+from skpure._inference.model.arms.posterior import Posterior
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
 from skpure._run.records import Deferred

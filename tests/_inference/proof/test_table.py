@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from orders import chance_of, drawn_in_order
 
+from skpure._inference.proof.bands import LevelBets, clear_within
 from skpure._inference.proof.case_draws import Draws
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.goals import Goal
-from skpure._inference.proof.levels import LevelBets, clear_within
 from skpure._inference.proof.rows import Rows
 from skpure._inference.proof.table import settle_draws, strongest_account
 

@@ -1,0 +1,1 @@
+"""Choose the pulls and the stakes of a proof. Any choice is valid."""

@@ -1,0 +1,141 @@
+"""Turn the model's predictions of cells into draws, and a forecast of their worth."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from skpure._inference.betting.draw_weights import ErrorLaw, Shortfalls
+from skpure._inference.betting.row_bettor import RowBettor
+from skpure._inference.model.table.posterior import CellPosterior
+from skpure._inference.proof.case_draws import Draws, draw_cases
+from skpure._inference.proof.rows import Rows
+from skpure._row_blocks import row_blocks
+from skpure._typing import BoolArray, FloatArray, IntArray
+
+# A longer row is judged from this many cases, unless under a tenth of it is unseen:
+# a quicker round, or better bets.
+_SURVEYED_CASES, _NEARLY_FULL = 1000, 0.1
+# The gap that draws are designed for, as a share of all that the row could yet gain.
+_LEAST_GAP, _MOST_GAP = 1e-4, 0.9
+# Posterior draws: a steadier `p_best`, or a quicker round.
+_N_SAMPLES = 256
+
+
+class TableForecast(NamedTuple):
+    """What is known of a table, and what the model believes of it, right or wrong."""
+
+    rows: Rows
+    seen: sparse.csr_array  # of booleans, arms by cases
+    means: FloatArray
+    sds: FloatArray
+    p_best: FloatArray  # the chance to be among the `n_best` best
+    last_of_best: float  # the expected mean of the last of those
+    # From arms and cases (None for all), the mean and the variance of each cell.
+    predict: Callable[[IntArray, IntArray | None], tuple[FloatArray, FloatArray]]
+
+    @classmethod
+    def of(
+        cls, posterior: CellPosterior, rows: Rows, n_best: int, rng: np.random.Generator
+    ) -> Self:
+        """Summarise a posterior that was fitted to the cells of `rows`."""
+        arms, cases, _ = posterior.cells
+        shape = len(rows.sums), rows.n_cases
+        allowed = np.flatnonzero(posterior.allowed)
+        draws = posterior.sample(_N_SAMPLES, rng, allowed)
+        best = np.argpartition(-draws, n_best - 1, axis=1)[:, :n_best]
+        return cls(
+            rows,
+            sparse.csr_array((np.ones(len(arms), dtype=bool), (arms, cases)), shape),
+            posterior.mean.clip(rows.lower, rows.upper),
+            posterior.sd,
+            np.bincount(allowed[best].ravel(), minlength=shape[0]) / _N_SAMPLES,
+            float(np.take_along_axis(draws, best, axis=1).min(axis=1).mean()),
+            posterior.predict_cells,
+        )
+
+
+@dataclass(frozen=True)
+class CaseDesign:
+    """For each arm, draws that should show its mean to be `gaps` below a level.
+
+    Those of the arms marked `above` should show it to be that far above one. The end
+    of the range that lies towards the level must be finite.
+    """
+
+    table: TableForecast
+    gaps: FloatArray
+    above: BoolArray
+
+    def bettor(self) -> RowBettor:
+        """Sizes the bets on these draws."""
+        rows, surveyed, laws = self.table.rows, [], []
+        for part, cells, units, roots in self._surveys(np.arange(len(self.gaps))):
+            law = cells.error_law(
+                roots, np.minimum((rows.high - rows.low) / units, 1e9)
+            )
+            # From totals over the surveyed cells to means over the whole row.
+            scales = units * rows.n_unseen[part] / rows.n_cases
+            scales /= np.maximum(cells.unseen.sum(axis=1), 1)
+            up = self.above[part]
+            rises, falls = np.where(up, [law.falls, law.rises], [law.rises, law.falls])
+            errors = np.where(up, -scales, scales)[:, None] * law.errors
+            sizes = np.maximum(scales * np.array([rises, falls, *law[-2:]]), 1e-100)
+            surveyed.append(part)
+            laws.append(ErrorLaw(errors, law.chances, *sizes))
+        order = np.concatenate(surveyed).argsort()
+        law = ErrorLaw(*(np.concatenate(x)[order] for x in zip(*laws, strict=True)))
+        return RowBettor(rows, self.table.means, law)
+
+    def draw(self, counts: IntArray, rng: np.random.Generator) -> Draws:
+        """Draw `counts` unseen cases for each arm."""
+        rows, arms, parts = self.table.rows, np.flatnonzero(counts), []
+        roots = np.zeros(len(counts))
+        for part, *_, part_roots in self._surveys(arms):
+            roots[part] = part_roots
+        for block in row_blocks(len(arms), 8 * rows.n_cases):
+            part = arms[block]
+            cells, units = self._shortfalls(part, None)
+            weights, controls = cells.design(roots[part])
+            ends, signs = self._ends(part)
+            controls = ends - signs * units[:, None] * controls
+            parts.append(draw_cases(rows, part, counts[part], weights, controls, rng))
+        return Draws(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _surveys(
+        self, arms: IntArray
+    ) -> Iterator[tuple[IntArray, Shortfalls, FloatArray, FloatArray]]:
+        """Some arms at a time: their cells, their unit and their root divergences."""
+        rows = self.table.rows
+        some = np.random.default_rng(0).permutation(rows.n_cases)[:_SURVEYED_CASES]
+        whole = rows.n_unseen[arms] < _NEARLY_FULL * rows.n_cases
+        whole |= len(some) == rows.n_cases
+        for group, cases in ((arms[whole], None), (arms[~whole], np.sort(some))):
+            width = rows.n_cases if cases is None else len(cases)
+            for block in row_blocks(len(group), 32 * width):
+                part = group[block]
+                cells, units = self._shortfalls(part, cases)
+                to_gain = units * np.maximum(rows.n_unseen[part], 1) / rows.n_cases
+                gaps = np.clip(self.gaps[part] / to_gain, _LEAST_GAP, _MOST_GAP)
+                yield part, cells, units, cells.root_divergences(gaps)
+
+    def _shortfalls(
+        self, arms: IntArray, cases: IntArray | None
+    ) -> tuple[Shortfalls, FloatArray]:
+        """The predictions, and the unit that each arm's are in."""
+        means, variances = self.table.predict(arms, cases)
+        seen = self.table.seen[arms]
+        unseen = ~(seen if cases is None else seen[:, cases]).toarray()
+        ends, signs = self._ends(arms)
+        distances = np.maximum(signs * (ends - means), 0) * unseen
+        units = distances.sum(axis=1) / np.maximum(unseen.sum(axis=1), 1)
+        units = np.maximum(units, 1e-3 * self.gaps[arms])
+        scales = 1 / units[:, None]
+        return Shortfalls(distances * scales, variances * scales**2, unseen), units
+
+    def _ends(self, arms: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Columns of the end that shortfalls are measured from, and its direction."""
+        rows, up = self.table.rows, self.above[arms, None]
+        return np.where(up, rows.low, rows.high), np.where(up, -1.0, 1.0)

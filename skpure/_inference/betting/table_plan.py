@@ -1,0 +1,170 @@
+"""Choose the cells and bets of a round on a table of arms by cases. Any are valid.
+
+Every round backs candidates, predicts the cheapest mix of their cells and their rivals'
+that would complete the proof, and takes a part of that. Where rows are short the mix
+measures the candidates in full, which makes their means exact.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._inference.betting.band_grid import on_fitting_cells
+from skpure._inference.betting.bet_sizing import cautious_gaps
+from skpure._inference.betting.case_design import CaseDesign, TableForecast
+from skpure._inference.betting.goal_planner import (
+    LEADER_DOUBT,
+    Comparison,
+    best_backing,
+    predict_needs,
+)
+from skpure._inference.betting.pacing import FEW_PULLS, Proposal, RoundSizes
+from skpure._inference.proof.bands import LevelBets, regrid
+from skpure._inference.proof.case_draws import Draws
+from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
+from skpure._inference.proof.goals import Goal
+from skpure._inference.proof.table import clear_rivals
+from skpure._inference.random_rounding import round_within
+from skpure._typing import FloatArray, IntArray
+
+# A round takes this share of what the proof is predicted to need. More saves rounds,
+# and spends cells on early, poor predictions. So do the next three.
+_PACE = 0.2
+# The most by which a round adds to all cells, and to one arm's.
+_GROWTH, _ARM_GROWTH = 0.25, 0.7
+# However few cells there are, a round may take this share of what is needed.
+_LEAST_PACE = 0.02
+# Cells for arms that may yet be best, as a share of the round and of an unseen row. A
+# better candidate makes every rival cheaper to rule out.
+_SEARCH_SHARE, _SEARCH_CAP = 0.5, 0.4
+# A likely candidate is finished at once if that takes this share of a round.
+_FINISH = 0.3
+# Rivals are paced as if the search would close this share of the candidate's regret.
+_HOPE = 0.5
+# Gaps are taken to be this many standard errors smaller than predicted, since a bet
+# that is too large loses more than one that is too small. They keep this share of ε.
+_CAUTION, _LEAST_GAP = 0.5, 0.5
+# A leader with less chance than this to be best is drawn as the rival it will become.
+_LIKELY = 0.2
+
+
+class TableBets(NamedTuple):
+    """A round's stakes for each goal, and the cells drawn once they were fixed."""
+
+    levels: tuple[LevelBets, ...]
+    draws: Draws
+
+
+def plan_table(
+    accounts: Sequence[Evidence],
+    goals: Sequence[Goal],
+    table: TableForecast,
+    sizes: RoundSizes,
+    rng: np.random.Generator,
+    owed: IntArray | int = 0,
+) -> Proposal[TableBets]:
+    """Plan the round that follows `accounts`, the evidence for each of `goals`.
+
+    Up to half of it goes to cells that are `owed` to the estimates.
+    """
+    rows, means, sds, goal = table.rows, table.means, table.sds, goals[0]
+    leaders = goal.leaders(means - LEADER_DOUBT * sds)
+    accounts = [
+        _on_fitting_bands(evidence, g, leaders[-1], table)
+        for evidence, g in zip(accounts, goals, strict=True)
+    ]
+    hope = 0.0
+    if goal.reference is None:
+        hope = _HOPE * max(table.last_of_best - means[leaders[-1]], 0)
+    design = _design(table, goal, leaders, hope)
+    bettor = design.bettor()
+
+    def compare(candidates: tuple[int, ...]) -> list[Comparison]:
+        return [
+            Comparison(
+                g,
+                clear_rivals(evidence.backing(*candidates), g, rows),
+                g.facing(bettor),
+                g.sign * means,
+                sds,
+                g.facing(rows).lower,
+            )
+            for evidence, g in zip(accounts, goals, strict=True)
+        ]
+
+    candidates = best_backing(accounts[0], goal, means, leaders, compare)
+    comparisons = compare(candidates)
+    needs = hoped = predict_needs(comparisons)
+    if hope:
+        hoped = predict_needs([replace(c, hope=hope) for c in comparisons])
+    weights = _shares(table, comparisons[0], needs, hoped)
+    weights = np.maximum(weights, np.minimum(owed, weights.sum()))
+    left, to_go = rows.n_unseen * goal.allowed, float(needs.sum())
+    size = sizes.size(max(weights.sum(), sizes.least(to_go)))
+    counts = round_within(weights, left, min(size, left.sum()), rng)
+    # The stakes are fixed first, so that they cannot depend on the cases drawn.
+    stakes = tuple(c.bets(counts, needs, _CAUTION) for c in comparisons)
+    bets = TableBets(stakes, design.draw(counts, rng))
+    return Proposal(counts, candidates, bets, to_go)
+
+
+def _on_fitting_bands(
+    evidence: Evidence, goal: Goal, leader: int, table: TableForecast
+) -> Evidence:
+    """Once the leader's mean is exact, a band begins at the one level that matters."""
+    means = goal.sign * table.means
+    evidence = on_fitting_cells(evidence, goal, leader, means, table.sds)
+    edges, level = evidence.edges, means[leader] + goal.margin
+    is_exact = leader != NO_CANDIDATE and not table.rows.n_unseen[leader]
+    if is_exact and edges[0] < level < edges[-1]:
+        return regrid(evidence, np.union1d(edges, [level]))
+    return evidence
+
+
+def _design(
+    table: TableForecast, goal: Goal, leaders: tuple[int, ...], hope: float
+) -> CaseDesign:
+    """Draws that suit the side of the line on which each arm is likely to end."""
+    rows, means, last = table.rows, table.means, leaders[-1]
+    line = goal.offset + hope + (0 if last == NO_CANDIDATE else means[last])
+    above = means > line
+    if goal.reference is None:
+        above = np.isin(np.arange(len(means)), leaders) & (table.p_best > _LIKELY)
+    above = (above | np.isinf(rows.high)) & np.isfinite(rows.low)
+    gaps = np.where(above, means - line, line - means) + goal.epsilon
+    if goal.reference is None:
+        gaps[above] -= goal.epsilon / 2
+    cautious = cautious_gaps(gaps, _CAUTION * table.sds, _LEAST_GAP * goal.epsilon)
+    return CaseDesign(table, cautious, above)
+
+
+def _shares(
+    table: TableForecast, comparison: Comparison, needs: FloatArray, hoped: FloatArray
+) -> FloatArray:
+    """A part of what is needed, and something for arms that may yet be best.
+
+    Rivals are paced by what they need if better candidates are found, since missing
+    cells can be made good and needless ones cannot.
+    """
+    rows, goal, own = table.rows, comparison.goal, comparison.candidates
+    weights = _PACE * hoped + 0.01 * needs
+    weights[own] = _PACE * needs[own]
+    steady = _ARM_GROWTH * (1 + rows.n_seen)
+    weights = np.minimum(weights, steady)
+    most = max(
+        _GROWTH * rows.n_seen.sum(),
+        goal.allowed.sum(),
+        FEW_PULLS,
+        _LEAST_PACE * hoped.sum(),
+    )
+    size = min(weights.sum(), most)
+    weights *= size / max(weights.sum(), 1e-9)
+    if goal.reference is None:
+        p_best = table.p_best * (weights > 0) / goal.n_best
+        search = np.minimum(_SEARCH_SHARE * size * p_best, steady)
+        weights += np.minimum(search, _SEARCH_CAP * rows.n_unseen)
+        finished = own[needs[own] <= _FINISH * p_best[own] * most]
+        weights[finished] = needs[finished]
+    return weights * min(1, most / max(weights.sum(), 1e-9))

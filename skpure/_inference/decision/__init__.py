@@ -1,0 +1,1 @@
+"""From a posterior: the answer, the stop and the forecast."""

@@ -1,0 +1,62 @@
+"""A stand-in for a posterior, which further measurements update in microseconds."""
+
+import numpy as np
+from scipy import linalg
+
+from skpure._inference.decision.scenarios import Scenarios
+from skpure._inference.model.arms.posterior import Posterior
+from skpure._typing import FloatArray
+
+# More are slower. With fewer than the features have, arms learn too little from others.
+_N_FACTORS = 48
+EXACT = 1e8  # the precision of a mean that is known, in units of its present one
+
+
+class FactorLaw:
+    """The means of `today.arms`, as a few shared factors plus a part of each one's own.
+
+    The factors are normal. An arm's own part has the shape of its draws in `today`,
+    so that a small chance of being far better is kept until the arm is measured.
+    """
+
+    def __init__(
+        self, posterior: Posterior, today: Scenarios, rng: np.random.Generator
+    ) -> None:
+        arms = today.arms
+        self.mean, sd = posterior.mean[arms], posterior.sd[arms]
+        self.sd = sd = np.maximum(sd, 1e-9 * (sd.max() or 1e-50))
+        joint = np.flatnonzero(np.isin(arms, posterior.arms))
+        positions = np.searchsorted(posterior.arms, arms[joint])
+        correlation = np.eye(len(arms))
+        correlation[np.ix_(joint, joint)] = posterior.covariance(
+            positions, positions
+        ) / np.outer(sd[joint], sd[joint])
+        last = len(arms) - 1
+        values, vectors = linalg.eigh(
+            correlation, subset_by_index=(max(last - _N_FACTORS, 0), last)
+        )
+        self._loadings = (vectors * np.sqrt(values - values[0])).T
+        self._own = np.maximum(1 - np.sum(self._loadings**2, axis=0), 1 / EXACT)
+        self._factors = rng.standard_normal((len(today.means), len(values)))
+        self._own_parts = rng.permuted((today.means - self.mean) / sd, axis=0)
+        self._errors = rng.standard_normal(today.means.shape)
+
+    def given(
+        self, precision: FloatArray, evidence: FloatArray, rows: slice
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return the expected means, and some `rows` of draws, after measurements.
+
+        These are in units of `sd` from `mean`. `evidence` is each arm's sum of them,
+        weighted by precision, and `precision` the sum of those weights.
+        """
+        loadings, kept = self._loadings, 1 / (1 + self._own * precision)
+        information = loadings * (kept * precision) @ loadings.T + np.eye(len(loadings))
+        shared = np.linalg.inv(np.linalg.cholesky(information)) @ (loadings * kept)
+        shift = shared @ evidence @ shared + kept * self._own * evidence
+        estimates = self.mean + self.sd * shift
+        draws = self._factors[rows] @ (shared * self.sd)
+        own_sd = self.sd * np.sqrt(kept * self._own)
+        draws += self._own_parts[rows] * (own_sd * np.sqrt(kept))
+        draws += self._errors[rows] * (own_sd * np.sqrt(1 - kept))
+        draws += estimates
+        return estimates, draws

@@ -1,0 +1,1 @@
+"""The model of independent pulls: Gaussian processes over the features."""

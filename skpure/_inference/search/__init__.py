@@ -1,0 +1,1 @@
+"""Choose the pulls that find the answer soonest."""

@@ -1,0 +1,1 @@
+"""The proofs, each of which joins a planner to the mathematics that settles it."""

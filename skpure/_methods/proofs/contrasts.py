@@ -1,0 +1,151 @@
+"""The proof that takes means to be close to a linear function of norm at most C."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from skpure._inference.betting.advice import Forecast
+from skpure._inference.betting.contrast_plan import plan_contrasts
+from skpure._inference.betting.linear_advice import linear_forecast
+from skpure._inference.betting.pacing import RoundSizes
+from skpure._inference.proof.contrasts import ContrastBets, LinearClass
+from skpure._inference.proof.settling import settle_contrasts
+from skpure._inference.proof.truncation import linear_error
+from skpure._inference.tally import Sample
+from skpure._methods.audit import vacuous_norm
+from skpure._methods.clauses import (
+    bounded_linear_clause,
+    equal_rows_clauses,
+    twins,
+    unpulled_scope,
+)
+from skpure._methods.components import Components, most_columns
+from skpure._methods.proofs.base import BettingProof, CertifiedState, Offer, goals_of
+from skpure._rows import distinct_rows
+from skpure._run.facts import Facts
+from skpure._run.records import Claim, Deferred, Plan, Setting
+from skpure._typing import FloatArray, IntArray, Matrix
+from skpure._warn import warn
+from skpure.exceptions import TruncationWarning
+
+MAX_VALUES = 50_000_000
+# Features that may miss a mean by more than this share of ε hardly help to compare.
+_USEFUL_SLACK = 1 / 2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ContrastPlan(Plan):
+    """A round of bets on each rival's lead over the candidate."""
+
+    candidate: int
+    noise: float
+    bets: Deferred[ContrastBets]
+
+
+@dataclass(eq=False, kw_only=True)
+class ContrastProof(BettingProof):
+    """Each mean is within `slack` of a linear function of its row of `points`."""
+
+    C: float
+    misspecification: float
+    slack: float
+    points: Deferred[FloatArray]
+    point_of: IntArray  # equal for arms with equal rows
+    objection: str | None  # to a C that assumes the answer
+
+    @classmethod
+    def of(
+        cls, Z: Matrix, lost: float, C: float, misspecification: float, setting: Setting
+    ) -> Self:
+        """State that of `Z`, from whose rows an embedding has `lost` some norm."""
+        _check_size(Z)
+        kept = Components.of(Z, lost, C, setting)
+        points = kept.points.value
+        if (missed := C * (kept.residual - lost)) > _USEFUL_SLACK * setting.epsilon:
+            warn(
+                f"The features could not be kept whole. The {points.shape[1]:,} "
+                f"components that stay may miss a mean by {missed:.3g} at C={C:g}, "
+                f"against epsilon={setting.epsilon:g}, so the proof may have to pull "
+                "every arm. Use fewer features, C=None, or BayesianIdentifier.",
+                TruncationWarning,
+            )
+        return cls(
+            C=C,
+            misspecification=misspecification,
+            slack=linear_error(C, kept.residual, misspecification),
+            points=Deferred.of(points[kept.point_of]),
+            point_of=kept.point_of,
+            objection=vacuous_norm(C, kept.diameter(), setting.epsilon),
+        )
+
+    def fewest_pulls(self, facts: Facts) -> int:
+        return 1
+
+    def begin(self, facts: Facts) -> CertifiedState:
+        return replace(super().begin(facts), violation=self.objection)
+
+    def sharpened(self, forecast: Forecast, facts: Facts, noise: float) -> Forecast:
+        """The forecast of a linear model, if the bets will rely on the features."""
+        if self.slack > _USEFUL_SLACK * facts.setting.epsilon:
+            return forecast
+        return linear_forecast(forecast, self._linear_class(noise))
+
+    def offer(
+        self,
+        state: CertifiedState,
+        facts: Facts,
+        forecast: Forecast,
+        noise: float,
+        sizes: RoundSizes,
+        rng: np.random.Generator,
+    ) -> Offer:
+        model, (goal,) = self._linear_class(noise), goals_of(facts)
+        counts, (candidate,), bets, pulls_to_go = plan_contrasts(
+            state.accounts[0], model, forecast, goal, sizes, rng
+        )
+        plan = ContrastPlan.of_counts(
+            counts,
+            "contrasts",
+            candidate=candidate,
+            noise=noise,
+            bets=Deferred.of(bets),
+        )
+        return Offer(plan, pulls_to_go)
+
+    def settle(
+        self, state: CertifiedState, facts: Facts, plan: Plan, rewards: Sample
+    ) -> CertifiedState:
+        if not isinstance(plan, ContrastPlan):
+            return state
+        model, (goal,) = self._linear_class(plan.noise), goals_of(facts)
+        evidence = settle_contrasts(
+            state.accounts[0], goal, model, plan.candidate, plan.bets.value, rewards
+        )
+        return replace(state, accounts=(evidence,))
+
+    def claim(self, state: CertifiedState, facts: Facts) -> Claim:
+        linear = bounded_linear_clause(self.C, self.misspecification)
+        equal = twins(state.best_arm, self.point_of, facts.allowed)
+        claim = Claim(facts.setting.epsilon, (linear,), scope=unpulled_scope(facts))
+        if self.slack:
+            return claim
+        if len(equal) == facts.n_allowed:
+            doubt = (
+                "All rows are equal, so no arms were compared; C=None compares them."
+            )
+            return claim._replace(doubts=(doubt,), calibrated=False)
+        return claim._replace(assumptions=(linear, *equal_rows_clauses(equal)))
+
+    def _linear_class(self, noise: float) -> LinearClass:
+        return LinearClass(self.C * self.points.value, self.slack, noise)
+
+
+def _check_size(Z: Matrix) -> None:
+    n_arms, n_columns = Z.shape[0], most_columns(Z, len(distinct_rows(Z)[0]))
+    if n_columns > (most := MAX_VALUES // n_arms):
+        raise ValueError(
+            f"With C, arms times dimensions may be at most {MAX_VALUES:,}; got "
+            f"{n_arms:,} times {n_columns:,}. Filter the pool, pass embedding="
+            f"SVDEmbedding(n_components={most}) or fewer, or use BayesianIdentifier."
+        )

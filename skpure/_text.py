@@ -1,7 +1,7 @@
 """Users' values as text that is safe to show."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 
@@ -16,6 +16,34 @@ def one_line(text: str, longest: int | None = None) -> str:
     return (
         text if longest is None or len(text) <= longest else text[: longest - 1] + "…"
     )
+
+
+def fold(name: Any) -> str:
+    """A column's name without its letter case and spacing."""
+    # The apostrophe is what keeps a written name from being a formula.
+    return " ".join(str(name).removeprefix("'").casefold().split())
+
+
+def column_titles(
+    names: Iterable[Any],
+    noun: str,
+    taken: Iterable[Any],
+    key: Callable[[Any], str] = fold,
+) -> dict[Any, Any]:
+    """What to call the columns of the arms or cases, beside columns that are `taken`.
+
+    >>> column_titles(["ID", "dose"], "case", taken=["pull", "id"])
+    {'ID': 'ID (case)', 'dose': 'dose'}
+    >>> column_titles(["reward", "reward (arm)"], "arm", taken=["reward"])
+    {'reward': 'reward (arm) (arm)', 'reward (arm)': 'reward (arm)'}
+    """
+    titles = {name: name for name in names}
+    clashing = set(map(key, taken))
+    used = clashing | set(map(key, titles))
+    for name in titles:
+        while key(name) in clashing and key(titles[name]) in used:
+            titles[name] = f"{titles[name]} ({noun})"
+    return titles
 
 
 def arm_name(arm: int, cells: Iterable[Any]) -> str:

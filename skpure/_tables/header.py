@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
 
 from skpure._tables.sheets import Sheet
+from skpure._text import fold
 
 IF_ONE_COLUMN = "If the table has one column, give --delimiter tab."
 _HEADER_WITHIN = 100  # rows
@@ -14,12 +15,6 @@ _SAMPLED_ROWS = 1000
 Names = Sequence[str | tuple[str, ...]]  # of a tuple, any one will do
 _NUMERIC = re.compile(r"[-+.,]*\d[-+\d.,]*")
 _NO_NAME = re.compile(rf"{_NUMERIC.pattern}|none|n/?a|nan", re.I)
-
-
-def fold(name: str) -> str:
-    """A name without its letter case and spacing."""
-    # The apostrophe is what keeps a written name from being a formula.
-    return " ".join(name.removeprefix("'").casefold().split())
 
 
 def row_naming(sheet: Sheet, names: Names) -> int | None:

@@ -43,6 +43,11 @@ def readings(cell: str) -> dict[str, str]:
     }
 
 
+def truth_as_digit(text: str) -> str:
+    """True as 1 and False as 0, in any letter case. Other text stays."""
+    return {"true": "1", "false": "0"}.get(text.lower(), text)
+
+
 def split_unit(cell: str) -> tuple[str, str]:
     """A number and its unit, or else the whole cell and no unit."""
     match = _AMOUNT.fullmatch(cell) if cell[:2].lstrip("+-−.")[:1].isdigit() else None
@@ -71,7 +76,7 @@ def read_numbers(
     """
     own = table.sound_cells(name)
     cells = cells or own
-    options = [readings(cell) for cell in cells]
+    options = [readings(truth_as_digit(cell)) for cell in cells]
     for position, (cell, option) in enumerate(zip(cells, options, strict=True)):
         if cell and not option:
             raise table.error(position, f"{name} is {cell!r}, not a number.{advice}")

@@ -1,36 +1,19 @@
-"""Which arm or case a row is about, after a spreadsheet has had its way with it."""
-
-from __future__ import annotations
+"""Which rows of a column a cell stands for, after a spreadsheet has rewritten it."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from skpure._tables.header import fold
 from skpure._tables.numbers import readings, split_unit
-from skpure._tables.sheets import as_written, tidy
-from skpure._tables.table import Table
+from skpure._tables.sheets import tidy
 from skpure._text import cell_text
-
-if TYPE_CHECKING:
-    from skpure.campaign import Campaign
 
 _UNROUNDED = re.compile(r"[1-9]\d{14,}[1-9]0*")  # more digits than a spreadsheet keeps
 
 
-class Difference(NamedTuple):
-    """A cell of a file that is not the campaign's own."""
-
-    row: int
-    name: str
-    cell: str
-    own: str
-    is_swap: bool  # the cell belongs to another arm or case
-
-
-class Levels:
+class ColumnIndex:
     """The rows that have each value of one column."""
 
     def __init__(self, values: Iterable[Any]) -> None:
@@ -58,18 +41,6 @@ class Levels:
         return found[0] if len(found) == 1 else set().union(*found)
 
 
-def catalogues(campaign: Campaign) -> list[Catalogue]:
-    """The arms, and the cases if there are any."""
-    nouns = ["arm", "case"] if campaign.n_cases else ["arm"]
-    return [Catalogue(campaign, noun) for noun in nouns]
-
-
-def own_columns(campaign: Campaign, table: Table) -> list[str]:
-    """The columns of a file that say which arm or case a row is about."""
-    parts = [[c.noun, *c.columns_in(table).values()] for c in catalogues(campaign)]
-    return [name for part in parts for name in part]
-
-
 def _loose_keys(cell: str) -> set[str]:
     """What survives a spreadsheet: 15 digits of a number, or the letters of text."""
     amount, unit = split_unit(cell.removeprefix("'"))
@@ -77,96 +48,4 @@ def _loose_keys(cell: str) -> set[str]:
     return numbers or {" ".join(amount.casefold().split())}
 
 
-class Catalogue:
-    """A campaign's arms, or its cases, to be looked up by their cells."""
-
-    def __init__(self, campaign: Campaign, noun: str = "arm") -> None:
-        self.noun, is_arm = noun, noun == "arm"
-        self._read = campaign.arm_table if is_arm else campaign.case_table
-        self._n_rows = campaign.n_arms if is_arm else campaign.n_cases or 0
-        # As on a plate, a name that both tables have is the arm's.
-        self._taken = [] if is_arm else list(map(fold, campaign.arm_table([0])))
-        self._names = list(self._read([0]))
-        kinds = campaign.metadata.get("columns" if is_arm else "case_columns")
-        kinds = kinds if isinstance(kinds, dict) else {}  # from init, or a user's own
-        self._labels = {name for name in self._names if kinds.get(name) == "label"}
-
-    @cached_property
-    def _levels(self) -> dict[str, Levels]:
-        return {name: Levels(own.tolist()) for name, own in self._read().items()}
-
-    def columns_in(self, table: Table, skip: Collection[str] = ()) -> dict[str, str]:
-        """The table's spelling of each of these columns that it has."""
-        own = {
-            name: table.find(f"{name} ({self.noun})") or table.find(self._title(name))
-            for name in self._names
-        }
-        return {name: s for name, s in own.items() if s and s not in skip}
-
-    def _title(self, name: str) -> str:
-        return f"{name} ({self.noun})" if fold(name) in self._taken else name
-
-    def find(
-        self, table: Table, positions: Sequence[int], skip: Collection[str]
-    ) -> list[int]:
-        """The one that each of those rows describes. Labels and numbers break ties."""
-        noun, shared = self.noun, self.columns_in(table, skip)
-        number = table.find(noun)
-        # Another campaign's numbers mean nothing here, unless there is nothing else.
-        if number in shared.values() or (self._names and table.find("pull")):
-            number = None
-        missing = [name for name in self._names if name not in shared]
-        needed = [self._title(n) for n in missing if n not in self._labels] or missing
-        advice = f"Add the columns {', '.join(needed[:30])}, or " if needed else "Add "
-        advice += f"a column {noun!r} with the {noun}'s number."
-        if not shared and not number:
-            problem = f"has no column that says which {noun} was measured"
-            raise ValueError(f"{table.source} {problem}. {advice}")
-        found = {}
-        for row in positions:
-            cells = {name: table.columns[own][row] for name, own in shared.items()}
-            typed = table.columns[number][row] if number else ""
-            if len(rows := self._candidates(cells, typed)) != 1:
-                unknown = [n for n in cells if not self._levels[n].rows_with(cells[n])]
-                names = [n for n in unknown if n not in self._labels] or cells
-                words = ", ".join(f"{n} {cells[n]!r}" for n in names) or repr(typed)
-                several = f"{len(rows)} {noun}s have {words}. {advice}"
-                raise table.error(row, several if rows else f"no {noun} has {words}.")
-            (found[row],) = rows
-        for row, name, cell, text, _ in self.differences(table, found, skip):
-            if self._levels[name].are_ids:
-                doubt = f"{name} is {cell!r}, but the other columns describe {text!r}."
-                table.warn(row, doubt)
-                break
-        return list(found.values())
-
-    def _candidates(self, cells: Mapping[str, str], number: str) -> set[int]:
-        groups = {name: self._levels[name].rows_with(c) for name, c in cells.items()}
-        needs = [name for name in cells if name not in self._labels]
-        hints = [groups[name] for name in cells if name in self._labels]
-        if number.isdecimal() and int(number) < self._n_rows:
-            hints.append({int(number)})
-        sets = [groups[name] for name in needs] or [next(filter(None, hints), set())]
-        rows = set.intersection(*sorted(sets, key=len))
-        for hint in hints:
-            rows = rows & hint or rows
-        for name in needs if len(rows) > 1 else ():  # prompts may differ in spaces only
-            texts, cell = self._levels[name].texts, as_written(cells[name])
-            rows = {row for row in rows if texts[row] == cell} or rows
-        return rows
-
-    def differences(
-        self, table: Table, asked: Mapping[int, int], skip: Collection[str]
-    ) -> Iterator[Difference]:
-        """The cells that do not fit the arm or case that their row stands for."""
-        own = self._read(list(asked.values()))
-        for name, column in self.columns_in(table, skip).items():
-            texts = map(cell_text, own[name].tolist())
-            for (row, index), text in zip(asked.items(), texts, strict=True):
-                cell = table.columns[column][row]
-                if cell in ("", text) or index in self._levels[name].rows_with(cell):
-                    continue
-                levels = self._levels[name]
-                identifies = levels.are_ids or name not in self._labels
-                is_swap = identifies and bool(levels.rows_with(cell))
-                yield Difference(row, name, cell, text, is_swap)
+Levels = ColumnIndex

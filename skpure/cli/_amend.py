@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skpure._tables.conditions import arms_meeting
-from skpure._tables.measurements import read_measurements
-from skpure._tables.plates import read_plate
-from skpure._tables.results import read_rewards
 from skpure._tables.table import Form, Table
 from skpure._text import arm_name, count
+from skpure._workflow.conditions import arms_meeting
+from skpure._workflow.observing import read_measurements
+from skpure._workflow.plates import read_plate
+from skpure._workflow.rewards import read_rewards
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skpure._plate_shapes import SHAPES
-from skpure._tables.conditions import arms_meeting, column_named
 from skpure._tables.header import fold
-from skpure._tables.plates import read_plate
 from skpure._tables.table import Form
 from skpure._tables.writing import table_writer
 from skpure._text import cell_text, count, one_line, paragraph
+from skpure._workflow.conditions import arms_meeting, column_named
+from skpure._workflow.plates import read_plate
 from skpure.cli._options import (
     BATCH_SIZE,
     TABLE_FILE,

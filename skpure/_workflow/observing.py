@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import skpure
-from skpure._tables.matching import catalogues, own_columns
-from skpure._tables.results import read_blocks, read_rewards, read_with_rewards
 from skpure._tables.table import Form, Table
 from skpure._text import cell_text
+from skpure._workflow.catalogue import catalogues, own_columns
+from skpure._workflow.rewards import read_blocks, read_rewards, read_with_rewards
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,12 @@ def read_measurements(
     if not filled:
         raise ValueError(f"{table.source} holds no rewards.")
     labels = read_blocks(table, blocks) or [None] * len(table)
-    found = [each.find(table, rows, used) for each in catalogues(campaign)]
+    found = []
+    for each in catalogues(campaign):
+        matched, unmatched = each.find(table, rows, used)
+        for row, problem in unmatched.items():
+            raise table.error(row, problem)
+        found.append(matched.values())
     measured = {
         row: Measurement(arm, float(cells[row]), labels[row], *case)
         for row, arm, *case in zip(rows, *found, strict=True)

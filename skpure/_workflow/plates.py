@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from skpure._plate_shapes import parse_well
 from skpure._tables.grid import read_grid
-from skpure._tables.matching import Difference, catalogues, own_columns
-from skpure._tables.results import read_blocks, read_rewards, read_with_rewards
 from skpure._tables.table import Form, Table, read_table
 from skpure._text import count
+from skpure._workflow.catalogue import Difference, catalogues, own_columns
+from skpure._workflow.rewards import read_blocks, read_rewards, read_with_rewards
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ extensions = [
     "numpydoc",
     "sphinx_gallery.gen_gallery",
 ]
-exclude_patterns = ["_build", "_templates"]
+exclude_patterns = ["_build", "_templates", "results/*"]
 templates_path = ["_templates"]
 default_role = "literal"
 html_theme = "furo"

@@ -7,17 +7,18 @@ that a small error makes the answer wrong. "lift" asks for the best arm with a m
 one as the baseline, and counts the intervals that miss the winner's true lift.
 """
 
-import argparse
 import time
 
 import awkward_problems
 import certified_questions
 import numpy as np
+import results
 
 from skpure import BayesianIdentifier
 
 ASKED = ["n_best", "threshold", "baseline", "lift"]
 AWKWARD = [name for name in awkward_problems.NAMED if name != "spike"] + ["random"]
+RUNS = dict.fromkeys(ASKED, 40) | {"as certified": 25, "lift": 100}
 JUST_OVER = 1.1
 MAX_RANDOM_POOL = 60  # sorting 200 rare coins takes millions of pulls
 
@@ -67,34 +68,35 @@ def run_once(name, asked, seed, data):
 
 
 def measure(name, asked, args):
-    seeds = range(args.seed, args.seed + args.runs)
+    seeds = range(args.seed, args.seed + (args.runs or RUNS[asked]))
     runs = [run_once(name, asked, seed, args.data) for seed in seeds]
     pulls, wrong, seconds = np.array(runs, dtype=float).T
-    return (
-        f"{name:12} {asked:13} wrong in {wrong.sum():3.0f} of {args.runs} runs; median "
-        f"{np.median(pulls):7,.0f} pulls; {seconds.mean():.1f} CPU s a run"
-    )
+    print(f"{seconds.mean():.1f} CPU s a run", end="; ")
+    return {
+        "Problem": name,
+        "Question": asked,
+        "Wrong runs": results.tally(wrong),
+        "Median pulls": f"{np.median(pulls):,.0f}",
+    }
 
 
 def main():
     real = list(certified_questions.QUESTIONS)
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
+    parser = results.parser(__doc__, "one problem, one run", data=True)
     parser.add_argument("--certified", nargs="*", default=real, choices=real)
     parser.add_argument("--awkward", nargs="*", default=AWKWARD, choices=AWKWARD)
     parser.add_argument("--questions", nargs="+", default=ASKED, choices=ASKED)
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--runs", type=int, help="of every question")
     parser.add_argument(
         "--seed", type=int, default=50_000, help="that of the first run"
     )
-    parser.add_argument("--quick", action="store_true", help="one problem, one run")
     args = parser.parse_args()
     if args.quick:
         args.certified, args.awkward, args.runs = [], ["often_zero"], 1
     jobs = [(name, "as certified") for name in args.certified]
     jobs += [(name, asked) for name in args.awkward for asked in args.questions]
-    for name, asked in jobs:
-        print(measure(name, asked, args), flush=True)
+    rows = (measure(name, asked, args) for name, asked in jobs)
+    results.publish("bayesian_questions", rows, args.save)
 
 
 if __name__ == "__main__":

@@ -1,22 +1,23 @@
 """How often BayesianIdentifier stops on a wrong arm, and after how many pulls.
 
 python examples/benchmarks/calibration.py --data DIR
-python examples/benchmarks/calibration.py --problems random --runs 600
+python examples/benchmarks/calibration.py --plate 96
 """
 
-import argparse
 import time
 import warnings
 
 import numpy as np
 import pandas as pd
 import problems
+import results
 from awkward_problems import NAMED, Kind, random_problem
 
 from skpure import BayesianIdentifier, CertifiedIdentifier
 from skpure.exceptions import OutlierWarning
 
 LISTED = ["buchwald", "suzuki", "captions", "prompts", "needle", "mnist"]
+RUNS = dict.fromkeys(NAMED, 200) | dict.fromkeys(LISTED, 40) | {"random": 600}
 FIRST_SEED = 50_000  # Development used the low seeds.
 
 
@@ -47,40 +48,53 @@ def run_once(name, seed, data=None, plate=None, certified=False):
 
 
 def describe(label, runs):
-    return (
-        f"{label:22} wrong in {runs['wrong'].sum():3} of {len(runs):3} runs; "
-        f"median {runs['pulls'].median():7,.0f} pulls; intervals cover "
-        f"{runs['covered'].mean():.1%}; {runs['seconds'].mean():.2f} CPU s a run"
-    )
+    return {
+        "Problem": label,
+        "Wrong runs": results.tally(runs["wrong"]),
+        "Median pulls": f"{runs['pulls'].median():,.0f}",
+        "Covered": f"{runs['covered'].mean():.1%}",
+    }
 
 
-def report(name, runs):
-    print(describe(name, runs), flush=True)
-    for trait in Kind._fields if name == "random" else ():
-        for value, part in runs.groupby(trait):
-            print(describe(f"  {trait}: {value}", part))
+def worst_kinds(runs):
+    kinds = [
+        (f"{trait}: {value}", part)
+        for trait in Kind._fields
+        for value, part in runs.groupby(trait)
+    ]
+    kinds.sort(key=lambda kind: -kind[1]["wrong"].mean())
+    for label, part in kinds[:2]:
+        yield describe(f"random, {label}", part)
+    rest = kinds[2][1]["wrong"].mean()
+    yield f"Each other kind of random problem was wrong in at most {rest:.1%}."
+
+
+def measure(args):
+    for name in args.problems:
+        seeds = range(FIRST_SEED, FIRST_SEED + (args.runs or RUNS.get(name, 40)))
+        runs = pd.DataFrame(
+            run_once(name, seed, args.data, args.plate, args.certified)
+            for seed in seeds
+        )
+        yield describe(name, runs)
+        print(f"  {runs['seconds'].mean():.2f} CPU s a run")
+        if name == "random":
+            yield from worst_kinds(runs)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
-    parser.add_argument(
-        "--problems", nargs="+", default=[*NAMED, *LISTED], help="also: random"
-    )
-    parser.add_argument("--runs", type=int, default=200)
+    parser = results.parser(__doc__, "two problems, one run", data=True)
+    parser.add_argument("--problems", nargs="+")
+    parser.add_argument("--runs", type=int, help="of every problem")
     parser.add_argument("--plate", type=int, help="ask for this many pulls at a time")
     parser.add_argument("--certified", action="store_true", help="prove the answers")
-    parser.add_argument("--quick", action="store_true", help="two problems, one run")
     args = parser.parse_args()
     if args.quick:
         args.problems, args.runs = ["few_hits", "random"], 1
+    args.problems = args.problems or list(NAMED if args.plate else RUNS)
     warnings.simplefilter("ignore", OutlierWarning)  # Here a far reward is no slip.
-    for name in args.problems:
-        runs = [
-            run_once(name, FIRST_SEED + i, args.data, args.plate, args.certified)
-            for i in range(args.runs)
-        ]
-        report(name, pd.DataFrame(runs))
+    name = "calibration" + "_certified" * args.certified + "_plates" * bool(args.plate)
+    results.publish(name, measure(args), args.save)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ was before the command, or as it is after it, and the command must work when it 
 again. POSIX only.
 """
 
-import argparse
 import itertools
 import multiprocessing
 import shutil
@@ -22,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import results
 from click.testing import CliRunner
 
 import skpure
@@ -36,6 +36,10 @@ METHODS = {
     "CertifiedIdentifier": {"epsilon": 0.5},
     "AdaptiveElimination": {"epsilon": 0.5, "C": 1},
 }
+FAULTS = (
+    *("lost", "counted_twice", "damaged", "unfinished", "ended_otherwise"),
+    *("half_done", "retry_differs"),
+)
 
 
 def work_through_plates(path, report):
@@ -221,10 +225,18 @@ def crash_commands(n_kills):
     return pd.DataFrame(rows).T
 
 
+def describe(work, counts):
+    return {
+        "Work": work,
+        "Kills": int(counts["kills"]),
+        "Inside a write": int(counts["in_a_write"]),
+        "Faults": int(sum(counts.get(fault, 0) for fault in FAULTS)),
+    }
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = results.parser(__doc__, "only 5 kills")
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--quick", action="store_true", help="only 5 kills")
     args = parser.parse_args()
     n_kills = 5 if args.quick else args.kills
     cases = itertools.product(METHODS, [work_through_plates, run_an_oracle])
@@ -235,8 +247,14 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             left = n_kills - counts["kills"]
             counts.update(crash_campaign(Path(folder), method, work, left, seed))
-    print(pd.Series(counts).to_string(), end="\n\n")
-    print(crash_commands(n_kills).to_string())
+    commands = crash_commands(n_kills)
+    print(pd.Series(counts).to_string(), commands.to_string(), sep="\n\n")
+    rows = [
+        describe("Plates and oracles", counts),
+        describe("add, void and set", commands.sum()),
+        f"Acknowledged rewards: {counts['acknowledged']:,}.",
+    ]
+    results.publish("campaign_crashes", rows, args.save, 1)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 Each step opens the file afresh, as a command does. Imports are not counted.
 """
 
-import argparse
 import os
 import tempfile
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import results
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -109,8 +109,43 @@ def identify(arm):
     return os.getpid()
 
 
+def describe(label, measured):
+    print(", ".join(f"{key}: {value:,.2f}" for key, value in measured.items()))
+    steps = ("ask", "tell", "status")
+    return {"Campaign": label} | {step: f"{measured[step]:.2f}" for step in steps}
+
+
+def measure(folder, args):
+    clock = time.process_time if args.cpu else time.perf_counter
+    n_rewards, n_arms, n_pulls = (
+        (1000, 2000, 16) if args.quick else (100_000, 150_000, 240)
+    )
+    if "history" in args.only:
+        options = {"epsilon": 1e-3, "noise": 1, "random_state": 0}
+        plate = args.history_plate or n_rewards // 20
+        for finder in (
+            BayesianIdentifier(**options),
+            skpure.CertifiedIdentifier(**options),
+            skpure.AdaptiveElimination(C=1, max_pulls=n_rewards, **options),
+        ):
+            method = type(finder).__name__
+            measured = long_history(folder / method, finder, n_rewards, plate, clock)
+            yield describe(f"{method}, 400 arms", measured)
+    if "pool" in args.only:
+        measured = large_pool(folder / "pool", n_arms, clock)
+        yield describe(f"BayesianIdentifier, {n_arms:,} arms", measured)
+    if "workers" in args.only:
+        ways = {"one worker": ("sequential", 1), "8 threads": ("threading", 8)}
+        ways |= {} if args.quick else {"8 processes": ("loky", 8)}
+        times = ", ".join(
+            f"{workers(folder / backend, backend, n_jobs, n_pulls):.1f} s with {way}"
+            for way, (backend, n_jobs) in ways.items()
+        )
+        yield f"{n_pulls} pulls of 50 ms, each saved as it arrives, took {times}."
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = results.parser(__doc__, "small sizes")
     parts = ["history", "pool", "workers"]
     parser.add_argument("--only", choices=parts, nargs="+", default=parts)
     parser.add_argument(
@@ -119,44 +154,9 @@ def main():
     parser.add_argument(
         "--history-plate", type=int, help="pulls an ask while the history is made"
     )
-    parser.add_argument("--quick", action="store_true", help="small sizes")
     args = parser.parse_args()
-    clock = time.process_time if args.cpu else time.perf_counter
-    n_rewards, n_arms, n_pulls = (
-        (1000, 2000, 16) if args.quick else (100_000, 150_000, 240)
-    )
-    with tempfile.TemporaryDirectory() as name:
-        folder, rows = Path(name), {}
-        if "history" in args.only:
-            options = {"epsilon": 1e-3, "noise": 1, "random_state": 0}
-            for finder in (
-                BayesianIdentifier(**options),
-                skpure.CertifiedIdentifier(**options),
-                skpure.AdaptiveElimination(C=1, max_pulls=n_rewards, **options),
-            ):
-                method = type(finder).__name__
-                rows[f"{method}, 400 arms"] = long_history(
-                    folder / method,
-                    finder,
-                    n_rewards,
-                    args.history_plate or n_rewards // 20,
-                    clock,
-                )
-        if "pool" in args.only:
-            rows[f"BayesianIdentifier, {n_arms:,} arms"] = large_pool(
-                folder / "pool", n_arms, clock
-            )
-        if rows:
-            print(pd.DataFrame(rows).T.round(2).to_string(na_rep=""))
-        if "workers" in args.only:
-            alone = workers(folder / "alone", "sequential", 1, n_pulls)
-            print(f"{n_pulls} pulls, 1 worker: {alone:.2f} s")
-            for backend in ["threading"] if args.quick else ["threading", "loky"]:
-                took = workers(folder / backend, backend, 8, n_pulls)
-                print(
-                    f"8 workers, {backend}: {took:.2f} s, {alone / took:.1f}x faster "
-                    f"({0.05 * n_pulls / took:.1f}x faster than the bare sleeps)"
-                )
+    with tempfile.TemporaryDirectory() as folder:
+        results.publish("campaign_speed", measure(Path(folder), args), args.save, 1)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,13 @@
 python examples/benchmarks/cases.py STUDY --data DIR
 """
 
-import argparse
 import math
 import time
 import warnings
 
 import numpy as np
 import pandas as pd
+import results
 import table_peers
 import tables
 from memory import peak_megabytes
@@ -19,7 +19,7 @@ from skpure.exceptions import OutlierWarning
 from skpure.oracles import MatrixOracle, Oracle
 
 PEERS = {
-    "halving": table_peers.paired_halving,
+    "Paired halving": table_peers.paired_halving,
     "SySRs": table_peers.sysrs,
     "UCB-E": table_peers.ucb_e,
 }
@@ -63,10 +63,10 @@ def large(name, table, seed, percent=4):
     """The share of runs that name the very best arm from a few percent of the cells."""
     budget = table.scores.size * percent // 100
     arm, seconds = in_batches(table, seed, budget, 20, epsilon=0.002)
-    results = {"skpure": table.is_best(arm), "regret": table.regret(arm)}
-    results |= peers(table, seed, budget, table.is_best)
+    shares = {"skpure": table.is_best(arm), "regret": table.regret(arm)}
+    shares |= peers(table, seed, budget, table.is_best)
     double = peers(table, seed, table.scores.size * 8 // 100, table.is_best)
-    return results | {"SySRs at 8%": double["SySRs"], "batch_s": seconds}
+    return shares | {"SySRs at 8%": double["SySRs"], "batch_s": seconds}
 
 
 def stop(name, table, seed, **params):
@@ -114,51 +114,81 @@ def scale(n_arms=500, n_cases=50_000):
     )
 
 
+def success_rates(runs_of):
+    """A row for each table with every method's share of right answers, and the mean."""
+    shares, slowest = {}, 0.0
+
+    def row(name, values):
+        return {"Table": name} | {key: f"{x:.0%}" for key, x in values.items()}
+
+    for name, runs in runs_of:
+        shares[name] = runs.select_dtypes(bool).mean()
+        yield row(name, shares[name])
+        if "regret" in runs:
+            print(f"  mean regret {runs['regret'].mean():.4f}")
+            slowest = max(slowest, runs["batch_s"].max())
+    if len(shares) > 1:
+        yield row("Mean", pd.DataFrame(shares).mean(axis=1))
+    if slowest:
+        yield f"No batch took over {slowest:.1f} s of CPU."
+
+
+def error_rates(runs_of):
+    for name, runs in runs_of:
+        yield {
+            "Table": name,
+            "Wrong runs": results.tally(runs["wrong"]),
+            "Cells": f"{runs['cells'].median():,.0f}",
+            "Whole table": f"{runs['table'].max():,}",
+            "Rounds": f"{runs['rounds'].median():.0f}",
+        }
+        print(f"  {runs['run_s'].mean():.2f} CPU s a run")
+
+
+HOSTILE = [name for name in tables.MADE_UP if name != "screen"]
 STUDIES = {
-    "reactions": (reactions, list(REACTION_BUDGETS)),
-    "large": (large, list(tables.LARGE)),
-    "stop": (stop, tables.NAMES),
-    "hostile": (stop, [name for name in tables.MADE_UP if name != "screen"]),
-    "solvents": (solvents, ["suzuki"]),
+    "reactions": (reactions, success_rates, list(REACTION_BUDGETS)),
+    "large": (large, success_rates, list(tables.LARGE)),
+    "stop": (stop, error_rates, tables.NAMES),
+    "hostile": (stop, error_rates, HOSTILE),
+    "solvents": (solvents, success_rates, ["suzuki"]),
 }
 
 
-def report(study, names, seeds, data, **options):
-    """Print each table's means over the seeds, but the median of cells and rounds."""
-    rows = {}
-    for name in names:
-        runs = pd.DataFrame(
-            study(name, tables.load(name, seed, data), seed, **options)
-            for seed in seeds
-        )
-        medians = runs.filter(["cells", "rounds"]).median()
-        rows[name] = {**runs.mean(), **medians, **runs.filter(["batch_s"]).max()}
-    results = pd.DataFrame(rows).T
-    results.loc["mean"] = results.mean()
-    print(f"{len(seeds)} runs each", results.round(4).to_string(), sep="\n")
+def measure(study, names, seeds, data, **options):
+    run, summarise, usual = STUDIES[study]
+
+    def runs_of(name):
+        loaded = ((tables.load(name, seed, data), seed) for seed in seeds)
+        return name, pd.DataFrame(run(name, *pair, **options) for pair in loaded)
+
+    return summarise(map(runs_of, names or usual))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def main():
+    parser = results.parser(__doc__, "made-up data, one run", data=True)
     parser.add_argument("study", nargs="?", choices=[*STUDIES, "scale"], default="stop")
-    parser.add_argument("--data")
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--percent", type=int, help="of a large table (default: 4)")
     parser.add_argument("--distrust-features", action="store_true", help="at the stop")
-    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
     args = parser.parse_args()
     warnings.simplefilter("ignore", OutlierWarning)
     if args.quick:
-        for study in reactions, large, stop, solvents:
-            report(study, ["screen"], [0], None)
+        for study in "reactions", "large", "stop", "solvents":
+            results.publish(study, measure(study, ["screen"], [0], None), save=False)
         scale(5, 200)
     elif args.study == "scale":
         scale()
     else:
-        study, names = STUDIES[args.study]
         seeds = range(args.first_seed, args.first_seed + args.runs)
         options = {"percent": args.percent} if args.percent else {}
         options |= {"trust_features": False} if args.distrust_features else {}
-        report(study, args.tables or names, seeds, args.data, **options)
+        lines = measure(args.study, args.tables, seeds, args.data, **options)
+        name = "_".join(["cases", args.study, *options])
+        results.publish(name, lines, args.save, args.runs)
+
+
+if __name__ == "__main__":
+    main()

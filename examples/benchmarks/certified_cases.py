@@ -3,13 +3,13 @@
 python examples/benchmarks/certified_cases.py STUDY --data DIR
 """
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import results
 import tables
 from memory import peak_megabytes
 
@@ -57,61 +57,70 @@ def questions(table, seed):
 
 def scale(n_arms=500, n_cases=50_000):
     """A made-up table of passes and failures."""
-    print(certify(tables.passes_and_failures(n_arms, n_cases), 0))
-    print(f"{peak_megabytes():.0f} MB")
+    run = certify(tables.passes_and_failures(n_arms, n_cases), 0)
+    yield (
+        f"{n_arms} arms on {n_cases:,} cases took {run['cells']:,} cells in "
+        f"{run['rounds']} rounds, {run['run_s']:.0f} s of CPU and "
+        f"{peak_megabytes():.0f} MB."
+    )
 
 
 def file(n_arms=500, n_cases=50_000, n_rounds=12):
-    """The size of a campaign's file after each of its first rounds."""
+    """The size of a campaign's file before and after its first rounds."""
     table = tables.passes_and_failures(n_arms, n_cases)
     finder = CertifiedIdentifier(**table.params, random_state=0)
     cases = pd.DataFrame({"example": range(n_cases)})
     with tempfile.TemporaryDirectory() as folder:
         path, n_cells = Path(folder, "campaign.db"), 0
         campaign = Campaign.create(path, finder, table.X, cases=cases)
-        for _ in range(n_rounds + 1):
-            print(f"{n_cells:7,} cells {path.stat().st_size / 1e6:6.2f} MB")
+        empty = path.stat().st_size
+        for _ in range(n_rounds):
             plate = campaign.ask_table()
             rewards = 1.0 * table.scores[plate["arm"], plate["example"]]
             campaign.tell_table(plate.assign(reward=rewards))
             n_cells += len(plate)
+        yield (
+            f"A campaign on that table starts at {empty / 1e6:.1f} MB, and has "
+            f"{path.stat().st_size / 1e6:.1f} MB after {n_cells:,} cells."
+        )
 
 
-def report(study, names, n_runs, data):
-    runs = pd.DataFrame(
-        {"table": name, "question": question, **run}
-        for name in names
-        for seed in range(n_runs)
-        for question, run in study(tables.load(name, seed, data), seed).items()
-    )
-    summary = runs.groupby(["table", "question"], sort=False).agg(
-        median_cells=("cells", "median"),
-        most_cells=("cells", "max"),
-        most_rounds=("rounds", "max"),
-        wrong=("wrong", "sum"),
-        slowest_batch_s=("batch_s", "max"),
-        median_run_s=("run_s", "median"),
-    )
-    print(f"{n_runs} runs each", summary.round(2).to_string(), sep="\n")
+def compare(study, names, n_runs, data):
+    for name in names:
+        runs = pd.DataFrame(
+            {"question": question, **run}
+            for seed in range(n_runs)
+            for question, run in study(tables.load(name, seed, data), seed).items()
+        )
+        size = tables.load(name, data=data).scores.size
+        for question, part in runs.groupby("question", sort=False):
+            yield {
+                "Table": name if study is best else f"{name}, {question}",
+                "Wrong runs": results.tally(part["wrong"]),
+                "Cells": f"{part['cells'].median():,.0f}",
+                "Share of the table": f"{part['cells'].median() / size:.0%}",
+                "Most rounds": part["rounds"].max(),
+                "Slowest round, CPU s": f"{part['batch_s'].max():.2f}",
+            }
+
+
+def main():
+    parser = results.parser(__doc__, "made-up data, one run", data=True)
+    studies = ["best", "questions", "scale", "file"]
+    parser.add_argument("study", nargs="?", choices=studies, default="best")
+    parser.add_argument("--tables", nargs="+", default=NAMES)
+    parser.add_argument("--runs", type=int, default=15)
+    args = parser.parse_args()
+    if args.quick:
+        lines = [*compare(questions, ["screen"], 1, None), *scale(5, 200)]
+        lines, n_runs = [*lines, *file(5, 200, 2)], 1
+    elif args.study in ("scale", "file"):
+        lines, n_runs = scale() if args.study == "scale" else file(), 1
+    else:
+        study, n_runs = best if args.study == "best" else questions, args.runs
+        lines = compare(study, args.tables, n_runs, args.data)
+    results.publish(f"certified_cases_{args.study}", lines, args.save, n_runs)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    studies = ["best", "questions", "scale", "file"]
-    parser.add_argument("study", nargs="?", choices=studies, default="best")
-    parser.add_argument("--data")
-    parser.add_argument("--tables", nargs="+", default=NAMES)
-    parser.add_argument("--runs", type=int, default=15)
-    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
-    args = parser.parse_args()
-    if args.quick:
-        report(questions, ["screen"], 1, None)
-        scale(5, 200)
-        file(5, 200, 2)
-    elif args.study == "scale":
-        scale()
-    elif args.study == "file":
-        file()
-    else:
-        study = {"best": best, "questions": questions}[args.study]
-        report(study, args.tables, args.runs, args.data)
+    main()

@@ -6,13 +6,11 @@ The best five are compared with LUCB++. A line is compared with its floor: what 
 that knew every arm's mean would need, as δ goes to zero.
 """
 
-import argparse
 import math
-import time
 
 import numpy as np
-import pandas as pd
 import problems
+import results
 from own_stop import DELTA, SinglePulls
 from scipy.special import rel_entr
 
@@ -81,7 +79,6 @@ def is_right(selected, means, epsilon, n_best=None, threshold=None, baseline=Non
 def run_once(method, name, seed, data):
     problem, question = load(name, seed, data), QUESTIONS[name]
     means, epsilon = problem.oracle.means, problem.epsilon
-    began = time.process_time()
     if method == "LUCB++":
         pull = SinglePulls(problem.oracle)
         selected = lucb(pull, len(means), question["n_best"], epsilon)
@@ -94,41 +91,41 @@ def run_once(method, name, seed, data):
         rounds = len(found.history_["round"])
     least = np.nan if "n_best" in question else floor(means, epsilon, **question)
     right = is_right(selected, means, epsilon, **question)
-    return pulls, pulls / least, rounds, right, time.process_time() - began
+    return pulls, pulls / least, rounds, right
 
 
 def measure(method, name, n_runs, data):
     seeds = range(50_000, 50_000 + n_runs)  # development used the low ones
     runs = [run_once(method, name, seed, data) for seed in seeds]
-    pulls, floors, rounds, right, seconds = np.array(runs, dtype=float).T
+    pulls, floors, rounds, right = np.array(runs, dtype=float).T
     return {
-        "problem": name,
-        "method": method,
-        "median": round(np.median(pulls)),
-        "p90": round(np.quantile(pulls, 0.9)),
-        "floors": round(np.median(floors), 2),
-        "rounds": round(np.median(rounds)),
-        "right": f"{right.sum():.0f}/{n_runs}",
-        "cpu_s": round(np.median(seconds), 1),
+        "Problem": name,
+        "Question": ", ".join(f"{k}={v:g}" for k, v in QUESTIONS[name].items()),
+        "Method": method,
+        "Wrong runs": results.tally(right == 0),
+        "Median pulls": f"{np.median(pulls):,.0f}",
+        "90th percentile": f"{np.quantile(pulls, 0.9):,.0f}",
+        "Rounds": f"{np.median(rounds):,.0f}",
+        "Times the floor": "" if np.isnan(floors[0]) else f"{np.median(floors):.2f}",
     }
 
 
+def compare(args):
+    for name in args.problems:
+        yield measure("Certified", name, args.runs, args.data)
+        if "n_best" in QUESTIONS[name] and args.peer_runs:
+            yield measure("LUCB++", name, args.peer_runs, args.data)
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
+    parser = results.parser(__doc__, "one problem, one run", data=True)
     parser.add_argument("--problems", nargs="+", default=QUESTIONS, choices=QUESTIONS)
     parser.add_argument("--runs", type=int, default=21)
-    parser.add_argument("--peer-runs", type=int, default=5)
-    parser.add_argument("--quick", action="store_true", help="one problem, one run")
+    parser.add_argument("--peer-runs", type=int, default=3)
     args = parser.parse_args()
     if args.quick:
         args.problems, args.runs = ["conversions"], 1
-    rows = []
-    for name in args.problems:
-        rows.append(measure("Certified", name, args.runs, args.data))
-        if "n_best" in QUESTIONS[name] and args.peer_runs:
-            rows.append(measure("LUCB++", name, args.peer_runs, args.data))
-    print(pd.DataFrame(rows).to_string(index=False))
+    results.publish("certified_questions", compare(args), args.save)
 
 
 if __name__ == "__main__":

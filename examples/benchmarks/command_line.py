@@ -1,6 +1,5 @@
 """Time and peak memory of each command on a table of four-site protein variants."""
 
-import argparse
 import csv
 import itertools
 import os
@@ -8,13 +7,13 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+import results
 
 
 def measure(folder, command):
-    """Run one command in a process of its own, and print what it took."""
-    start = time.perf_counter()
+    """Run one command in a process of its own, and return what it took."""
     process = subprocess.Popen(
         [sys.executable, "-m", "skpure", *command.split()],
         cwd=folder,
@@ -24,25 +23,21 @@ def measure(folder, command):
     if status:
         raise SystemExit(f"skpure {command} failed.")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(
-        f"{command.partition(' c.db')[0]:12}{time.perf_counter() - start:6.1f} s"
-        f"{usage.ru_utime + usage.ru_stime:7.2f} CPU s{megabytes:6.0f} MB",
-        flush=True,
-    )
+    return {
+        "Command": command.partition(" c.db")[0],
+        "CPU s": f"{usage.ru_utime + usage.ru_stime:.1f}",
+        "Peak MB": f"{megabytes:.0f}",
+    }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="256 arms, not 160,000")
-    letters = "ACDE" if parser.parse_args().quick else "ACDEFGHIKLMNPQRSTVWY"
+def campaign(letters):
     rng = random.Random(0)
     with tempfile.TemporaryDirectory() as folder:
         variants = map("".join, itertools.product(letters, repeat=4))
         Path(folder, "arms.csv").write_text("\n".join(["variant", *variants]))
-        measure(folder, "--help")
-        measure(folder, "init --help")
-        measure(folder, "init c.db arms.csv --epsilon 0.5 --noise 0.5 --seed 0")
-        measure(folder, "ask c.db -n 384 -o plate.csv")
+        print(measure(folder, "--help"), measure(folder, "init --help"), sep="\n")
+        yield measure(folder, "init c.db arms.csv --epsilon 0.5 --noise 0.5 --seed 0")
+        yield measure(folder, "ask c.db -n 384 -o plate.csv")
         plate = Path(folder, "plate.csv")
         rows = [
             f"{pull},{variant},{rng.gauss(variant.count('A'), 0.5)}"
@@ -50,9 +45,15 @@ def main():
         ]
         plate.write_text("\n".join(["pull,variant,reward", *rows]))
         for command in ("tell c.db plate.csv", "status c.db", "report c.db"):
-            measure(folder, command)
+            yield measure(folder, command)
         for name in ("c.db", "report.html"):
             print(f"{name}: {Path(folder, name).stat().st_size / 1e6:.2f} MB")
+
+
+def main():
+    args = results.parser(__doc__, "256 arms, not 160,000").parse_args()
+    letters = "ACDE" if args.quick else "ACDEFGHIKLMNPQRSTVWY"
+    results.publish("command_line", campaign(letters), args.save, 1)
 
 
 if __name__ == "__main__":

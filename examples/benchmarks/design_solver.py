@@ -4,13 +4,13 @@ Times are CPU seconds, the least of a few repeats. Set OMP_NUM_THREADS=1, or idl
 BLAS threads are counted too.
 """
 
-import argparse
 import itertools
 import time
 import tracemalloc
 import warnings
 
 import numpy as np
+import results
 from sklearn.exceptions import ConvergenceWarning
 
 from skpure.design import optimal_design
@@ -59,16 +59,15 @@ def race(n_arms, dimension, repeats):
     optimum = optimal_design(Z, tol=1e-4).value
     design, ours = timed(repeats, optimal_design, Z)
     steps, theirs = timed(repeats, frank_wolfe, Z, 1.02 * optimum)
-    print(
-        f"sphere({n_arms}, {dimension}), optimum {optimum:.2f}\n"
-        f"  optimal_design proves {design.value / design.lower_bound - 1:.2%} "
-        f"in {ours:.3f} s, on {np.count_nonzero(design.weights)} arms\n"
-        f"  Frank-Wolfe comes within 2% in {theirs:.3f} s and {steps} steps: "
-        f"{theirs / ours:.1f} times as long"
+    yield (
+        f"On {n_arms} unit vectors in {dimension} dimensions, whose optimum is "
+        f"{optimum:.2f}, optimal_design proved a design of "
+        f"{np.count_nonzero(design.weights)} arms to within 1% in {ours:.3f} s. "
+        f"Frank–Wolfe came within 2% in {theirs:.2f} s and {steps:,} steps."
     )
 
 
-def measure(name, Z, targets=None):
+def measure(Z, targets=None):
     with warnings.catch_warnings():
         # The gap is printed.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -78,37 +77,39 @@ def measure(name, Z, targets=None):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     n_targets = len(Z) if targets is None else len(targets)
-    print(
-        f"{name:8}{len(Z):>10,}{Z.shape[1]:>9,}{n_targets:>11,}"
-        f"{design.value / design.lower_bound - 1:>8.2%}"
-        f"{np.count_nonzero(design.weights):>9,}{seconds:>9.2f}{peak / 1e6:>9.0f}",
-        flush=True,
-    )
+    return {
+        "Arms": f"{len(Z):,}",
+        "Columns": f"{Z.shape[1]:,}",
+        "Targets": f"{n_targets:,}",
+        "Gap": f"{design.value / design.lower_bound - 1:.1%}",
+        "Support": f"{np.count_nonzero(design.weights):,}",
+        "Peak MB": f"{peak / 1e6:.0f}",
+        "CPU s": f"{seconds:.2f}",
+    }
 
 
 def scaling(pool_sizes, shapes):
-    print("\nproblem       arms  columns    targets     gap  support  seconds  peak MB")
     for n_arms in pool_sizes:
         Z = np.column_stack([np.ones(n_arms), sphere(n_arms, 10)])
-        measure("sphere", Z)
-        measure("cap", Z, np.flatnonzero(Z[:, 1] > 0.4))
+        yield measure(Z)
+        yield measure(Z, np.flatnonzero(Z[:, 1] > 0.4))
     for shape in shapes:
-        measure("wide", sphere(*shape))
+        yield measure(sphere(*shape))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="small problems only")
+    parser = results.parser(__doc__, "small problems only")
     parser.add_argument("--only", choices=["race", "scaling"], help="run one part")
     args = parser.parse_args()
+    if args.quick:
+        contest, sizes, shapes = (100, 10, 1), [1000], [(50, 40)]
+    else:
+        contest, sizes = (500, 20, 5), [10**3, 10**4, 10**5, 10**6]
+        shapes = [(200, 150), (200, 200), (1000, 500), (2000, 2000)]
     if args.only != "scaling":
-        race(*((100, 10, 1) if args.quick else (500, 20, 5)))
+        results.publish("design_race", race(*contest), args.save, contest[-1])
     if args.only != "race":
-        if args.quick:
-            scaling([1000], [(50, 40)])
-        else:
-            shapes = [(200, 150), (200, 200), (1000, 500), (2000, 2000)]
-            scaling([10**3, 10**4, 10**5, 10**6], shapes)
+        results.publish("design_scaling", scaling(sizes, shapes), args.save, 1)
 
 
 if __name__ == "__main__":

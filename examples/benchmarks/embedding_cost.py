@@ -3,11 +3,11 @@
 Each job runs in a process of its own, whose whole peak is reported.
 """
 
-import argparse
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
+import results
 from memory import peak_megabytes
 from problems import load
 
@@ -28,25 +28,24 @@ def measure(problem, kernel, data):
     warnings.simplefilter("ignore", TruncationWarning)
     X = load(problem, data=data).X
     embedding = MercerEmbedding(kernel) if kernel else SVDEmbedding()
-    wall, cpu = time.perf_counter(), time.process_time()
+    began = time.process_time()
     embedding.set_params(random_state=0).fit_transform(X)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    return (
-        f"{problem:18} {kernel or 'SVD':9} {embedding.n_components_:5} components, "
-        f"residual {embedding.residual_:.2f}, {wall:.1f} s ({cpu:.1f} s of CPU), "
-        f"{peak_megabytes():.0f} MB"
-    )
+    return {
+        "Pool": problem,
+        "Embedding": kernel or "SVD",
+        "Components": f"{embedding.n_components_:,}",
+        "Residual": f"{embedding.residual_:.2f}",
+        "CPU s": f"{time.process_time() - began:.1f}",
+        "Peak MB": f"{peak_megabytes():,.0f}",
+    }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="folder with enamine and gb1")
-    parser.add_argument("--quick", action="store_true", help="small pools only")
-    args = parser.parse_args()
+    args = results.parser(__doc__, "small pools only", data=True).parse_args()
     jobs = QUICK if args.quick else SYNTHETIC + (REAL if args.data else [])
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for job in jobs:
-            print(pool.submit(measure, *job, args.data).result(), flush=True)
+        rows = (pool.submit(measure, *job, args.data).result() for job in jobs)
+        results.publish("embedding_cost", rows, args.save, 1)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ SciPy's Wilcoxon test is slow on tied scores, so Optuna's pruner is given a quic
 with the same p-values. That flatters its seconds.
 """
 
-import argparse
 import time
 import warnings
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from unittest import mock
 
 import numpy as np
 import optuna
+import results
 from scipy.stats import rankdata, wilcoxon
 from sklearn import datasets
 from sklearn.base import BaseEstimator, is_classifier
@@ -251,40 +251,45 @@ SEARCHES = {
     "certified": partial(replay_race, certify=True),
     "racing-real": real_race,
 }
+RUNS = dict.fromkeys(SEARCHES, 10) | {"grid": 1, "racing": 30, "certified": 5}
+
+
+def measure(args):
+    for name in args.problems:
+        problem, table = PROBLEMS[name], cached_table(name, args.cache)
+        regrets = table[0].mean(axis=1).max() - table[0].mean(axis=1)
+        for search in args.searches:
+            runs = []
+            for seed in range(args.runs or RUNS[search]):
+                start = time.process_time()
+                setting, n_fits, replayed = SEARCHES[search](problem, *table, seed)
+                seconds = time.process_time() - start + replayed
+                runs.append((regrets[setting], n_fits, seconds))
+            regret, n_fits, seconds = np.transpose(runs)
+            yield {
+                "Grid": name,
+                "Search": search,
+                "Within ε": results.tally(regret <= problem.epsilon),
+                "Fits": f"{np.median(n_fits):,.0f}",
+                "Regret": f"{regret.mean():.4f}",
+                "CPU s": f"{np.median(seconds):.1f}",
+            }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    usual = [search for search in SEARCHES if search != "racing-real"]
+    parser = results.parser(__doc__, "a tiny grid, one run")
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS)
-    parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=SEARCHES)
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--searches", nargs="+", choices=SEARCHES, default=usual)
+    parser.add_argument("--runs", type=int, help="of every search")
     parser.add_argument("--cache", type=Path, help="a folder to keep the tables in")
-    parser.add_argument("--quick", action="store_true", help="a tiny grid, one run")
     args = parser.parse_args()
     if args.quick:
         args.problems, args.runs, args.cache = ["tree"], 1, None
         PROBLEMS["tree"].grid = {"max_depth": [1, 3], "min_samples_leaf": [1, 40]}
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-
-    print("problem search        within ε  median fits  mean regret  median seconds")
-    for name in args.problems:
-        problem, table = PROBLEMS[name], cached_table(name, args.cache)
-        regrets = table[0].mean(axis=1).max() - table[0].mean(axis=1)
-        for search in args.searches:
-            runs = []
-            for seed in range(args.runs):
-                start = time.process_time()
-                setting, n_fits, replayed = SEARCHES[search](problem, *table, seed)
-                seconds = time.process_time() - start + replayed
-                runs.append((regrets[setting], n_fits, seconds))
-            regret, n_fits, seconds = np.transpose(runs)
-            good = f"{np.sum(regret <= problem.epsilon)} of {args.runs}"
-            print(
-                f"{name:8}{search:13}{good:>9}{np.median(n_fits):>13,.0f}"
-                f"{regret.mean():>13.4f}{np.median(seconds):>16.1f}",
-                flush=True,
-            )
+    results.publish("grid_searches", measure(args), args.save)
 
 
 if __name__ == "__main__":

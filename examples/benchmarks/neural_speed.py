@@ -4,13 +4,13 @@ Each job runs in a process of its own. Memory is the host's, beyond the imports 
 the data.
 """
 
-import argparse
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import problems
+import results
 import torch
 from memory import peak_megabytes
 
@@ -28,8 +28,13 @@ def timed(function, options):
     return result, clock() - start
 
 
-def grown_from(megabytes):
-    return f"{peak_megabytes() - megabytes:.0f} MB"
+def row(job, duration, megabytes_before=None):
+    grown = (
+        ""
+        if megabytes_before is None
+        else f"{peak_megabytes() - megabytes_before:,.0f}"
+    )
+    return {"Job": job, "Time": duration, "Peak MB": grown}
 
 
 def images(n, options):
@@ -65,19 +70,16 @@ def gram(options):
     rows, before = np.arange(len(X)), peak_megabytes()
     model = embedding.fit(X[:20])._model
     ours, fast = timed(lambda: model.kernel(X).block(rows, rows), options)
-    yield f"Gram matrix of {len(X)} images: {fast:.2f} s, {grown_from(before)}"
+    yield row(f"Gram matrix of {len(X):,} images", f"{fast:.2f} s", before)
     _, whole = timed(lambda: embedding.fit_transform(X), options)
-    yield f"fit_transform: {whole:.2f} s, {grown_from(before)}"
+    yield row("fit_transform of those", f"{whole:.1f} s", before)
     network, inputs = model.network(X), model.to_inputs(X)
     stacked_gram(network, inputs[:2], embedding.width)  # Let torch.func load.
     theirs, slow = timed(
         lambda: stacked_gram(network, inputs, embedding.width), options
     )
-    yield (
-        f"Stacking gradients: {slow:.2f} s ({slow / fast:.0f} times as long), "
-        f"{grown_from(before)}; largest difference "
-        f"{np.abs(ours - theirs).max():.0e}"
-    )
+    print(f"The two matrices differ by at most {np.abs(ours - theirs).max():.0e}.")
+    yield row("That matrix by stacking gradients", f"{slow / fast:.0f} times", before)
 
 
 def step(options):
@@ -106,7 +108,7 @@ def step(options):
     loops = lambda: model.trained(X, means, np.ones(len(X))), bare_loop
     times = [[timed(loop, options)[1] for loop in loops] for _ in range(6)]
     ours, bare = 1000 * np.median(times[1:], axis=0) / n_steps
-    yield f"Training step: {ours:.2f} ms, bare {bare:.2f} ms ({ours / bare:.2f}×)"
+    yield row("A training step, against bare torch", f"{ours / bare:.2f} times")
 
 
 def _many_runs(label, make_problem, options):
@@ -121,9 +123,9 @@ def _many_runs(label, make_problem, options):
         rows.append((problem.is_good(found.best_arm_), found.n_pulls_, seconds))
     right, pulls, seconds = np.transpose(rows)
     return (
-        f"{label}: right in {right.sum():.0f} of {len(right)}; pulls: median "
-        f"{np.median(pulls):,.0f}, most {pulls.max():,.0f}; time: median "
-        f"{np.median(seconds):.1f} s, most {seconds.max():.1f} s"
+        f"With {label}, {results.tally(right)} runs were right, after a median of "
+        f"{np.median(pulls):,.0f} pulls and at most {pulls.max():,.0f}, in a median of "
+        f"{np.median(seconds):.1f} s."
     )
 
 
@@ -151,37 +153,37 @@ def pool(options):
     X, before = problems.load(name, data=options.data).X, peak_megabytes()
     embedding = NTKEmbedding(device=options.device, random_state=0)
     _, seconds = timed(lambda: embedding.fit_transform(X), options)
-    yield (
-        f"{name}: {embedding.n_components_} components, residual "
-        f"{embedding.residual_:.3f}, {seconds:.1f} s, {grown_from(before)}"
-    )
+    job = f"fit_transform of {name}, to {embedding.n_components_} components"
+    yield row(job, f"{seconds:.0f} s", before)
 
 
 JOBS = {job.__name__: job for job in (gram, step, run, ties, pool)}
 
 
-def report(name, options):
-    for line in JOBS[name](options):
-        print(line, flush=True)
+def measure(name, options):
+    return list(JOBS[name](options))
+
+
+def in_processes(options):
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as workers:
+        for name in options.only or JOBS:
+            yield from workers.submit(measure, name, options).result()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = results.parser(__doc__, "small sizes; no data", data=True)
     parser.add_argument("--only", nargs="+", choices=JOBS, help="the jobs to run")
     parser.add_argument("--runs", type=int, help="for run and ties (default: 50)")
-    parser.add_argument("--data", metavar="DIR", help="folder with enamine, for pool")
     parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
     parser.add_argument("--cpu-time", action="store_true", help="instead of wall time")
-    parser.add_argument("--quick", action="store_true", help="small sizes; no data")
     options = parser.parse_args()
     options.runs = options.runs or (1 if options.quick else 50)
     if options.quick:  # A process takes longer to import torch than these do to run.
-        for name in options.only or ["gram", "step", "run"]:
-            report(name, options)
-        return
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as workers:
-        for name in options.only or JOBS:
-            workers.submit(report, name, options).result()
+        names = options.only or ["gram", "step", "run"]
+        lines = (line for name in names for line in measure(name, options))
+    else:
+        lines = in_processes(options)
+    results.publish("neural_speed", lines, options.save)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python examples/benchmarks/own_stop.py --data DIR
 """
 
-import argparse
 import time
 from collections import defaultdict
 
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 import peers
 import problems
+import results
 from joblib import Parallel, delayed
 from sklearn.base import clone
 
@@ -23,13 +23,15 @@ METHODS = {
     "Bayesian": (skpure.BayesianIdentifier(), REAL + LINEAR),
     "Certified": (skpure.CertifiedIdentifier(), REAL),
     "Certified-C": (skpure.CertifiedIdentifier(C=1, audit=False), LINEAR),
+    "Top-two": (peers.top_two, REAL),
+    "KN": (peers.kim_nelson, REAL),
+    "LUCB++": (peers.lucb_plus_plus, REAL),
     "ActionElim": (skpure.ActionElimination(), REAL),
     "RAGE": (skpure.RAGE(audit=False), LINEAR),
-    "LUCB++": (peers.lucb_plus_plus, REAL),
-    "KN": (peers.kim_nelson, REAL),
-    "Top-two": (peers.top_two, REAL),
     "LinGapE": (peers.lin_gap_e, LINEAR),
 }
+# calibration.py measures the Bayesian method, with more runs.
+RUNS = dict.fromkeys(list(METHODS)[1:], 21) | {"ActionElim": 31, "RAGE": 31}
 
 
 class SinglePulls:
@@ -61,47 +63,55 @@ def run_once(method, name, seed, data):
 
 
 def measure(label, name, args):
-    method = METHODS[label][0]
-    n_runs = args.peer_runs if callable(method) else args.runs
     # Development used the low seeds.
-    seeds = range(50_000, 50_000 + n_runs)
+    seeds = range(50_000, 50_000 + (args.runs or RUNS.get(label, 21)))
     runs = Parallel(args.jobs)(
-        delayed(run_once)(method, name, seed, args.data) for seed in seeds
+        delayed(run_once)(METHODS[label][0], name, seed, args.data) for seed in seeds
     )
-    pulls, rounds, right, seconds = np.array(runs, dtype=float).T
-    return {
-        "problem": name,
-        "method": label,
-        "median": round(np.median(pulls)),
-        "mean": round(pulls.mean()),
-        "p90": round(np.quantile(pulls, 0.9)),
-        "rounds": round(np.median(rounds)),
-        "right": f"{right.sum():.0f}/{n_runs}",
-        "cpu_s": round(np.median(seconds), 2),
-    }
+    return pd.DataFrame(runs, columns=["pulls", "rounds", "right", "seconds"])
+
+
+def compare(names, args):
+    proofs, n_wrong = {}, 0
+    for name in names:
+        labels = [label for label in args.methods if name in METHODS[label][1]]
+        runs = {label: measure(label, name, args) for label in labels}
+        n_wrong += sum((~part["right"]).sum() for part in runs.values())
+        if "Certified" in runs:
+            proofs[name] = runs["Certified"]
+        yield {"Problem": name} | {
+            label: f"{part['pulls'].median():,.0f}" for label, part in runs.items()
+        }
+    yield {"Problem": "Runs"} | {label: len(part) for label, part in runs.items()}
+    yield f"Wrong runs: {n_wrong}."
+    if proofs:
+        rounds = [part["rounds"].median() for part in proofs.values()]
+        spread = max(
+            part["pulls"].quantile(0.9) / part["pulls"].median()
+            for part in proofs.values()
+        )
+        yield (
+            f"A certificate took {min(rounds):.0f} to {max(rounds):.0f} rounds in the "
+            f"median, and nine in ten at most {spread:.1f} times the median pulls."
+        )
+    if "suzuki" in proofs:
+        yield f"On suzuki it took {proofs['suzuki']['seconds'].median():.1f} s of CPU."
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
+    parser = results.parser(__doc__, "two problems, one run", data=True)
     parser.add_argument(
         "--problems", nargs="+", default=REAL + LINEAR, choices=REAL + LINEAR
     )
-    parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
-    parser.add_argument("--runs", type=int, default=31)
-    parser.add_argument("--peer-runs", type=int, default=21)
+    parser.add_argument("--methods", nargs="+", default=list(RUNS), choices=METHODS)
+    parser.add_argument("--runs", type=int, help="of every method")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--quick", action="store_true", help="two problems, one run")
     args = parser.parse_args()
     if args.quick:
-        args.problems, args.runs, args.peer_runs = ["needle", "sphere-100-10"], 1, 1
-    rows = [
-        measure(label, name, args)
-        for name in args.problems
-        for label in args.methods
-        if name in METHODS[label][1]
-    ]
-    print(pd.DataFrame(rows).to_string(index=False))
+        args.problems, args.runs = ["needle", "sphere-100-10"], 1
+    for table, family in ("own_stop", REAL), ("own_stop_linear", LINEAR):
+        if names := [name for name in args.problems if name in family]:
+            results.publish(table, compare(names, args), args.save)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 Times are wall seconds, nearly all of them spent waiting, so the runs go side by side.
 """
 
-import argparse
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import results
 from flaky_server import fetch, fetch_async, serve
 
 from skpure import BayesianIdentifier, Campaign, CertifiedIdentifier
@@ -49,10 +49,9 @@ def time_run(name, client, n_jobs, latency, seed):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = results.parser(__doc__, "a quick server, one run")
     parser.add_argument("--latency", type=float, default=0.5, help="seconds a call")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--quick", action="store_true", help="a quick server, one run")
     args = parser.parse_args()
     if args.quick:
         args.latency, args.runs = 0.001, 1
@@ -68,16 +67,23 @@ def main():
             name: [pool.submit(slow_run, name, seed=seed) for seed in range(args.runs)]
             for name in RUNS
         }
-    print("run       client     in flight  pulls  seconds  speed-up")
+    rows = []
     for name, futures in slow.items():
-        base, n_pulls = np.mean([future.result() for future in futures], axis=0)
-        print(f"{name:10}{'async def':11}{1:>9}{n_pulls:>7.0f}{base:>9.1f}")
-        for client in CLIENTS:
-            seconds, n_pulls = quick[name, client]
-            print(
-                f"{name:10}{client:11}{32:>9}{n_pulls:>7.0f}{seconds:>9.1f}"
-                f"{base / seconds:>10.1f}"
-            )
+        alone = np.mean([future.result() for future in futures], axis=0)
+        ways = {"1": alone} | {
+            f"32, {client}": quick[name, client] for client in CLIENTS
+        }
+        rows += [
+            {
+                "Run": name,
+                "In flight": way,
+                "Pulls": f"{n_pulls:.0f}",
+                "Seconds": f"{seconds:.1f}",
+                "Speed-up": f"{alone[0] / seconds:.0f}",
+            }
+            for way, (seconds, n_pulls) in ways.items()
+        ]
+    results.publish("paid_calls", rows, args.save, args.runs)
 
 
 if __name__ == "__main__":

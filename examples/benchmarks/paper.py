@@ -6,13 +6,13 @@ Each run is saved under --out as it ends, so the same command resumes. Delete th
 folder to measure again after a change to the library.
 """
 
-import argparse
 import json
 from pathlib import Path
 
 import numpy as np
 import paper_report
 import paper_runs
+import results
 from tqdm import tqdm
 
 FIRST_TUNING_SEED = 1_000_000  # Reported runs count their seeds from 0.
@@ -80,7 +80,7 @@ def run(method, name, seed, params, options):
 def measure(options):
     """Return each problem's and method's tuned setting, and its runs."""
     families = problem_families(options)
-    results = {}
+    measured = {}
     total = sum(map(len, families)) * len(paper_runs.METHODS) * options.runs
     with tqdm(total=total, unit=" runs") as bar:
         for family in families:
@@ -92,12 +92,12 @@ def measure(options):
                     for seed in range(options.runs):
                         runs.append(run(method, name, seed, params, options))
                         bar.update()
-                    results[name, method] = {"params": params, "runs": runs}
-    return results
+                    measured[name, method] = {"params": params, "runs": runs}
+    return measured
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = results.parser(__doc__.splitlines()[0], "a small trial; no data")
     parser.add_argument(
         "--data", type=Path, help="a folder with obd.csv.gz, for clicks"
     )
@@ -105,7 +105,6 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("paper-results"))
     parser.add_argument("--runs", type=int, help="runs of each method (default: 50)")
     parser.add_argument("--device", default="auto", help="auto, cpu or cuda")
-    parser.add_argument("--quick", action="store_true", help="a small trial; no data")
     options = parser.parse_args()
     if options.runs is None:
         options.runs = 1 if options.quick else 50
@@ -115,11 +114,12 @@ def main():
         if path and not path.is_file():
             parser.error(f"there is no file {path}")
     try:
-        results = measure(options)
+        measured = measure(options)
     except KeyboardInterrupt:
         parser.exit(130, "Stopped. The same command goes on from here.\n")
-    paper_report.print_tables(results)
-    for path in paper_report.draw_figures(results, options.out):
+    for name, table in paper_report.TABLES.items():
+        results.publish(name, table(measured), options.save, options.runs)
+    for path in paper_report.draw_figures(measured, options.out):
         print(f"Wrote {path}")
 
 

@@ -22,6 +22,13 @@ PAPER_REAL = {
     "mnist": [30_000, 250_000, 255_000, 307_000, 410_000],
     "yahoo": [13_000, 73_000, 270_000, 136_000, 115_000],
 }
+# Their Table 1, of success rates in percent, and their Table 2.
+PAPER_SUCCESS = {"mnist": [98, 100, 100, 100, 100], "yahoo": [100, 98, 88, 90, 100]}
+PAPER_DIMENSIONS = {
+    "mnist": {1: "190.2, 82%", 2: "192.1, 98%"},
+    "yahoo": {1: "72.7, 86%", 2: "167.6, 100%"},
+}
+STANDS_FOR = {"clicks": "yahoo"}
 COUNTS = {"assisted": "Assisted pulls", "own": "Pulls to own stop"}
 AXES = {"linear": "Arms, K", "nonlinear": "Dimension, D"}
 PAPER_MARK = {"marker": "D", "markerfacecolor": "none", "linestyle": "none"}
@@ -34,38 +41,91 @@ def successes(result, count):
     return pd.DataFrame(ends, columns=["pulls", "rounds"], dtype=float)
 
 
-def print_tables(results):
-    for count, title in COUNTS.items():
-        rows = {}
-        for key, result in results.items():
-            ends = successes(result, count)
-            rows[key] = {
-                "median": ends["pulls"].median(),
-                "mean": ends["pulls"].mean(),
-                "90th": ends["pulls"].quantile(0.9),
-                "most": ends["pulls"].max(),
-                "rounds": ends["rounds"].median(),
-                "success %": 100 * len(ends) / len(result["runs"]),
-            }
-        table = pd.DataFrame(rows).T.sort_index(level=0, sort_remaining=False)
-        print(f"\n{title}, over successful runs")
-        print(table.to_string(float_format="{:,.0f}".format))
+def short(pulls):
+    """A count in few characters, such as 2.5k."""
+    if pulls >= 1e6:
+        return f"{pulls / 1e6:.1f}M"
+    return f"{pulls / 1e3:.3g}k" if pulls >= 1000 else f"{pulls:.0f}"
 
-    print("\nTable 2: Neural's mean dimension in round k, and runs done by then")
+
+def clusters(results):
+    """Mean pulls at the two ends of each plot."""
+    n_failed = 0
+    for family, paper in PAPER_CLUSTERS.items():
+        sizes = _sizes(results, family)
+        for i, method in enumerate(METHODS):
+            row = {"Clusters": family, "Method": method}
+            row["Paper"] = "→".join(short(pulls[i]) for pulls in paper.values())
+            for count, title in COUNTS.items():
+                parts = [results[f"{family}-{size}", method] for size in sizes]
+                ends = [successes(part, count)["pulls"] for part in parts]
+                n_failed += sum(len(part["runs"]) for part in parts) - sum(
+                    map(len, ends)
+                )
+                row[title] = "→".join(short(ends[end].mean()) for end in (0, -1))
+            yield row
+    yield f"Failed runs: {n_failed}."
+
+
+def real_data(results):
+    """Pulls as median/mean/90th percentile."""
+    n_wrong = 0
+    for name in _real_problems(results):
+        theirs = STANDS_FOR.get(name, name)
+        for i, method in enumerate(METHODS):
+            result, row = results[name, method], {"Problem": name, "Method": method}
+            if theirs in PAPER_REAL:
+                row["Paper"] = (
+                    f"{short(PAPER_REAL[theirs][i])}, {PAPER_SUCCESS[theirs][i]}%"
+                )
+            assisted, own = (successes(result, count) for count in COUNTS)
+            n_wrong += len(result["runs"]) - len(own)
+            yield row | {
+                "Assisted pulls": _spread(assisted["pulls"]),
+                "Success": f"{len(assisted) / len(result['runs']):.0%}",
+                "Rounds": f"{assisted['rounds'].median():g}",
+                "Pulls to own stop": _spread(own["pulls"]),
+                "Own rounds": f"{own['rounds'].median():g}",
+            }
+    yield f"Own stops that failed: {n_wrong}."
+
+
+def dimensions(results):
+    """Neural's mean dimension in each round, and the share of runs done by then."""
     for name in _real_problems(results):
         runs = results[name, "Neural"]["runs"]
         done_in = successes(results[name, "Neural"], "assisted")["rounds"]
-        for k in range(1, int(max(done_in, default=0)) + 1):
+        paper = PAPER_DIMENSIONS.get(STANDS_FOR.get(name, name), {})
+        for k in range(1, int(max([*done_in, *paper], default=0)) + 1):
             used = [r["dimensions"][k - 1] for r in runs if len(r["dimensions"]) >= k]
-            share = (done_in <= k).sum() / len(runs)
-            print(f"{name}, round {k}: {np.mean(used):.1f}, {share:.0%}")
+            ours = ""
+            if (done_in >= k).any():
+                ours = f"{np.mean(used):.1f}, {(done_in <= k).sum() / len(runs):.0%}"
+            yield {"Problem": name, "Round": k, "skpure": ours, "Paper": paper.get(k)}
 
-    print("\nSettings chosen by GridSearchCV")
-    chosen = {(n.split("-")[0], m): r["params"] for (n, m), r in results.items()}
-    for (family, method), params in chosen.items():
-        if params:
-            values = (f"{key.split('__')[-1]}={v:g}" for key, v in params.items())
-            print(f"{family}, {method}: {', '.join(values)}")
+
+def tuning(results):
+    """The settings that GridSearchCV chose."""
+    rows = {}
+    for (name, method), result in results.items():
+        family = name.split("-")[0]
+        rows.setdefault(family, {"Problem": family}).update(
+            (f"{method} {key.split('__')[-1]}", f"{value:g}")
+            for key, value in result["params"].items()
+        )
+    return rows.values()
+
+
+TABLES = {f"paper_{f.__name__}": f for f in (clusters, real_data, dimensions, tuning)}
+
+
+def _spread(pulls):
+    return "/".join(map(short, (pulls.median(), pulls.mean(), pulls.quantile(0.9))))
+
+
+def _sizes(results, family):
+    names = {name for name, _ in results if name.startswith(f"{family}-")}
+    return sorted(int(name.split("-")[1]) for name in names)
 
 
 def draw_figures(results, folder):
@@ -106,8 +166,7 @@ def _real_problems(results):
 
 
 def _draw_clusters(ax, results, family, count):
-    names = {name for name, _ in results if name.startswith(f"{family}-")}
-    sizes = sorted(int(name.split("-")[1]) for name in names)
+    sizes = _sizes(results, family)
     for i, method in enumerate(METHODS):
         pulls = [successes(results[f"{family}-{n}", method], count) for n in sizes]
         # Kernel and Linear can coincide, so one is dashed.
@@ -135,5 +194,5 @@ def _draw_boxes(ax, results, name, count):
     ax.set_xticks(places, METHODS)
     if count == "assisted":
         ax.set_title("clicks (marks: the paper's Yahoo)" if name == "clicks" else name)
-        if paper := PAPER_REAL.get("yahoo" if name == "clicks" else name):
+        if paper := PAPER_REAL.get(STANDS_FOR.get(name, name)):
             ax.plot(places + 0.38, paper, color="k", **PAPER_MARK)

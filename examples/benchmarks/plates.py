@@ -3,13 +3,13 @@
 python examples/benchmarks/plates.py --data DIR
 """
 
-import argparse
 from functools import partial
 
 import numpy as np
 import optuna
 import pandas as pd
 import problems
+import results
 from sklearn.linear_model import Ridge
 
 from skpure import BayesianIdentifier
@@ -108,6 +108,9 @@ METHODS = {
 }
 
 
+RUNS = {"optuna": 30, "bayesian": 300, "bayesian+blocks": 300}
+
+
 def made_up_reactions(seed):
     """A 6 by 4 by 3 grid of conditions on 5 substrates, for a run without data."""
     rng = np.random.default_rng(seed)
@@ -121,41 +124,41 @@ def made_up_reactions(seed):
     )
 
 
-def measure(method, name, args):
-    n_runs = args.optuna_runs if method == "optuna" else args.runs
-    good, covered = [], []
-    # Development used the low seeds.
-    for seed in range(50_000, 50_000 + n_runs):
-        problem = (
-            made_up_reactions(seed)
-            if args.quick
-            else problems.load(name, seed, args.data)
-        )
-        arm, stated = METHODS[method](
-            problem, args.plates, np.random.default_rng([seed, 2])
-        )
-        good.append(problem.is_good(arm))
-        if stated is not None:
-            covered.append(problem.regret(arm) <= stated)
-    line = f"{name:9} {method:16} good in {np.mean(good):6.1%} of {n_runs} runs"
-    return line + (f"; stated ε covers {np.mean(covered):.1%}" if covered else "")
+def run_once(method, name, seed, args):
+    """Whether the arm is ε-good, and whether the ε that was stated, if any, holds."""
+    made_up = name == "made-up"
+    problem = (
+        made_up_reactions(seed) if made_up else problems.load(name, seed, args.data)
+    )
+    rng = np.random.default_rng([seed, 2])
+    arm, stated = METHODS[method](problem, args.plates, rng)
+    return problem.is_good(arm), stated is None or problem.regret(arm) <= stated
+
+
+def measure(names, args):
+    least_held = 1.0
+    for method in args.methods:
+        # Development used the low seeds.
+        seeds = range(50_000, 50_000 + (args.runs or RUNS.get(method, 1000)))
+        row = {"Method": method, "Runs": len(seeds)}
+        for name in names:
+            good, held = np.mean([run_once(method, name, s, args) for s in seeds], 0)
+            row[name], least_held = f"{good:.0%}", min(least_held, held)
+        yield row
+    yield f"The ε that skpure stated held in at least {least_held:.0%} of runs."
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
+    parser = results.parser(__doc__, "made-up data, one run", data=True)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--plates", type=int, default=5)
-    parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--optuna-runs", type=int, default=30)
-    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
+    parser.add_argument("--runs", type=int, help="of every method")
     args = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     if args.quick:
-        args.plates, args.runs, args.optuna_runs = 2, 1, 1
-    for name in ["made-up"] if args.quick else problems.REACTIONS:
-        for method in args.methods:
-            print(measure(method, name, args), flush=True)
+        args.plates, args.runs = 2, 1
+    names = ["made-up"] if args.quick else problems.REACTIONS
+    results.publish("plates", measure(names, args), args.save)
 
 
 if __name__ == "__main__":

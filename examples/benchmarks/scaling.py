@@ -3,7 +3,6 @@
 python examples/benchmarks/scaling.py --plot scaling.png
 """
 
-import argparse
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -11,6 +10,7 @@ from multiprocessing import get_context
 
 import pandas as pd
 import problems
+import results
 from memory import peak_megabytes
 
 import skpure
@@ -37,6 +37,19 @@ def measure(label, name):
     return row
 
 
+def describe(table):
+    for job, runs in table.groupby("job", sort=False):
+        yield {"Job": job} | {
+            f"{run.arms:,} arms": f"{run.seconds:.1f} s, {run.peak_mb:,} MB"
+            for run in runs.itertuples()
+        }
+    if "kind" in table:
+        proofs = table[table["kind"] == "certified"]
+        yield f"False certificates: {(proofs['regret'] > 0.1).sum()}."
+        for run in proofs[proofs["arms"] == 100_000].itertuples():
+            yield f"On 100,000 arms, {run.job} took {run.pulls:,.0f} pulls."
+
+
 def plot(table, path):
     import matplotlib.pyplot as plt
 
@@ -52,7 +65,7 @@ def plot(table, path):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = results.parser(__doc__, "one small job")
     parser.add_argument(
         "--arms", nargs="+", type=int, default=[10**k for k in range(3, 7)]
     )
@@ -61,7 +74,6 @@ def main():
         "--mnist", action="store_true", help="time a run on MNIST instead"
     )
     parser.add_argument("--plot", metavar="PNG")
-    parser.add_argument("--quick", action="store_true", help="one small job")
     args = parser.parse_args()
     if args.quick:
         args.arms, args.jobs = [1000], ["Adaptive"]
@@ -70,7 +82,11 @@ def main():
         tasks = [("Adaptive", "mnist")] * 3
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         table = pd.DataFrame(pool.map(measure, *zip(*tasks, strict=True)))
-    print(table.round(3).to_string(index=False))
+    if args.mnist:
+        line = f"Adaptive took {table['seconds'].median():.1f} s on mnist."
+        results.publish("scaling_mnist", [line], args.save)
+    else:
+        results.publish("scaling", describe(table), args.save, 1)
     if args.plot:
         plot(table, args.plot)
 

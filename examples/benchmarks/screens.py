@@ -3,13 +3,13 @@
 python examples/benchmarks/screens.py --data DIR
 """
 
-import argparse
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
 import problems
+import results
 from memory import peak_megabytes
 
 from skpure import BayesianIdentifier, MercerEmbedding
@@ -17,11 +17,11 @@ from skpure import BayesianIdentifier, MercerEmbedding
 EMBEDDINGS = {"gb1": None, "enamine": MercerEmbedding(kernel="tanimoto")}
 
 
-def run_once(name, seed, args):
+def run_once(name, n_best, seed, args):
     problem = problems.load(name, seed, args.data)
     finder = BayesianIdentifier(
         max_pulls=args.budget,
-        n_best=args.n_best,
+        n_best=n_best,
         embedding=EMBEDDINGS.get(name),
         random_state=seed,
         **problem.params,
@@ -32,7 +32,7 @@ def run_once(name, seed, args):
     top = finder.summary().index[:20]
     summarised = time.process_time()
     means = problem.oracle.means
-    regret = np.sort(means)[-args.n_best] - means[finder.selected_].min()
+    regret = np.sort(means)[-n_best] - means[finder.selected_].min()
     return (
         problem.is_good(finder.best_arm_),
         regret <= finder.guarantee_.epsilon,
@@ -43,36 +43,48 @@ def run_once(name, seed, args):
     )
 
 
-def measure(name, args):
+def measure(name, n_best, args):
     # Development used the low seeds.
-    runs = [run_once(name, 50_000 + i, args) for i in range(args.runs)]
+    runs = [run_once(name, n_best, 50_000 + i, args) for i in range(args.runs)]
     good, covered, hits, pulls, seconds, summary = np.array(runs, dtype=float).T
-    return (
-        f"{name}: good in {good.sum():.0f} and covered in {covered.sum():.0f} of "
-        f"{args.runs} runs; medians: {np.median(hits):g} hits in the top 20, "
-        f"{np.median(pulls):.0f} pulls, {np.median(seconds):.1f} s a run, "
-        f"{np.median(summary):.2f} s for summary(); peak {peak_megabytes():.0f} MB"
+    print(
+        f"The stated ε held in {results.tally(covered)}; {np.median(pulls):.0f} pulls; "
+        f"{np.median(summary):.2f} s for summary()"
     )
+    return {
+        "Problem": name,
+        "n_best": n_best,
+        "Best guess ε-good": results.tally(good),
+        "ε-good in the top 20": f"{np.median(hits):g}",
+        "CPU s": f"{np.median(seconds):.0f}",
+        "Peak MB": f"{peak_megabytes():,.0f}",
+    }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", metavar="DIR", help="the folder of real data")
+    parser = results.parser(__doc__, "made-up data, one run", data=True)
     parser.add_argument(
         "--problems", nargs="+", default=list(EMBEDDINGS), help="also sphere-K-d"
     )
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--budget", type=int, default=1000)
-    parser.add_argument("--n-best", type=int, default=1)
-    parser.add_argument("--quick", action="store_true", help="made-up data, one run")
+    parser.add_argument("--n-best", type=int, nargs="+", default=[1, 20])
     args = parser.parse_args()
     if args.quick:
-        args.problems, args.runs, args.budget = ["sphere-3000-5"], 1, 8
-    for name in args.problems:
-        # A process of its own, so that the peak memory is this problem's.
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            job = pool.submit(measure, name, args)
-            print(job.result(), flush=True)
+        args.problems, args.n_best, args.runs, args.budget = (
+            ["sphere-3000-5"],
+            [1],
+            1,
+            8,
+        )
+    # A process for each row, so that the peak memory is that row's.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        rows = (
+            pool.submit(measure, name, n_best, args).result()
+            for name in args.problems
+            for n_best in args.n_best
+        )
+        results.publish("screens", rows, args.save, args.runs)
 
 
 if __name__ == "__main__":

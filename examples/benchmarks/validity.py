@@ -10,12 +10,12 @@ With --questions the cases ask for the best few, or for all arms above a line. M
 arms are just over ε past the line, and the model puts them on the wrong side.
 """
 
-import argparse
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import results
 from certified_questions import is_right
 
 from skpure import CertifiedIdentifier
@@ -243,11 +243,24 @@ def question_outcomes(case, n_runs):
         return np.sum([question_trial(case, seed) for seed in range(n_runs)], axis=0)
 
 
+def best_arm(n_runs, identifier):
+    for name, case in CASES.items():
+        row = {"Trap": name}
+        for C in (None, 1):
+            false, true = outcomes(case, C, n_runs, identifier)
+            print(f"With C={C}, {true / n_runs:.1%} certified the best arm.")
+            row[f"C={C}"] = f"{false / n_runs:.1%}"
+        yield row
+
+
 def questions(n_runs):
-    print(f"{n_runs} runs a case, δ = {DELTA}: false steps and false certificates")
     for name, case in QUESTION_CASES.items():
         steps, answers = question_outcomes(case, n_runs) / n_runs
-        print(f"{name:28}{steps:7.1%}{answers:7.1%}", flush=True)
+        yield {
+            "Trap": name,
+            "False steps": f"{steps:.1%}",
+            "False certificates": f"{answers:.1%}",
+        }
 
 
 def random_run(seed):
@@ -275,14 +288,14 @@ def endings(n_runs):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", AssumptionWarning)
         rounds, met, wrong = np.array([random_run(seed) for seed in range(n_runs)]).T
-    print(
-        f"{met.sum()} of {n_runs} random problems reached ε, {wrong.sum()} on a bad "
-        f"arm, in a median of {np.median(rounds):g} rounds and at most {rounds.max()}"
+    yield (
+        f"Of small random problems, {results.tally(met)} reached ε, {wrong.sum()} on a "
+        f"bad arm, in at most {rounds.max()} rounds."
     )
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = results.parser(__doc__, "two runs a case")
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--fitted", action="store_true", help="use the real model")
     parser.add_argument(
@@ -291,24 +304,17 @@ def main():
     parser.add_argument(
         "--questions", action="store_true", help="instead, ask the other questions"
     )
-    parser.add_argument("--quick", action="store_true", help="two runs a case")
     args = parser.parse_args()
-    identifier = CertifiedIdentifier if args.fitted else Misled
     n_runs = 2 if args.quick else args.runs
     if args.endings:
-        endings(n_runs)
-        return
-    if args.questions:
-        questions(n_runs)
-        return
-    print(f"{n_runs} runs a case, δ = {DELTA}: false and true certificates")
-    for name, case in CASES.items():
-        for C in (None, 1):
-            false, true = outcomes(case, C, n_runs, identifier)
-            print(
-                f"{name:28} C={C!s:5}{false / n_runs:7.1%}{true / n_runs:7.1%}",
-                flush=True,
-            )
+        name, lines = "validity_endings", endings(n_runs)
+    elif args.questions:
+        name, lines = "validity_questions", questions(n_runs)
+    elif args.fitted:
+        name, lines = "validity_fitted", best_arm(n_runs, CertifiedIdentifier)
+    else:
+        name, lines = "validity", best_arm(n_runs, Misled)
+    results.publish(name, lines, args.save, n_runs)
 
 
 if __name__ == "__main__":

@@ -4,11 +4,11 @@ In each trap a wrong answer misses by just over ε, and the model is replaced by
 that believes in it whatever it sees. Every run goes on to its certificate.
 """
 
-import argparse
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import results
 from scipy import sparse
 
 from skpure import CertifiedIdentifier
@@ -195,13 +195,18 @@ def n_false(trap, n_runs):
     return wrong
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def main():
+    parser = results.parser(__doc__, "two runs a trap")
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--first", type=int, help="only so many of the traps")
-    parser.add_argument("--quick", action="store_true", help="two runs a trap")
     args = parser.parse_args()
     n_runs = 2 if args.quick else args.runs
-    print(f"False certificates in {n_runs} runs a trap, at δ = {DELTA}")
-    for name, trap in list(TRAPS.items())[: args.first]:
-        print(f"{name:44}{n_false(trap, n_runs) / n_runs:7.1%}", flush=True)
+    rows = (
+        {"Trap": name, "False certificates": f"{n_false(trap, n_runs) / n_runs:.1%}"}
+        for name, trap in list(TRAPS.items())[: args.first]
+    )
+    results.publish("validity_cases", rows, args.save, n_runs)
+
+
+if __name__ == "__main__":
+    main()

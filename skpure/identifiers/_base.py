@@ -1,23 +1,19 @@
-"""The estimator that every identifier is: it builds a method, and shows its run."""
+"""The estimator that every identifier is: it builds a method, and drives its run."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import validate_data
 
-from skpure._guarantee import Guarantee
 from skpure._methods.elimination.linear import CANNOT_PREDICT
 from skpure._run.batches import Batch
-from skpure._run.guarantee import guarantee_of
 from skpure._run.method import Method
 from skpure._run.pulling import Runner
 from skpure._run.records import Notes, Pulls, Setting
@@ -30,24 +26,21 @@ from skpure.identifiers._arms import (
     GivenArms,
     as_rows,
     default_encoder,
-    join_arms,
     take_inputs,
 )
+from skpure.identifiers._attributes import RunAttributesMixin
 from skpure.identifiers._embedding import check_output, fit_embedding
 from skpure.identifiers._parameters import resolve_setting, stated_cases
 from skpure.identifiers._pipelines import split_pipeline
-from skpure.identifiers._scoring import Provenance
-from skpure.identifiers._searches import check_scorable, warn_of_bare_function
+from skpure.identifiers._scoring import Provenance, advising_on_folds
 from skpure.oracles._coerce import as_oracle
 from skpure.oracles._simulated import TableOracle
-from skpure.preprocessing._encoder import ArmEncoder
 
 
-class BaseIdentifier(BaseEstimator, ABC):
+class BaseIdentifier(RunAttributesMixin, BaseEstimator):
     """An estimator whose ``fit(X, oracle)`` finds a good row of `X`."""
 
     _started: Run
-    _arms: Arms
     # A campaign's identifier shows a run that only the campaign may change.
     _is_read_only = False
     _knows_its_inputs = True
@@ -100,8 +93,7 @@ class BaseIdentifier(BaseEstimator, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is "
                 "None. Pass an oracle, or use start, ask and tell."
             )
-        check_scorable(self.start(X, y))
-        return self.run(y)
+        return self.start(X, y).run(y)
 
     def start(self, X: Matrix, y: Any = None) -> Self:
         """Begin a new run without pulling.
@@ -254,116 +246,6 @@ class BaseIdentifier(BaseEstimator, ABC):
         ledger = self._run.ledger
         return ledger.pulls(ledger.pending())
 
-    @property
-    def done_(self) -> bool:
-        """Whether the run has reached its answer or spent its budget."""
-        return self._run.done
-
-    @property
-    def best_arm_(self) -> int:
-        """The row index of the recommended arm."""
-        return int(self._run.state.best_arm)
-
-    @property
-    def selected_(self) -> IntArray:
-        """The row indices that answer the question, best first. There may be none."""
-        return self._run.selected
-
-    @property
-    def best_row_(self) -> Any:
-        """The recommended arm as it was given: a Series, a dict, a name or numbers."""
-        return arms_of(self).row(self.best_arm_)
-
-    @property
-    def encoder_(self) -> ArmEncoder | None:
-        """The fitted encoder of `X`, or None if `X` needed none."""
-        return arms_of(self).encoder
-
-    @property
-    def guarantee_(self) -> Guarantee:
-        """What the run can claim about :attr:`selected_` now."""
-        return guarantee_of(self._run)
-
-    @property
-    def n_pulls_(self) -> int:
-        """The number of pulls whose rewards are in."""
-        return self._run.facts.n_pulls
-
-    @property
-    def pulls_(self) -> IntArray:
-        """The number of pulls of each arm."""
-        facts = self._run.facts
-        return facts.count_by_arm(facts.is_pull)
-
-    @property
-    def estimated_means_(self) -> FloatArray:
-        """An estimate of each arm's mean reward; NaN before any reward."""
-        return self._run.setting.sign * self._run.state.means
-
-    @property
-    def candidates_(self) -> IntArray:
-        """The row indices of the arms still in play."""
-        return np.flatnonzero(self._run.state.in_play)
-
-    @property
-    def history_(self) -> dict[str, list[Any]]:
-        """One entry a round, ready for a DataFrame."""
-        rounds, names = (
-            self._run.history,
-            ["round", "n_pulls", "n_candidates", "best_arm"],
-        )
-        if rounds and rounds[0].dimension is not None:
-            names.append("dimension")
-        return {name: [getattr(entry, name) for entry in rounds] for name in names}
-
-    def summary(self, with_arms: bool = False) -> pd.DataFrame:
-        """Tabulate the arms: those that are selected first, and then by estimate.
-
-        Parameters
-        ----------
-        with_arms : bool, default=False
-            Whether to put the arms' own labels and columns first.
-
-        Returns
-        -------
-        table : DataFrame indexed by arm
-            ``mean``, ``n_pulls`` and ``in_play``, and where the method has them,
-            ``lower``, ``upper`` and ``p_good``. If ``on_failure`` has stood in for any
-            pull, ``n_failed`` counts those among ``n_pulls``. With `n_best` or
-            `threshold`, ``selected`` marks the answer. With a `baseline`, ``lift`` is
-            ``mean`` less the baseline's, between ``lift_lower`` and ``lift_upper``,
-            and ``p_better`` is the chance that the arm beats it.
-        """
-        run, state = self._run, self._run.state
-        table = pd.DataFrame(
-            {
-                "mean": self.estimated_means_,
-                "n_pulls": self.pulls_,
-                "in_play": state.in_play,
-            }
-        )
-        if run.notes.substituted:
-            failures = run.facts.count_by_arm(run.facts.is_pull & run.ledger.failed)
-            table.insert(2, "n_failed", failures)
-        if intervals := run.method.intervals(state, run.facts):
-            sign = run.setting.sign
-            lower, upper = (sign * np.array([intervals.lower, intervals.upper]))[::sign]
-            table = table.assign(lower=lower, upper=upper, p_good=intervals.p_good)
-            if lifts := intervals.lifts:
-                lower, upper = (sign * np.array([lifts.lower, lifts.upper]))[::sign]
-                table = table.assign(
-                    lift=sign * lifts.mean + 0.0,  # not -0.0
-                    lift_lower=lower + 0.0,
-                    lift_upper=upper + 0.0,
-                    p_better=lifts.p_better,
-                )
-        is_selected = table.index.isin(run.selected)
-        if not run.setting.question.is_single_best:
-            table["selected"] = is_selected
-        order = np.lexsort((-state.means, table.index != state.best_arm, ~is_selected))
-        table = table.iloc[order].rename_axis("arm")
-        return join_arms(table, self._arms) if with_arms else table
-
     def predict(self, X: Matrix) -> FloatArray:
         """Estimate mean rewards.
 
@@ -385,7 +267,6 @@ class BaseIdentifier(BaseEstimator, ABC):
             rows = check_output(self.embedding_.transform(rows))
         return run.setting.sign * run.method.predict(run.state, run.facts, rows)
 
-    @available_if(warn_of_bare_function)  # a search looks it up before it reads y
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Judge the run that was made, among the arms that it saw. Spends no pull.
 
@@ -410,7 +291,8 @@ class BaseIdentifier(BaseEstimator, ABC):
 
     def _regret(self, X: Matrix, y: Any) -> float:
         run = self._run
-        X = self._check_X(X, reset=False)
+        with advising_on_folds():
+            X = self._check_X(X, reset=False)
         means = self._provenance.true_means(X, y, run.setting.n_arms)
         question, means = run.setting.question, run.setting.sign * means
         return question.regret(run.selected, means, run.facts.allowed)
@@ -513,8 +395,7 @@ def run_of(identifier: BaseIdentifier) -> Run:
 
 def arms_of(identifier: BaseIdentifier) -> Arms:
     """The arms of the run that an identifier has started, in the user's terms."""
-    run_of(identifier)
-    return identifier._arms
+    return identifier._fitted_arms
 
 
 def show_run(

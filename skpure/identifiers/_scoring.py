@@ -1,5 +1,7 @@
 """Find the true means of the arms that a run saw, whatever fold it is scored on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -42,8 +44,10 @@ class Provenance:
             return y._original_means[self.original_ids(y, n_arms)]
         if callable(y):
             raise ValueError(
-                "This oracle has no true means to score against. Use "
-                "skpure.model_selection.fresh_pulls_scorer, which spends pulls."
+                "This oracle has no true means to score against. Pass scoring="
+                "skpure.model_selection.fresh_pulls_scorer(n_pulls), which spends "
+                'pulls. With error_score="raise", a search stops at the first trial '
+                "that cannot be scored."
             )
         if self.table is not None and joblib.hash(X) != self.fingerprint:
             return self.table
@@ -53,3 +57,17 @@ class Provenance:
                 f"y has {len(means)} means, but the run has {n_arms} arms."
             )
         return np.asarray(means)
+
+
+@contextmanager
+def advising_on_folds() -> Iterator[None]:
+    """Add the likely remedy to an error about the arms that a run is scored on."""
+    try:
+        yield
+    except ValueError as error:
+        error.add_note(
+            "These arms are unlike those that were fitted on. In a search, pass "
+            "cv=skpure.model_selection.RepeatedTrials(), which gives every trial all "
+            "the arms."
+        )
+        raise

@@ -11,6 +11,7 @@ from skpure._typing import IntArray, Matrix, Seed
 from skpure._validation import check_count, count_rows, draw_entropy
 from skpure.identifiers._base import identifier_of
 from skpure.identifiers._pipelines import split_pipeline
+from skpure.identifiers._scoring import advising_on_folds
 from skpure.oracles._base import BaseOracle
 from skpure.oracles._coerce import as_oracle
 
@@ -78,8 +79,9 @@ def regret_scorer(estimator: Any, X: Matrix, y: Any) -> float:
     -2.0
     """
     identifier = identifier_of(estimator)
-    for transformer in split_pipeline(estimator)[0]:
-        X = transformer.transform(X)
+    with advising_on_folds():
+        for transformer in split_pipeline(estimator)[0]:
+            X = transformer.transform(X)
     return 0.0 - identifier._regret(X, y)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Literal
 
+from skpure._messages import Message, join
+
 
 @dataclass(frozen=True)
 class Guarantee:
@@ -55,24 +57,31 @@ class Guarantee:
     statement: str = "the recommended arm is within {} of the best"
 
     def __str__(self) -> str:
-        if self.kind == "none":
-            return f"No guarantee. {self.reason}"
-        distance = f"{self.epsilon:g}" if self.met else _rounded_up(self.epsilon)
-        claim = self.statement.format(distance)
-        if not self.met:
-            claim += " (the epsilon asked for has not been reached)"
-        if self.kind == "certified":
-            risk = f"at most a {100 * self.delta:g}% chance of error"
-            sentences = [f"Certified: {claim}, with {risk}."]
-        elif not self.calibrated:
-            sentences = [f"Estimated, with an unknown chance of error: {claim}."]
-        else:
-            confidence = f"about {100 * (1 - self.delta):.12g}% confidence"
-            sentences = [f"Estimated, not certified: {claim}, with {confidence}."]
-        sentences += self.scope
-        if self.assumptions:
-            sentences.append(f"This assumes that {'; that '.join(self.assumptions)}.")
-        return " ".join([*sentences, self.reason]).strip()
+        return str(describe_guarantee(self))
+
+
+def describe_guarantee(guarantee: Guarantee) -> Message:
+    """A guarantee in a few sentences."""
+    if guarantee.kind == "none":
+        return Message("No guarantee. {}", guarantee.reason)
+    epsilon, delta = guarantee.epsilon, guarantee.delta
+    margin = f"{epsilon:g}" if guarantee.met else _rounded_up(epsilon)
+    claim = guarantee.statement.format(margin)
+    if not guarantee.met:
+        claim += " (the epsilon asked for has not been reached)"
+    if guarantee.kind == "certified":
+        opening = (
+            f"Certified: {claim}, with at most a {100 * delta:g}% chance of error."
+        )
+    elif not guarantee.calibrated:
+        opening = f"Estimated, with an unknown chance of error: {claim}."
+    else:
+        confidence = f"about {100 * (1 - delta):.12g}% confidence"
+        opening = f"Estimated, not certified: {claim}, with {confidence}."
+    sentences = [opening, *guarantee.scope]
+    if clauses := guarantee.assumptions:
+        sentences.append(Message("This assumes that {}.", join("; that ", clauses)))
+    return join(" ", filter(None, [*sentences, guarantee.reason]))
 
 
 def _rounded_up(value: float) -> str:

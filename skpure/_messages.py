@@ -10,7 +10,8 @@ from typing import Any, Self
 
 _MARKUP = re.compile(
     r"`(?P<option>\w+)(?:=(?P<literal>[^`]+))?`|`(?P<action>\w+)\(\)`"
-    r"|<(?P<article>[Aa]n? )?(?P<noun>[Aa]rm|[Pp]ull|[Rr]eward|[Cc]ase)(?P<plural>s)?>"
+    r"|<(?i:(?P<article>an? )?(?P<noun>arm|pull|reward|case|cell|mean|feature))"
+    r"(?P<plural>s)?>"
 )
 _COUNTED_NOUN = re.compile(r"[a-z][a-z ]{2,}")
 
@@ -36,8 +37,9 @@ class Message(str):
     In a template, ``{}`` and ``{name:g}`` are values, as in ``str.format``. They may be
     options, other messages, exceptions, or users' text, which stays as it is.
     ``{n:row}`` counts, as in "1,200 rows". Backticks hold an option, perhaps with a
-    literal value, or an action such as ``tell()``. ``<arm>``, ``<Pulls>``, ``<a case>``
-    and ``<reward>`` are the nouns that a reader may replace.
+    literal value, or an action such as ``tell()``. The nouns that a reader may replace
+    are ``<arm>``, ``<Pulls>``, ``<a case>``, ``<reward>``, ``<cell>``, ``<mean>`` and
+    ``<features>``.
 
     `everyday` and `command_line` are other templates of the same values, for where
     those readers need another sentence.
@@ -117,9 +119,16 @@ def join(separator: str, parts: Iterable[Any]) -> Message:
 
 
 class Reader:
-    """Words messages for Python. Other front ends override how things are named."""
+    """Words messages for Python. Other front ends override how things are named.
+
+    `nouns` are its own words, such as ``arm="ligand"``. A plural needs giving only
+    if it is more than an "s", as in ``arms="sets of conditions"``.
+    """
 
     template = "python"
+
+    def __init__(self, **nouns: str) -> None:
+        self._nouns = nouns
 
     def word(self, said: object) -> str:
         """A message, or the one in an exception, as plain text."""
@@ -141,7 +150,8 @@ class Reader:
 
     def noun(self, noun: str, plural: bool = False) -> str:
         """What this reader calls an arm, a pull, a reward or a case."""
-        return noun + "s" * plural
+        singular = self._nouns.get(noun, noun)
+        return self._nouns.get(f"{noun}s", f"{singular}s") if plural else singular
 
     def count(self, number: int, noun: str) -> str:
         """Such as "1 pull" or "1,200 pulls"."""
@@ -180,6 +190,7 @@ class Reader:
 
 class _OptionFinder(Reader):
     def __init__(self) -> None:
+        super().__init__()
         self.found: list[str] = []
 
     def option(self, option: Option) -> str:
@@ -207,7 +218,7 @@ def _simple(value: Any) -> Any:
 def _literal(value: Any) -> str:
     if isinstance(value, tuple | list):
         return f"({', '.join(map(_literal, value))})"
-    return f"{value:g}" if isinstance(value, float) else repr(value)
+    return f"{value:.12g}" if isinstance(value, float) else repr(value)
 
 
 def _encode(value: Any) -> Any:

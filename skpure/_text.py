@@ -1,5 +1,6 @@
 """Users' values as text that is safe to show."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -54,6 +55,11 @@ def arm_name(arm: int, cells: Iterable[Any]) -> str:
 def count(number: int, noun: str) -> str:
     """Such as "1 pull" or "1,200 pulls"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def decimals_for(epsilon: float) -> int:
+    """Enough decimals to see a tenth of `epsilon`."""
+    return max(0, 1 - math.floor(math.log10(epsilon)))
 
 
 def paragraph(text: str, indent: str = "") -> str:

@@ -11,16 +11,13 @@ import pytest
 
 import skpure
 from skpure._messages import Message, Option, Reader, join
-from skpure.cli._words import CommandLine
+from skpure._views.command_line import CommandLine
 
 HOSTILE = "{0} {x.__class__} `noise` <arm> max_pulls=3"
 
 
 class Kitchen(Reader):
     template = "everyday"
-
-    def noun(self, noun, plural=False):
-        return {"arm": "recipe", "pull": "attempt"}.get(noun, noun) + "s" * plural
 
 
 @pytest.mark.parametrize(
@@ -55,12 +52,14 @@ def test_nouns_get_their_articles_capitals_and_plurals():
         "<An arm> took {:pull} and {:row}. <Arms> need <a pull>.", 1200, 1
     )
     assert message == "An arm took 1,200 pulls and 1 row. Arms need a pull."
-    assert Kitchen().word(message) == (
+    assert Kitchen(arm="recipe", pull="attempt").word(message) == (
         "A recipe took 1,200 attempts and 1 row. Recipes need an attempt."
     )
 
 
-@pytest.mark.parametrize("reader", [Reader(), CommandLine(), Kitchen()])
+@pytest.mark.parametrize(
+    "reader", [Reader(), CommandLine(), Kitchen(arm="recipe", pull="attempt")]
+)
 def test_users_text_stays_as_it_is(reader):
     assert reader.word(join("; ", [Message("{}", HOSTILE), "x"])) == f"{HOSTILE}; x"
     assert reader.word(ValueError(HOSTILE)) == HOSTILE
@@ -94,7 +93,9 @@ def test_a_message_arrives_whole(travel):
     assert CommandLine().word(arrived) == (
         f'--noise 0 fails {HOSTILE}: --reward-range -inf 1 at 2.0; "skpure tell"'
     )
-    assert Kitchen().word(arrived).startswith("recipes vary: ")
+    assert (
+        Kitchen(arm="recipe", pull="attempt").word(arrived).startswith("recipes vary: ")
+    )
 
 
 def test_no_template_is_an_f_string():

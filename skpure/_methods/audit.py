@@ -9,6 +9,7 @@ import numpy as np
 
 from skpure._inference.proof.audit import Misfit, audit_noise, lack_of_fit
 from skpure._inference.tally import Sample
+from skpure._messages import Message, Option
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.method import Method
@@ -164,20 +165,22 @@ def vacuous_norm(C: float, diameter: float, epsilon: float) -> str | None:
     """Object to a `C` that all but states that every arm is ε-good."""
     if diameter == 0 or C * diameter > 2 * epsilon:
         return None
-    return (
-        f"C={C:g} says that no two arms differ by more than {C * diameter:.3g}, which "
-        f"assumes the answer at epsilon={epsilon:g}. C is in units of reward per unit "
-        "of feature: raise it."
+    return Message(
+        "{} says that no two <arms> differ by more than {:.3g}, which assumes the "
+        "answer at {}. C is in units of reward per unit of feature: raise it.",
+        *(Option("C", C), C * diameter, Option("epsilon", epsilon)),
     )
 
 
-def _no_fit(norm: float) -> str:
+def _no_fit(norm: float) -> Message:
     bound, remedy = "", ""
     if math.isfinite(norm):
-        bound = f" with norm at most C={norm:g}"
-        remedy = "raise C or misspecification, "
-    return (
-        f"No linear function of the features{bound} fits the rewards. To go on, "
-        f"{remedy}use richer features, or use CertifiedIdentifier(C=None), which "
-        "assumes nothing about them."
+        bound = Message(" with norm at most {}", Option("C", norm))
+        remedy = Message("raise `C` or `misspecification`, ")
+    return Message(
+        "No linear function of the <features>{} fits the <rewards>. To go on, {}use "
+        "richer <features>, or use `method='CertifiedIdentifier'` without `C`, which "
+        "assumes nothing about them.",
+        bound,
+        remedy,
     )

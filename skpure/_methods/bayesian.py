@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skpure._inference.decision.recommendation import contenders
+from skpure._messages import Message
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod, ModelState
 from skpure._methods.search import Search
 from skpure._run.assumptions import noise_doubts
@@ -54,7 +55,7 @@ class BayesianMethod(ModelledMethod[ModelState]):
         return replace(state, best_arm=arm, in_play=in_play, finished=finished)
 
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
-        remedy = "CertifiedIdentifier proves its answer instead."
+        remedy = Message("`method='CertifiedIdentifier'` proves its answer instead.")
         claim = self.model_claim(state, facts, remedy)
         if isinstance(claim, Claim) and facts.notes.from_table:
             return claim._replace(doubts=claim.doubts + noise_doubts(facts))

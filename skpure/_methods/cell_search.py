@@ -13,6 +13,7 @@ from skpure._inference.model.table.posterior import CellPosterior, CellPrior, Ce
 from skpure._inference.search.allocation import Batch
 from skpure._inference.search.cell_allocation import cells_for_budget
 from skpure._inference.search.cell_design import CellList, best_cases
+from skpure._messages import Message
 from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.modelled import Fit, M, ModelledMethod, ModelState
 from skpure._methods.search import Search
@@ -141,5 +142,6 @@ class BayesianCellMethod(BayesianMethod, CellMethod[ModelState]):
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
         n_seen = np.bincount(facts.sample().arms, minlength=facts.setting.n_arms)
         if (n_seen[facts.allowed] == facts.setting.n_cases).all():
-            return Claim(0.0, doubts=("Every cell was measured, so it is exact.",))
+            doubt = Message("Every <cell> was measured, so it is exact.")
+            return Claim(0.0, doubts=(doubt,))
         return super().report(state, facts)

@@ -9,6 +9,7 @@ from skpure._inference.betting.pacing import FEW_PULLS, RoundSizes
 from skpure._inference.proof.goals import proved_answer
 from skpure._inference.random_rounding import round_at_random
 from skpure._inference.tally import Sample
+from skpure._messages import Message
 from skpure._methods.audit import (
     ENOUGH_REPEATS,
     Auditable,
@@ -159,18 +160,19 @@ class CertifiedMethod(ModelledMethod[CertifiedState], Auditable[CertifiedState])
             return self.model_claim(state, facts, "the proof has been given up.")
         if state.finished:
             return self.proof.claim(state, facts)
-        return self.model_claim(state, facts, "more pulls would complete the proof.")
+        remedy = Message("more <pulls> would complete the proof.")
+        return self.model_claim(state, facts, remedy)
 
     def warning(
         self, state: CertifiedState, facts: Facts, limits: Limits
     ) -> str | None:
         if facts.plans or limits.budget >= (fewest := self.proof.fewest_pulls(facts)):
             return None
-        return (
-            f"A certificate for {facts.n_allowed:,} arms needs {fewest:,} pulls or "
-            f"more, and max_pulls is {limits.budget:,}. The run will search, and "
-            "its guarantee will be an estimate at best. Raise max_pulls, give C, "
-            "or use BayesianIdentifier."
+        return Message(
+            "A certificate for {:arm} needs {:pull} or more, and `max_pulls` is {:,}. "
+            "The run will search, and its guarantee will be an estimate at best. Raise "
+            "`max_pulls`, give `C`, or use `method='BayesianIdentifier'`.",
+            *(facts.n_allowed, fewest, limits.budget),
         )
 
     def features(self) -> Features:

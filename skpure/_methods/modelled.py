@@ -15,6 +15,7 @@ from skpure._inference.decision.recommendation import (
 from skpure._inference.decision.second_opinion import SecondOpinion
 from skpure._inference.model.arms.noise import NoiseBounds
 from skpure._inference.model.arms.posterior import Posterior, Prior
+from skpure._messages import Message, join
 from skpure._methods.clauses import unpulled_scope
 from skpure._run.facts import Facts
 from skpure._run.method import Method
@@ -235,27 +236,34 @@ class ModelledMethod(Method[M]):
     def model_claim(self, state: M, facts: Facts, remedy: str) -> Claim | NoClaim:
         """The model's claim for its answer. `remedy` says what would certify it."""
         if state.model_regret is not None:
-            doubt = f"It rests on a model fitted to the rewards; {remedy}"
+            doubt = Message("It rests on a model fitted to the <rewards>; {}", remedy)
             return Claim(
                 state.model_regret, doubts=(doubt,), scope=_unmeasured(state, facts)
             )
         if self.waits_for_rounds and (facts.round_is_open or not facts.n_rewards):
             return NoClaim()
         if not facts.n_rewards:
-            return NoClaim("There are no rewards yet.")
+            return NoClaim(Message("There are no <rewards> yet."))
         if facts.n_rewards >= (least := _least_rewards(facts)):
             counts, reasons = facts.reward_counts()[state.model_answer], []
             if counts.size and counts.max() < 2:
-                arms = "arm has" if counts.size == 1 else "arms have"
-                reasons = [f"The leading {arms} not been measured twice."]
-            return NoClaim(" ".join([*reasons, *_unmeasured(state, facts)]))
-        reason = (
-            f"There are too few rewards to claim anything: {facts.n_rewards:,}, where "
-            f"the model needs {least:,}"
-        )
+                arms = "<arm> has" if counts.size == 1 else "<arms> have"
+                reasons = [
+                    Message("The leading {} not been measured twice.", Message(arms))
+                ]
+            return NoClaim(join(" ", [*reasons, *_unmeasured(state, facts)]))
+        remark = Message("")
         if least == _MIN_EQUAL_REWARDS:
-            reason += " (or fewer, once they differ or if you give reward_range)"
-        return NoClaim(f"{reason}.")
+            remark = Message(
+                " (or fewer, once they differ or if you give `reward_range`)",
+                everyday=" unless they begin to differ",
+            )
+        reason = Message(
+            "There are too few <rewards> to claim anything: {:,}, where the model "
+            "needs {:,}{}.",
+            *(facts.n_rewards, least, remark),
+        )
+        return NoClaim(reason)
 
     def intervals(self, state: M, facts: Facts) -> Intervals:
         half_width = -ndtri(facts.setting.delta / 2) * state.sds
@@ -296,8 +304,8 @@ def _unmeasured(state: ModelState, facts: Facts) -> tuple[str, ...]:
     number = np.count_nonzero(facts.reward_counts()[facts.allowed] == 0)
     if state.features_trusted or not number:
         return unpulled_scope(facts)
-    arms = "1 arm was" if number == 1 else f"{number:,} arms were"
-    return (f"{arms} never measured, and cannot yet be ruled out.",)
+    template = "{:arm} {} never measured, and cannot yet be ruled out."
+    return (Message(template, number, "was" if number == 1 else "were"),)
 
 
 def _least_rewards(facts: Facts) -> int:

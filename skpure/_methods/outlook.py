@@ -8,6 +8,7 @@ import numpy as np
 from skpure._inference.decision.futures import Pulling, play
 from skpure._inference.model.arms.posterior import Posterior
 from skpure._inference.model.table.posterior import CellPosterior
+from skpure._messages import Message
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
 from skpure._methods.search import Search
 from skpure._run.facts import Facts
@@ -43,7 +44,7 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
         today = now.epsilon, float(now.met), 0.0
         return Outlook(*(np.full(len(n_pulls), value) for value in today))
     if run.violation:
-        raise ValueError(f"There is no claim to forecast. {run.violation}")
+        raise ValueError(Message("There is no claim to forecast. {}", run.violation))
     if not facts.n_rewards:
         raise ValueError("A forecast needs rewards to go on. Tell a batch first.")
     assert isinstance(run.method, ModelledMethod)

@@ -3,60 +3,90 @@
 import math
 
 from skpure._inference.proof.audit import excess_scatter
+from skpure._messages import Message, Option
 from skpure._run.facts import Facts
 from skpure._run.ledger import NO_BLOCK
 from skpure._run.slips import find_out_of_range
 
+_EXACT_CELLS = Message(
+    "measuring <an arm> on <a case> again would give the same <reward>",
+    everyday="repeating <a pull> would give the same <reward>",
+)
+_NO_NOISE = Message(
+    "<pulls> have no noise",
+    everyday="repeating <a pull> gives exactly the same <reward>",
+)
+_INDEPENDENT = Message(
+    "<pulls> are independent, around means that do not drift",
+    everyday="<pulls> do not affect each other, and nothing drifts over time",
+)
+_RETRIED = Message("cancelling or retrying <a pull> was unrelated to its <reward>")
+_CORRECTED = Message(
+    "corrections restored <pulls>' own <rewards>, and measured nothing anew",
+    everyday="corrections only mended mistakes, and measured nothing anew",
+)
+_VOIDED = Message("voiding <a pull> was unrelated to its <reward>")
+_SUBSTITUTED = Message(
+    "<rewards> counted in place of failures are true <rewards> too",
+    everyday="the value that stands in for a failed <pull> is a fair one",
+)
+_FROM_TABLE = Message(
+    "A table holds one measurement of each <arm>; a certificate needs `noise=0`, if "
+    "those are exact, or an oracle that measures afresh."
+)
+_NOISE_ESTIMATED = Message(
+    "The noise was estimated; a certificate needs `noise` or `reward_range`."
+)
 
-def noise_assumptions(facts: Facts) -> tuple[str, ...]:
+
+def noise_assumptions(facts: Facts) -> tuple[Message, ...]:
     """Clauses for the guarantee, about single pulls."""
-    setting, notes, clauses = facts.setting, facts.notes, []
+    setting, notes = facts.setting, facts.notes
     if setting.n_cases:
-        clauses.append("measuring an arm on a case again would give the same reward")
-    elif setting.noise == 0:
-        clauses.append("pulls have no noise")
+        clauses = [_EXACT_CELLS]
     else:
-        clauses.append("pulls are independent, around means that do not drift")
+        clauses = [_NO_NOISE if setting.noise == 0 else _INDEPENDENT]
     if setting.stated_noise:
-        clauses.append(f"the noise is sub-Gaussian with scale {setting.noise:g}")
-    if setting.reward_range and not notes.overshoot:
-        low, high = setting.reward_range
-        one_end = f"at most {high:g}" if math.isinf(low) else f"at least {low:g}"
-        both = f"rewards lie in [{low:g}, {high:g}]"
-        clauses.append(both if setting.width else f"rewards are {one_end}")
-    if notes.retried and not setting.n_cases:
-        clauses.append("cancelling or retrying a pull was unrelated to its reward")
-    if notes.corrected:
-        clauses.append(
-            "corrections restored pulls' own rewards, and measured nothing anew"
+        scale = Message(
+            "the noise is sub-Gaussian with scale {:g}",
+            setting.noise,
+            everyday="repeats scatter by no more than about {:g}",
         )
-    if notes.voided:
-        clauses.append("voiding a pull was unrelated to its reward")
-    if notes.substituted:
-        clauses.append("rewards counted in place of failures are true rewards too")
-    return tuple(clauses)
+        clauses.append(scale)
+    if setting.reward_range and not notes.overshoot:
+        clauses.append(_range_clause(*setting.reward_range))
+    events = {
+        _RETRIED: notes.retried and not setting.n_cases,
+        _CORRECTED: notes.corrected,
+        _VOIDED: notes.voided,
+        _SUBSTITUTED: notes.substituted,
+    }
+    return (*clauses, *(clause for clause, happened in events.items() if happened))
 
 
-def noise_doubts(facts: Facts) -> tuple[str, ...]:
+def _range_clause(low: float, high: float) -> Message:
+    if math.isfinite(high - low):
+        between = "every <reward> lies between {:g} and {:g}"
+        return Message("<rewards> lie in [{:g}, {:g}]", low, high, everyday=between)
+    end = f"at most {high:g}" if math.isinf(low) else f"at least {low:g}"
+    return Message("<rewards> are {}", end, everyday="every <reward> is {}")
+
+
+def noise_doubts(facts: Facts) -> tuple[Message, ...]:
     """Why what is known of the noise cannot support a certificate."""
     if facts.setting.n_cases:  # a cell has no noise
         return ()
     if facts.notes.from_table and facts.setting.noise != 0:
-        return (
-            "A table holds one measurement of each arm; a certificate needs "
-            "noise=0, if those are exact, or an oracle that measures afresh.",
-        )
-    if facts.setting.noise is None:
-        return ("The noise was estimated; a certificate needs noise or reward_range.",)
-    return ()
+        return (_FROM_TABLE,)
+    return (_NOISE_ESTIMATED,) if facts.setting.noise is None else ()
 
 
-def find_violation(facts: Facts) -> str | None:
+def find_violation(facts: Facts) -> Message | None:
     """Say how the pulls so far contradict the stated range or noise, if they do."""
     return find_out_of_range(facts) or _find_excess_scatter(facts)
 
 
-def _find_excess_scatter(facts: Facts) -> str | None:
+def _find_excess_scatter(facts: Facts) -> Message | None:
     if (noise := facts.setting.stated_noise) is None:
         return None
     entries = facts.is_pull & facts.allowed[facts.ledger.arm]
@@ -66,7 +96,9 @@ def _find_excess_scatter(facts: Facts) -> str | None:
         return None
     if (seen := excess_scatter(sample, rounds, noise, facts.setting.epsilon)) is None:
         return None
-    return (
-        f"Repeated pulls scatter by {seen:.3g}, more than noise={noise:g} allows. "
-        "Raise noise, or give reward_range."
+    return Message(
+        "Repeated <pulls> scatter by {:.3g}, more than {} allows. Raise `noise`, or "
+        "give `reward_range`.",
+        seen,
+        Option("noise", noise),
     )

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 
 from skpure._guarantee import Guarantee
+from skpure._inference.phrases import phrases_of
+from skpure._messages import Message, join
 from skpure._run.assumptions import noise_assumptions, noise_doubts
-from skpure._run.records import Claim, NoClaim, Setting
+from skpure._run.records import Claim, NoClaim
 from skpure._run.run import Run
 
 
@@ -13,12 +15,11 @@ def guarantee_of(run: Run) -> Guarantee:
     """What a run can claim about its recommendation now."""
     facts, setting, can_certify = run.facts, run.setting, run.method.can_certify
     if facts.is_trivial:
-        few = "is only one arm" if facts.n_allowed == 1 else "are no other arms"
-        return _guarantee(
-            run, Claim(0.0, (), () if can_certify else (f"There {few}.",))
-        )
+        few = "is only one <arm>" if facts.n_allowed == 1 else "are no other <arms>"
+        doubt = Message("There {}.", Message(few))
+        return _guarantee(run, Claim(0.0, (), () if can_certify else (doubt,)))
     if run.violation or facts.every_pull_failed:
-        reason = run.violation or "No pull has succeeded."
+        reason = run.violation or Message("No <pull> has succeeded.")
         return Guarantee("none", math.inf, setting.delta, False, (), reason)
     report = run.method.report(run.state, facts)
     if isinstance(report, NoClaim):
@@ -39,43 +40,28 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
         setting.delta,
         epsilon <= setting.epsilon,
         claim.assumptions,
-        " ".join(claim.doubts),
+        join(" ", claim.doubts),
         (*_scope(run), *claim.scope),
         claim.calibrated,
-        _statement(setting, len(run.selected)),
+        phrases_of(setting.question, setting.sign, len(run.selected)).statement,
     )
 
 
-def _statement(setting: Setting, n_selected: int) -> str:
-    """What it means for the answer to be right, with {} for the margin."""
-    question = setting.question
-    if question.is_single_best:
-        return Guarantee.statement
-    if question.threshold is None:
-        return (
-            f"each of the {n_selected:,} selected arms is among the best "
-            f"{n_selected:,}, or within {{}} of one that is"
-        )
-    side, other = ("above", "below")[:: setting.sign]
-    if question.baseline is None:
-        line = f"{side} {setting.sign * question.threshold:.12g}"
-    elif question.threshold > 0:
-        line = f"more than {question.threshold:.12g} {side} the baseline's"
-    elif question.threshold < 0:
-        line = f"no more than {-question.threshold:.12g} {other} the baseline's"
-    else:
-        line = f"{side} the baseline's"
-    arms = {
-        0: "nothing is selected, as no arm has",
-        1: "the selected arm is the only one with",
-    }.get(n_selected, f"the {n_selected:,} selected arms are those with")
-    return f"{arms} a mean {line}, give or take {{}}"
-
-
-def _scope(run: Run) -> Iterator[str]:
+def _scope(run: Run) -> Iterator[Message]:
     if n_excluded := len(run.notes.excluded):
-        yield f"It speaks only of the arms that remain, with {n_excluded:,} excluded."
+        yield Message(
+            "It speaks only of the <arms> that remain, with {:,} excluded.",
+            n_excluded,
+            everyday="It covers only the <arms> that remain, with {:,} excluded.",
+        )
     if (n_cases := run.setting.n_cases) == 1:
-        yield "It speaks of this one case, not of new ones."
+        yield Message(
+            "It speaks of this one <case>, not of new ones.",
+            everyday="It is about this one <case>, not about new ones.",
+        )
     elif n_cases:
-        yield f"It speaks of the mean over these {n_cases:,} cases, not of new ones."
+        yield Message(
+            "It speaks of the mean over these {:case}, not of new ones.",
+            n_cases,
+            everyday="It is about the average over these {:case}, not about new ones.",
+        )

@@ -13,6 +13,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from skpure._inference.question import Question
+from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 T = TypeVar("T")
@@ -186,7 +187,10 @@ class Claim(NamedTuple):
 class NoClaim(NamedTuple):
     """Why a method has nothing to claim yet."""
 
-    reason: str = "No round that supports a claim is complete yet."
+    reason: str = Message(
+        "No round that supports a claim is complete yet.",
+        everyday="No batch that supports a claim is complete yet.",
+    )
 
 
 class Lifts(NamedTuple):

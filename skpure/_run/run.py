@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._messages import Message
 from skpure._run.assumptions import find_violation
 from skpure._run.batches import Batch
 from skpure._run.cells import check_pulls, match_cells
@@ -191,7 +192,10 @@ class Run(Generic[S]):
             return None
         if self.method.waits_for_rounds:
             raise ValueError(
-                "This identifier takes no blocks; only BayesianIdentifier does."
+                Message(
+                    "This method takes no blocks; only "
+                    "`method='BayesianIdentifier'` does."
+                )
             )
         labels = np.atleast_1d(np.asarray(blocks, dtype=object)).tolist()
         if np.isscalar(blocks):
@@ -322,17 +326,25 @@ class Run(Generic[S]):
         if self._doubt <= known:
             return
         if self.violation:
-            warn(f"The guarantee is withdrawn. {self.violation}", AssumptionWarning)
+            warn(
+                Message("The guarantee is withdrawn. {}", self.violation),
+                AssumptionWarning,
+            )
         else:
-            warn(f"Estimates stand. {self.notes.overshoot}", AssumptionWarning)
+            warn(
+                Message("Estimates stand. {}", self.notes.overshoot), AssumptionWarning
+            )
 
     def _warn_if_short(self) -> None:
         if not self.done or self.facts.is_trivial:
             return
         if not self.state.finished and self.budget is None:
             warn_unconverged(
-                f"Gave up short of epsilon at the limit of {GIVE_UP_AT:,} pulls. "
-                "Raise epsilon, or set max_pulls to what you can afford."
+                Message(
+                    "Gave up short of epsilon at the limit of {:pull}. Raise "
+                    "`epsilon`, or set `max_pulls` to what you can afford.",
+                    GIVE_UP_AT,
+                )
             )
         elif message := self.method.warning(self.state, self.facts, self.limits()):
             warn_unconverged(message)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skpure._messages import Message, Option
 from skpure._run.facts import Facts
 from skpure._run.ledger import TOLD
 from skpure._typing import FloatArray, IntArray
@@ -22,26 +23,28 @@ _OUTLYING_GAP, _OUTLYING_SHARE = 3, 0.2
 # Rewards of fewer distinct values, such as 0 and 1, show no scale to be out of.
 _FEW_VALUES = 5
 _MAX_NAMED = 5
-_REMEDY = "Correct what was mistyped, or state a wider reward_range."
+_REMEDY = Message("Correct what was mistyped, or state a wider `reward_range`.")
 
 
-def find_overshoot(facts: Facts) -> str | None:
+def find_overshoot(facts: Facts) -> Message | None:
     """Name the first reward that left the range, however slightly."""
     if not (ids := _outside(facts, 1e-12)).size:  # that much is rounding error
         return None
-    return f"{_describe(facts, ids[0])}, so nothing is certified. {_REMEDY}"
+    return Message("{}, so nothing is certified. {}", _describe(facts, ids[0]), _REMEDY)
 
 
-def find_out_of_range(facts: Facts) -> str | None:
+def find_out_of_range(facts: Facts) -> Message | None:
     """Name the first reward that is too far outside the range for any claim."""
     if not (ids := _outside(facts, _OVERSHOOT)).size:
         return None
     if not (rounds := slipped_rounds(facts)).size:
-        return f"{_describe(facts, ids[0])}. {_REMEDY}"
+        return Message("{}. {}", _describe(facts, ids[0]), _REMEDY)
     first = ids[facts.ledger.round[ids] == rounds[0]][0]
-    return (
-        f"{_describe(facts, first)}, as are most of its batch. That looks like a slip "
-        f"of units, such as percentages for fractions. {_REMEDY}"
+    return Message(
+        "{}, as are most of its batch. That looks like a slip of units, such as "
+        "percentages for fractions. {}",
+        _describe(facts, first),
+        _REMEDY,
     )
 
 
@@ -109,10 +112,10 @@ def _outside(facts: Facts, share: float) -> IntArray:
     return ids[(rewards < low - margin) | (rewards > high + margin)]
 
 
-def _describe(facts: Facts, pull: int) -> str:
-    assert facts.setting.reward_range is not None
-    ledger, (low, high) = facts.ledger, facts.setting.reward_range
-    return (
-        f"Arm {ledger.arm[pull]} gave a reward of {ledger.reward[pull]:.10g}, which is "
-        f"outside reward_range=({low:g}, {high:g})"
+def _describe(facts: Facts, pull: int) -> Message:
+    return Message(
+        "<Arm> {} gave <a reward> of {:.10g}, which is outside {}",
+        facts.ledger.arm[pull],
+        facts.ledger.reward[pull],
+        Option("reward_range", facts.setting.reward_range),
     )

@@ -1,21 +1,10 @@
 """The library's messages, with options in place of Python's names."""
 
 import re
-from typing import Any
 
-from skpure._messages import Message, Option, Reader
-
-METHODS = {
-    "bayesian": "BayesianIdentifier",
-    "certified": "CertifiedIdentifier",
-    "adaptive": "AdaptiveElimination",
-    "fixed": "FixedElimination",
-    "anytime": "AnytimeElimination",
-    "neural": "NeuralElimination",
-    "rage": "RAGE",
-    "action": "ActionElimination",
-}
-METHOD_OF = {identifier: method for method, identifier in METHODS.items()}
+from skpure._messages import Message
+from skpure._views.command_line import CommandLine
+from skpure._workflow.methods import METHODS
 
 _OPTIONS = {
     "reward_range": "--reward-range",
@@ -49,40 +38,6 @@ def in_options(message: str) -> str:
         return f"{_OPTIONS.get(name, f'--{name}')} {value}".rstrip()
 
     return _NAME.sub(option, message)
-
-
-_FLAGS = {"max_pulls": "budget", "random_state": "seed"}
-
-
-class CommandLine(Reader):
-    """Words messages with options in place of Python's names."""
-
-    template = "command_line"
-
-    def option(self, option: Option) -> str:
-        """Such as "--reward-range 0 100"."""
-        name, value = option.name, option.value
-        if name == "n_cases":  # it is counted, not given
-            return "the number of cases"
-        if name == "greater_is_better":
-            return "no --minimize" if value else "--minimize"
-        flag = _FLAGS.get(name, name.replace("_", "-"))
-        if value is None or isinstance(value, bool):
-            return f"--{'no-' * (value is False)}{flag}"
-        if name == "method":
-            value = METHOD_OF.get(value, value)
-        values = value if isinstance(value, tuple | list) else [value]
-        return " ".join([f"--{flag}", *map(_typed, values)])
-
-    def action(self, name: str) -> str:
-        """The command, in quotation marks."""
-        return f'"skpure {name}"'
-
-
-def _typed(value: Any) -> str:
-    """As it is typed in a shell."""
-    text = f"{value:g}" if isinstance(value, float) else str(value)
-    return text if re.fullmatch(r"[\w.,:=/+-]+", text) else f'"{text}"'
 
 
 def worded(said: object) -> str:

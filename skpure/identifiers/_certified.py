@@ -3,6 +3,7 @@
 from typing import Any
 
 from skpure._inference.question import Question
+from skpure._messages import Message
 from skpure._methods.audit import Audited
 from skpure._methods.certified import CertifiedMethod
 from skpure._methods.proofs.base import ExactProof, LevelProof
@@ -20,6 +21,7 @@ MAX_ARMS_WITHOUT_C = 250_000
 # Without noise, features save pulls only beyond this many arms, and this many more
 # for each dimension. Up to there it is cheaper to pull every arm once.
 _FEW_ARMS, _FEW_ARMS_PER_DIMENSION = 60, 10
+_WITHOUT_C = Message("Use C=None", command_line="Leave it out")
 
 
 @document_common
@@ -114,20 +116,29 @@ class CertifiedIdentifier(BaseIdentifier):
         C = None if self.C is None else check_number(self.C, "C")
         if C is not None and setting.n_cases:
             raise ValueError(
-                "C cannot be combined with cases, whose certificate assumes nothing "
-                "about the features. Use C=None."
+                Message(
+                    "`C` cannot be combined with cases, whose certificate assumes "
+                    "nothing about the features. {}.",
+                    _WITHOUT_C,
+                )
             )
         if C is not None and setting.question != Question():
             raise ValueError(
-                "With C, only the single best arm can be certified. Use C=None with "
-                "n_best, threshold or baseline."
+                Message(
+                    "With `C`, only the single best arm can be certified. {} with `n_best`, "
+                    "`threshold` or `baseline`.",
+                    _WITHOUT_C,
+                )
             )
         slack = check_number(self.misspecification, "misspecification", allow_zero=True)
         if C is None and setting.n_arms > MAX_ARMS_WITHOUT_C:
             raise ValueError(
-                f"CertifiedIdentifier(C=None) takes at most {MAX_ARMS_WITHOUT_C:,} "
-                f"arms; got {setting.n_arms:,}. Give C, filter the pool, or use "
-                "BayesianIdentifier."
+                Message(
+                    "`method='CertifiedIdentifier'` without `C` takes at most "
+                    "{:arm}; got {:,}. Give `C`, filter the pool, or use "
+                    "`method='BayesianIdentifier'`.",
+                    *(MAX_ARMS_WITHOUT_C, setting.n_arms),
+                )
             )
         check_pool(self, setting.n_arms)
         Z, lost = self._embed(X, C or 0, setting)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import clone
 
+from skpure._messages import Message
 from skpure._methods.elimination.neural import NeuralMethod
 from skpure._rows import distinct_rows
 from skpure._run.method import Method
@@ -120,9 +121,12 @@ class NeuralElimination(Eliminating):
         X, start = start_network(embedding, X)
         if X.shape[0] > MAX_ARMS and embedding.n_components in ("auto", None):
             raise ValueError(
-                f"X has {X.shape[0]:,} arms. Past {MAX_ARMS:,}, each round's design "
-                "is too slow in full dimension: pass NTKEmbedding(n_components=30), "
-                "say, or use BayesianIdentifier, which is made for large pools."
+                Message(
+                    "There are {:arm}. Past {:,}, each round's design is too slow in "
+                    "full dimension: pass NTKEmbedding(n_components=30), say, or use "
+                    "`method='BayesianIdentifier'`, which is made for large pools.",
+                    *(X.shape[0], MAX_ARMS),
+                )
             )
         return NeuralMethod(
             allocation=allocation,

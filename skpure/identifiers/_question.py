@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from skpure._inference.question import Question
+from skpure._messages import Message, Option
 from skpure._validation import check_count
 from skpure._warn import warn
 
@@ -27,26 +28,36 @@ def resolve_question(
     if identifier.threshold is None:
         if n_best > 1 and n_best >= n_arms:
             raise ValueError(
-                f"n_best must be less than the number of arms, {n_arms:,}; got "
-                f"{n_best:,}. That leaves nothing to choose."
+                Message(
+                    "`n_best` must be less than the number of <arms>, {:,}; got {:,}. "
+                    "That leaves nothing to choose.",
+                    *(n_arms, n_best),
+                )
             )
         if n_best > MAX_N_BEST:
             raise ValueError(
-                f"n_best may be at most {MAX_N_BEST:,}; got {n_best:,}. For a longer "
-                "list, give a threshold."
+                Message(
+                    "`n_best` may be at most {:,}; got {:,}. For a longer list, give a "
+                    "threshold.",
+                    *(MAX_N_BEST, n_best),
+                )
             )
         return Question(n_best, None, baseline)
     if n_best > 1:
         raise ValueError(
-            "n_best and threshold ask different questions: the best few arms, or all "
-            "that are above a line. Give one of them."
+            Message(
+                "`n_best` and `threshold` ask different questions: the best few "
+                "<arms>, or all that are above a line. Give one of them."
+            )
         )
     threshold = _check_threshold(identifier.threshold, baseline, bounds)
     if baseline is None and any(abs(end - threshold) < epsilon for end in bounds or ()):
         warn(
-            f"threshold={threshold:g} is within epsilon={epsilon:g} of an end of "
-            "reward_range, so putting all arms on one side of it is right without a "
-            "single pull. Lower epsilon."
+            Message(
+                "{} is within {} of an end of `reward_range`, so putting all <arms> on "
+                "one side of it is right without a single <pull>. Lower `epsilon`.",
+                *(Option("threshold", threshold), Option("epsilon", epsilon)),
+            )
         )
     return Question(1, sign * threshold if baseline is None else threshold, baseline)
 
@@ -70,12 +81,17 @@ def _check_threshold(
     if not math.isfinite(value := float(threshold)):
         raise ValueError(f"threshold must be finite; got {value}.")
     low, high = bounds or (-math.inf, math.inf)
-    outside = f"threshold={value:g} is outside reward_range=({low:g}, {high:g})"
+    outside = Message(
+        "{} is outside {}", Option("threshold", value), Option("reward_range", bounds)
+    )
     if baseline is None and not low <= value <= high:
-        raise ValueError(f"{outside}. Give it in the units of the rewards.")
+        raise ValueError(Message("{}. Give it in the units of the <rewards>.", outside))
     if baseline is not None and abs(value) > high - low:
         raise ValueError(
-            f"{outside}: with a baseline it is a difference of two means, which is at "
-            f"most {high - low:g}."
+            Message(
+                "{}: with a baseline it is a difference of two <means>, which is at "
+                "most {:g}.",
+                *(outside, high - low),
+            )
         )
     return value

@@ -11,9 +11,8 @@ import pytest
 
 from skpure import BayesianIdentifier, Campaign
 from skpure._inference.decision import futures
-from skpure.cli._outlook import describe_next_batch
-from skpure.cli._report.effects import factor_effects
-from skpure.cli._report.words import Words
+from skpure._views.outlook import describe_next_batch
+from skpure._views.standing import Standing
 
 NAMES = ["<script>alert(1)</script>", "$\\bad$ & co", '配体 "a"', "{{ 7 * 7 }}"]
 JARGON = re.compile(
@@ -198,7 +197,8 @@ def test_imported_results_count_as_experiments(lab):
 
 def test_the_forecast_is_for_a_batch_of_the_last_size(lab):
     page = screen(lab, "--n-best 5 --budget 55", plates=(30, 25), noise=20)
-    sentence = describe_next_batch(campaign := Campaign.open("c.db"))
+    standing = Standing(campaign := Campaign.open("c.db"))
+    sentence = describe_next_batch(standing.next_batch, standing.guarantee)
     assert f"The budget is used up. {sentence}" in page.text
     assert sentence.startswith("The next 25 experiments would")
     assert f" {campaign.identifier.forecast(25)['epsilon'].item():.2g}. " in sentence
@@ -220,14 +220,14 @@ def test_factors_are_found_in_sequences_and_numbers_but_not_in_names(tmp_path):
         tmp_path / "c.db", finder, X, table=table, metadata=metadata
     )
     campaign.observe(np.arange(60), X @ [0.0, 5.0] + rng.normal(size=60))
-    second, _, dose = factors = factor_effects(campaign, Words.of(campaign))
+    second, _, dose = factors = Standing(campaign).effects
     assert [f.name for f in factors] == ["gene, position 2", "gene, position 3", "dose"]
-    assert [(v.name, v.verdict) for v in second.levels] == [
+    assert [(v.level, v.verdict) for v in second.effects] == [
         ("G", "better"),
         ("A", "worse"),
     ]
-    assert second.levels[0].effect.startswith("−")
-    assert [level.name for level in dose.levels][:2] == ["0 to 11", "12 to 23"]
+    assert second.effects[0].size < 0
+    assert [effect.level for effect in dose.effects][:2] == ["0 to 11", "12 to 23"]
 
 
 def test_a_report_is_not_named_as_another_format(lab, plate):

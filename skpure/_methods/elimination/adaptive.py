@@ -13,6 +13,7 @@ import numpy as np
 from skpure._inference.proof.least_squares import log_term
 from skpure._inference.proof.truncation import linear_error
 from skpure._inference.tally import Tally
+from skpure._messages import Message
 from skpure._methods.audit import Linearity
 from skpure._methods.clauses import bounded_linear_clause
 from skpure._methods.elimination.linear import GENEROSITY, LinearMethod, LinearState
@@ -111,7 +112,9 @@ class AdaptiveMethod(LinearMethod):
         return bounded_linear_clause(self._norm(facts), self.misspecification)
 
     def doubts(self) -> tuple[str, ...]:
-        guess = "C was guessed; a certificate needs a C that you know to be true."
+        guess = Message(
+            "`C` was guessed; a certificate needs a `C` that you know to be true."
+        )
         return (guess,) if self.C is None else ()
 
     def _norm(self, facts: Facts) -> float:

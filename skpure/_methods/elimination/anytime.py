@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from skpure._inference.proof.least_squares import log_term
 from skpure._inference.tally import Tally
+from skpure._messages import Message
 from skpure._methods.elimination.linear import LinearMethod, LinearState
 from skpure._methods.elimination.rounds import EliminationPlan, Round
 from skpure._run.facts import Facts
@@ -49,10 +50,14 @@ class AnytimeMethod(LinearMethod):
         return self.drop_points(state, facts, plan, fit, beaten)
 
     def assumption(self, facts: Facts) -> str:
-        return "mean rewards are close to linear in the components that were kept"
+        return Message(
+            "mean rewards are close to linear in the components that were kept",
+            everyday="the main effects of the factors roughly add up",
+        )
 
     def doubts(self) -> tuple[str, ...]:
-        return (
-            "How close is unknown; a certificate needs FixedElimination with C and "
-            "misspecification.",
+        doubt = Message(
+            "How close is unknown; a certificate needs `method='FixedElimination'` "
+            "with `C` and `misspecification`."
         )
+        return (doubt,)

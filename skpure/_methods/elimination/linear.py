@@ -13,6 +13,7 @@ from sklearn.linear_model import Ridge
 
 from skpure._inference.proof.least_squares import Fit, fit_round
 from skpure._inference.tally import Tally
+from skpure._messages import Message, Option
 from skpure._methods.audit import Auditable, Linearity
 from skpure._methods.clauses import equal_rows_clauses, twins, unpulled_scope
 from skpure._methods.components import Components
@@ -142,8 +143,10 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
             assumptions += equal_rows_clauses(equal)
         if len(equal) == facts.n_allowed:
             doubts += (
-                "The features do not tell any arms apart, so none was compared; "
-                "CertifiedIdentifier(C=None) needs no features.",
+                Message(
+                    "The <features> do not tell any <arms> apart, so none was "
+                    "compared; `method='CertifiedIdentifier'` without `C` needs none."
+                ),
             )
         return Claim(
             state.epsilon,
@@ -159,10 +162,12 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
             return None
         if (state.epsilon or 0) <= epsilon:
             return None
-        return (
-            f"epsilon={epsilon:g} is out of reach: misspecification and dropped "
-            f"components allow only {state.epsilon:.3g}. Keep more components, or "
-            "lower C or misspecification if that is still true."
+        return Message(
+            "{} is out of reach: misspecification and dropped components allow only "
+            "{:.3g}. Keep more components, or lower `C` or `misspecification` if that "
+            "is still true.",
+            Option("epsilon", epsilon),
+            state.epsilon,
         )
 
     def dimension(self, plan: Plan) -> int:

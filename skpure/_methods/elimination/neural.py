@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from skpure._inference.tally import Tally
+from skpure._messages import Message
 from skpure._methods.clauses import equal_rows_clauses, twins, unpulled_scope
 from skpure._methods.elimination.rounds import (
     Elimination,
@@ -118,15 +119,21 @@ class NeuralMethod(Elimination[NeuralState]):
     def report(self, state: NeuralState, facts: Facts) -> Claim | NoClaim:
         if state.epsilon is None:
             return NoClaim()
-        assumption = "the network can learn each arm's mean from its features"
-        doubt = (
+        assumption = Message(
+            "the network can learn each arm's mean from its features",
+            everyday="a neural network can learn how well <an arm> does from its "
+            "description",
+        )
+        doubt = Message(
             "The theorem for this method needs a far wider network and far more "
-            "pulls, and it often errs among near ties. For a "
-            "certificate, use CertifiedIdentifier."
+            "<pulls>, and it often errs among near ties. For a "
+            "certificate, use `method='CertifiedIdentifier'`."
         )
         equal = twins(state.best_arm, self.point_of, facts.allowed)
         if len(equal) == facts.n_allowed:
-            doubt = f"The features tell no arms apart, so none was compared. {doubt}"
+            doubt = Message(
+                "The <features> tell no <arms> apart, so none was compared. {}", doubt
+            )
         assumptions = (assumption, *equal_rows_clauses(equal))
         return Claim(
             state.epsilon,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from skpure._inference.proof.least_squares import log_term
 from skpure._inference.tally import Tally
+from skpure._messages import Message
 from skpure._methods.clauses import LINEAR
 from skpure._methods.elimination.linear import LinearMethod, LinearState
 from skpure._methods.elimination.rounds import EliminationPlan, Round
@@ -35,8 +36,8 @@ class RageMethod(LinearMethod):
         return LINEAR
 
     def doubts(self) -> tuple[str, ...]:
-        doubt = (
+        doubt = Message(
             "The features were truncated; a certificate needs all of them, or "
-            "AdaptiveElimination with a C that bounds what was dropped."
+            "`method='AdaptiveElimination'` with a `C` that bounds what was dropped."
         )
         return (doubt,) if self.components.residual else ()

@@ -13,6 +13,7 @@ from skpure._inference.proof.contrasts import ContrastBets, LinearClass
 from skpure._inference.proof.settling import settle_contrasts
 from skpure._inference.proof.truncation import linear_error
 from skpure._inference.tally import Sample
+from skpure._messages import Message, Option
 from skpure._methods.audit import vacuous_norm
 from skpure._methods.clauses import (
     bounded_linear_clause,
@@ -64,10 +65,14 @@ class ContrastProof(BettingProof):
         points = kept.points.value
         if (missed := C * (kept.residual - lost)) > _USEFUL_SLACK * setting.epsilon:
             warn(
-                f"The features could not be kept whole. The {points.shape[1]:,} "
-                f"components that stay may miss a mean by {missed:.3g} at C={C:g}, "
-                f"against epsilon={setting.epsilon:g}, so the proof may have to pull "
-                "every arm. Use fewer features, C=None, or BayesianIdentifier.",
+                Message(
+                    "The features could not be kept whole. The {:,} components that "
+                    "stay may miss a mean by {:.3g} at {}, against {}, so the proof "
+                    "may have to pull every arm. Use fewer features, no `C`, or "
+                    "`method='BayesianIdentifier'`.",
+                    *(points.shape[1], missed),
+                    *(Option("C", C), Option("epsilon", setting.epsilon)),
+                ),
                 TruncationWarning,
             )
         return cls(
@@ -131,8 +136,8 @@ class ContrastProof(BettingProof):
         if self.slack:
             return claim
         if len(equal) == facts.n_allowed:
-            doubt = (
-                "All rows are equal, so no arms were compared; C=None compares them."
+            doubt = Message(
+                "All rows are equal, so no <arms> were compared; without `C` they are."
             )
             return claim._replace(doubts=(doubt,), calibrated=False)
         return claim._replace(assumptions=(linear, *equal_rows_clauses(equal)))
@@ -145,7 +150,10 @@ def _check_size(Z: Matrix) -> None:
     n_arms, n_columns = Z.shape[0], most_columns(Z, len(distinct_rows(Z)[0]))
     if n_columns > (most := MAX_VALUES // n_arms):
         raise ValueError(
-            f"With C, arms times dimensions may be at most {MAX_VALUES:,}; got "
-            f"{n_arms:,} times {n_columns:,}. Filter the pool, pass embedding="
-            f"SVDEmbedding(n_components={most}) or fewer, or use BayesianIdentifier."
+            Message(
+                "With `C`, arms times dimensions may be at most {:,}; got {:,} times "
+                "{:,}. Filter the pool, pass embedding=SVDEmbedding(n_components={}) "
+                "or fewer, or use `method='BayesianIdentifier'`.",
+                *(MAX_VALUES, n_arms, n_columns, most),
+            )
         )

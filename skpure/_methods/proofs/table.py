@@ -14,6 +14,7 @@ from skpure._inference.proof.goals import Goal
 from skpure._inference.proof.rows import Rows
 from skpure._inference.proof.table import settle_draws, strongest_account
 from skpure._inference.tally import Sample
+from skpure._messages import Message, join
 from skpure._methods.cell_search import CellMethod
 from skpure._methods.certified import CertifiedMethod
 from skpure._methods.proofs.base import CertifiedState, Offer, Proof, goals_of
@@ -127,17 +128,25 @@ class CertifiedCellMethod(CertifiedMethod, CellMethod[CertifiedState]):
         if not _can_bet(facts.setting) and fewest > 2 * facts.n_allowed:
             best = "highest" if facts.setting.sign > 0 else "lowest"
             causes.append(
-                f"A certificate needs nearly all {fewest:,} cells, since any one of "
-                f"them could decide the answer. Give the {best} possible reward in "
-                "reward_range, or use BayesianIdentifier."
+                Message(
+                    "A certificate needs nearly all {:,} cells, since any one of them "
+                    "could decide the answer. Give the {} possible reward in "
+                    "`reward_range`, or use `method='BayesianIdentifier'`.",
+                    fewest,
+                    best,
+                )
             )
         if limits.budget < fewest:
             causes.append(
-                f"A certificate needs {fewest:,} cells or more, and the budget is "
-                f"{limits.budget:,}. The run will search, and its guarantee will be an "
-                "estimate at best. Raise max_pulls, or use BayesianIdentifier."
+                Message(
+                    "A certificate needs {:,} cells or more, and the budget is {:,}. "
+                    "The run will search, and its guarantee will be an estimate at "
+                    "best. Raise `max_pulls`, or use `method='BayesianIdentifier'`.",
+                    fewest,
+                    limits.budget,
+                )
             )
-        return " ".join(causes) or None
+        return join(" ", causes) or None
 
 
 def _ends(setting: Setting) -> tuple[float, float]:

@@ -1,7 +1,6 @@
-"""The report's panels on the effect of each factor's levels."""
+"""What each level of each factor does to the reward."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,75 +13,62 @@ from skpure._methods.bayesian import BayesianMethod
 from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
 from skpure._run.records import Deferred
 from skpure._run.run import Run
-from skpure._text import cell_text, one_line
+from skpure._text import cell_text
 from skpure.campaign import Campaign
-from skpure.cli._report.bars import Bar, place_bars
-from skpure.cli._report.words import Words
 from skpure.identifiers._base import run_of
 
-_MOST_FACTORS, _MOST_LEVELS, _LONGEST_LEVEL = 8, 200, 60
+_MOST_FACTORS, _MOST_LEVELS = 8, 200
 # Of more levels, the best and the worst are shown, and numbers are put in ranges.
 _MOST_SHOWN, _N_RANGES = 12, 5
 
 
-class Level(NamedTuple):
-    """A row of a panel. `verdict` is "better", "worse" or "unclear"."""
+class Effect(NamedTuple):
+    """A level's distance from the average of all arms, give or take `error`."""
 
-    name: str
-    effect: str
-    bar: Bar
-    verdict: str
+    level: str
+    size: float
+    error: float
+    verdict: str  # "better", "worse" or "unclear"
 
 
 class Factor(NamedTuple):
-    """A panel, which leaves out `n_hidden` middling levels."""
+    """A factor's effects, without those of `n_hidden` middling levels."""
 
     name: str
-    levels: list[Level]
+    effects: list[Effect]
     n_hidden: int
 
 
-def factor_effects(campaign: Campaign, words: Words) -> list[Factor]:
-    """A panel for each factor, all on one scale. None without enough results."""
+def factor_effects(campaign: Campaign) -> list[Factor]:
+    """Each factor, its levels in their own order or best first. None if too early."""
     run = run_of(campaign.identifier)
     if run.facts.n_rewards < MIN_REWARDS or run.violation:
         return []
     if not (factors := list(islice(_factors(campaign), _MOST_FACTORS))):
         return []
-    posterior, tables = _posterior(run, [levels for _, levels in factors]), []
-    for _, levels in factors:
-        gains, halves = level_effects(posterior, levels.codes.astype(np.intp))
-        table = pd.DataFrame(
-            {"gain": gains, "half": halves}, levels.categories
-        ).dropna()
-        if not levels.ordered:
-            table = table.sort_values("gain", ascending=False, kind="stable")
-        if len(table) > _MOST_SHOWN:
-            table = pd.concat(
-                [table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)]
-            )
-        tables.append(table)
-    gains, halves = pd.concat(tables).to_numpy().T
-    effects = words.sign * gains
-    if np.abs(effects).max(initial=0) < 10.0 ** (1 - words.decimals):
-        words = replace(words, decimals=words.decimals + 1)
-    bars = iter(place_bars(np.c_[effects, effects - halves, effects + halves], 0.0))
-    return [
-        Factor(
-            name,
-            [
-                Level(
-                    one_line(str(level), _LONGEST_LEVEL) or "(blank)",
-                    words.number(words.sign * gain, "+"),
-                    next(bars),
-                    "better" if gain > half else "worse" if gain < -half else "unclear",
-                )
-                for level, gain, half in table.itertuples()
-            ],
-            len(levels.categories) - len(table),
+    posterior = _posterior(run, [levels for _, levels in factors])
+    return [_factor(*factor, posterior, run.setting.sign) for factor in factors]
+
+
+def _factor(
+    name: str, levels: pd.Categorical, posterior: Posterior, sign: int
+) -> Factor:
+    gains, errors = level_effects(posterior, levels.codes.astype(np.intp))
+    table = pd.DataFrame({"gain": gains, "error": errors}, levels.categories).dropna()
+    if not levels.ordered:
+        table = table.sort_values("gain", ascending=False, kind="stable")
+    if len(table) > _MOST_SHOWN:
+        table = pd.concat([table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)])
+    effects = [
+        Effect(
+            str(level),
+            sign * gain,
+            error,
+            "better" if gain > error else "worse" if gain < -error else "unclear",
         )
-        for (name, levels), table in zip(factors, tables, strict=True)
+        for level, gain, error in table.itertuples()
     ]
+    return Factor(name, effects, len(levels.categories) - len(table))
 
 
 def _factors(campaign: Campaign) -> Iterator[tuple[str, pd.Categorical]]:

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skpure._tables.writing import write_whole
 from skpure.cli._options import opens_campaign, top_option
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
-
-_SIGNATURE = b'<meta name="generator" content="skpure'
 
 
 @click.command(short_help="Write a page for a manager, to open in a browser.")
@@ -34,21 +31,10 @@ _SIGNATURE = b'<meta name="generator" content="skpure'
 )
 def report(campaign: Campaign, output: str, top: int, reward_name: str | None) -> None:
     """Write the answer, how sure it is and its grounds as one HTML file to send on."""
-    from skpure.cli._report.page import render
+    from skpure._views.report.page import render, save
 
-    path = Path(output)
-    if path.suffix.lower() not in ("", ".html", ".htm"):
-        raise ValueError(f"The report is a web page, so {output} must end in .html.")
-    if output != "-" and path.is_file():
-        with path.open("rb") as file:
-            beginning = file.read(500)
-        if beginning and _SIGNATURE not in beginning:
-            raise ValueError(
-                f"{output} exists and is not a report. Choose another name."
-            )
-    page = render(campaign, top, reward_name).encode()
     if output == "-":
-        click.echo(page)
+        click.echo(render(campaign, top, reward_name).encode())
     else:
-        write_whole(path, page)
+        save(campaign, Path(output), top=top, reward_name=reward_name)
         click.echo(f"Wrote {output}.")

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from skpure._run.ledger import TOLD, UNASKED
+from skpure._views.everyday import Everyday, as_noun, name_of
+from skpure._views.report.tables import LeaderTable
 from skpure.campaign import Campaign
-from skpure.cli._report.leaders import Leaders
-from skpure.cli._report.words import Words, as_noun, name_of
 from skpure.identifiers._base import BaseIdentifier, run_of
 from skpure.plot import ProgressDisplay, TableDisplay
 from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, legend_above, mark_as_counts
@@ -34,33 +34,36 @@ _STYLE: Any = {
 }
 
 
-def heat_map(campaign: Campaign, words: Words, leaders: Leaders | None) -> str | None:
+def heat_map(
+    campaign: Campaign, words: Everyday, leaders: LeaderTable | None
+) -> str | None:
     """The leaders on each case."""
     if not (campaign.n_cases and leaders):
         return None
-    rows = [r for i, r in enumerate(leaders.rows) if i < _MOST_ROWS or r.is_baseline]
-    cases = campaign.case_table()
-    named = [name for name in cases if as_noun(name) == words.case] or list(cases)
+    names, arms, selected = [], [], []
+    for i, row in enumerate(leaders.rows):
+        if (leader := row.leader).is_baseline or i < _MOST_ROWS:
+            name = f"{row.rank}. {name_of(leader)}"
+            names.append("Current practice" if leader.is_baseline else name)
+            arms.append(leader.arm)
+            selected.append(leader.is_selected)
+    cases, noun = campaign.case_table(), words.noun("case")
+    named = [name for name in cases if as_noun(name) == noun] or list(cases)
     display = TableDisplay(
-        *cells_of(campaign.identifier, pd.Index([r.arm for r in rows]), cases[named]),
-        names=[
-            "Current practice"
-            if r.is_baseline
-            else f"{r.rank}. {name_of(r.arm, r.cells)}"
-            for r in rows
-        ],
-        selected=[row.is_selected for row in rows],
-        greater_is_better=words.sign > 0,
+        *cells_of(campaign.identifier, pd.Index(arms), cases[named]),
+        names=names,
+        selected=selected,
+        greater_is_better=campaign.identifier.greater_is_better,
     )
 
     def draw(ax: Axes) -> None:
         if colorbar := display.plot(ax).colorbar_:
             colorbar.set_label(words.reward)
 
-    return _draw(draw, (_WIDTH, 2.0 + 0.27 * len(rows)))
+    return _draw(draw, (_WIDTH, 2.0 + 0.27 * len(arms)))
 
 
-def results(identifier: BaseIdentifier, words: Words) -> str | None:
+def results(identifier: BaseIdentifier, words: Everyday) -> str | None:
     """Every result in the order of the experiments, and their average over time."""
     ledger = run_of(identifier).ledger
     told = ledger.status == TOLD

@@ -1,0 +1,82 @@
+"""What one more batch would buy, and the words for it that all readers share."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._guarantee import Guarantee
+from skpure._methods.outlook import can_look_ahead, look_ahead
+from skpure._run.run import Run
+from skpure._text import count
+
+_USUAL_PLATE = 96
+_OUTSIDE_CHANCE = 0.1  # below this, a hopeful forecast misleads nobody
+
+
+class NextBatch(NamedTuple):
+    """The forecast for `size` more pulls. An infinite `margin` says nothing."""
+
+    size: int
+    margin: float
+    p_met: float
+    p_change: float
+    goal: float
+    needs_proof: bool
+
+
+def forecast_next_batch(run: Run, now: Guarantee) -> NextBatch | None:
+    """Forecast a batch of the last one's size.
+
+    There is none without a model, with too few rewards, and once the answer is reached.
+    """
+    if not can_look_ahead(run) or run.state.finished or run.facts.is_trivial:
+        return None
+    size = int(run.plans[-1].counts.sum()) if run.plans else _USUAL_PLATE
+    margin, p_met, p_change = np.ravel(look_ahead(run, np.array([size]))).tolist()
+    if margin >= (run.setting.width or math.inf):
+        margin = math.inf
+    goal = run.setting.epsilon
+    return NextBatch(size, margin, p_met, p_change, goal, run.method.can_certify)
+
+
+def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
+    """The forecast, beside what is claimed `now`. Empty if there is none."""
+    if batch is None:
+        return ""
+    subject = f"The next {count(batch.size, 'experiment')}"
+    # A run that claims nothing yet states no percentage.
+    chance = _in_words if now.kind == "none" else roughly
+    change = f"The chance that the answer changes is {chance(batch.p_change)}."
+    if now.met:
+        return f"{subject} would go towards the proof. {change}"
+    margin, before = _two_digits(batch.margin), _two_digits(now.epsilon)
+    if math.isinf(batch.margin):
+        effect = "not be enough to say how good the answer is"
+    elif now.kind == "none":
+        effect = f"give a margin of about {margin}"
+    elif margin == before:
+        effect = f"leave the margin at about {margin}"
+    else:
+        effect = f"narrow the margin from about {before} to {margin}"
+    estimated = ", as an estimate and not yet a proof," * batch.needs_proof
+    is_promising = now.kind != "none" and batch.p_met >= _OUTSIDE_CHANCE
+    caution = ", which may be hopeful" if is_promising else ""
+    return (
+        f"{subject} would probably {effect}. The chance of reaching the goal of "
+        f"{batch.goal:g} by then{estimated} is {chance(batch.p_met)}{caution}. {change}"
+    )
+
+
+def roughly(chance: float) -> str:
+    """To the nearest 5%, since a forecast is no finer."""
+    percent = 5 * round(20 * chance)
+    return {0: "under 5%", 100: "over 95%"}.get(percent, f"about {percent}%")
+
+
+def _two_digits(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.12g}"
+
+
+def _in_words(chance: float) -> str:
+    return "low" if chance < 1 / 3 else "moderate" if chance < 2 / 3 else "high"

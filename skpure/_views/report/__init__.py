@@ -1,0 +1,1 @@
+"""One page on a campaign, in everyday words, that needs no other file."""

@@ -1,0 +1,167 @@
+"""The sentences at the top of the report: the answer, and how far to trust it."""
+
+import math
+from typing import NamedTuple
+
+from skpure._messages import Message
+from skpure._text import one_line
+from skpure._views.everyday import Everyday, name_of
+from skpure._views.leaders import Leader
+from skpure._views.outlook import describe_next_batch, roughly
+from skpure._views.standing import Stage, Standing
+
+_LONGEST_NAME = 160
+
+
+class Assurance(NamedTuple):
+    """The guarantee's `kind`, a `label` for it, its `claim` and the small print."""
+
+    kind: str
+    label: str
+    claim: str
+    notes: list[str]
+    reached: bool = False
+
+
+def question(standing: Standing, words: Everyday) -> str:
+    """What the campaign is to find out."""
+    progress = standing.progress
+    n_arms, n_cases = progress.n_arms - progress.n_excluded, progress.n_cases
+    over = Message(", averaged over {:case}", n_cases) if n_cases else ""
+    return words.word(standing.phrases.question.with_values(n_arms=n_arms, over=over))
+
+
+def effort(standing: Standing, words: Everyday) -> str:
+    """How many experiments there were, imported ones included."""
+    progress, n_cases = standing.progress, standing.progress.n_cases
+    n_results = progress.n_pulls + progress.n_observed
+    text = f"{words.count(n_results, 'pull')} so far"
+    if n_imported := progress.n_observed:
+        text += f" ({n_imported:,} imported)" if progress.n_pulls else " (all imported)"
+    if n_results:
+        text += f", on {words.count(progress.n_arms_measured, 'arm')}"
+        if n_cases and (n_tried := progress.n_cases_measured) < n_cases:
+            text += f" and {n_tried:,} of the {words.count(n_cases, 'case')}"
+    if progress.n_pending:
+        text += f"; {progress.n_pending:,} more under way"
+    if n_cases:
+        n_cells = (progress.n_arms - progress.n_excluded) * n_cases
+        text += f". Trying everything would take {n_cells:,}"
+    return f"{text}."
+
+
+def answer(standing: Standing, words: Everyday) -> str:
+    """What the selected arms are expected to give. Empty before any estimate."""
+    if not standing.has_estimates:
+        return ""
+    means, finding = standing.answer.means, standing.phrases.finding
+    sentences = [words.word(finding)] if finding else []
+    if len(means) == 1:
+        (best,) = standing.ranking.top(1)
+        sentences.append(f"Expected {words.reward}: {_estimate(best, words)}.")
+        sentences.append(f"{_basis(best, standing.progress.n_cases, words)}.")
+    elif len(means):
+        ends = dict.fromkeys(map(words.number, (means.min(), means.max())))
+        sentences.append(f"Expected {words.reward}: {' to '.join(ends)}.")
+    return " ".join(sentences)
+
+
+def assurance(standing: Standing, words: Everyday) -> Assurance:
+    """The guarantee, with a percentage only if it states one."""
+    guarantee, goal = standing.guarantee, f"{standing.epsilon:,g}"
+    if standing.violation:
+        reason = (
+            "The results contradict what was assumed of them when the campaign was set "
+            "up, so nothing is claimed. The command “skpure status” says how."
+        )
+        return Assurance("none", "not reliable", reason, [])
+    if guarantee.kind == "none":
+        claim = f"The goal is an answer that is right to within a margin of {goal}."
+        reason = words.word(guarantee.reason)
+        return Assurance("none", "too early to say", f"{reason} {claim}", [])
+    statement, margin = standing.phrases.statement, goal
+    if not guarantee.met:
+        statement, unit = standing.phrases.shortfall or statement, 10.0**-words.decimals
+        # Rounded up, since the words must not claim more.
+        margin = words.number(math.ceil(guarantee.epsilon / unit) * unit)
+    claim = words.word(statement.with_values(margin=margin))
+    notes, risk = list(map(words.word, guarantee.scope)), 100 * guarantee.delta
+    if guarantee.kind == "certified":
+        label, claim = "proved", f"{claim} The risk of error is at most {risk:g}%."
+    elif guarantee.calibrated:
+        label = "estimated, not proved"
+        claim = f"{claim} Confidence in this margin is about {100 - risk:.12g}%."
+    else:
+        label, claim = "a rough estimate", f"{claim} The risk of error is unknown."
+    if guarantee.met:
+        claim += " The goal is reached."
+    else:  # a skimming reader must not take a wide margin for a firm answer
+        label = f"not settled yet ({label})"
+        claim += f" The goal is a margin of {goal}."
+    if guarantee.kind == "estimated" and standing.has_model:
+        notes.insert(0, "It rests on a statistical model fitted to the results.")
+    if standing.has_overshoot:
+        notes.append("Some results lie slightly outside the range that was stated.")
+    if clauses := list(map(words.word, guarantee.assumptions)):
+        notes.append(f"It assumes that {'; that '.join(clauses)}.")
+    return Assurance(guarantee.kind, label, claim, notes, guarantee.met)
+
+
+def comparison(standing: Standing, words: Everyday) -> str:
+    """How the leader compares with the baseline."""
+    if standing.comparison is None:
+        return "No current practice was named to compare with."
+    baseline, rival, baseline_leads = standing.comparison
+    text = f"Current practice is {one_line(name_of(baseline), _LONGEST_NAME)}"
+    if not len(baseline.rewards):
+        return f"{text}. It has not been measured yet."
+    if rival is None or math.isnan(mean := baseline.estimates["mean"]):
+        return f"{text}. There is nothing to compare it with yet."
+    text += f", with an expected {words.reward} of {words.number(mean)}."
+    lead, subject = rival.estimates, "The best alternative"
+    if baseline_leads:
+        text += " Nothing found so far looks better."
+    elif standing.answer.arms.tolist() == [rival.arm]:
+        subject = "The answer"
+    way = 1 if lead["lift"] >= 0 else -1
+    ends = sorted(way * lead[end] for end in ("lift_lower", "lift_upper"))
+    low, high = map(words.number, ends)
+    gap = f"{words.number(way * lead['lift'])} {'higher' if way > 0 else 'lower'}"
+    if low == high:  # both are known exactly
+        return f"{text} {subject} is {gap}."
+    text += f" {subject} is expected to be {gap} (likely {low} to {high})."
+    if standing.guarantee.kind != "none":
+        chance = roughly(lead["p_better"])
+        text += f" The estimated chance that it is better is {chance}."
+    return text
+
+
+def outlook(standing: Standing) -> str:
+    """What another batch would buy, or why that is not said."""
+    if standing.violation:
+        return "Little, until the contradiction is resolved."
+    if standing.stage is not Stage.MEASURING and standing.guarantee.met:
+        return "The goal is reached, so no more experiments are needed."
+    is_spent = standing.stage in (Stage.OUT_OF_BUDGET, Stage.FINISHED_ON_BUDGET)
+    spent = "The budget is used up. " * is_spent
+    if not standing.has_model:
+        return f"{spent}This campaign's method makes no forecast."
+    forecast = describe_next_batch(standing.next_batch, standing.guarantee)
+    return spent + (forecast or "It is too early to say.")
+
+
+def _basis(best: Leader, n_cases: int | None, words: Everyday) -> str:
+    """What was measured of the best arm itself."""
+    if not len(best.rewards):
+        return "Never measured itself"
+    if not n_cases:
+        return f"Measured in {words.count(len(best.rewards), 'pull')}"
+    if best.n_cases == n_cases:
+        return f"Measured on every {words.noun('case')}"
+    return f"Measured on {best.n_cases:,} of the {words.count(n_cases, 'case')}"
+
+
+def _estimate(best: Leader, words: Everyday) -> str:
+    mean, low, high = map(words.number, best.interval)
+    has_range = low != high and "?" not in (low, high)
+    return f"{mean} (likely {low} to {high})" if has_range else mean

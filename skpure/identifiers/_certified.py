@@ -125,8 +125,8 @@ class CertifiedIdentifier(BaseIdentifier):
         if C is not None and setting.question != Question():
             raise ValueError(
                 Message(
-                    "With `C`, only the single best arm can be certified. {} with `n_best`, "
-                    "`threshold` or `baseline`.",
+                    "With `C`, only the single best arm can be certified. {} with "
+                    "`n_best`, `threshold` or `baseline`.",
                     _WITHOUT_C,
                 )
             )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from skpure.cli._options import BATCH_SIZE, opens_campaign
 from skpure.cli._status import echo_status
+from skpure.cli._words import worded
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -32,6 +33,7 @@ def _failure_policy(text: str) -> str | float:
 @click.option(
     "-j",
     "--jobs",
+    "n_jobs",
     type=click.IntRange(min=1),
     default=1,
     metavar="N",
@@ -54,11 +56,11 @@ def _failure_policy(text: str) -> str | float:
 )
 @click.option(
     "--retries",
+    "max_retries",
     type=click.IntRange(min=1),
-    default=3,
-    show_default=True,
     metavar="N",
-    help="Further attempts at a pull under --on-failure retry.",
+    help="Further attempts at a pull, under --on-failure retry or before a REWARD "
+    "counts. [default: 3 with retry, else none]",
 )
 @click.option(
     "--timeout",
@@ -66,15 +68,7 @@ def _failure_policy(text: str) -> str | float:
     metavar="SECONDS",
     help="Kill a program that takes longer, and count the pull as failed.",
 )
-def run(
-    campaign: Campaign,
-    command: tuple[str, ...],
-    jobs: int,
-    batch_size: int | None,
-    on_failure: str | float,
-    retries: int,
-    timeout: float | None,
-) -> None:
+def run(campaign: Campaign, command: tuple[str, ...], **options: Any) -> None:
     """Run PROGRAM once for each pull, pending ones first, until the campaign is done.
 
     In the arguments, {COLUMN} stands for the arm's or case's value, {arm} and {case}
@@ -82,40 +76,22 @@ def run(
     Quote them in PowerShell. No shell is involved, except for .bat and .cmd programs on
     Windows.
 
-    The last line that the program prints is the reward; if that is no number, or its
-    exit status is not 0, the pull has failed. Rewards are saved as they arrive, so you
-    can stop at any time and run again.
+    The last line that the program prints is the reward: a number, True or False. If it
+    is none of these, or the exit status is not 0, the pull has failed. Rewards are
+    saved as they arrive, so you can stop at any time and run again.
 
     \b
       skpure run screen.db --jobs 4 -- ./simulate "{ligand}" "--base={base}"
     """
-    import joblib
+    from skpure._workflow.program.running import run_program
 
-    from skpure.cli._program import Program
-    from skpure.oracles import Oracle
-
-    cases = [campaign.case_table()] if campaign.n_cases else []
-    program = Program(command, [campaign.arm_table(), *cases], timeout)
-    oracle = Oracle(
-        program,
-        campaign.n_arms,
-        campaign.n_cases,
-        vectorized=False,
-        pass_rng=True,
-        n_jobs=jobs,
-        on_failure=on_failure,  # type: ignore[arg-type]
-        max_retries=retries,
-        random_state=campaign.identifier.random_state,
-    )
     try:
-        with program.supervised(), joblib.parallel_config(backend="threading"):
-            campaign.run(oracle, batch_size=batch_size, verbose=sys.stderr.isatty())
+        failed = run_program(campaign, command, verbose=sys.stderr.isatty(), **options)
     except BaseException:
         click.echo(
             "Stopped. The rewards so far are saved; run again to go on.", err=True
         )
         raise
-    if program.failures:
-        fate = "tried again" if on_failure == "retry" else f"counted as {on_failure:g}"
-        click.echo(f"Warning: {program.describe_failures(fate)}", err=True)
+    if failed:
+        click.echo(f"Warning: {worded(failed)}", err=True)
     echo_status(campaign)

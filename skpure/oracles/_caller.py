@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -16,16 +17,19 @@ from skpure._validation import is_reward
 from skpure.exceptions import OracleError
 from skpure.oracles._arrival import Arrival, Failure
 from skpure.oracles._base import draw_rng
+from skpure.oracles._errors import (
+    SetupError,
+    explained,
+    is_of_another_loop,
+    is_setup_error,
+    retry_after,
+)
 
 # Seconds at which the wait stops doubling. Rate limits mostly lift within a minute,
 # and longer waits would leave workers idle after they have.
 LONGEST_WAIT = 30.0
 
-Outcome = Arrival | Failure
-
-
-class MalformedResult(OracleError):
-    """A fault in the function itself, which no retry or substitute may hide."""
+PullResult = Arrival | Failure
 
 
 class Pull(NamedTuple):
@@ -48,38 +52,57 @@ class Caller:
     retry_wait: float
     substitute: float | None
 
-    def pull(self, pull: Pull, stopped: Event | None = None) -> Outcome:
+    def pull(self, pull: Pull, stopped: Event | None = None) -> PullResult:
         """Attempt a pull until it is settled, or its batch is `stopped`."""
         sleep = stopped.wait if stopped else time.sleep
         for attempt, arguments in self._attempts(pull):
             try:
-                result = self.func(*arguments)
+                result = self._read(pull, attempt, self.func(*arguments))
             except BaseException as error:
                 result = Failure(error)
-            outcome = self._outcome(pull, attempt, result)
-            if not self._is_retried(outcome, attempt) or sleep(self.backoff(attempt)):
+            if isinstance(result, Arrival):
+                return result
+            if not self.is_retried(result.error, attempt):
                 break
-        return outcome
+            if sleep(self.backoff(result.error, attempt)):
+                return result
+        return self._give_up(pull, attempt, result)
 
-    async def pull_async(self, pull: Pull) -> Outcome:
+    async def pull_async(self, pull: Pull) -> PullResult:
         """Do as `pull` does, for a function that must be awaited."""
         for attempt, arguments in self._attempts(pull):
             try:
-                result = await self.func(*arguments)
+                result = self._read(pull, attempt, await self.func(*arguments))
             except Exception as error:
                 result = Failure(error)
-            outcome = self._outcome(pull, attempt, result)
-            if not self._is_retried(outcome, attempt):
+            if isinstance(result, Arrival):
+                return result
+            if not self.is_retried(result.error, attempt):
                 break
-            await asyncio.sleep(self.backoff(attempt))
-        return outcome
+            await asyncio.sleep(self.backoff(result.error, attempt))
+        return self._give_up(pull, attempt, result)
 
-    def backoff(self, attempt: int) -> float:
-        """Seconds to wait after this attempt has failed, counting from 0."""
+    def is_retried(self, error: BaseException, attempt: int) -> bool:
+        """Whether another attempt follows this one, counting from 0."""
+        if is_of_another_loop(error):  # a client drops the connection that failed
+            return attempt < max(self.n_retries, 1)
+        is_ordinary = isinstance(error, Exception) and not is_setup_error(error)
+        return is_ordinary and attempt < self.n_retries
+
+    def backoff(self, error: BaseException, attempt: int) -> float:
+        """Seconds to wait after this attempt has failed."""
         doubled = self.retry_wait * 2.0 ** min(attempt, 64)
         # Unseeded, so that pulls that failed together do not come back together.
         jitter = np.random.default_rng().uniform(0.5, 1)
-        return jitter * min(doubled, max(LONGEST_WAIT, self.retry_wait))
+        own = jitter * min(doubled, max(LONGEST_WAIT, self.retry_wait))
+        return retry_after(error) + own
+
+    def to_raise(self, error: BaseException) -> BaseException:
+        """The error itself, unless the user will wonder why the run has stopped."""
+        has_policy = self.n_retries or self.substitute is not None
+        if is_of_another_loop(error) or (has_policy and is_setup_error(error)):
+            return explained(error)
+        return error
 
     def rng(self, draw: int) -> list[np.random.Generator]:
         """The generator of the oracle's `draw`-th reward, if `func` takes one."""
@@ -89,7 +112,7 @@ class Caller:
         """Read what `func` returned. A reward is not finite if its pull failed."""
         if inspect.iscoroutine(result):
             result.close()
-            raise MalformedResult(
+            raise SetupError(
                 "The oracle returned a coroutine. Give Oracle an `async def` that "
                 "awaits it, not a lambda or a plain function."
             )
@@ -98,50 +121,45 @@ class Caller:
                 result = np.ma.filled(result.astype(float), np.nan)
             rewards = np.asarray(result, dtype=float)
         except (TypeError, ValueError) as error:
-            raise MalformedResult(f"The oracle must return numbers: {error}") from None
+            raise SetupError(f"The oracle must return numbers: {error}") from None
         if self.vectorized and rewards.shape != (n_pulls,):
-            raise MalformedResult(
+            raise SetupError(
                 f"The oracle returned shape {rewards.shape} for {n_pulls} pull(s), "
                 f"but shape {(n_pulls,)} is needed: one reward for each. A "
                 "function of a single arm needs Oracle(..., vectorized=False)."
             )
         if rewards.size != n_pulls:
-            raise MalformedResult(
+            raise SetupError(
                 f"The oracle returned shape {rewards.shape} for one pull, but with "
                 "vectorized=False it must return one number."
             )
         return rewards.reshape(n_pulls)
 
     def _attempts(self, pull: Pull) -> Iterator[tuple[int, list[Any]]]:
-        """Yield the number of each attempt allowed, at least one, and its arguments."""
+        """Yield the number of each attempt, and its arguments."""
         parents = self.rng(pull.draw)
-        for attempt in range(pull.n_failed, max(self.n_retries, pull.n_failed) + 1):
+        for attempt in count(pull.n_failed):
             cell = [np.array([i]) if self.vectorized else i for i in pull.cell]
             yield attempt, [*cell, *(rng.spawn(1)[0] for rng in parents)]
 
-    def _outcome(self, pull: Pull, attempt: int, result: Any) -> Outcome:
-        positions, retried = np.array([pull.position]), attempt > 0
-        if isinstance(result, Failure):
-            failure = result
-            failure.error.add_note(f"Raised while pulling {_name(pull.cell)}.")
-        else:
-            try:
-                reward = self.rewards(result, 1)
-            except MalformedResult as malformed:
-                return Failure(malformed)
-            if is_reward(reward[0]):
-                return Arrival.of(positions, reward, retried=retried)
-            failure = not_finite(pull.cell, reward[0])
-        if self.substitute is not None and _is_ordinary(failure):
-            reward = np.array([self.substitute])
-            return Arrival.of(positions, reward, failure, retried=retried)
-        if 0 < self.n_retries <= attempt:
-            failure.error.add_note(f"All {attempt + 1} attempts at this pull failed.")
-        return failure
+    def _read(self, pull: Pull, attempt: int, returned: Any) -> PullResult:
+        reward = self.rewards(returned, 1)
+        if not is_reward(reward[0]):
+            return not_finite(pull.cell, reward[0])
+        return Arrival.of(np.array([pull.position]), reward, retried=attempt > 0)
 
-    def _is_retried(self, outcome: Outcome, attempt: int) -> bool:
-        has_failed = isinstance(outcome, Failure) and _is_ordinary(outcome)
-        return has_failed and attempt < self.n_retries
+    def _give_up(self, pull: Pull, attempt: int, failure: Failure) -> PullResult:
+        error = self.to_raise(failure.error)
+        if failure.error.__traceback__:
+            error.add_note(f"Raised while pulling {_name(pull.cell)}.")
+        if not isinstance(error, Exception) or is_setup_error(error):
+            return Failure(error)
+        if self.substitute is not None:
+            positions, reward = np.array([pull.position]), np.array([self.substitute])
+            return Arrival.of(positions, reward, failure, retried=attempt > 0)
+        if self.n_retries:
+            error.add_note(f"All {attempt + 1} attempts at this pull failed.")
+        return failure
 
 
 def not_finite(cell: Sequence[int], value: float) -> Failure:
@@ -153,12 +171,6 @@ def not_finite(cell: Sequence[int], value: float) -> Failure:
             "them. If pulls can fail, set Oracle(..., on_failure=...)."
         )
     )
-
-
-def _is_ordinary(failure: Failure) -> bool:
-    """Tell a failed pull from an interrupt, or from a fault in the function."""
-    error = failure.error
-    return isinstance(error, Exception) and not isinstance(error, MalformedResult)
 
 
 def _name(cell: Sequence[int]) -> str:

@@ -12,11 +12,14 @@ from joblib import effective_n_jobs
 
 from skpure._typing import IntArray, Seed
 from skpure._validation import check_count, check_number, is_reward
-from skpure.oracles._arrival import Arrival, Arrivals
+from skpure.oracles._arrival import Arrival, Arrivals, Failure
 from skpure.oracles._base import BaseOracle
-from skpure.oracles._caller import Caller, MalformedResult, Pull, not_finite
-from skpure.oracles._workers import pull_singly, run_to_completion
+from skpure.oracles._caller import Caller, Pull, not_finite
+from skpure.oracles._errors import SetupError, is_setup_error, retry_after
+from skpure.oracles._loops import run_to_completion
+from skpure.oracles._workers import pull_singly
 
+_RETRIES = 3
 _TAKES_AN_ARRAY = (
     "The function was given an array of row indices. If it takes a single one, pass "
     "Oracle(func, n_arms, vectorized=False)."
@@ -30,7 +33,8 @@ class Oracle(BaseOracle):
     ----------
     func : callable
         ``func(arms)`` takes an integer array of row indices and returns one reward
-        for each entry. It may be an ``async def``: see :ref:`paid_calls`.
+        for each entry; True and False count as 1 and 0. It may be an
+        ``async def``: see :ref:`paid_calls`.
     n_arms : int
         The number of rows of ``X``.
     n_cases : int or None, default=None
@@ -52,12 +56,15 @@ class Oracle(BaseOracle):
         try again up to `max_retries` times and then raise, or count this reward in
         its place. A vectorised function should give NaN for a failed pull. If it
         raises and this is not ``"raise"``, its pulls are repeated one by one, and
-        with a reward here, so are all later pulls. See :ref:`failed_pulls`.
-    max_retries : int, default=3
-        Further attempts at one pull under ``on_failure="retry"``.
+        with a reward here, so are all later pulls. An error of the set-up, such as a
+        refused key or a missing module, always stops the run. See :ref:`failed_pulls`.
+    max_retries : int or None, default=None
+        Further attempts at a pull that fails, unless `on_failure` is ``"raise"``.
+        None means 3 with ``"retry"``, and 0 with a reward.
     retry_wait : float, default=0.1
         Seconds before a pull's first retry. The wait doubles each time, up to 30
-        seconds, and a random part of up to a half is taken off.
+        seconds, and a random part of up to a half is taken off. If the error has an
+        HTTP response with ``Retry-After``, that time comes first.
     searchable : bool, default=False
         Let ``GridSearchCV`` and its kin use this oracle. They pay for a whole run
         for every setting and trial.
@@ -84,7 +91,7 @@ class Oracle(BaseOracle):
         pass_rng: bool = False,
         n_jobs: int | None = None,
         on_failure: Literal["raise", "retry"] | float = "raise",
-        max_retries: int = 3,
+        max_retries: int | None = None,
         retry_wait: float = 0.1,
         searchable: bool = False,
         random_state: Seed = None,
@@ -123,7 +130,11 @@ class Oracle(BaseOracle):
         self.pass_rng = pass_rng
         self.n_jobs = n_jobs
         self.on_failure = on_failure
-        self.max_retries = check_count(max_retries, "max_retries")
+        if max_retries is None:
+            max_retries = 0 if is_number else _RETRIES
+        self.max_retries = check_count(
+            max_retries, "max_retries", minimum=0 if is_number else 1
+        )
         self.retry_wait = check_number(retry_wait, "retry_wait", allow_zero=True)
         self.searchable = searchable
         self._calls_singly = False
@@ -155,7 +166,7 @@ class Oracle(BaseOracle):
             partial(run_to_completion, self.func) if is_awaited_here else self.func,
             self.vectorized,
             self._entropy if self.pass_rng else None,
-            self.max_retries if self.on_failure == "retry" else 0,
+            0 if self.on_failure == "raise" else self.max_retries,
             self.retry_wait,
             self._substitute,
         )
@@ -172,31 +183,36 @@ class Oracle(BaseOracle):
         try:
             result = caller.func(*map(np.copy, cells), *caller.rng(first_draw))
             rewards = caller.rewards(result, len(failed))
-        except MalformedResult:
+        except SetupError:
             raise
         except Exception as error:
-            if self.on_failure == "raise":
+            if not caller.is_retried(error, 0) and (
+                caller.substitute is None or is_setup_error(error)
+            ):
                 if first_draw == 0 and isinstance(error, TypeError | ValueError):
                     error.add_note(_TAKES_AN_ARRAY)
+                if (explained := caller.to_raise(error)) is not error:
+                    raise explained from error
                 raise
             # Redrawing every call that raises would hide a flaky arm's failures.
             self._calls_singly = caller.substitute is not None
+            failure = Failure(error)
         else:
             valid = is_reward(rewards)
             yield Arrival.of(np.flatnonzero(valid), rewards[valid])
             failed = np.flatnonzero(~valid)
             if not failed.size:
                 return
+            failure = not_finite([c[failed[0]] for c in cells], rewards[failed[0]])
             if not caller.n_retries:
-                failure = not_finite([c[failed[0]] for c in cells], rewards[failed[0]])
                 if caller.substitute is None:
                     raise failure.error
                 yield Arrival.of(
                     failed, np.full(len(failed), caller.substitute), failure
                 )
                 return
-        if caller.n_retries:
-            time.sleep(caller.backoff(0))
+        wait = caller.backoff(failure.error, 0)
+        time.sleep(wait if caller.n_retries else retry_after(failure.error))
         yield from pull_singly(caller, _single_pulls(cells, failed, first_draw, 1), 1)
 
 

@@ -1,13 +1,11 @@
 """Make single pulls side by side: on an event loop, in threads, or through joblib."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
-from functools import cache
 from itertools import islice, takewhile
 from multiprocessing.pool import ThreadPool
 from queue import SimpleQueue
@@ -22,11 +20,12 @@ from joblib.parallel import (
 )
 
 from skpure.oracles._arrival import Arrival, Arrivals, Failure
-from skpure.oracles._caller import Caller, Outcome, Pull
+from skpure.oracles._caller import Caller, Pull, PullResult
+from skpure.oracles._loops import loop_for_pulls, take
 
-# Outcomes that are waiting go in one piece, or a slow disk would fall behind.
-Groups = Generator[list[Outcome], None, None]
-Deliver = Callable[[Outcome], None]
+# Results that are waiting go in one piece, or a slow disk would fall behind.
+Groups = Generator[list[PullResult], None, None]
+Deliver = Callable[[PullResult], None]
 
 
 def pull_singly(
@@ -48,35 +47,29 @@ def pull_singly(
         # A cluster runs a dead worker's pulls again, and does not say which they were.
         may_rerun = not isinstance(backend, LokyBackend | MultiprocessingBackend)
     with closing(groups):
-        for outcomes in groups:
-            failures += [one for one in outcomes if isinstance(one, Failure)]
-            if arrivals := [one for one in outcomes if isinstance(one, Arrival)]:
+        for results in groups:
+            failures += [one for one in results if isinstance(one, Failure)]
+            if arrivals := [one for one in results if isinstance(one, Arrival)]:
                 arrival = Arrival.merged(arrivals)
                 yield replace(arrival, retried=True) if may_rerun else arrival
     if failures:
         raise failures[0].error
 
 
-def run_to_completion(func: Callable[..., Any], *arguments: Any) -> Any:
-    """Call an ``async def``, and wait for its result."""
-    future = asyncio.run_coroutine_threadsafe(func(*arguments), _loop(os.getpid()))
-    try:
-        return future.result()
-    finally:
-        future.cancel()
-
-
 def _in_flight(
-    start: Callable[[Pull, Deliver], Any], pulls: Iterator[Pull], limit: int
+    start: Callable[[Pull, Deliver], Any],
+    pulls: Iterator[Pull],
+    limit: int,
+    loop: asyncio.AbstractEventLoop | None = None,
 ) -> Groups:
-    """Keep `limit` pulls under way, counting each until its outcome has been taken.
+    """Keep `limit` pulls under way, counting each until its result has been taken.
 
     So a process that is killed loses no more pulls than that.
     """
-    finished: SimpleQueue[Outcome] = SimpleQueue()
+    finished: SimpleQueue[PullResult] = SimpleQueue()
     n_started = n_taken = 0
 
-    def take_all() -> list[Outcome]:
+    def take_all() -> list[PullResult]:
         return [finished.get() for _ in range(finished.qsize())]
 
     while True:
@@ -86,20 +79,20 @@ def _in_flight(
                 n_started += 1
             if n_started == n_taken:
                 return
-            outcomes = [finished.get(), *take_all()]
+            results = [take(finished, loop), *take_all()]
         except KeyboardInterrupt:
             yield take_all()
             raise
-        n_taken += len(outcomes)
-        yield outcomes
+        n_taken += len(results)
+        yield results
 
 
 def _on_event_loop(caller: Caller, pulls: Iterator[Pull], n_workers: int) -> Groups:
-    loop = _loop(os.getpid())
-    running: set[Future[Outcome]] = set()
+    loop = loop_for_pulls()
+    running: set[Future[PullResult]] = set()
 
     def start(pull: Pull, deliver: Deliver) -> None:
-        def finish(future: Future[Outcome]) -> None:
+        def finish(future: Future[PullResult]) -> None:
             running.discard(future)
             try:
                 deliver(future.result())
@@ -111,28 +104,10 @@ def _on_event_loop(caller: Caller, pulls: Iterator[Pull], n_workers: int) -> Gro
         future.add_done_callback(finish)
 
     try:
-        yield from _in_flight(start, pulls, n_workers)
+        yield from _in_flight(start, pulls, n_workers, loop)
     finally:
         for future in running.copy():
             future.cancel()
-
-
-@cache
-def _loop(process: int) -> asyncio.AbstractEventLoop:
-    """This process's loop for pulls, in a thread of its own.
-
-    The caller's thread may be running a loop already, as a notebook's does. This one
-    is never closed, since clients keep their connections on it between rounds.
-    """
-    loop = asyncio.new_event_loop()
-
-    def serve() -> None:
-        while True:
-            with suppress(KeyboardInterrupt, SystemExit):  # the pull reports them
-                loop.run_forever()
-
-    threading.Thread(target=serve, name="skpure-pulls", daemon=True).start()
-    return loop
 
 
 def _in_threads(caller: Caller, pulls: Iterator[Pull], n_workers: int) -> Groups:
@@ -155,13 +130,13 @@ def _in_threads(caller: Caller, pulls: Iterator[Pull], n_workers: int) -> Groups
 
 def _in_a_stream(caller: Caller, pulls: Iterator[Pull], n_workers: int) -> Groups:
     parallel = Parallel(n_workers, batch_size=1, return_as="generator_unordered")
-    ready: list[Outcome] = []
+    ready: list[PullResult] = []
     try:
-        with closing(parallel(map(delayed(caller.pull), pulls))) as outcomes:
-            for n_received, outcome in enumerate(outcomes, 1):
-                ready.append(outcome)
+        with closing(parallel(map(delayed(caller.pull), pulls))) as results:
+            for n_received, result in enumerate(results, 1):
+                ready.append(result)
                 is_last = n_received >= parallel.n_completed_tasks
-                if is_last or isinstance(outcome, Failure):
+                if is_last or isinstance(result, Failure):
                     group, ready = ready, []
                     yield group
     except (Exception, KeyboardInterrupt):  # such as a worker's death

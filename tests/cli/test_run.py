@@ -12,8 +12,10 @@ import pandas as pd
 import psutil
 import pytest
 
+from skpure._workflow.program.calling import Program
 from skpure.cli import main
-from skpure.cli._program import Program
+
+pytestmark = pytest.mark.slow
 
 PYTHON = [sys.executable, "-I", "-S", "-X", "utf8", "-c"]
 
@@ -66,6 +68,7 @@ def test_a_program_that_cannot_start_is_no_failed_pull(lab, run, program):
         ("", "print('nan'); sys.exit()", "printed 'nan' last"),
         ("", "print('1,234'); sys.exit()", "printed '1,234' last"),
         ("--on-failure 0", "sys.exit(130)", "was interrupted"),
+        ("--on-failure 0", "sys.exit(127)", "could not run a command"),
     ],
 )
 def test_a_failure_stops_the_run_and_loses_nothing(lab, run, options, failure, message):
@@ -97,6 +100,29 @@ def test_failures_can_be_tried_again(lab, run):
     result = lab(*run("--on-failure retry", code, "{arm}"))
     assert "1 failure tried again" in result.stderr
     assert result.stdout.startswith("Best arm: 00120")
+
+
+def test_a_reward_stands_in_only_after_the_retries(lab, run):
+    code = (
+        "import os\n"
+        "if not os.path.exists('tried'): open('tried', 'w'); sys.exit(1)\n"
+        "assert sys.argv[1] != '5'; print(sys.argv[1])"
+    )
+    result = lab(*run("--on-failure -1 --retries 1", code, "{arm}"))
+    assert "3 failures tried again, or in the end counted as -1" in result.stderr
+    assert list(lab.rewards().values()) == [0, 1, 2, 3, 4, -1]
+
+
+def test_true_and_false_are_rewards(lab, run):
+    code = "print('True False true FALSE TRUE false'.split()[int(sys.argv[1])])"
+    lab(*run("", code, "{arm}"))
+    assert list(lab.rewards().values()) == [1, 0, 1, 0, 1, 0]
+
+
+def test_ctrl_c_on_windows_is_no_failed_pull(lab, run, monkeypatch):
+    monkeypatch.setattr("skpure._workflow.program.calling.wait", lambda *_: 0xC000013A)
+    assert "was interrupted" in lab.refuses(*run("--on-failure 0", "print(1)"))
+    assert lab.rewards() == {}
 
 
 @pytest.mark.parametrize(
@@ -136,7 +162,7 @@ def test_an_error_of_skpures_own_is_no_failed_pull(lab, run, monkeypatch):
     def exhausted(output):
         raise MemoryError
 
-    monkeypatch.setattr("skpure.cli._program._last_line", exhausted)
+    monkeypatch.setattr("skpure._workflow.program.calling._last_line", exhausted)
     assert "MemoryError" in lab.refuses(*run("--on-failure 0", "print(1)"))
     assert lab.rewards() == {}
 
@@ -178,7 +204,7 @@ def survivors():
     "script", ["(sleep 2; echo 1) & echo 55", "echo 1; (sleep 0.02; echo 55) &"]
 )
 def test_the_exit_ends_a_pull_but_a_filter_may_finish(script, monkeypatch):
-    monkeypatch.setattr("skpure.cli._process._FILTER_SECONDS", 0.6)
+    monkeypatch.setattr("skpure._workflow.program.process._FILTER_SECONDS", 0.6)
     program = Program(["sh", "-c", script], [pd.DataFrame(index=[0])], 1)
     assert program(0, np.random.default_rng(0)) == 55
 

@@ -194,6 +194,7 @@ def test_single_pulls_do_not_depend_on_how_they_are_batched(arms, cut):
     assert len(set(rewards)) == len(arms)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("backend", "n_jobs"), [("threading", 5), ("loky", 2), ("multiprocessing", 2)]
 )
@@ -250,6 +251,7 @@ def test_a_failure_keeps_the_pulls_under_way_and_starts_few_more():
     assert len(finished) < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
 def test_an_error_in_a_worker_arrives_with_its_type_and_traceback(backend):
     def divide(arm):
@@ -262,6 +264,7 @@ def test_an_error_in_a_worker_arrives_with_its_type_and_traceback(backend):
         Oracle(divide, 3, vectorized=False, n_jobs=2)([1, 0])
 
 
+@pytest.mark.slow
 def test_an_error_that_cannot_be_pickled_does_not_break_the_pool():
     class Jammed(Exception):
         def __init__(self, well, reason):
@@ -278,6 +281,7 @@ def test_an_error_that_cannot_be_pickled_does_not_break_the_pool():
     assert found.pending().tolist() == [0]
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_after_a_worker_dies():
     def fatal(arm):
         return os._exit(1) if arm == 2 else arm

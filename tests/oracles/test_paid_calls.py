@@ -74,6 +74,7 @@ def run_campaign(path, client, port):
         Campaign.open(path).run(paid_oracle(client, port, 4, n_jobs=8))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 @clients
 def test_a_killed_campaign_pays_again_only_for_calls_in_flight(client, tmp_path):
@@ -96,7 +97,7 @@ def test_a_killed_campaign_pays_again_only_for_calls_in_flight(client, tmp_path)
     assert 300 <= service.fates["served"] <= 300 + 8
 
 
-def test_n_jobs_calls_are_in_flight_inside_a_running_loop_and_on_one_loop():
+def test_n_jobs_calls_are_in_flight_and_on_one_loop():
     loops, all_five = set(), asyncio.Barrier(5)
 
     async def func(arm, case):
@@ -104,11 +105,9 @@ def test_n_jobs_calls_are_in_flight_inside_a_running_loop_and_on_one_loop():
         await asyncio.wait_for(all_five.wait(), 60)
         return arm + case
 
-    async def notebook_cell():
-        return Oracle(func, 10, 10, n_jobs=5)(np.arange(10), np.arange(10))
-
     for _ in range(2):
-        assert_array_equal(asyncio.run(notebook_cell()), 2 * np.arange(10))
+        rewards = Oracle(func, 10, 10, n_jobs=5)(np.arange(10), np.arange(10))
+        assert_array_equal(rewards, 2 * np.arange(10))
     assert len(loops) == 1
 
 

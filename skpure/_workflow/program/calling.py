@@ -11,23 +11,26 @@ from typing import Any
 
 import pandas as pd
 
-from skpure._tables.numbers import readings
-from skpure._text import cell_text, count, one_line
-from skpure.cli._placeholders import Template
-from skpure.cli._process import Tail, end_trees, start
+from skpure._messages import Message
+from skpure._tables.numbers import readings, truth_as_digit
+from skpure._text import cell_text, one_line
+from skpure._workflow.program.placeholders import Template
+from skpure._workflow.program.process import Tail, end_trees, start, wait
 from skpure.exceptions import OracleError
-from skpure.oracles._caller import MalformedResult
+from skpure.oracles._errors import SetupError
 
-_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-_INTERRUPTED = {128 + signal.SIGINT, *(-number for number in _STOP_SIGNALS)}
+_STOP_SIGNALS = [
+    s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+]
+# Exit statuses: of a program that a signal ended, of a shell around one, and Windows'
+# STATUS_CONTROL_C_EXIT.
+_INTERRUPTED = {128 + signal.SIGINT, 0xC000013A, *(-s for s in _STOP_SIGNALS)}
+# What sh and cmd.exe say of a command that cannot be run, and Windows of a missing DLL.
+_NOT_INSTALLED = {126, 127, 9009, 0xC0000135}
 
 
 class _PullFailed(Exception):
     """The program ran, and gave no reward. Nothing else counts against an arm."""
-
-
-class _NotTheArmsFault(MalformedResult):
-    """No retry or substitute reward may hide this."""
 
 
 class Program:
@@ -64,11 +67,13 @@ class Program:
         except _PullFailed as cause:
             failure = f"{one_line(str(arguments), 300)} {one_line(str(cause), 200)}"
             self.failures.append(failure)
-            raise OracleError(f"A pull failed: {failure} See --on-failure.") from None
-        except _NotTheArmsFault:
+            raise OracleError(
+                Message("<A pull> failed: {} See `on_failure`.", failure)
+            ) from None
+        except SetupError:
             raise
         except Exception as error:
-            raise _NotTheArmsFault(f"skpure itself failed: {error!r}.") from error
+            raise SetupError(f"skpure itself failed: {error!r}.") from error
 
     @contextmanager
     def supervised(self) -> Iterator[None]:
@@ -88,11 +93,6 @@ class Program:
             stack.callback(self._stop)
             yield
 
-    def describe_failures(self, fate: str) -> str:
-        """How many pulls failed, what became of them, and the first one's cause."""
-        failures = count(len(self.failures), "failure")
-        return f"{failures} {fate}. The first: {self.failures[0]}"
-
     def _stop(self) -> None:
         with self._lock:
             self._stopped = True
@@ -105,11 +105,16 @@ class Program:
         finally:
             printed, said = _last_line(output.finish()), _last_line(errors.finish())
         if self._stopped or status in _INTERRUPTED:
-            raise _NotTheArmsFault(f"{arguments[0]} was interrupted.")
+            raise SetupError(f"{arguments[0]} was interrupted.")
         if status is None:
             raise _PullFailed(f"ran for over {self._timeout:g} s.")
         if status:
             said = said and f" and said {said!r}"
+            if status in _NOT_INSTALLED:
+                raise SetupError(
+                    f"{arguments[0]} could not run a command that it needs: it ended "
+                    f"with status {status}{said}."
+                )
             raise _PullFailed(f"ended with status {status}{said}.")
         last = _last_line(output.so_far) if output.closes_soon() else printed
         for line in (last, printed):
@@ -122,22 +127,18 @@ class Program:
     ) -> subprocess.Popen[bytes]:
         with self._lock:
             if self._stopped:
-                raise _NotTheArmsFault("The run was stopped.")
+                raise SetupError("The run was stopped.")
             try:
                 self._running.add(process := start(arguments, output, errors))
             except (OSError, ValueError) as error:
                 cause = getattr(error, "strerror", error)
-                raise _NotTheArmsFault(
-                    f"Cannot start {arguments[0]}: {cause}."
-                ) from None
+                raise SetupError(f"Cannot start {arguments[0]}: {cause}.") from None
         return process
 
     def _wait(self, process: subprocess.Popen[bytes]) -> int | None:
         """The exit status, or None if time ran out."""
         try:
-            return process.wait(self._timeout)
-        except subprocess.TimeoutExpired:
-            return None
+            return wait(process, self._timeout)
         finally:
             if process.returncode is None:
                 end_trees([process])
@@ -160,7 +161,7 @@ def _placeholders(tables: Sequence[pd.DataFrame]) -> list[dict[str, list[str]]]:
 
 
 def _reward(line: str) -> float | None:
-    plain = readings(line).get(".")
+    plain = readings(truth_as_digit(line)).get(".")
     # A comma may be a decimal mark or a list, and guessing would spoil every reward.
     if plain is None or re.search("[, ]", line) or math.isinf(float(plain)):
         return None

@@ -1,5 +1,6 @@
 """One run of a user's program: the end of its output, and the end of its children."""
 
+import math
 import os
 import secrets
 import signal
@@ -11,6 +12,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import psutil
+
+from skpure.oracles._loops import WAKE_SECONDS
 
 _KEPT_BYTES = 65_536  # of each stream; a reward needs only the last line
 _FILTER_SECONDS = 0.25  # for the likes of tee, which pass output on just after the exit
@@ -40,7 +43,8 @@ class Tail:
             os.write(self.sink, self._mark)
         finally:
             os.close(self.sink)
-        self._marked.wait()
+        while not self._marked.wait(WAKE_SECONDS):
+            pass
         if self._at_exit is None:
             raise OSError("The program's output could not be read.")
         return self._at_exit
@@ -74,6 +78,17 @@ def start(
         stderr=errors.sink,
         start_new_session=True,
     )
+
+
+def wait(process: subprocess.Popen[bytes], timeout: float | None) -> int | None:
+    """The exit status, or None if time ran out."""
+    # With a timeout of its own, Popen.wait polls, and is late by up to 50 ms.
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    deadline = time.monotonic() + (timeout or math.inf)
+    while process.returncode is None and (left := deadline - time.monotonic()) > 0:
+        waiter.join(min(left, WAKE_SECONDS))
+    return process.returncode
 
 
 def end_trees(processes: Iterable[subprocess.Popen[bytes]]) -> None:

@@ -1,0 +1,1 @@
+"""Let a user's program do the measuring."""

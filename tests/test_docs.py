@@ -13,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.rst"))]
+PAGES += sorted((ROOT / "doc" / "methods").glob("*.rst"))
 SNIPPET = re.compile(
     r"^```(?P<fence>python|bash)\n(?P<fenced>(?s:.*?))^```"
     r"|^(?P<indent> *)\.\. code-block:: (?P<directive>python|bash)\n"
@@ -32,6 +33,7 @@ def snippets(page):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if any(snippets(p))], ids=lambda p: p.name
 )
@@ -55,3 +57,9 @@ def test_snippets_run(page, tmp_path, monkeypatch):
             exec(compile(code, page.name, "exec"), namespace)
         elif "pip install" not in code:  # .ci/run runs the two set-up commands
             subprocess.run(["bash", "-euc", code], check=True)
+
+
+def test_the_readme_links_to_files_that_exist():
+    links = re.findall(r"\]\((.+?)\)", PAGES[0].read_text(encoding="utf-8"))
+    assert links
+    assert [link for link in links if not (ROOT / link).exists()] == []

@@ -101,7 +101,12 @@ def dimensions(results):
             ours = ""
             if (done_in >= k).any():
                 ours = f"{np.mean(used):.1f}, {(done_in <= k).sum() / len(runs):.0%}"
-            yield {"Problem": name, "Round": k, "skpure": ours, "Paper": paper.get(k)}
+            yield {
+                "Problem": name,
+                "Round": k,
+                "skpure": ours,
+                "Paper": paper.get(k, ""),
+            }
 
 
 def tuning(results):

@@ -29,7 +29,7 @@ def optimal_design(
         \max_{t, t'} \; (t - t')^\top A(\lambda)^+ (t - t'),
         \qquad A(\lambda) = \sum_z \lambda_z z z^\top.
 
-    See :doc:`/designs` for the method and its limits.
+    See :doc:`/methods/designs` for the method and its limits.
 
     Parameters
     ----------

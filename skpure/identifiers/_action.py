@@ -14,7 +14,7 @@ class ActionElimination(Eliminating):
 
     The features play no part, so the certificate assumes nothing about them. Only
     :meth:`predict` looks at them, to give a row the estimate of the nearest arm.
-    See :doc:`/elimination`.
+    See :doc:`/methods/elimination`.
 
     Parameters
     ----------

@@ -20,7 +20,7 @@ class AdaptiveElimination(Eliminating):
 
     This is Algorithm 1 of Zhu et al. (2021). Each round keeps the leading principal
     components of the features, pulls by an optimal design, fits least squares, and
-    drops the arms that are surely beaten. See :doc:`/elimination`.
+    drops the arms that are surely beaten. See :doc:`/methods/elimination`.
 
     Parameters
     ----------

@@ -18,7 +18,7 @@ class AnytimeElimination(Eliminating):
 
     This is Algorithm 4 of Zhu et al. (2021). It leaves half of each tolerance for a
     bias of unknown size, and so never certifies. It stops when the linear model
-    finds its leader ε-good. See :doc:`/elimination`.
+    finds its leader ε-good. See :doc:`/methods/elimination`.
 
     Parameters
     ----------

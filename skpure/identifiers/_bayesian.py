@@ -27,7 +27,7 @@ class BayesianIdentifier(BaseIdentifier):
     Given `max_pulls`, it plans for the best answer that the budget allows.
 
     ``ask(n)`` plans exactly `n` pulls, also while others are pending, and ``tell``
-    takes `blocks`. Read more in :doc:`/bayesian`.
+    takes `blocks`. Read more in :doc:`/methods/bayesian`.
 
     Parameters
     ----------

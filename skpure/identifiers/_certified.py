@@ -34,7 +34,7 @@ class CertifiedIdentifier(BaseIdentifier):
     is complete, or if the budget ends first, the guarantee is the model's estimate.
 
     One round is open at a time, and its size is a multiple of the `n` in the
-    ``ask(n)`` that opens it. Read more, and the proof, in :doc:`/certified`.
+    ``ask(n)`` that opens it. Read more, and the proof, in :doc:`/methods/certified`.
 
     Parameters
     ----------

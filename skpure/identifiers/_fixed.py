@@ -15,7 +15,7 @@ class FixedElimination(AdaptiveElimination):
     """Eliminate arms in one fixed dimension, allowing for what it leaves out.
 
     This is Algorithm 3 of Zhu et al. (2021): :class:`AdaptiveElimination` with the
-    same embedding in every round. See :doc:`/elimination`.
+    same embedding in every round. See :doc:`/methods/elimination`.
 
     Parameters
     ----------

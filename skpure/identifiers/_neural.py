@@ -26,7 +26,7 @@ class NeuralElimination(Eliminating):
     This is Algorithm 2 of Zhu et al. (2021). Each round pulls by an optimal design
     on the network's gradients, retrains the network, and drops arms. It never
     certifies, and it can err far more often than `delta`. It needs
-    torch and skorch. See :doc:`/neural`.
+    torch and skorch. See :doc:`/methods/neural`.
 
     Parameters
     ----------

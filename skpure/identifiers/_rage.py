@@ -20,7 +20,7 @@ class RAGE(Eliminating):
 
     This is the method of Fiez et al. (2019). Choosing it states that mean rewards
     are linear in the features, with coefficients of any size. See
-    :doc:`/elimination`.
+    :doc:`/methods/elimination`.
 
     Parameters
     ----------

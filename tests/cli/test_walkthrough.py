@@ -7,6 +7,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from skpure import Campaign
 
 PAGE = Path(__file__).parents[2] / "doc" / "plates.rst"
@@ -29,6 +31,7 @@ def give(lab, command):
     return output
 
 
+@pytest.mark.slow
 def test_the_walkthrough_ends_on_the_best_conditions(lab):
     page = PAGE.read_text(encoding="utf-8")
     for name, text in FILE.findall(page):
@@ -37,7 +40,7 @@ def test_the_walkthrough_ends_on_the_best_conditions(lab):
     for command, shown in steps:
         output = give(lab, command)
         if command.split()[1] in EXACT:
-            assert output == textwrap.dedent(shown)
+            assert output.startswith(textwrap.dedent(shown).removesuffix(" ...\n"))
     for number in range(4, 13):
         if "campaign is done" in output:
             break

@@ -1,7 +1,7 @@
 """What a certificate has to show: steps 5 and 6 of the manual's proof.
 
 Every question comes down to goals of one form: that a rival does not lead the
-candidates by more than a margin. doc/certified_questions.rst says why.
+candidates by more than a margin. doc/methods/certified_questions.rst says why.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The proof by levels on a finite table of arms by cases (doc/certified_cases.rst)."""
+"""The proof on a finite table of arms by cases (doc/methods/certified_cases.rst)."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The steps of the proof in doc/certified_questions.rst."""
+"""The steps of the proof in doc/methods/certified_questions.rst."""
 
 import itertools
 from dataclasses import replace

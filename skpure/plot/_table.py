@@ -29,6 +29,7 @@ _LONGEST_CASE_NAME = 26
 # Among so few columns, a long name has room for a second line.
 _FEW_COLUMNS = 20
 _PALEST = 0.15  # of the colour map; a paler tile would look like no tile
+_MOST_UPRIGHT_LETTERS = 45  # that fit side by side under the columns
 
 
 class TableDisplay(Display):
@@ -210,7 +211,8 @@ class TableDisplay(Display):
             n_lines = 2 if len(order) <= _FEW_COLUMNS else 1
             names = [_case_label(name, n_lines) for name in self.scores.columns[order]]
             style: dict[str, Any] = {"parse_math": False, "usetex": False}
-            if max(map(len, names)) > 3:
+            longest = max(map(len, names))
+            if longest > 3 or longest * len(names) > _MOST_UPRIGHT_LETTERS:
                 style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             ax.set_xticks(np.arange(len(names)), names, size=_FONT_SIZE, **style)
         ax.set_xlim(-0.5, len(groups) - 0.5)

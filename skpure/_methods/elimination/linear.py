@@ -46,7 +46,7 @@ class LinearState(EliminationState):
     intercept: float | None = None
 
 
-class Design(NamedTuple):
+class RoundDesign(NamedTuple):
     """The paper's λ, as `weights` on `arms`, and its value τ."""
 
     arms: IntArray
@@ -75,14 +75,14 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
         """The paper's γ̃(d): how far a mean may be from linear in that dimension."""
         return 0.0
 
-    def design(self, facts: Facts, survivors: IntArray, dimension: int) -> Design:
+    def design(self, facts: Facts, survivors: IntArray, dimension: int) -> RoundDesign:
         """The design over all arms that best tells the survivors apart."""
         allowed, point_of = np.flatnonzero(facts.allowed), self.components.point_of
         points, first = np.unique(point_of[allowed], return_index=True)
         targets = np.flatnonzero(np.isin(points, point_of[survivors]))
         Z = self.components.with_constant(dimension, points)
         solved = solve_design(Z[points], targets)
-        return Design(allowed[first], solved.weights, solved.value, len(targets))
+        return RoundDesign(allowed[first], solved.weights, solved.value, len(targets))
 
     def fit(self, facts: Facts, plan: EliminationPlan, tally: Tally) -> Fit:
         """Least squares on one round, with an estimate for each surviving point."""

@@ -129,8 +129,8 @@ class CertifiedCellMethod(CertifiedMethod, CellMethod[CertifiedState]):
             best = "highest" if facts.setting.sign > 0 else "lowest"
             causes.append(
                 Message(
-                    "A certificate needs nearly all {:,} cells, since any one of them "
-                    "could decide the answer. Give the {} possible reward in "
+                    "A certificate needs nearly all {:cell}, since any one of them "
+                    "could decide the answer. Give the {} possible <reward> in "
                     "`reward_range`, or use `method='BayesianIdentifier'`.",
                     fewest,
                     best,
@@ -139,7 +139,7 @@ class CertifiedCellMethod(CertifiedMethod, CellMethod[CertifiedState]):
         if limits.budget < fewest:
             causes.append(
                 Message(
-                    "A certificate needs {:,} cells or more, and the budget is {:,}. "
+                    "A certificate needs {:cell} or more, and the budget is {:,}. "
                     "The run will search, and its guarantee will be an estimate at "
                     "best. Raise `max_pulls`, or use `method='BayesianIdentifier'`.",
                     fewest,

@@ -3,6 +3,7 @@ import copy
 import json
 import math
 import pickle
+import re
 import warnings
 from pathlib import Path
 
@@ -98,13 +99,35 @@ def test_a_message_arrives_whole(travel):
     )
 
 
-def test_no_template_is_an_f_string():
-    """Users' text in it would be read as markup."""
-    formatted = [
-        f"{path}:{call.lineno}"
-        for path in Path(skpure.__file__).parent.rglob("*.py")
-        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Message"
-        if isinstance(call.args[0], ast.JoinedStr)
-    ]
-    assert not formatted
+def calls_of_message():
+    for path in Path(skpure.__file__).parent.rglob("*.py"):
+        for call in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Message":
+                yield f"{path.name}:{call.lineno}", call
+
+
+@pytest.mark.slow
+def test_every_template_can_be_filled():
+    """Most are rare errors, and an everyday one is not read until it is shown."""
+    faults = []
+    for place, call in calls_of_message():
+        named = {keyword.arg: keyword.value for keyword in call.keywords}
+        templates = [
+            call.args[0],
+            named.pop("everyday", 0),
+            named.pop("command_line", 0),
+        ]
+        is_unpacked = any(isinstance(value, ast.Starred) for value in call.args)
+        n_given = 20 if is_unpacked else len(call.args) - 1
+        values = dict.fromkeys([*named, *map(str, range(n_given))], Message("value"))
+        for template in templates:
+            if isinstance(template, ast.JoinedStr):  # users' text would become markup
+                faults.append(f"{place}: an f-string")
+            elif isinstance(template, ast.Constant) and None not in named:
+                try:
+                    text = Reader().fill(template.value, values)
+                except KeyError as error:
+                    text = f"`{error}` has no value"
+                if re.search(r"`|<\w[\w ]*>", text):
+                    faults.append(f"{place}: {text}")
+    assert not faults

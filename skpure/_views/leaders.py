@@ -7,7 +7,7 @@ import pandas as pd
 
 from skpure._run.ledger import TOLD, UNASKED
 from skpure._text import arm_name
-from skpure._typing import FloatArray
+from skpure._typing import FloatArray, IntArray
 from skpure.campaign import Campaign
 from skpure.identifiers._base import run_of
 
@@ -76,9 +76,14 @@ class Ranking:
                     estimates,
                     ledger.reward[ids],
                     n_observed=int(np.count_nonzero(ledger.round[ids] == UNASKED)),
-                    n_cases=len(np.unique(ledger.case[ids])),
+                    n_cases=count_cases(ledger.case[ids]),
                     is_selected=arm in selected,
                     is_baseline=arm == self._baseline,
                 )
             )
         return leaders
+
+
+def count_cases(cases: IntArray) -> int:
+    """How many different cases some pulls were made on."""
+    return len(np.unique(cases[cases >= 0]))

@@ -12,7 +12,7 @@ from skpure._methods.modelled import ModelledMethod
 from skpure._text import arm_name
 from skpure._typing import FloatArray, IntArray
 from skpure._views.effects import Factor, factor_effects
-from skpure._views.leaders import Leader, Ranking
+from skpure._views.leaders import Leader, Ranking, count_cases
 from skpure._views.outlook import NextBatch, forecast_next_batch
 from skpure._workflow.rewards import reward_name
 from skpure.campaign import Campaign
@@ -106,7 +106,7 @@ class Standing:
             n_in_play=len(self._identifier.candidates_),
             n_arms_measured=int(np.count_nonzero(facts.reward_counts())),
             n_cases=run.setting.n_cases,
-            n_cases_measured=len(np.unique(facts.sample().cases)),
+            n_cases_measured=count_cases(facts.sample().cases),
             n_pulls=facts.n_pulls,
             n_observed=facts.n_rewards - facts.n_pulls,
             n_pending=len(run.ledger.pending()),

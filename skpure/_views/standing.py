@@ -27,7 +27,7 @@ class Answer(NamedTuple):
     means: FloatArray
 
 
-class Comparison(NamedTuple):
+class BaselineComparison(NamedTuple):
     """The baseline, and the best of the others if there is any."""
 
     baseline: Leader
@@ -89,12 +89,12 @@ class Standing:
         return line_to_pass(self._identifier)
 
     @cached_property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> BaselineComparison | None:
         """None without a baseline."""
         if (baseline := self.ranking.baseline()) is None:
             return None
         rival = next((r for r in self.ranking.top(2) if not r.is_baseline), None)
-        return Comparison(baseline, rival, baseline.arm == self.best_arm)
+        return BaselineComparison(baseline, rival, baseline.arm == self.best_arm)
 
     @cached_property
     def progress(self) -> Progress:

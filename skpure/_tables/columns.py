@@ -1,22 +1,25 @@
 """What each column of a table of arms is, and how its cells are kept."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from skpure._tables.header import fold
+from skpure._messages import Message, Option
+from skpure._tables.dates import ISO_DATE
 from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
+from skpure._text import fold
 from skpure.preprocessing._input import Cells
 from skpure.preprocessing._kinds import FEW_LEVELS, MIXED, NO_NUMBER, Guess, guess_kind
 
 _SHORTEST_COUNTER = 5  # rows: 1, 2, 3 is as likely to be a setting
 _STRAY_SHARE = 0.1  # so few words among many numbers are slips, not levels
-TOTAL = re.compile(r"(grand )?totals?:?", re.I)
+_TOTAL = re.compile(r"(grand )?totals?:?", re.I)
 _RESULT = re.compile(
     r"(value|(.*[ _.%-])?(yield|reward|result|outcome|response|objective|score|"
     r"accuracy|loss|error|auc|f1|rmse|conversion|selectivity|fitness|p?ic50))"
@@ -51,11 +54,12 @@ def decide_columns(
             break
         if _RESULT.fullmatch(name) or fold(name) == fold(reward_name):
             guesses[name] = Guess("label", "it looks like a result")
-            warnings.warn(
-                f"{name} looks like a result. To use it, run skpure observe with "
-                f"--reward-column {name!r}. If it is a setting, give --numeric.",
-                stacklevel=2,
+            template = (
+                "{} looks like a result. To use it, run `observe()` with {}. If it is "
+                "a setting, give `numeric`."
             )
+            message = Message(template, name, Option("reward_column", name))
+            warnings.warn(message, stacklevel=2)
         elif counts_rows(table, name):
             guesses[name] = Guess("label", "it counts the rows")
     return [read_column(table, name, *guesses[name]) for name in table.columns]
@@ -65,7 +69,7 @@ def read_column(table: Table, name: str, kind: str, reason: str = "") -> Column:
     """A column's cells as they are kept, and as the encoder takes them."""
     cells = table.columns[name]
     kept = list(map(as_written, cells))
-    if kind != "numeric":
+    if kind != "numeric" or any(map(ISO_DATE.fullmatch, cells)):
         return Column(name, kind, reason, kept, cells)
     amounts = ["" if NO_NUMBER.fullmatch(c) else c for c in without_unit(cells)[0]]
     numbers = read_numbers(table, name, cells=amounts)
@@ -83,11 +87,17 @@ def _guess(table: Table, name: str) -> Guess:
     plain = [next(iter(levels[cell].values()), cell) for cell in cells]
     guess = guess_kind(name, Cells(pd.Series(plain, dtype=object)))
     if guess == MIXED:
-        words = [c for c in levels if not levels[c] and not NO_NUMBER.fullmatch(c)]
-        row, problem = plain.index(words[0]), f"{name} is {words[0]!r}, among numbers"
+        others = (c for c in levels if not levels[c] and not ISO_DATE.fullmatch(c))
+        words = [c for c in others if not NO_NUMBER.fullmatch(c)]
+        row, problem = (
+            plain.index(words[0]),
+            f"{name} is {words[0]!r:.60}, among numbers",
+        )
         if len(levels) > FEW_LEVELS and len(words) <= _STRAY_SHARE * len(levels):
-            advice = f"Correct it, leave it blank, or give --categorical {name!r}."
-            raise table.error(row, f"{problem}. {advice}")
+            template = "{}. Correct it, leave it blank, or give {}."
+            raise table.error(
+                row, Message(template, problem, Option("categorical", name))
+            )
         table.warn(row, f"{problem}, so the column is read as levels.")
     return guess
 
@@ -102,30 +112,30 @@ def counts_rows(table: Table, name: str) -> bool:
     return len(set(zip(*others, strict=True))) == len(cells)
 
 
-def refuse_units_row(table: Table, names: Sequence[str]) -> None:
-    """Failed formulas, or units under the header, would be measured like any row."""
+def refuse_stray_rows(table: Table, names: Sequence[str], ragged: bool = False) -> None:
+    """A failed formula, or a total or a note at the foot, would be measured too."""
     columns = [table.sound_cells(name) for name in names]
-    if len(table) < 3:
+    if len(table) < 3 or not (columns and table.header_row and table.rows):
         return
-    tops = [cells[0] for cells in columns if all(map(readings, cells[1:100]))]
-    gaps = [c for c in columns if not c[0].strip("-") and c[0] not in c[1:]]
-    has_unit = gaps and not all(map(NO_NUMBER.fullmatch, tops))
-    if len(gaps) == len(columns) > 1 or (has_unit and not any(map(readings, tops))):
-        raise table.error(0, "this looks like a row of units or names. Delete it.")
-
-
-def refuse_stray_rows(table: Table, names: Sequence[str]) -> None:
-    """Refuse a row of units, and a total or a note at the foot."""
-    refuse_units_row(table, names)
-    columns = [table.columns[name] for name in names]
-    last = [cells[-1] for cells in columns]
-    words = [cell for cell in last if cell and not readings(cell)]
-    if len(words) != 1 or len(last) < 2 or len(table) < 3:
-        return
-    n_lone_gaps = sum(not cells[-1] and all(cells[:-1]) for cells in columns)
-    # In text, a row with blank cells still has its delimiters.
-    is_bare = bool(table.delimiter and table.rows) and len(table.rows[-1]) == 1
-    is_note = n_lone_gaps >= (1 if is_bare else 2) and not any(last[1:])
-    if is_note or TOTAL.fullmatch(words[0]):
+    *above, last = table.row_numbers
+    is_apart = last - above[-1] > 1 and above[-1] - above[0] < len(above)
+    n_gaps = 0 if ragged else sum(not c[-1] and all(c[:-1]) for c in columns)
+    # A spreadsheet writes a row's delimiters even where its cells are blank.
+    is_bare = table.delimiter and len(table.rows[-1]) == 1
+    is_odd = is_apart or n_gaps > 1 or (is_bare and (n_gaps or "" in table.rows[-2]))
+    word, *others = [cells[-1] for cells in columns if cells[-1]] or [""]
+    is_note = is_odd and columns[0][-1] and not (others or readings(word))
+    if is_note or (_TOTAL.fullmatch(word) and all(map(readings, others))):
         advice = "Delete it or, if it is meant, move it up."
-        raise table.error(-1, f"this looks like a total or a note. {advice}")
+        raise table.error(-1, f"{word!r:.60} looks like a total or a note. {advice}")
+
+
+def warn_of_lookalikes(name: str, cells: Sequence[str]) -> None:
+    """Point out two levels that differ only in letter case or the like."""
+    seen: dict[str, str] = {}
+    for level in dict.fromkeys(cells):
+        key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        if (other := seen.setdefault(key, level)) != level:
+            message = f"{name} has both {other!r} and {level!r}; they stay two levels."
+            warnings.warn(message, stacklevel=2)
+            return

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
+from skpure._messages import Message
+
 _SPLIT = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
 
 
@@ -12,12 +14,11 @@ def may_be_split(cell: str, following: str) -> bool:
     return bool(_SPLIT.fullmatch(f"{cell},{following}"))
 
 
-def describe_split(number: str) -> str:
+def describe_split(number: str) -> Message:
     """Why such cells are in doubt, and what settles it."""
-    return (
-        f"{number} could be two cells or one number. If it is one, write "
-        f"{number.replace(',', '.')}; if two, give --decimal ."
-    )
+    advice = "If it is one, write {}; if two, give `decimal='.'`"
+    template = "{} could be two cells or one number. " + advice
+    return Message(template, number, number.replace(",", "."))
 
 
 def refuse_long_rows(header: Sequence[str], body: Mapping[int, Sequence[str]]) -> None:
@@ -27,10 +28,8 @@ def refuse_long_rows(header: Sequence[str], body: Mapping[int, Sequence[str]]) -
     usual = max((len(body[n]) for n, splits in long.items() if not splits), default=0)
     for number, splits in long.items():
         if len(body[number]) > usual:
-            raise ValueError(
-                f"Row {number} is longer than the header, and "
-                + describe_split(splits[-1])
-            )
+            template = "Row {} is longer than the header, and {}"
+            raise ValueError(Message(template, number, describe_split(splits[-1])))
 
 
 def _splits(row: Sequence[str]) -> list[str]:

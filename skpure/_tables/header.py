@@ -2,123 +2,135 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from enum import IntEnum
 from itertools import islice, zip_longest
 
-from skpure._tables.sheets import Sheet
+from skpure._messages import Message, Option
+from skpure._tables.sheets import Rows, Sheet
 from skpure._text import fold
 
-IF_ONE_COLUMN = "If the table has one column, give --delimiter tab."
-_HEADER_WITHIN = 100  # rows
-_LONGEST_PREAMBLE = 10  # rows
-_SAMPLED_ROWS = 1000
+IF_ONE_COLUMN = Message("For one column, give {}.", Option("delimiter", "tab"))
 Names = Sequence[str | tuple[str, ...]]  # of a tuple, any one will do
-_NUMERIC = re.compile(r"[-+.,]*\d[-+\d.,]*")
-_NO_NAME = re.compile(rf"{_NUMERIC.pattern}|none|n/?a|nan", re.I)
+_NUMBER = re.compile(r"[-+.,]*\d[-+\d.,eE]*")
+_USUAL_NAME = re.compile(r"(?i:\b(id|name|smiles|inchi|base))$|[a-z](I[Dd]|Name)$")
+# Items have these, unlike names: K3PO4, XPhos, THF, a/b, a.png, Plan B, a sentence.
+_TRAITS = [r"\d", "[a-z][A-Z]|[A-Z]{2}[a-z]", "^([A-Z]{2,4}|[A-Z]{12,})$", r"[-/\\=]"]
+_TRAITS += [r"\.[a-z]{2,3}$", r"\b[A-Z]$", r"[.!?]$|( \S+){3}"]
+
+
+class _Sign(IntEnum):
+    """What a cell seems to be, by the cells under it."""
+
+    ITEM = 0
+    LIKE_THE_ITEMS = 1
+    NONE = 2
+    NAME_OVER_REPEATS = 3
+    NAME_OVER_NUMBERS = 4
 
 
 def row_naming(sheet: Sheet, names: Names) -> int | None:
     """The first row that holds all the names, if any are given."""
     wanted = [set(map(fold, [n] if isinstance(n, str) else n)) for n in names]
-    for number, row in islice(sheet.rows.items(), _HEADER_WITHIN):
+    for number, row in islice(sheet.rows.items(), 100):
         if wanted and all(each.intersection(map(fold, row)) for each in wanted):
             return number
     return None
 
 
-def guess_header(sheet: Sheet, ragged: bool = False) -> int:
-    """The first row that is about as wide as the table, unless another could be."""
-    widths = Counter(map(_n_filled, islice(sheet.rows.values(), _SAMPLED_ROWS)))
+def guess_header(sheet: Sheet, ragged: bool, is_txt: bool) -> int:
+    """The first row that is about as wide as the table, unless that is in doubt."""
+    rows = dict(islice(sheet.rows.items(), 1000))
+    widths = Counter(sum(map(bool, row)) for row in rows.values())
     # That of most cells, unless the columns are lists of different lengths.
     width = max(widths, key=lambda n: (ragged or widths[n] * n, n))
-    number = _first_wide_row(sheet, width)
-    if rival := _rival_below(sheet, number, width):
-        raise ValueError(
-            f"Row {number} could be a title or the header. Give --header-row {rival} "
-            f"or --header-row {number}. If row {rival} is a second header, delete it."
+    number = _first_wide_row(rows, width)
+    names, signs = list(filter(None, rows[number])), _signs(rows, number)
+    above, here = rows.get(number - 1, []), Option("header_row", number)
+    is_under_a_word = len(above) == 1 and " " not in above[0]
+    is_plain_list = is_txt and width == 1 and not _USUAL_NAME.search(names[0])
+    title = "Row {} could be a title or the header. "
+    if rival := _rival_below(rows, number, width):
+        advice = "Give {} or {}, and delete any second header or row of units."
+        doubt = Message(title + advice, number, Option("header_row", rival), here)
+    elif is_under_a_word and sheet.delimiter in (",", ";") and not _heads(signs):
+        doubt = Message(title + "{} Or else give {}.", number - 1, IF_ONE_COLUMN, here)
+    elif sheet.delimiter and re.search(r";\S|\t", " ".join(names)):
+        doubt = Message(
+            "Row {} is not split into names. Give {}.", number, Option("delimiter")
         )
-    # One word over rows with commas may name a single column of text.
-    above = sheet.rows.get(number - 1, ())
-    is_word = len(above) == 1 and " " not in above[0]
-    if is_word and sheet.delimiter in (",", ";") and not _heads_columns(sheet, number):
-        raise ValueError(
-            f"Row {number - 1} could be a title or the header. {IF_ONE_COLUMN} "
-            f"If it is a title, give --header-row {number}."
-        )
-    names = [cell for cell in sheet.rows[number] if cell]
-    numbered = names == [str(position) for position in range(len(names))]
-    is_data = not numbered and all(map(_NUMERIC.fullmatch, names))
-    if names[:3] == ["1", "2", "3"] and "A" in sheet.rows.get(number + 1, ()):
-        raise ValueError("This is a plate reader's grid. Use: tell PLATE --grid FILE")
-    if is_data or (sheet.delimiter and re.search(r";\S|\t", " ".join(names))):
-        raise ValueError(
-            f"Row {number} does not read as the columns' names: {names[:5]}. Add a "
-            "header, or give --header-row or --delimiter."
-        )
+    elif names[:3] == ["1", "2", "3"] and "A" in rows.get(number + 1, ()):
+        doubt = Message("This is a plate reader's grid. Give it to `tell()` as `grid`.")
+    elif names != list(map(str, range(max(width, 2)))) and (  # as pandas names them
+        _Sign.NAME_OVER_NUMBERS not in signs
+        and not _heads(signs)
+        and (is_plain_list or _Sign.ITEM in signs or _are_like_items(signs))
+    ):
+        advice = "Give {} if there is no header, or {} if this is it."
+        template = "Row {} does not read as the columns' names: {!r:.80}. " + advice
+        doubt = Message(template, number, names, Option("header_row", 0), here)
+    else:
+        return number
+    raise ValueError(doubt)
+
+
+def _first_wide_row(rows: Rows, width: int) -> int:
+    """The first full row, or a nearly full one that no empty row sets apart from it."""
+    filled = {}
+    for number, row in rows.items():
+        # Such as "Date:, 1 May", unless every name has a colon.
+        is_note = row[0].endswith(":") and not "".join(row).endswith(":")
+        filled[number] = 0 if is_note else sum(map(bool, row))
+        # pandas and R leave the column of row numbers unnamed.
+        if filled[number] + (not row[0] and len(row) == width) >= width:
+            break
+    while 2 * filled.get(number - 1, 0) > width:
+        number -= 1
     return number
 
 
-def _n_filled(row: Iterable[str]) -> int:
-    return sum(map(bool, row))
-
-
-def _first_wide_row(sheet: Sheet, width: int) -> int:
-    """The first full row, or a nearly full one that no empty row sets apart from it."""
-    nearly_full = None
-    for number, row in sheet.rows.items():
-        filled = _n_filled(row)
-        # Such as "Date:, 1 May", unless every name has a colon.
-        is_note = row[0].endswith(":") and not "".join(row).endswith(":")
-        # pandas and R leave the column of row numbers unnamed.
-        only_first_is_blank = not row[0] and 1 + filled == width == len(row)
-        if (filled >= width and not is_note) or only_first_is_blank:
-            break
-        if number + 1 not in sheet.rows:
-            nearly_full = None
-        elif 2 * filled > width and not is_note:
-            nearly_full = nearly_full or number
-    return nearly_full or number
-
-
-def _rival_below(sheet: Sheet, header: int, width: int) -> int | None:
-    """A later row that would do as the header just as well."""
-    later = list(islice((n for n in sheet.rows if n > header), _LONGEST_PREAMBLE))
-    if width == 1 and header + 1 not in later and {header + 2, header + 3} <= {*later}:
+def _rival_below(rows: Rows, header: int, width: int) -> int | None:
+    """A row soon after that would do as the header just as well."""
+    if width == 1 and header + 1 not in rows and {header + 2, header + 3} <= {*rows}:
         return header + 2
-    no_arm_yet = True
-    for number in later:
-        columns = _columns_under(sheet, number)
-        no_arm_yet &= bool(columns)
-        if _n_filled(sheet.rows[number]) < width or not columns:
-            continue
-        if number - 1 not in sheet.rows and width > 1 and _heads_columns(sheet, number):
-            return number
+    no_item_yet = True
+    for number in islice((n for n in list(rows)[:-2] if n > header), 10):
+        signs = _signs(rows, number)
+        no_item_yet &= _Sign.ITEM not in signs
+        is_full, is_apart = len(signs) >= width, number - 1 not in rows and width > 1
         # With no empty row above, one odd level in one column is too weak a sign.
-        if no_arm_yet and (
-            any(map(_are_numbers, columns)) or all(map(_repeat, columns))
-        ):
+        is_clear = _Sign.NAME_OVER_NUMBERS in signs or (
+            is_full and min(signs) > _Sign.NONE
+        )
+        if (no_item_yet and is_clear) or (is_full and is_apart and _heads(signs)):
             return number
     return None
 
 
-def _heads_columns(sheet: Sheet, number: int) -> bool:
-    """Whether a row's cells are all new words, and one tops only numbers or repeats."""
-    columns = _columns_under(sheet, number)
-    return any(_are_numbers(cells) or _repeat(cells) for cells in columns)
+def _heads(signs: list[_Sign]) -> bool:
+    return min(signs) > _Sign.ITEM and max(signs) > _Sign.NONE
 
 
-def _columns_under(sheet: Sheet, number: int) -> list[list[str]]:
-    """The filled cells under each of a row's cells, if those are all new words."""
-    rows = islice((row for n, row in sheet.rows.items() if n >= number), _SAMPLED_ROWS)
-    columns = [column for column in zip_longest(*rows, fillvalue="") if column[0]]
-    if any(_NO_NAME.fullmatch(top) or top in cells for top, *cells in columns):
-        return []
-    return [list(filter(None, cells)) for _, *cells in columns]
+def _are_like_items(signs: list[_Sign]) -> bool:
+    return 2 * signs.count(_Sign.LIKE_THE_ITEMS) >= len(signs)
 
 
-def _are_numbers(cells: Sequence[str]) -> bool:
-    return len(cells) > 1 and all(map(_NUMERIC.fullmatch, cells))
+def _signs(rows: Rows, number: int) -> list[_Sign]:
+    top = rows[number]  # tables that were joined repeat it
+    below = (row for n, row in rows.items() if n > number and fold(row) != fold(top))
+    columns = zip_longest(top, *below, fillvalue="")
+    return [_sign(cell, [*filter(None, cells)]) for cell, *cells in columns if cell]
 
 
-def _repeat(cells: Sequence[str]) -> bool:
-    return min(Counter(cells).values(), default=0) > 1
+def _sign(top: str, cells: list[str]) -> _Sign:
+    if top in cells or re.fullmatch(rf"(?i){_NUMBER.pattern}|none|n/?a|nan", top):
+        return _Sign.ITEM
+    if cells and all(map(_NUMBER.fullmatch, cells)):
+        return _Sign.NAME_OVER_NUMBERS
+    if min(Counter(cells).values(), default=0) > 1:
+        return _Sign.NAME_OVER_REPEATS
+    traits = [trait for trait in _TRAITS if re.search(trait, top)]
+    is_alike = any(re.search(trait, cell) for trait in traits for cell in cells)
+    return (
+        _Sign.LIKE_THE_ITEMS if is_alike and not _USUAL_NAME.search(top) else _Sign.NONE
+    )

@@ -2,15 +2,22 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from itertools import product
 
-from skpure._tables.columns import TOTAL, refuse_units_row
+from skpure._tables.columns import refuse_stray_rows
+from skpure._tables.numbers import readings, split_unit
 from skpure._tables.table import Form, Table, read_table
 
 MAX_COMBINATIONS = 1_000_000
 _NOTES = re.compile(r"(note|comment|remark)s?", re.I)
+_COUNTER = re.compile(
+    r"(row|line|entry|item|level|run|trial|exp(eriment)?|s[./]?n|s\.|sr\.?|serial)? ?"
+    r"[_.]?(id|idx|index|n[or°º]\.?|num(ber)?|#)?|unnamed: \d+|\.\.\.1",
+    re.I,
+)
 
 
 def looks_like_levels(table: Table) -> bool:
@@ -24,21 +31,32 @@ def looks_like_levels(table: Table) -> bool:
 def read_levels(
     path: str, form: Form, factors: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> tuple[Table, list[str]]:
-    """The factors' columns, and the names of those that hold notes or `labels`."""
+    """The factors' columns, and the names of counters, notes and `labels`."""
     table = read_table(path, form, ragged=True)
-    notes = set(filter(_NOTES.fullmatch, table.others(factors)))
+    free = table.others(factors)
+    notes = {n for n in free if _NOTES.fullmatch(n) or _numbers_the_rows(table, n)}
     notes |= set(map(table.require, labels))
     columns = {name: own for name, own in table.columns.items() if name not in notes}
     if not columns:
         raise ValueError(f"{table.source} has only notes, and no column of levels.")
-    _refuse_stray_rows(table := replace(table, columns=columns))
-    return table, sorted(notes)
+    refuse_stray_rows(table, list(columns), ragged=True)
+    return replace(table, columns=columns), sorted(notes)
 
 
-def list_levels(table: Table, name: str) -> list[int]:
+def _numbers_the_rows(table: Table, name: str) -> bool:
+    """Only its name tells a counter from a factor such as 1, 2 or 3 layers."""
+    numbers = [cell.rstrip(".") for cell in table.columns[name]]
+    if len(table.columns) == 1 or not _COUNTER.fullmatch(name):
+        return False
+    are_whole = all(n.isdecimal() and len(n) < 10 for n in numbers)
+    # Rows may have been deleted, and pandas keeps the numbers of those that are left.
+    return are_whole and (name == "index" or max(map(int, numbers)) <= 2 * len(table))
+
+
+def list_levels(table: Table, name: str, as_text: bool = False) -> list[int]:
     """The position of each of a column's levels, where it first stands."""
     cells = table.sound_cells(name)
-    first: dict[str, int] = {}
+    first: dict[Hashable, int] = {}
     for row, cell in enumerate(cells):
         if cell and row and not cells[row - 1]:
             raise table.error(
@@ -47,13 +65,25 @@ def list_levels(table: Table, name: str) -> list[int]:
                 "the gap is a level, write a word such as none.",
             )
         if cell:
-            first.setdefault(cell, row)
+            first.setdefault(cell if as_text else _amount(table, cell), row)
     return list(first.values())
 
 
-def combine_levels(table: Table) -> Table:
-    """A row for every combination. It bears the number of its lowest level's row."""
-    factors = {name: list_levels(table, name) for name in table.columns}
+def _amount(table: Table, cell: str) -> Hashable:
+    """What 0.5 and 0.50 have in common. Other text, even 007, is itself."""
+    number, unit = split_unit(cell)
+    if not (plain := readings(number)) or re.match(r"0\d", number):
+        return cell
+    mark = "," if table.has_decimal_commas else "."
+    return Decimal(plain.get(mark) or next(iter(plain.values()))), unit
+
+
+def combine_levels(table: Table, texts: Collection[str] = ()) -> Table:
+    """A row for every combination. It bears the number of its lowest level's row.
+
+    In the columns of `texts`, such as versions, 3.1 and 3.10 are two levels.
+    """
+    factors = {name: list_levels(table, name, name in texts) for name in table.columns}
     for name, rows in factors.items():
         if not rows:
             raise ValueError(f"{table.source} lists no level under {name}.")
@@ -75,18 +105,3 @@ def check_combinations(number: int, cause: str) -> None:
             f"{cause} make {number:,} combinations, and the limit is "
             f"{MAX_COMBINATIONS:,}. List fewer levels, or leave out a factor."
         )
-
-
-def _refuse_stray_rows(table: Table) -> None:
-    """Units under the header, or a note at the foot, would become levels."""
-    refuse_units_row(table, list(table.columns))
-    if len(table) < 2:
-        return
-    *above, last = table.row_numbers
-    first, *others = table.rows[-1]
-    is_apart = last - above[-1] > 1 and above[-1] - above[0] < len(above)
-    # A spreadsheet writes a row's delimiters even where its cells are blank.
-    is_bare = table.delimiter and not others and "" in table.rows[-2]
-    if TOTAL.fullmatch(first) or (not any(others) and (is_apart or is_bare)):
-        advice = "Delete it or, if it is a level, move it up."
-        raise table.error(-1, f"{first!r} looks like a total or a note. {advice}")

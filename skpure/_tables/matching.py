@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from skpure._tables.dates import ISO_DATE, date_readings
 from skpure._tables.numbers import readings, split_unit
 from skpure._tables.sheets import tidy
 from skpure._text import cell_text
@@ -27,7 +28,8 @@ class ColumnIndex:
     def _loose(self) -> dict[str, set[int]]:
         loose: dict[str, set[int]] = defaultdict(set)
         for text, rows in self._exact.items():
-            for key in _loose_keys(text) | _loose_keys(split_unit(text)[0]):
+            dates = date_readings(text) if ISO_DATE.fullmatch(text) else set()
+            for key in _loose_keys(text) | _loose_keys(split_unit(text)[0]) | dates:
                 loose[key] |= rows
         return dict(loose)
 
@@ -36,7 +38,11 @@ class ColumnIndex:
         for text in (cell, tidy(cell.removeprefix("'"))):
             if text in self._exact:
                 return self._exact[text]
-        keys = () if _UNROUNDED.fullmatch(cell) else _loose_keys(cell)
+        keys = (
+            ()
+            if _UNROUNDED.fullmatch(cell)
+            else _loose_keys(cell) | date_readings(cell)
+        )
         found = [self._loose[key] for key in keys if key in self._loose]
         return found[0] if len(found) == 1 else set().union(*found)
 

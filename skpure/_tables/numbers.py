@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from skpure._messages import Message
 from skpure._tables.sheets import Exact
 from skpure._tables.table import Table
 
@@ -77,17 +78,23 @@ def read_numbers(
     own = table.sound_cells(name)
     cells = cells or own
     options = [readings(truth_as_digit(cell)) for cell in cells]
-    for position, (cell, option) in enumerate(zip(cells, options, strict=True)):
-        if cell and not option:
-            raise table.error(position, f"{name} is {cell!r}, not a number.{advice}")
     mark = table.decimal or _decimal_mark(table, name, options, bounds)
-    for position, option in enumerate(options):
-        if option and mark not in option:
-            problem = f"{name} is {cells[position]!r}, but --decimal is {mark!r}."
-            raise table.error(position, problem)
-        if option and math.isinf(float(option[mark])):
-            raise table.error(position, f"{name} is {cells[position]}: too large.")
-    return [option.get(mark, "") for option in options]
+    numbers = [option.get(mark, "") for option in options]
+    are_shares = all(0 <= float(number) <= 1 for number in numbers if number)
+    for row, (cell, number) in enumerate(zip(cells, numbers, strict=True)):
+        if cell and not options[row]:
+            problem = Message("not a number.{}", advice)
+        elif cell and not number:
+            problem = Message("but `decimal` is {!r}.", mark)
+        elif cell and math.isinf(float(number)):
+            problem = Message("which is too large.")
+        # A spreadsheet's IF with no third part gives FALSE where a result is missing.
+        elif truth_as_digit(cell) != cell and not are_shares:
+            problem = Message("among numbers beyond 0 to 1. Write one, or a blank.")
+        else:
+            continue
+        raise table.error(row, Message("{} is {!r:.60}, {}", name, cell, problem))
+    return numbers
 
 
 def _decimal_mark(
@@ -96,47 +103,34 @@ def _decimal_mark(
     options: list[dict[str, str]],
     bounds: tuple[float, float] | None,
 ) -> str:
-    cells = table.columns[name]
-    suggested: dict[str, int] = {}  # the first row that uses each mark
-    unclear, is_settled = [], False
-    for position, option in enumerate(options):
+    cells, numbers = table.columns[name], list(filter(None, options))
+    first: dict[str, int] = {}  # the first row that seems to use each mark
+    for row, option in enumerate(options):
         if len(option) == 1:
-            suggested.setdefault(next(iter(option)), position)
-            is_settled = True
+            first.setdefault(next(iter(option)), row)
         elif option and option["."] != option[","]:
-            suggested.setdefault("." if "." in cells[position] else ",", position)
-            unclear.append(position)
-    if len(suggested) == 2:
-        first, second = sorted(suggested.values())
-        raise table.error(
-            second,
-            f"{name} mixes decimal marks: {cells[second]!r} here, and "
-            f"{cells[first]!r} in row {table.row_numbers[first]}. Use one mark, or "
-            "give --decimal if the other separates thousands.",
+            first.setdefault("." if "." in cells[row] else ",", row)
+    mark, row = next(reversed(first.items()), (".", 0))
+    if len(first) == 2:
+        template = (
+            "{} mixes decimal marks: {!r} here, and {!r} above. Use one mark, or give "
+            "`decimal` if the other separates thousands."
         )
-    mark = next(iter(suggested), ".")
-    if is_settled or not unclear:
+        earlier = cells[first[_OTHER[mark]]]
+        raise table.error(row, Message(template, name, cells[row], earlier))
+    if not first or any(len(option) == 1 for option in numbers):
         return mark
-
-    if mark == ".":
-        # Only where the decimal mark is a comma does a point separate thousands.
-        # Such files have semicolons, or also have whole numbers below a thousand.
-        uniform = len(unclear) == sum(map(bool, options))
-        if table.delimiter == "," or (uniform and table.delimiter != ";"):
-            return mark
-    if bounds is not None:
-        possible = [
-            each
-            for each in ".,"
-            if all(bounds[0] <= float(options[i][each]) <= bounds[1] for i in unclear)
-        ]
-        if len(possible) == 1:
-            return possible[0]
-    if mark == "," and table.delimiter == ";":
-        return mark  # semicolons are there to leave the comma to the decimals
-    option = options[unclear[0]]
-    raise table.error(
-        unclear[0],
-        f"{name} is {cells[unclear[0]]!r}, which could be {option[mark]} or "
-        f"{option[_OTHER[mark]]}. Give the decimal mark: --decimal , or --decimal .",
+    # Only where the decimal mark is a comma does a point separate thousands. Such
+    # files have semicolons, or also have whole numbers below a thousand.
+    in_doubt = table.delimiter == ";" or any(n["."] == n[","] for n in numbers)
+    if mark == "." and (table.delimiter == "," or not in_doubt):
+        return mark
+    low, high = bounds or (-math.inf, math.inf)
+    fitting = [m for m in ".," if all(low <= float(n[m]) <= high for n in numbers)]
+    if len(fitting) == 1 or (mark == "," and table.has_decimal_commas):
+        return fitting[0] if len(fitting) == 1 else mark
+    template = (
+        "{} is {!r}, which could be {} or {}. Give `decimal=','` or `decimal='.'`"
     )
+    both = options[row][mark], options[row][_OTHER[mark]]
+    raise table.error(row, Message(template, name, cells[row], *both))

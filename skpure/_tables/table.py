@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+from skpure._messages import Message, Option
 from skpure._tables.commas import refuse_long_rows
-from skpure._tables.header import IF_ONE_COLUMN, Names, fold, guess_header, row_naming
+from skpure._tables.header import IF_ONE_COLUMN, Names, guess_header, row_naming
 from skpure._tables.sheets import MAX_BYTES, UNCALCULATED, Rows, Sheet, read_sheets
+from skpure._text import fold
 
 _ERROR_CELL = re.compile(r"#(N/A|NV|[A-Z][A-Z_/0]+[!?])|Err:\d{3}")
 _NOTES = re.compile(r"\b(notes?|read ?me|info|about|meta(data)?|instructions)\b", re.I)
@@ -23,7 +25,7 @@ class Form:
     delimiter: str | None = None
     decimal: str | None = None
     sheet: str | None = None
-    header_row: int | None = None
+    header_row: int | None = None  # 0 if there is no header
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Table:
     """Named columns of text."""
 
     source: str
-    header_row: int
+    header_row: int  # 0 if the names stand in no row, as in JSON Lines
     row_numbers: list[int]
     columns: dict[str, Sequence[str]]
     delimiter: str | None = None
@@ -60,9 +62,8 @@ class Table:
         """This file's spelling of the name of a column that it must have."""
         if (found := self.find(name)) is None:
             own = ", ".join(islice(self.columns, 30))
-            raise ValueError(
-                f"{self.source} has no column {name!r}; it has {own}.{advice}"
-            )
+            template = "{} has no column {!r}; it has {}.{}"
+            raise ValueError(Message(template, self.source, name, own, advice))
         return found
 
     def others(self, names: Sequence[str]) -> list[str]:
@@ -80,13 +81,14 @@ class Table:
 
     def error(self, position: int, problem: str) -> ValueError:
         """An error that names the row."""
-        if not self.source:  # typed on the command line
+        if not self.source:  # the cell was typed, and is in no file
             return ValueError(problem)
-        return ValueError(f"{self.source}, row {self.row_numbers[position]}: {problem}")
+        number = self.row_numbers[position]
+        return ValueError(Message("{}, row {}: {}", self.source, number, problem))
 
     def warn(self, position: int, doubt: str) -> None:
         """Issue a warning that names the row."""
-        warnings.warn(str(self.error(position, doubt)), stacklevel=2)
+        warnings.warn(Message.of(self.error(position, doubt)), stacklevel=2)
 
     def sound_cells(self, name: str) -> Sequence[str]:
         """A column's cells. It raises if a formula among them has failed."""
@@ -119,25 +121,33 @@ def read_table(
     try:
         sheets = read_sheets(data, form.encoding, form.delimiter)
         sheet = _choose_sheet(sheets_titled(sheets, form.sheet), expected)
-        header_row = (
-            form.header_row
-            or row_naming(sheet, expected)
-            or guess_header(sheet, ragged)
-        )
-        if header_row not in sheet.rows:
-            raise ValueError(f"Row {header_row} is empty, so it is not the header.")
-        header = sheet.rows[header_row]
-        below = {n: row for n, row in sheet.rows.items() if n > header_row}
-        body = _without_repeats(header, below)
-        columns = _name_columns(sheet, header_row, body, all_needed=not expected)
+        header_row, header = _find_header(sheet, form, expected, ragged, path)
+        body = {n: row for n, row in sheet.rows.items() if n > header_row}
+        body = _without_repeats(header, body)
+        columns = _name_columns(sheet, header, body, all_needed=not expected)
         if sheet.delimiter == "," and form.decimal != ".":
             refuse_long_rows(header, body)
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+        raise ValueError(Message("{}: {}", source, error)) from None
     if len(sheets) > 1:
         source += f" (sheet {sheet.title})"
     rows, marks = list(body.values()), (sheet.delimiter, form.decimal)
     return Table(source, header_row, list(body), columns, *marks, header, rows)
+
+
+def _find_header(
+    sheet: Sheet, form: Form, expected: Names, ragged: bool, path: str
+) -> tuple[int, list[str]]:
+    number = 0 if 0 in sheet.rows else form.header_row
+    if number is None:
+        is_txt = path.lower().endswith(".txt")
+        number = row_naming(sheet, expected) or guess_header(sheet, ragged, is_txt)
+    if number in sheet.rows:
+        return number, sheet.rows[number]
+    if number:
+        raise ValueError(f"Row {number} is empty, so it is not the header.")
+    columns = enumerate(zip_longest(*sheet.rows.values()), 1)
+    return 0, [f"column{i}" if any(cells) else "" for i, cells in columns]
 
 
 def _without_repeats(header: list[str], rows: Rows) -> Rows:
@@ -152,9 +162,7 @@ def sheets_titled(sheets: list[Sheet], title: str | None) -> list[Sheet]:
     """The sheets that hold anything, or the one with this title."""
     chosen = [s for s in sheets if title is None or fold(s.title or "") == fold(title)]
     if title is not None and not chosen:
-        raise ValueError(
-            f"There is no sheet {title!r}; the file has {_titles(sheets)}."
-        )
+        raise ValueError(f"There is no sheet {title!r}; it has {_titles(sheets)}.")
     if not (filled := [sheet for sheet in chosen if sheet.rows]):
         raise ValueError("The file is empty.")
     return filled
@@ -171,20 +179,19 @@ def _choose_sheet(filled: list[Sheet], expected: Names) -> Sheet:
         or filled
     )
     if len(tables) > 1:
-        titles = _titles(tables)
-        raise ValueError(f"Several sheets hold a table ({titles}). Choose a --sheet.")
+        template = "Several sheets hold a table ({}). Choose a {}."
+        raise ValueError(Message(template, _titles(tables), Option("sheet")))
     return tables[0]
 
 
 def _name_columns(
-    sheet: Sheet, header_row: int, body: Rows, all_needed: bool
+    sheet: Sheet, header: list[str], body: Rows, all_needed: bool
 ) -> dict[str, Sequence[str]]:
     columns: dict[str, Sequence[str]] = {}
-    header = sheet.rows[header_row]
     grid = zip_longest(header, *body.values(), fillvalue="")
     for position, (name, *cells) in enumerate(grid):
         if name in columns and all_needed:
-            raise ValueError(f"Row {header_row} has two columns called {name!r}.")
+            raise ValueError(f"The header has two columns called {name!r}.")
         if name:
             columns[name] = cells
         elif position == 0 and all_needed and cells and all(cells):
@@ -194,12 +201,10 @@ def _name_columns(
             all_needed or (sheet.delimiter and position >= len(header))
         ):
             number, cell = next(p for p in zip(body, cells, strict=True) if p[1])
-            problem = (
-                f"Row {number} has {cell!r} in column {position + 1}, which has no "
-                f"name in the header (row {header_row}). Name the column, put quotes "
-                "around cells that hold the delimiter, or give --header-row."
+            template = (
+                "Row {} has {!r:.60} in column {}, which has no name. Name it, put "
+                "quotes around cells that hold the delimiter, or give {}. {}"
             )
-            if all_needed and sheet.delimiter and len(sheet.rows[min(sheet.rows)]) == 1:
-                problem += f" {IF_ONE_COLUMN}"
-            raise ValueError(problem)
+            advice = Option("header_row"), IF_ONE_COLUMN if len(header) == 1 else ""
+            raise ValueError(Message(template, number, cell, position + 1, *advice))
     return columns

@@ -18,9 +18,13 @@ from skpure._text import cell_text
 if TYPE_CHECKING:
     import pandas as pd
 
-_XLSX_ROWS = 1_048_576
+_XLSX_ROWS, _XLSX_COLUMNS, _XLSX_CHARACTERS = 1_048_576, 16_384, 32_767
+# What XML cannot hold, and what would be read as the code for such a character.
+_UNSTORABLE = re.compile(
+    r"[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]|\r(?!\n)|_(?=x[0-9a-fA-F]{4}_)"
+)
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-Rows = list[list[str]]
+_Grid = list[list[str]]
 
 
 def table_writer(path: str) -> Callable[[pd.DataFrame], None]:
@@ -89,12 +93,12 @@ def _print(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _rows(table: pd.DataFrame) -> Rows:
+def _rows(table: pd.DataFrame) -> _Grid:
     body = table.itertuples(index=False, name=None)
     return [list(map(cell_text, row)) for row in (table.columns, *body)]
 
 
-def _as_text(rows: Rows, delimiter: str) -> str:
+def _as_text(rows: _Grid, delimiter: str) -> str:
     # The csv module would not quote outer spaces, nor a bare return in Python 3.11.
     needs_quotes = re.compile(rf'[{delimiter}"\r\n]|^\s|\s$').search
 
@@ -110,20 +114,38 @@ def _guard(cell: str) -> str:
     return f"'{cell}" if is_formula and not _PLAIN_NUMBER.fullmatch(cell) else cell
 
 
-def _as_text_file(rows: Rows, delimiter: str) -> bytes:
+def _as_text_file(rows: _Grid, delimiter: str) -> bytes:
     text = _as_text(rows, delimiter)
     # Without the byte-order mark, Excel garbles accents.
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def _as_workbook(rows: Rows) -> bytes:
+def _code(character: re.Match[str]) -> str:
+    return f"_x{ord(character[0]):04X}_"
+
+
+def _refuse_overflow(rows: _Grid) -> None:
+    """openpyxl would cut a long text short, or write what Excel cannot open."""
+    advice = "Write a .csv, which has no such limit."
+    if len(rows) > _XLSX_ROWS or len(rows[0]) > _XLSX_COLUMNS:
+        size = f"{_XLSX_ROWS:,} rows and {_XLSX_COLUMNS:,} columns"
+        raise ValueError(f"A workbook holds {size} at most. {advice}")
+    for row in rows:
+        for name, text in zip(rows[0], row, strict=True):
+            if len(text.encode("utf-16-le")) > 2 * _XLSX_CHARACTERS:  # as Excel counts
+                raise ValueError(
+                    f"A text under {name!r:.60} is longer than the "
+                    f"{_XLSX_CHARACTERS:,} characters of a workbook's cell. {advice}"
+                )
+
+
+def _as_workbook(rows: _Grid) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.utils import get_column_letter
 
-    if len(rows) > _XLSX_ROWS:
-        raise ValueError(f"A workbook holds {_XLSX_ROWS:,} rows at most. Write a .csv.")
+    rows = [[_UNSTORABLE.sub(_code, text) for text in row] for row in rows]
+    _refuse_overflow(rows)
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("pulls")
     sheet.freeze_panes = "A2"
@@ -136,7 +158,7 @@ def _as_workbook(rows: Rows) -> bytes:
             return None
         if _PLAIN_NUMBER.fullmatch(text) and f"{float(text):.15g}" == text:
             return float(text)
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", text))
+        cell = WriteOnlyCell(sheet, text)
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
@@ -147,7 +169,7 @@ def _as_workbook(rows: Rows) -> bytes:
     return data.getvalue()
 
 
-_FORMATS: dict[str, Callable[[Rows], bytes]] = {
+_FORMATS: dict[str, Callable[[_Grid], bytes]] = {
     ".csv": lambda rows: _as_text_file(rows, ","),
     ".tsv": lambda rows: _as_text_file(rows, "\t"),
     ".xlsx": _as_workbook,

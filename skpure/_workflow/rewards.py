@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
+from skpure._messages import Message
 from skpure._tables.commas import describe_split, may_be_split
 from skpure._tables.header import fold
 from skpure._tables.numbers import read_numbers, readings, without_unit
@@ -85,8 +86,8 @@ def _check_spills(
     has_own_numbers = neighbour and any(readings(cell) for _, cell in others)
     if not split or is_checked or has_own_numbers:
         return
-    doubt = f"{name} may have spilt into the next column: "
-    doubt += describe_split(",".join(pairs[split[0]]))
+    cause = describe_split(",".join(pairs[split[0]]))
+    doubt = Message("{} may have spilt into the next column: {}", name, cause)
     if not neighbour or any(reward for reward, _ in others):
         raise table.error(split[0], doubt)
     # Whole rewards beside a full column of whole numbers are usually what they seem.

@@ -52,7 +52,7 @@ def add(campaign: Campaign, arms: str, levels: bool, form: Form) -> None:
     the proof of a certificate starts again.
     """
     from skpure._tables.additions import read_new_levels, read_new_rows
-    from skpure.cli._columns import warn_of_lookalikes
+    from skpure._tables.columns import warn_of_lookalikes
 
     old = campaign.arm_table()
     if old.columns.empty:

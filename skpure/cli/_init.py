@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
-import re
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
-import skpure
-from skpure._tables.conditions import find_baseline
-from skpure._tables.table import Form, Table, read_table
-from skpure._text import arm_name, count, one_line
+from skpure._tables.table import Form
+from skpure._text import aligned, count, one_line
+from skpure._workflow.methods import METHODS
 from skpure.cli._options import (
     TABLE_FILE,
     describe_unstored,
@@ -22,12 +18,9 @@ from skpure.cli._options import (
     question_options,
     reads_table,
 )
-from skpure.cli._words import METHODS
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from skpure._tables.columns import Column
+    from skpure._workflow.listings import Listing
 
 KINDS = {
     "numeric": "as numbers",
@@ -87,6 +80,7 @@ def _kind_options(command: Any) -> Any:
 @question_options
 @click.option(
     "--budget",
+    "max_pulls",
     type=click.IntRange(min=1),
     metavar="N",
     help="The pulls that you can afford. The method plans for it.",
@@ -101,7 +95,7 @@ def _kind_options(command: Any) -> Any:
 )
 @click.option(
     "--C",
-    "norm_bound",
+    "C",
     type=float,
     help="State that rewards are linear in the features, with weights of at most this "
     "norm. For certified (optional), adaptive and fixed.",
@@ -119,7 +113,11 @@ def _kind_options(command: Any) -> Any:
     help="Any other parameter of the method, such as audit=false.",
 )
 @click.option(
-    "--seed", type=click.IntRange(min=0), metavar="N", help="Make the run repeatable."
+    "--seed",
+    "random_state",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Make the run repeatable.",
 )
 @click.option(
     "--trust-features/--no-trust-features",
@@ -136,7 +134,7 @@ def _kind_options(command: Any) -> Any:
 @click.option("--cases-sheet", metavar="NAME", help="As --sheet, for the cases.")
 @click.option(
     "--cases-header-row",
-    type=click.IntRange(min=1),
+    type=click.IntRange(min=0),
     metavar="N",
     help="As --header-row.",
 )
@@ -152,175 +150,65 @@ def init(
     cases: str | None,
     reward_name: str | None,
     baseline: tuple[str, ...],
+    minimize: bool,
+    settings: tuple[str, ...],
     form: Form,
     **options: Any,
 ) -> None:
     """Start the new file CAMPAIGN, to find the best row of ARMS.
 
-    ARMS is a CSV, TSV or xlsx table with a header and one row for each candidate, or
+    ARMS is a CSV, TSV, JSON Lines or xlsx table with one row for each candidate, or
     with --levels one list for each factor. The kind of each column is worked out and
     printed; the options --numeric to --label overrule it, and can be repeated. An
     existing file is never overwritten.
     """
-    import pandas as pd
-    from sklearn.pipeline import make_pipeline
+    from skpure._workflow.creating import create_campaign, make_identifier
+    from skpure._workflow.listings import read_arms, read_cases
 
-    from skpure._tables.columns import decide_columns
-
-    if os.path.lexists(campaign):
-        raise ValueError(f"{campaign} already exists, and init never overwrites.")
     case_form = replace(form, **{k: options.pop(f"cases_{k}") for k in _OWN_FORM})
     stated = {kind: options.pop(kind) for kind in KINDS}
-    identifier, method = _identifier(**options), options["method"]
-    for option, value in {"--cases": cases, "--baseline": baseline}.items():
-        if value and method not in ("bayesian", "certified"):
-            raise ValueError(f"{option} needs --method bayesian or certified.")
-    table = _read_arms(arms, form, levels, stated)
-    case_columns = _read_cases(cases, case_form) if cases else []
-    reward_name = one_line(reward_name or "") or "reward"
-    columns = decide_columns(table, _stated_kinds(table, stated), reward_name)
-    kinds = {column.name: column.kind for column in columns}
-    frame, case_frame = (
-        pd.DataFrame({c.name: c.cells for c in each})
-        for each in (columns, case_columns)
-    )
-    if baseline:
-        identifier.set_params(baseline=find_baseline(frame, baseline))
-    skpure.Campaign.create(
-        campaign,
-        make_pipeline(skpure.preprocessing.ArmEncoder(kinds=kinds), identifier),
-        pd.DataFrame({column.name: column.values for column in columns}),
-        table=frame,
-        cases=case_frame if cases else None,
-        metadata={
-            "columns": kinds,
-            "case_columns": {column.name: column.kind for column in case_columns},
-            "reward_name": reward_name,
-        },
-    ).close()
-
-    click.echo(
-        f"Created {campaign} for the {method} method, with "
-        f"{count(len(table), 'arm')} from {table.source}."
-    )
-    _echo_arms(table, columns, frame, levels)
-    if baseline:
-        click.echo(f"The baseline is: {_name(frame, identifier.baseline)}")
-    if cases:
-        titles = one_line(", ".join(case_frame), 200)
-        click.echo(f"{count(len(case_frame), 'case')}, with the columns {titles}.")
-        click.echo(f"The first case is: {_name(case_frame, 0)}")
-    is_bounded = options["reward_range"] or (options["noise"] is not None and not cases)
-    if method != "bayesian" and not is_bounded:
-        message = "Without --reward-range or --noise, the answer will not be certified."
-        if cases:
-            message = "Without --reward-range, a proof needs nearly the whole table."
-        warnings.warn(message, stacklevel=1)
-
-
-def _read_arms(
-    path: str, form: Form, levels: bool, stated: dict[str, tuple[str, ...]]
-) -> Table:
-    """With `levels`, labels are left out, also of the kinds that were `stated`."""
-    from skpure._tables.levels import combine_levels, looks_like_levels, read_levels
-
-    if levels:
-        labels = stated.pop("label")
-        factors = [name for names in stated.values() for name in names]
-        table, notes = read_levels(path, form, factors, labels)
-        if notes:
-            click.echo(describe_unstored(notes))
-        return combine_levels(table)
-    table = read_table(path, form)
-    if looks_like_levels(table):
-        warnings.warn(
-            f"Each row of {table.source} is read as one arm, but its columns look like "
-            "lists of levels. For all their combinations, start again with --levels.",
-            stacklevel=1,
+    word = one_line(reward_name or "") or "reward"
+    identifier = make_identifier(greater_is_better=not minimize, **options)
+    identifier.set_params(**dict(map(_setting, settings)))
+    listed = read_arms(arms, form, levels=levels, stated=stated, reward_name=word)
+    judged_on = read_cases(cases, case_form) if cases else None
+    with create_campaign(
+        campaign, identifier, listed, judged_on, baseline=baseline, reward_name=word
+    ) as created:
+        click.echo(
+            f"Created {campaign} for the {options['method']} method, with "
+            f"{count(created.n_arms, 'arm')} from {listed.table.source}."
         )
-    return table
+        _echo_arms(listed, levels)
+        if baseline:
+            name = listed.name(created.identifier.baseline)
+            click.echo(f"The baseline is: {one_line(name, 60)}")
+    if judged_on:
+        titles = one_line(", ".join(judged_on.cells), 200)
+        click.echo(f"{count(len(judged_on.cells), 'case')}, with the columns {titles}.")
+        click.echo(f"The first case is: {one_line(judged_on.name(0), 60)}")
 
 
-def _stated_kinds(table: Table, stated: dict[str, tuple[str, ...]]) -> dict[str, str]:
-    kinds: dict[str, str] = {}
-    for kind, names in stated.items():
-        for name in map(table.require, names):
-            if kinds.setdefault(name, kind) != kind:
-                raise ValueError(f"{name} cannot be {kinds[name]} and {kind}.")
-    return kinds
-
-
-def _echo_arms(
-    table: Table, columns: list[Column], frame: pd.DataFrame, levels: bool
-) -> None:
+def _echo_arms(arms: Listing, levels: bool) -> None:
     """Say enough of what was read for a misreading to show."""
-    from skpure.cli._columns import describe_columns
+    from skpure._workflow.listings import column_facts
 
-    if table.header_row > 1:
-        click.echo(f"Row {table.header_row} is the header; what is above is left out.")
-    click.echo(describe_columns(columns, list_levels=levels))
-    if levels:
-        return
-    click.echo(f"The first arm is row {table.row_numbers[0]}: {_name(frame, 0)}")
-    if (repeats := frame.duplicated().to_numpy()).any():
-        warnings.warn(
-            f"Row {table.row_numbers[repeats.argmax()]} repeats an earlier row "
-            f"({count(int(repeats.sum()), 'repeat')} in all). Each is a separate arm.",
-            stacklevel=1,
-        )
-
-
-def _name(frame: pd.DataFrame, row: int) -> str:
-    return one_line(arm_name(row, frame.iloc[row]), 60)
-
-
-def _read_cases(path: str, form: Form) -> list[Column]:
-    from skpure._tables.cases import decide_case_columns
-
-    try:
-        return decide_case_columns(read_table(path, form))
-    except ValueError as error:  # its advice must name the options for this file
-        options = "--(?=sheet|header-row|delimiter)"
-        raise ValueError(re.sub(options, "--cases-", str(error))) from None
-
-
-def _identifier(
-    method: str,
-    norm_bound: float | None,
-    kernel: str | None,
-    settings: tuple[str, ...],
-    minimize: bool,
-    budget: int | None,
-    seed: int | None,
-    trust_features: bool | None,
-    n_best: int | None,
-    threshold: float | None,
-    **common: Any,
-) -> Any:
-    identifier = getattr(skpure, METHODS[method])(
-        greater_is_better=not minimize,
-        max_pulls=budget,
-        random_state=seed,
-        **{name: value for name, value in common.items() if value is not None},
-    )
-    parameters = identifier.get_params(deep=False)
-    for option, name, value in [
-        ("--C", "C", norm_bound),
-        ("--no-trust-features", "trust_features", trust_features),
-        ("--n-best", "n_best", n_best),
-        ("--threshold", "threshold", threshold),
-    ]:
-        if value is not None:
-            if name not in parameters:
-                raise ValueError(f"--method {method} takes no {option}.")
-            identifier.set_params(**{name: value})
-    if kernel is not None:
-        if method == "neural" or "embedding" not in parameters:
-            raise ValueError(f"--method {method} takes no --kernel.")
-        identifier.set_params(embedding=skpure.MercerEmbedding(kernel=kernel))
-    elif method == "neural":
-        identifier.set_params(embedding=skpure.NTKEmbedding())
-    return identifier.set_params(**dict(map(_setting, settings)))
+    if (header_row := arms.table.header_row) > 1:
+        click.echo(f"Row {header_row} is the header; what is above is left out.")
+    rows = []
+    for column in arms.columns:
+        remark = "; ".join(column_facts(column))
+        if levels:  # the last is where a note would show
+            *others, last = dict.fromkeys(column.cells)
+            first = one_line(", ".join(others), 40)
+            remark += f": {first}{', ' * bool(others)}{one_line(last, 40)}"
+        rows.append((one_line(column.name), column.kind, one_line(remark)))
+    click.echo(aligned(rows))
+    if arms.unstored:
+        click.echo(describe_unstored(list(arms.unstored)))
+    if not levels:
+        name = one_line(arms.name(0), 60)
+        click.echo(f"The first arm is row {arms.table.row_numbers[0]}: {name}")
 
 
 def _setting(text: str) -> tuple[str, Any]:

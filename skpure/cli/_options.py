@@ -79,9 +79,9 @@ _FORM_OPTIONS = (
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook to read."),
     click.option(
         "--header-row",
-        type=click.IntRange(min=1),
+        type=click.IntRange(min=0),
         metavar="N",
-        help="The row that names the columns, if it is not found.",
+        help="The row that names the columns, if it is not found, or 0 if none does.",
     ),
 )
 

@@ -6,7 +6,8 @@ from skpure._tables.table import Table
 
 def decide(overrides=None, delimiter=",", **columns):
     n_rows = len(next(iter(columns.values())))
-    table = Table("arms", 1, list(range(2, 2 + n_rows)), columns, delimiter)
+    rows = list(zip(*columns.values(), strict=True))
+    table = Table("arms", 1, list(range(2, 2 + n_rows)), columns, delimiter, rows=rows)
     return decide_columns(table, overrides or {})
 
 
@@ -60,7 +61,7 @@ def test_a_counter_is_a_label_unless_it_is_needed(counter, others, kind):
 @pytest.mark.parametrize("name", ["Yield (%)", "val_loss", "mean_test_score", "value"])
 def test_a_result_is_no_feature(name):
     columns = {name: ["1.5", "7"], "loss_weight": ["1", "2"]}
-    with pytest.warns(UserWarning, match="looks like a result.* skpure observe"):
+    with pytest.warns(UserWarning, match="looks like a result.* run observe"):
         assert [column.kind for column in decide(**columns)] == ["label", "numeric"]
     assert decide({name: "numeric"}, **columns)[0].kind == "numeric"
 
@@ -77,11 +78,8 @@ def test_a_word_among_numbers_is_pointed_out():
 @pytest.mark.parametrize(
     ("position", "row", "message"),
     [
-        (0, ["", "", "mg"], "row 2: this looks like a row of units"),
-        (0, ["", "name", "mg"], "row 2: .* units or names"),
-        (0, ["", "-", "-"], "row 2: this looks like a row of units"),
-        (3, ["Total", "", "6"], "row 5: this looks like a total"),
-        (3, ["Made on Monday", "", ""], "row 5: this looks like a total or a note"),
+        (3, ["Total", "", "6"], "row 5: 'Total' looks like a total"),
+        (3, ["Made on Monday", "", ""], "row 5: 'Made on Monday' looks like .* a note"),
         (1, ["x", "#REF!", "2"], "row 3: b holds the error #REF!"),
     ],
 )

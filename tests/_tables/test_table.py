@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import zipfile
 from datetime import datetime
 
@@ -20,6 +21,9 @@ CELLS = [
     ["00121", "NA", 12],
     ["00122", "Café, 5 µm", -1.25],
 ]
+JSON_LINES = "".join(
+    json.dumps(dict(zip(CELLS[0], row, strict=True))) + "\n" for row in CELLS[1:]
+)
 
 
 def workbook(*sheets, formats=(), merged=()):
@@ -47,8 +51,8 @@ def ods():
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, expected=(), **form):
-        path = tmp_path / "table"
+    def read(content, expected=(), name="table", **form):
+        path = tmp_path / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return read_table(str(path), Form(**form), expected)
 
@@ -85,6 +89,10 @@ FORMS = {
     "header case": CLEAN.replace("id,name,dose", "ID,Name,DOSE"),
     "separate accents": CLEAN.replace("é", "e\u0301").replace("5 µ", "5\xa0µ"),
     "minus sign": CLEAN.replace("-", "−"),
+    "spaces beside quotes": CLEAN.replace('"Café', '\xa0 "Café').replace('m"', 'm" \t'),
+    "space after the last quote": CLEAN.replace("-1.25\n", '"-1.25" '),
+    "json lines": JSON_LINES,
+    "json lines from powershell": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16"),
     "xlsx": workbook(CELLS),
     "xlsx, offset": workbook([["Screen"], [], *([None, *row] for row in CELLS)]),
     "xlsx after notes": workbook([["Notes"], ["None so far"]], CELLS),
@@ -137,7 +145,7 @@ def test_single_columns_and_unnamed_row_numbers(read):
 )
 def test_one_column_with_bare_commas_is_never_split_silently(read, cells):
     text = "\n".join(["choice", *cells])
-    with pytest.raises(ValueError, match="one column, give --delimiter tab"):
+    with pytest.raises(ValueError, match="one column, give delimiter='tab'"):
         read(text)
     assert read(text, delimiter="\t").columns == {"choice": cells}
 
@@ -169,7 +177,7 @@ def test_a_repeated_header_is_dropped_unless_it_could_be_an_arm(read):
     assert read("lig,base\nA,x\nB,y\nLig,Base\nC,x\n").row_numbers == [2, 3, 5]
     table = read("\ufeffpull,reward\np,1\n" * 2, ("pull", "reward"))
     assert table.row_numbers == [2, 4]
-    assert len(read("A,B\nA,A\nA,B\nB,A\n")) == 3
+    assert len(read("A,B\nA,A\nA,B\nB,A\n", header_row=1)) == 3
 
 
 def test_a_sheet_called_notes_is_passed_over(read):
@@ -207,9 +215,99 @@ def test_apostrophes_and_backslashes_are_not_quoting(read):
 @pytest.mark.parametrize("form", ["clean", "xlsx"])
 def test_too_many_cells_are_refused(read, form, monkeypatch):
     monkeypatch.setattr("skpure._tables.sheets.MAX_CELLS", 10)
-    monkeypatch.setattr("skpure._tables.sheets.MAX_WORKBOOK_CELLS", 10)
+    monkeypatch.setattr("skpure._tables.sheets.MAX_WORKBOOK_BYTES", 10)
     with pytest.raises(ValueError, match="The table is over the limit of 10"):
         read(FORMS[form])
+
+
+def test_json_lines_are_flattened_and_numbered_by_their_lines(read):
+    samples = [
+        {"doc_id": 0, "doc": {"q": " Why?\u2028", "by": {"n": 1.234}}, "acc": True},
+        {"acc": 0.0, "doc_id": 2**70, "resps": [["é", -1.5]], "doc": {"q": "\ud83d"}},
+        {"doc_id": 2, "acc": None, "doc": {"by": {"n": 950}}},
+    ]
+    lines = [
+        json.dumps(samples[0], ensure_ascii=False),
+        "",
+        *map(json.dumps, samples[1:]),
+    ]
+    table = read("\n".join(lines))
+    assert table.row_numbers == [1, 3, 4]
+    assert table.columns == {
+        "doc_id": ["0", str(2**70), "2"],
+        "doc.q": ["Why?", "?", ""],
+        "doc.by.n": ["1.234", "", "950"],
+        "acc": ["true", "0.0", ""],
+        "resps": ["", '[["é", -1.5]]', ""],
+    }
+    assert as_written(table.columns["doc.q"][0]) == " Why?\u2028"
+    assert read_numbers(table, "acc") == ["1", "0.0", ""]
+    assert read_numbers(table, "doc.by.n") == ["1.234", "", "950"]
+
+
+def test_json_in_a_cell_is_text(read):
+    assert read('config\n"{""k"": 1}"\n').columns == {"config": ['{"k": 1}']}
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        ["XPhos", "SPhos", "dppf"],
+        ["gpt-4o", "claude", "llama-3"],
+        ["CCO", "c1ccccc1", "CCN"],
+        ["Be brief.", "Think step by step."],
+        ["You are a patient tutor", "Answer as a pirate would"],
+        ["Variant A", "Variant B"],
+        ["cat.png", "dog.png"],
+        ["1e-3", "1e-2"],
+        ["2024-01-05", "2024-01-06"],
+        ["0", "1", "2"],
+        ["aniline,water,40", "pyridine,toluene,70"],
+        ["aniline,water", "aniline,toluene", "indole,water"],
+        ["XPhos,water", "SPhos,toluene"],
+    ],
+)
+def test_a_list_with_no_header_never_loses_its_first_item(read, items):
+    with pytest.raises(ValueError, match="Give header_row=0 if there is no header"):
+        read("\n".join(items))
+    table = read("\n".join(items), header_row=0)
+    assert table.columns["column1"] == [item.split(",")[0] for item in items]
+
+
+def test_the_first_line_of_a_plain_list_may_be_an_item_like_any_other(read):
+    with pytest.raises(ValueError, match="header_row=0"):
+        read("red\ngreen\nblue\n", name="colours.txt")
+    assert len(read("dose\n1\n2\n", name="doses.txt")) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SMILES\nCCO\nCCCN\n",
+        "SOLVENT\nTHF\nDMF\n",
+        "modelName\nXPhos\nSPhos\n",
+        "x1,x2\n1,2\n3,4\n",
+        "0,1\n0.5,2\n3,4\n",
+        "doc.id,doc.text\na,It rains.\nb,It pours.\n",
+        "LIGAND,BASE\nXPhos,DBU\nSPhos,CsF\n",
+    ],
+)
+def test_odd_names_are_still_a_header(read, text):
+    assert len(read(text)) == 2
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_cell_may_be_a_whole_document(read, delimiter):
+    text = 'It rose; it fell, and "rose".\n' * 9000 + "End"
+    quoted = text.replace('"', '""')
+    table = read(f'id{delimiter}text\nd1{delimiter}"{quoted}"\nd2{delimiter}Short\n')
+    assert table.columns["text"] == [text, "Short"]
+
+
+def test_excels_codes_for_control_characters(read):
+    cells = read(workbook([["a"], ["x_x000D_\ny"], ["tile_x1024_y"]])).columns["a"]
+    assert cells == ["x\ny", "tile_x1024_y"]
+    assert as_written(cells[0]) == "x\r\ny"
 
 
 def test_dates_read_as_they_are_shown(read):
@@ -221,29 +319,37 @@ def test_dates_read_as_they_are_shown(read):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("a;b\n" + "1,2,x;1,2,y\n" * 8, "--delimiter"),
+        ("a;b\n" + "1,2,x;1,2,y\n" * 8, "delimiter"),
         ("a,a\n1,2\n", "two columns called 'a'"),
         ("1.5,2\n3,4\n", "does not read as the columns' names"),
         ("a,b\nx,1\ny,2,5\nz,3\n", "Row 3 has '5' in column 3"),
         ("a,b,\nx,y,z\nu,v,w\n", "Row 2 has 'z' in column 3"),
         ('a,b\nx,1\n"y,2\nz,3\n', "Row 3 cannot be read"),
-        ("Screen\n\nsmiles\nC\nCO\n", "--header-row 3 or --header-row 1"),
-        ("By,Ann\nOn,Friday\n\nbase,dose\nCsF,1\nDBU,2\n", "--header-row 4 or"),
-        ("Screen 7, May\n\na,b\nx,u\nx,v\ny,u\ny,v\n", "--header-row 3 or"),
-        ("Screen 7,May,Ann\n" + CLEAN, "--header-row 2 or --header-row 1"),
-        ("Screen 7,May\na,b\nx,u\nx,v\ny,u\ny,v\n", "--header-row 2 or"),
-        ("By,Ann\nOn,Friday\nbase,dose\nCsF,1\nDBU,\nKOH,2\n", "--header-row 3 or"),
-        ("Screen\ndose\n1\n2\n", "--header-row 2 or"),
-        (workbook([["Screen 7", 2024, "Ann"], *CELLS]), "--header-row 2 or"),
+        ("Screen\n\nsmiles\nC\nCO\n", "header_row=3 or header_row=1"),
+        ("By,Ann\nOn,Friday\n\nbase,dose\nCsF,1\nDBU,2\n", "header_row=4 or"),
+        ("Screen 7, May\n\na,b\nx,u\nx,v\ny,u\ny,v\n", "header_row=3 or"),
+        ("Screen 7,May,Ann\n" + CLEAN, "header_row=2 or header_row=1"),
+        ("Screen 7,May\na,b\nx,u\nx,v\ny,u\ny,v\n", "header_row=2 or"),
+        ("By,Ann\nOn,Friday\nbase,dose\nCsF,1\nDBU,\nKOH,2\n", "header_row=3 or"),
+        ("Screen\ndose\n1\n2\n", "header_row=2 or"),
+        (workbook([["Screen 7", 2024, "Ann"], *CELLS]), "header_row=2 or"),
         ("a,dose,note\nx,1,\ny,2,5,\nz,3,\n", "Row 3 is longer .* 2,5 could be"),
-        ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "does not read as the columns'"),
-        ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "Line 202 has a NUL"),
-        (bytes(range(256)), "not CSV, TSV or xlsx"),
+        ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "not split into names"),
+        ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "NUL"),
+        (JSON_LINES[:-9], "Line 3 is not one whole JSON object"),
+        (JSON_LINES[9:], "Line 1 is not one whole JSON object"),
+        (JSON_LINES + "\n[1]\n", "Line 5 is not one whole JSON object"),
+        (json.dumps([{"a": 1}, {"a": 2}], indent=1), "Line 1 is not one whole JSON"),
+        ('{"a": ' * 100_000, "Line 1 is not one whole JSON"),
+        ('a,b\nx,1\n"y" z,2\n', "Row 3 cannot be read"),
+        ("a,b,c\n,,mg\nx,u,1\ny,u,2\nx,v,3\n", "row of units"),
+        ("a,b,c\n,-,-\nx,u,1\ny,u,2\nx,v,3\n", "row of units"),
+        (bytes(range(256)), "not CSV, TSV, JSON Lines or xlsx"),
         (workbook(CELLS)[:900], "workbook cannot be read"),
         (bytes.fromhex("d0cf11e0a1b11ae1") + bytes(99), "Save it as .xlsx or CSV"),
         (ods(), "Save it as .xlsx or CSV"),
-        (workbook([["x"], [1], [2], [3]], CELLS), "Choose a --sheet"),
-        (workbook(CELLS, CELLS), "Choose a --sheet"),
+        (workbook([["x"], [1], [2], [3]], CELLS), "Choose a sheet"),
+        (workbook(CELLS, CELLS), "Choose a sheet"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
@@ -284,6 +390,7 @@ def numbers(cells, delimiter=";", decimal=None, bounds=None):
         (["1.234,5", "1 234,5", "1,5E-03"], {}, [1234.5, 1234.5, 0.0015]),
         (["1,234", "2.5"], {"decimal": "."}, [1234, 2.5]),
         (["1,234"], {"decimal": ","}, [1.234]),
+        (["True", "FALSE", "false", "0,5"], {}, [1, 0, 0, 0.5]),
         (["12,345", "7"], {}, [12.345, 7]),
         (["12,345"], {"delimiter": "\t", "bounds": (0, 100)}, [12.345]),
         (["12,345"], {"bounds": (100, 50_000)}, [12345]),
@@ -307,7 +414,8 @@ def test_numbers_that_are_clear(cells, options, values):
         (["1,234"], {"delimiter": ",", "bounds": (0, 5000)}, "could be"),
         (["1.5", "2,5"], {}, "row 3: x mixes decimal marks"),
         (["1.5", "2,500"], {}, "mixes decimal marks"),
-        (["1.5"], {"decimal": ","}, "--decimal is ','"),
+        (["1.5"], {"decimal": ","}, "decimal is ','"),
+        (["71.5", "FALSE"], {}, "row 3: x is 'FALSE', among numbers beyond 0 to 1"),
         (["1e999"], {}, "too large"),
         *(([cell], {}, "not a number") for cell in ("nan", "inf", "1_0", "<5", "1 2")),
     ],

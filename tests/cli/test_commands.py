@@ -10,8 +10,8 @@ from openpyxl import load_workbook
 
 import skpure
 from skpure import ActionElimination, Campaign
+from skpure._workflow.methods import METHODS
 from skpure.cli import main
-from skpure.cli._words import METHODS
 
 
 def status(lab):
@@ -68,9 +68,52 @@ def test_init_points_out_repeated_rows_and_a_missing_noise(lab):
 def test_a_note_under_two_columns_is_no_arm(lab):
     arms = "ligand,base\nA,x\nA,y\nB,x\nB,y\n"
     Path("arms.csv").write_text(arms + "Exported on Monday\n")
-    assert "row 6: this looks like" in lab.refuses("init c.db arms.csv --epsilon 1")
+    assert "row 6: 'Exported on" in lab.refuses("init c.db arms.csv --epsilon 1")
     Path("arms.csv").write_text(arms + "B,\n")
     assert "5 arms" in lab("init c.db arms.csv --epsilon 1").stdout
+
+
+def test_json_lines_are_a_table_of_arms_cases_and_results(lab):
+    def save(name, records):
+        Path(name).write_text("".join(json.dumps(each) + "\n" for each in records))
+
+    arms = [{"model": {"name": name, "top_k": k}} for name in "ab" for k in (1, 40)]
+    save("arms.jsonl", [*arms, {"model": {"name": "plain"}}])
+    save("cases.jsonl", [{"doc_id": i, "doc": {"q": f"Is {i} odd?"}} for i in range(3)])
+    said = lab("init c.db arms.jsonl --cases cases.jsonl --epsilon 0.1").stdout
+    assert (
+        "The first arm is row 1: a / 1\n3 cases, with the columns doc_id, doc.q" in said
+    )
+    save("log.jsonl", [arms[1] | {"doc_id": i, "acc": i == 1} for i in range(3)])
+    lab("observe c.db log.jsonl --reward-column acc")
+    assert [
+        (r["model.top_k"], float(r["reward"])) for r in lab.table("pulls c.db")
+    ] == [
+        ("40", 0),
+        ("40", 1),
+        ("40", 0),
+    ]
+
+
+def test_lists_with_no_header_are_read_whole(lab):
+    Path("a.txt").write_text("red\ngreen\nblue\n")
+    command = "init c.db a.txt --cases a.txt --epsilon 1"
+    assert "Give --header-row 0 if" in lab.refuses(command)
+    assert "Give --cases-header-row 0 if" in lab.refuses(f"{command} --header-row 0")
+    said = lab(f"{command} --header-row 0 --cases-header-row 0").stdout
+    assert "3 arms" in said
+    assert "3 cases" in said
+
+
+def test_a_date_matches_after_a_spreadsheet_has_respelt_it(lab):
+    days = ["2024-02-01", "2024-03-15", "2024-03-15 10:30:00"]
+    Path("arms.csv").write_text("\n".join(["made", *days]))
+    lab("init c.db arms.csv --epsilon 1")
+    Path("in.csv").write_text(
+        "made,reward\n01.02.2024,1\n3/15/24,2\n15/03/2024 10:30,3"
+    )
+    lab("observe c.db in.csv")
+    assert [row["made"] for row in lab.table("pulls c.db")] == days
 
 
 def test_the_methods_are_all_the_identifiers():

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from skpure import Campaign
-from skpure.cli._words import in_options
 
 LEVELS = "ligand,base,heat\nA,x,40\nB,y,70\nC,z,100\nD,,\nE,,\n"
 ALL = list(product("ABCDE", "xyz", ["40", "70", "100"]))
@@ -41,6 +40,33 @@ def test_notes_and_labels_are_no_factors(lab):
     assert "not stored: Notes, cas." in start(lab, text, "--levels --label CAS").stdout
     lab("add c.db - --levels", input="ligand,remark\nD,new\n")
     assert arms() == [("A",), ("B",), ("C",), ("D",)]
+
+
+@pytest.mark.parametrize("name", ["", "#", "No.", "Unnamed: 0", "Level", "Run no"])
+def test_a_row_counter_is_no_factor(lab, name):
+    lines = zip([name, 1, 2, 3, 4, 6], LEVELS.splitlines(), strict=True)
+    start(lab, "".join(f"{number},{line}\n" for number, line in lines), "--levels")
+    assert arms() == ALL
+
+
+@pytest.mark.parametrize("name", ["layers", "prompt_id", "n", "s"])
+def test_a_factor_may_run_one_two_three(lab, name):
+    start(lab, f"{name},base\n1,x\n2,y\n3,\n", "--levels")
+    assert len(arms()) == 6
+
+
+@pytest.mark.parametrize(
+    ("levels", "options", "kept"),
+    [
+        (["0.5", "0.50", "5e-1", "1", "1.0"], "", ["0.5", "1"]),
+        (["5 mM", "5.0mM", "5 µM"], "", ["5 mM", "5 µM"]),
+        (["3.1", "3.10"], "--categorical dose", ["3.1", "3.10"]),
+        (["007", "7"], "", ["007", "7"]),
+    ],
+)
+def test_a_number_is_one_level_however_it_is_spelt(lab, levels, options, kept):
+    start(lab, "\n".join(["dose", *levels]), f"--levels {options}")
+    assert [dose for (dose,) in arms()] == kept
 
 
 def test_one_long_list_does_not_hide_the_header(lab):
@@ -111,19 +137,6 @@ def test_a_question_that_cannot_be_answered(lab, options, message):
 def test_a_column_with_the_rewards_name_is_no_setting(lab):
     result = start(lab, "a,titre\nx,1.5\ny,0.2\n", "--reward-name Titre")
     assert "titre looks like a result" in result.stderr
-
-
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        ("Set max_pulls=50, or less.", "Set --budget 50, or less."),
-        ("Only BayesianIdentifier does.", "Only --method bayesian does."),
-        ("It's no column 'n_best' of max_pulls.csv", None),
-        ("The threshold is in runs/n_best", None),
-    ],
-)
-def test_options_replace_only_pythons_names(message, expected):
-    assert in_options(message) == (expected or message)
 
 
 @pytest.mark.parametrize("nothing", ["none", "NA"])

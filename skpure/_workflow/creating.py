@@ -1,0 +1,89 @@
+"""From a method's name, its settings and a listing of arms to a new campaign."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+import skpure
+from skpure._messages import Message, Option
+from skpure._workflow.conditions import find_baseline
+from skpure._workflow.listings import Listing
+from skpure._workflow.methods import METHODS
+from skpure.campaign import Campaign
+from skpure.preprocessing import ArmEncoder
+
+
+def make_identifier(method: str, kernel: str | None = None, **parameters: Any) -> Any:
+    """The identifier of one of `METHODS`. A parameter of None keeps its default."""
+    identifier = getattr(skpure, METHODS[method])()
+    given = {name: value for name, value in parameters.items() if value is not None}
+    known = identifier.get_params(deep=False)
+    unknown = [name for name in given if name not in known]
+    if kernel is not None and (method == "neural" or "embedding" not in known):
+        unknown.append("kernel")
+    if unknown:
+        options = Option("method", METHODS[method]), Option(unknown[0])
+        raise ValueError(Message("{} takes no {}.", *options))
+    if kernel is not None:
+        given["embedding"] = skpure.MercerEmbedding(kernel=kernel)
+    elif method == "neural":
+        given["embedding"] = skpure.NTKEmbedding()
+    return identifier.set_params(**given)
+
+
+def create_campaign(
+    path: str,
+    identifier: Any,
+    arms: Listing,
+    cases: Listing | None = None,
+    *,
+    baseline: Sequence[str] = (),
+    reward_name: str = "reward",
+) -> Campaign:
+    """Start a campaign in a new file. `baseline` is conditions for one arm."""
+    if os.path.lexists(path):
+        raise ValueError(f"{path} already exists, and is never overwritten.")
+    known = identifier.get_params(deep=False)
+    for option, parameter, value in [
+        ("cases", "n_cases", cases),
+        ("baseline", "baseline", baseline),
+    ]:
+        if value and parameter not in known:
+            template = "{} needs `method='BayesianIdentifier'` or {}."
+            other = Option("method", "CertifiedIdentifier")
+            raise ValueError(Message(template, Option(option), other))
+    if baseline:
+        identifier = clone(identifier)
+        identifier.set_params(baseline=find_baseline(arms.cells, baseline))
+    campaign = Campaign.create(
+        path,
+        make_pipeline(ArmEncoder(kinds=arms.kinds), identifier),
+        arms.values,
+        table=arms.cells,
+        cases=cases.cells if cases else None,
+        metadata={
+            "columns": arms.kinds,
+            "case_columns": cases.kinds if cases else {},
+            "reward_name": reward_name,
+        },
+    )
+    if not isinstance(identifier, skpure.BayesianIdentifier):
+        _warn_of_unbounded_rewards(identifier, has_cases=cases is not None)
+    return campaign
+
+
+def _warn_of_unbounded_rewards(identifier: Any, has_cases: bool) -> None:
+    if identifier.reward_range or (identifier.noise is not None and not has_cases):
+        return
+    warnings.warn(
+        Message("Without `reward_range`, a proof needs nearly the whole table.")
+        if has_cases
+        else Message(
+            "Without `reward_range` or `noise`, the answer will not be certified."
+        ),
+        stacklevel=3,
+    )

@@ -441,3 +441,16 @@ def test_a_module_on_the_gpu_loads_without_one(monkeypatch):
     stored, expected = pickle.dumps(embedding), embedding.transform(X)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert_allclose(pickle.loads(stored).transform(X), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"init": "symmetric"}, {"module": lambda: nn.Linear(16, 1)}]
+)
+def test_the_seed_fixes_the_weights_whatever_the_default_device(options):
+    def features():
+        embedding = NTKEmbedding(max_epochs=3, device="cpu", random_state=0, **options)
+        return embedding.fit_rewards(X, MEANS, COUNTS).transform(X)
+
+    expected = features()
+    with torch.device("meta"):  # any machine has this one
+        assert_array_equal(features(), expected)

@@ -17,7 +17,7 @@ from skpure.oracles import GaussianOracle, Oracle
 
 distributed = pytest.importorskip("distributed")
 # A killed worker leaves its sockets for the garbage collector to close.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::ResourceWarning")]
 
 
 @pytest.fixture(scope="module")

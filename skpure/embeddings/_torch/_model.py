@@ -56,7 +56,8 @@ class Recipe:
 
     def build(self, rows: FloatArray, seed: int) -> nn.Module:
         """Make the untrained network on the CPU, so that `seed` fixes it anywhere."""
-        with seeded(seed, torch.device("cpu")):
+        cpu = torch.device("cpu")
+        with cpu, seeded(seed, cpu):  # whatever torch.set_default_device was given
             if self.module is not None:
                 return _networks.own_network(self.module, rows)
             shape = rows.shape[1], int(self.width), int(self.depth)

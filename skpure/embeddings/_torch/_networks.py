@@ -123,7 +123,9 @@ def get_weights(network: nn.Module) -> dict[str, np.ndarray]:
 def set_weights(network: nn.Module, weights: Mapping[str, np.ndarray]) -> None:
     """Load what `get_weights` returned."""
     try:
-        network.load_state_dict({k: torch.tensor(v) for k, v in weights.items()})
+        network.load_state_dict(
+            {k: torch.tensor(v, device="cpu") for k, v in weights.items()}
+        )
     except RuntimeError as error:
         raise ValueError(
             f"This is not the network that the weights were fitted for: {error}"

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import clone, is_classifier
+from sklearn.base import _fit_context, clone, is_classifier
 from sklearn.model_selection import (
     GridSearchCV,
     ParameterGrid,
@@ -34,9 +34,11 @@ from skpure._warn import warn
 from skpure.identifiers._base import run_of
 from skpure.identifiers._bayesian import BayesianIdentifier
 from skpure.identifiers._certified import CertifiedIdentifier
-from skpure.model_selection._fits import Fits, Report
-from skpure.model_selection._race import no_guarantee, race
+from skpure.model_selection._fits import FitReport, Fits
+from skpure.model_selection._race import Race, no_guarantee
+from skpure.model_selection._results import cv_results
 from skpure.model_selection._score_bounds import bound_of_score_methods, bound_of_scorer
+from skpure.model_selection._tasks import Tasks
 
 _N_FOLDS, _N_REPEATS = 5, 10
 _UNSEEDED = (
@@ -64,7 +66,7 @@ class RacingSearchCV(GridSearchCV):
         The chance of error to allow, between 0 and 1.
     max_fits : int or None, default=None
         A budget, not counting the refit. When it is spent, the guarantee gives the ε
-        reached by then.
+        reached by then, and the winner is one of the settings that were fitted.
     certify : bool, default=False
         Whether to prove the answer, for more fits, rather than trust the model.
     max_score : float or None, default=None
@@ -109,7 +111,8 @@ class RacingSearchCV(GridSearchCV):
     cv_results_ : dict of ndarrays
         ``GridSearchCV``'s columns, with NaN for splits that were not run, and
         ``n_fits`` for each setting. Where that is below `n_splits_`, a mean score is
-        an estimate of the mean over all the splits.
+        an estimate of the mean over all the splits. It is NaN with no fit, and so is
+        a standard deviation with one.
     n_splits_, scorer_, multimetric_, refit_time_, classes_, n_features_in_ : object
         As for ``GridSearchCV``.
 
@@ -170,6 +173,7 @@ class RacingSearchCV(GridSearchCV):
         self.max_score = max_score
         self.random_state = random_state
 
+    @_fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Matrix, y: Any = None, **params: Any) -> Self:
         """Race the settings, and refit the winner.
 
@@ -189,24 +193,42 @@ class RacingSearchCV(GridSearchCV):
             The search, fitted.
         """
         # GridSearchCV's own hook fits a setting on every split, so it cannot be used.
-        self._validate_params()
-        scorer, _ = self._get_scorers()
+        settings = self._settings()
         X, y = indexable(X, y)
         routed = self._get_routed_params_for_fit(params)
-        settings = list(ParameterGrid(self.param_grid))
+        tasks = Tasks(self, X, y, params.get("sample_weight"))
+        with tasks.fitting():
+            self._race(settings, X, y, routed, tasks)
+            if self.refit:
+                self._refit(X, y, routed.estimator.fit, tasks)
+        return self
+
+    def _settings(self) -> list[dict[str, Any]]:
+        grid = ParameterGrid(self.param_grid)
+        if (size := grid.__len__()) > MAX_ARMS_WITH_CASES:  # len() would overflow
+            raise ValueError(
+                f"A race takes at most {MAX_ARMS_WITH_CASES:,} settings; param_grid "
+                f"has {size:,}. Race a coarser grid first."
+            )
+        return list(grid)
+
+    def _race(
+        self,
+        settings: list[dict[str, Any]],
+        X: Matrix,
+        y: Any,
+        routed: Any,
+        tasks: Tasks,
+    ) -> None:
+        scorer, _ = self._get_scorers()
         splits = list(self._splitter(y).split(X, y, **routed.splitter.split))
         if not (settings and splits):
             raise ValueError(
                 f"No fits were performed: param_grid has {len(settings)} settings, and "
                 f"cv gave {len(splits)} splits."
             )
-        if len(settings) > MAX_ARMS_WITH_CASES:
-            raise ValueError(
-                f"A race takes at most {MAX_ARMS_WITH_CASES:,} settings; param_grid "
-                f"has {len(settings):,}. Race a coarser grid first."
-            )
 
-        def fit_cells(cells: Pulls) -> list[Report]:
+        def fit_cells(cells: Pulls) -> list[FitReport]:
             if self.verbose:
                 print(
                     f"Fits {len(fits.reports) + 1} to "
@@ -214,6 +236,9 @@ class RacingSearchCV(GridSearchCV):
                     f"{fits.is_run.size}, on {len(set(cells.arms))} of "
                     f"{len(settings)} candidates"
                 )
+            # All are made first, as the workers are sent the tree that holds them.
+            numbers = (cells.arms * len(splits) + cells.cases).tolist()
+            announcements = list(map(tasks.evaluation, numbers))
             reports = parallel(
                 delayed(_fit_and_score)(
                     clone(self.estimator),
@@ -231,8 +256,11 @@ class RacingSearchCV(GridSearchCV):
                     candidate_progress=(setting, len(settings)),
                     error_score=self.error_score,
                     verbose=self.verbose,
+                    **announcement,
                 )
-                for setting, split in zip(*cells, strict=True)
+                for setting, split, announcement in zip(
+                    *cells, announcements, strict=True
+                )
             )
             # A callable's metrics are unknown until it is called.
             for report in reports:
@@ -245,9 +273,11 @@ class RacingSearchCV(GridSearchCV):
         scorers = getattr(scorer, "_scorers", None)
         raced = scorers[metric or next(iter(scorers))] if scorers else scorer
         run = self._start(fits, self._highest_score(raced, settings))
-        n_workers = effective_n_jobs(self.n_jobs)
-        with Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch) as parallel:
-            winner, guarantee = race(run, fits, self.max_fits, n_workers)
+        size = fits.is_run.size
+        race = Race(run, fits, self.max_fits, effective_n_jobs(self.n_jobs))
+        parallel = Parallel(n_jobs=self.n_jobs, pre_dispatch=self.pre_dispatch)
+        with tasks.racing(min(self.max_fits or size, size)), parallel:
+            winner, guarantee = race.finish()
         _warn_or_raise_about_fit_failures(list(fits.reports.values()), self.error_score)
         if any(_is_unseeded(self._estimator_with(setting)) for setting in settings):
             guarantee = replace(guarantee, scope=(*guarantee.scope, _UNSEEDED))
@@ -255,11 +285,8 @@ class RacingSearchCV(GridSearchCV):
         self.guarantee_, self.scorer_ = guarantee, scorers or scorer
         self.n_fits_, self.n_splits_ = len(fits.reports), len(splits)
         self.multimetric_ = bool(fits.names)
-        self.cv_results_ = fits.results(winner, self.return_train_score)
+        self.cv_results_ = cv_results(fits, winner, self.return_train_score)
         self._choose(winner, self.cv_results_[f"mean_test_{fits.metric}"])
-        if self.refit:
-            self._refit(X, y, routed.estimator.fit)
-        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -332,11 +359,12 @@ class RacingSearchCV(GridSearchCV):
                 f"refit chose setting {self.best_index_}, but {winner} won the race.",
             )
 
-    def _refit(self, X: Matrix, y: Any, params: dict[str, Any]) -> None:
+    def _refit(self, X: Matrix, y: Any, params: dict[str, Any], tasks: Tasks) -> None:
         self.best_estimator_ = self._estimator_with(self.best_params_)
-        start = time.perf_counter()
-        self.best_estimator_.fit(*((X,) if y is None else (X, y)), **params)
-        self.refit_time_ = time.perf_counter() - start
+        with tasks.refitting(self.best_estimator_):
+            start = time.perf_counter()
+            self.best_estimator_.fit(*((X,) if y is None else (X, y)), **params)
+            self.refit_time_ = time.perf_counter() - start
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
 

@@ -1,6 +1,7 @@
 """RacingSearchCV beside GridSearchCV, the reference for all that it returns."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.exceptions import FitFailedWarning
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer, mean_squared_error
 from sklearn.model_selection import (
     GridSearchCV,
@@ -364,6 +365,7 @@ def test_a_certificate_takes_its_bound_from_the_scorer(scoring):
         ({"param_grid": []}, "0 settings"),
         ({"param_grid": {"rows": [1, 2]}}, "Invalid parameter 'rows'"),
         ({"param_grid": {"row": range(3001)}}, "3,000 settings.*coarser grid"),
+        ({"param_grid": dict.fromkeys("abcdefg", range(999))}, "3,000 settings"),
         ({"cv": []}, "0 splits"),
     ],
 )
@@ -372,6 +374,144 @@ def test_bad_parameters_cost_no_fit(options, message):
     race = RacingSearchCV(never, {"row": [0, 1]}, epsilon=0.1).set_params(**options)
     with pytest.raises(ValueError, match=message):
         race.fit(np.arange(9))
+
+
+WILD = [np.nan, -np.inf, np.inf, -1e200, 1e200, -1.7e308, -1e30, -1e9]
+
+
+def wild_table(seed):
+    """A small table with wild scores in some cells, in a row or in a column."""
+    rng = np.random.default_rng(seed)
+    table = hill(rng.integers(1, 9), rng.integers(1, 7), seed)
+    for _ in range(rng.integers(1, 3)):
+        shape = [table.shape, (len(table), 1), table.shape[1:]][rng.integers(3)]
+        is_wild = rng.random(shape) < rng.choice([0.1, 0.3, 0.8])
+        wild = rng.choice(WILD) * rng.uniform(0.5, 1, table.shape)
+        table = np.where(is_wild, wild, table)
+    return table
+
+
+def check_wild_race(seed, max_fits, certify):
+    table = wild_table(seed)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        warnings.simplefilter("ignore", FitFailedWarning)
+        try:
+            race = race_table(table, max_fits=max_fits, certify=certify, max_score=1)
+        except ValueError as error:
+            if "fits failed" in str(error) and (max_fits or np.isnan(table).all()):
+                return
+            raise
+    assert race.n_fits_ <= (max_fits or table.size)
+    assert not np.isnan(split_scores(race)[race.best_index_]).all()
+    assert race.cv_results_["rank_test_score"][race.best_index_] == 1
+    with np.errstate(all="ignore"):
+        means = table.mean(axis=1)
+    # A score above max_score that was never seen is beyond any race.
+    if not (max_fits or (table > 1).any()) and np.isfinite(means).any():
+        assert race.guarantee_.met
+        assert race.best_score_ == means[race.best_index_]
+        assert race.best_score_ >= np.nanmax(means) - 0.01
+
+
+@pytest.mark.parametrize("certify", [False, True])
+@pytest.mark.parametrize("max_fits", [None, 7])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_race_finishes_on_any_wild_scores(seed, max_fits, certify):
+    check_wild_race(seed, max_fits, certify)
+
+
+@pytest.mark.parametrize("wild", [-1e200, -1e20])
+def test_a_late_divergence_costs_few_fits(wild):
+    table = hill()
+    table[[9, 10], [4, 15]] = wild
+    race = race_table(table)
+    assert race.best_score_ >= table.mean(axis=1).max() - 0.01
+    assert race.guarantee_.met
+    assert race.n_fits_ < table.size / 2
+
+
+def test_a_budget_is_not_spent_on_settings_that_diverge():
+    table = hill()
+    table[::3] = -1e20
+    race = race_table(table, max_fits=60, max_score=1)
+    assert table[race.best_index_].mean() >= table.mean(axis=1).max() - 0.02
+    assert race.cv_results_["n_fits"][::3].sum() < 20
+
+
+def test_a_score_too_high_for_the_model_wins():
+    table = hill(6, 5)
+    table[0] = 1e200
+    race = race_table(table)
+    assert (race.best_index_, race.guarantee_.met) == (0, True)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_split_that_none_can_score_is_found_without_a_full_search():
+    table = hill(30, 40)
+    table[:, 7] = np.nan
+    race = race_table(table)
+    assert race.guarantee_.kind == "none"
+    assert race.n_fits_ < table.size / 3
+
+
+@pytest.mark.parametrize("max_fits", range(1, 12, 2))
+def test_on_a_small_budget_nothing_is_made_up(max_fits):
+    race = race_table(hill(), max_fits=max_fits)
+    results, n_fits = race.cv_results_, race.cv_results_["n_fits"]
+    assert n_fits[race.best_index_] > 0
+    assert_array_equal(np.isnan(results["mean_test_score"]), n_fits == 0)
+    assert_array_equal(np.isnan(results["std_test_score"]), n_fits < 2)
+
+
+def test_a_second_metric_with_cliffs_follows_its_own_scores():
+    first = hill()
+    second = (first - first.mean(axis=1)[:, None]) + 0.8 * (np.arange(20) % 2)[:, None]
+
+    def both(model, X, y=None):
+        return {"first": first[model.row, X[0]], "second": second[model.row, X[0]]}
+
+    results = race_table(first, scoring=both).cv_results_
+    assert_allclose(results["mean_test_second"], second.mean(axis=1), atol=0.04)
+
+
+class Recorder:
+    """A callback that notes each call, and the task's place in the tree."""
+
+    max_propagation_depth = 1
+
+    def __init__(self):
+        self.calls = []
+
+    def setup(self, estimator, context):
+        self.calls.append("setup")
+
+    def teardown(self, estimator, context):
+        self.calls.append("teardown")
+
+    def on_fit_task_begin(self, estimator, context, *, X=None, metadata=None):
+        self._note("begin", context, np.shape(X), list(metadata or ()))
+
+    def on_fit_task_end(self, estimator, context):
+        self._note("end", context)
+
+    def _note(self, *facts):
+        event, task, *data = facts
+        parent = task.parent and task.parent.task_id
+        self.calls.append(repr((event, task.task_name, task.task_id, parent, data)))
+
+
+def test_callbacks_hear_what_they_would_of_a_full_search():
+    pytest.importorskip("sklearn.callback")
+    shared = LogisticRegression(tol=1), {"C": [1, 1.01]}
+    heard = []
+    for search in GridSearchCV(*shared), RacingSearchCV(*shared, epsilon=1e-9):
+        search.set_params(cv=2).set_callbacks(recorder := Recorder())
+        search.fit(*IRIS, sample_weight=np.ones(150))
+        heard.append(recorder.calls)
+    assert search.n_fits_ == 4
+    assert sorted(heard[1]) == sorted(heard[0])
+    assert heard[1][:3] + heard[1][-3:] == heard[0][:3] + heard[0][-3:]
 
 
 def test_workers_change_nothing(capsys):

@@ -159,7 +159,10 @@ def restate(run: Run, setting: Setting, method: Method) -> None:
 
 
 def exclude(run: Run, arms: ArrayLike) -> None:
-    """Take arms out of the question. The best may be among them, so prove anew."""
+    """Take arms out of the question. The best may be among them, so prove anew.
+
+    Their pending pulls may be running already, and stay to be told.
+    """
     indices = check_arms(arms, run.setting.n_arms)
     excluded = np.union1d(run.notes.excluded, indices).astype(int).tolist()
     if len(excluded) == run.setting.n_arms:
@@ -168,8 +171,6 @@ def exclude(run: Run, arms: ArrayLike) -> None:
     if excluded == run.notes.excluded:
         return
     run.note(excluded=excluded)
-    pending = run.ledger.pending()
-    run.ledger.status[pending[np.isin(run.ledger.arm[pending], indices)]] = CANCELLED
     _restart(run, run.state)
 
 

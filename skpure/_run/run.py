@@ -176,11 +176,12 @@ class Run(Generic[S]):
     ) -> BoolArray:
         """Keep checked rewards, and return which pulls were waiting for theirs.
 
-        A cancelled pull keeps its reward unused. One that has a reward keeps that.
+        A cancelled pull keeps its first reward, unused. A told one keeps its own.
         """
         labels, status = self.check_blocks(blocks, len(ids)), self.ledger.status[ids]
-        waiting, cancelled = status == PENDING, status == CANCELLED
-        self.ledger.reward[ids[cancelled]] = rewards[cancelled]
+        waiting = status == PENDING
+        is_late = (status == CANCELLED) & np.isnan(self.ledger.reward[ids])
+        self.ledger.reward[ids[is_late]] = rewards[is_late]
         if labels is not None:
             labels = [labels[row] for row in np.flatnonzero(waiting)]
         self.ledger.record(ids[waiting], rewards[waiting], labels)

@@ -8,8 +8,7 @@ import pandas as pd
 
 from skpure._run.run import Run
 from skpure._typing import IntArray
-from skpure.campaign._codec import decoding
-from skpure.campaign._database import Database
+from skpure.campaign._database import Database, decoding
 from skpure.campaign._format import ENCODER, Header
 from skpure.campaign._rows import as_frame, read_cells
 from skpure.identifiers._arms import GivenArms

@@ -1,7 +1,7 @@
 """A run that lives in a file."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -23,9 +23,10 @@ from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, read_results
 from skpure.campaign._reading import CampaignReader
+from skpure.campaign._rules import Rule, write_rule
 from skpure.campaign._runners import living_runner, read_claims
 from skpure.campaign._running import SavingRunner
-from skpure.campaign._wells import check_plate
+from skpure.campaign._wells import check_plate, write_plate
 from skpure.exceptions import CampaignError
 from skpure.identifiers._base import refuse_cases
 
@@ -62,6 +63,8 @@ class Campaign(CampaignReader):
         *,
         table: pd.DataFrame | None = None,
         cases: Any = None,
+        case_kinds: Mapping[str, str] | None = None,
+        reward_name: str = "reward",
         metadata: dict[str, Any] | None = None,
     ) -> Self:
         """Start a run in a new file. An existing file is never overwritten.
@@ -82,6 +85,11 @@ class Campaign(CampaignReader):
         cases : DataFrame, list of names or None, default=None
             A row for each case, such as a substrate or a test example. It sets the
             identifier's ``n_cases``, and plates carry its columns.
+        case_kinds : dict or None, default=None
+            The :ref:`kind <column-kinds>` of some of those columns. A "label" need
+            not match when a file's rows are looked up.
+        reward_name : str, default="reward"
+            Your word for the reward, such as "yield", for the status and the report.
         metadata : dict or None, default=None
             Notes of your own, as JSON values.
 
@@ -91,7 +99,16 @@ class Campaign(CampaignReader):
             The campaign, open.
         """
         path = Path(path).expanduser().absolute()
-        module = create_file(path, estimator, X, table, cases, metadata)
+        module = create_file(
+            path,
+            estimator,
+            X,
+            table,
+            cases,
+            case_kinds=case_kinds or {},
+            reward_name=reward_name,
+            metadata=metadata,
+        )
         return cls.open(path, module=module)
 
     @classmethod
@@ -192,11 +209,12 @@ class Campaign(CampaignReader):
             those of its case, and an empty ``reward``. A column whose name is taken
             gets " (arm)" or " (case)".
         """
-        n, plate = check_plate(n, wells), [wells]  # the log keeps the layout
-        with self._amending("ask", **({"plate": plate} if wells else {})) as run:
+        n = check_plate(n, wells)
+        with self._amending("ask") as run:
             batch = Batch.of(run.facts, among, same, max_repeats)
             positions = run.ask(n, batch=batch)
-            plate += [len(run.ledger) - len(positions) + 1, len(positions)]
+            if wells and positions.size:
+                write_plate(self._store.database, wells, positions)
         with self._reading():
             return self._plate(positions)
 
@@ -411,17 +429,22 @@ class Campaign(CampaignReader):
         self._refresh()
         return added
 
-    def exclude(self, arms: ArrayLike) -> None:
+    def exclude(self, arms: ArrayLike, *, conditions: Sequence[str] = ()) -> None:
         """Take arms out of the question for good. The proof begins again.
 
         Parameters
         ----------
         arms : int or array-like of int
-            Row indices. Their pending pulls are cancelled.
+            Row indices. Their pending pulls can still be told, or cancelled.
+        conditions : list of str, default=()
+            What chose them, such as ``["solvent=THF"]``. It is kept in :attr:`rules`.
         """
         indices = check_arms(arms, self.n_arms)
         with self._amending("exclude", arms=indices.tolist()) as run:
+            if not run.facts.allowed[indices].any():
+                return
             amendments.exclude(run, indices)
+            write_rule(self._store.database, Rule([*conditions], indices.tolist()))
 
     def set_budget(self, n: int | None) -> None:
         """Change ``max_pulls``. A run that had spent its budget goes on.

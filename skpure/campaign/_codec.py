@@ -6,15 +6,15 @@ import itertools
 import json
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from skpure.campaign._database import Database
-from skpure.exceptions import CampaignError
+from skpure._messages import Message
+from skpure.campaign._database import Database, decoding
 
 _SPARSE = {"$csr_array": sparse.csr_array, "$csr_matrix": sparse.csr_matrix}
 
@@ -50,6 +50,8 @@ class Codec:
         match list(value.items()):
             case [("$float", text)]:
                 return float(text)
+            case [("$message", stored)]:
+                return Message.from_json(stored)
             case [("$tuple", items)]:
                 return tuple(self.decode(items))
             case [("$array", digest)]:
@@ -86,6 +88,8 @@ class Codec:
 
 def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """Turn `value` into strict JSON, collecting its arrays by digest in `arrays`."""
+    if isinstance(value, Message):
+        return {"$message": value.to_json()}
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -106,17 +110,6 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         parts = [value.data, value.indices, value.indptr, list(value.shape)]
         return {tag: encode(parts, arrays)}
     raise TypeError(f"A campaign cannot store a value of type {type(value).__name__}.")
-
-
-@contextmanager
-def decoding(database: Database) -> Iterator[None]:
-    """Report content that makes no sense as damage to the file."""
-    try:
-        yield
-    except CampaignError:
-        raise
-    except (LookupError, TypeError, ValueError) as error:
-        raise CampaignError(f"{database.path} is damaged: {error!r}.") from error
 
 
 def _stream(array: np.ndarray, write: Callable[[bytes], Any]) -> None:

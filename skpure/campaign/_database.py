@@ -1,47 +1,20 @@
-"""The SQLite file: its schema, its transactions, and its failures in plain words."""
+"""The SQLite file: its transactions, and its failures in plain words."""
 
 import re
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from skpure.campaign._upgrade import APPLICATION_ID, FORMAT_VERSION, format_of, upgrade
 from skpure.exceptions import CampaignError
 
-APPLICATION_ID = int.from_bytes(b"skpu")
-FORMAT_VERSION = 2
 PATIENCE = 600  # seconds to wait for another process, which may be training a network
 UNCHANGED = " Nothing was changed."
 
-_FORMAT_1 = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    """CREATE TABLE events (
-        revision INTEGER PRIMARY KEY, time TEXT NOT NULL, action TEXT NOT NULL,
-        detail TEXT NOT NULL)""",
-    """CREATE TABLE pulls (
-        number INTEGER PRIMARY KEY, round INTEGER NOT NULL, arm INTEGER NOT NULL,
-        status INTEGER NOT NULL, reward REAL, block INTEGER NOT NULL,
-        asked INTEGER NOT NULL, revision INTEGER NOT NULL)""",
-    "CREATE INDEX pulls_by_revision ON pulls (revision)",
-    """CREATE TABLE records (
-        kind TEXT NOT NULL, round INTEGER NOT NULL, revision INTEGER NOT NULL,
-        value TEXT NOT NULL, PRIMARY KEY (kind, round))""",
-    "CREATE INDEX records_by_revision ON records (revision)",
-    """CREATE TABLE arrays (
-        owner TEXT NOT NULL, digest TEXT NOT NULL, part INTEGER NOT NULL,
-        data BLOB NOT NULL, PRIMARY KEY (owner, digest, part))""",
-    "CREATE TABLE arms (arm INTEGER PRIMARY KEY, cells TEXT NOT NULL)",
-    "CREATE TABLE runners (name TEXT PRIMARY KEY, pulls BLOB NOT NULL)",
-)
-_FORMAT_2 = (
-    "ALTER TABLE pulls ADD COLUMN case_index INTEGER NOT NULL DEFAULT -1",
-    "ALTER TABLE pulls ADD COLUMN failed INTEGER NOT NULL DEFAULT 0",
-    "CREATE TABLE cases (case_index INTEGER PRIMARY KEY, cells TEXT NOT NULL)",
-)
-# What takes a file from each format to the next. A new file goes through them all.
-_UPGRADES = (_FORMAT_1, _FORMAT_2)
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "is locked by another process that does not let go",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened: check the path and its permissions",
@@ -63,6 +36,7 @@ class Database:
         self.path = path
         self.lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        self._converted: _ConvertedCopy | None = None
 
     @contextmanager
     def creating(self) -> Iterator[sqlite3.Connection]:
@@ -92,7 +66,23 @@ class Database:
                 raise CampaignError(f"There is no campaign at {self.path}.")
             with self._connected("BEGIN IMMEDIATE" if write else "BEGIN") as connection:
                 self._check_format(connection)
-                yield connection
+                with decoding(self):
+                    self._connection = self._in_present_format(connection, write)
+                yield self._connection
+
+    def _in_present_format(
+        self, file: sqlite3.Connection, write: bool
+    ) -> sqlite3.Connection:
+        """A write upgrades an older file, and is undone with it. A read changes none."""
+        if write or format_of(file) == FORMAT_VERSION:
+            self._converted = None
+            upgrade(file)
+            return file
+        query = "SELECT revision, time FROM events ORDER BY revision DESC LIMIT 1"
+        latest = file.execute(query).fetchone()
+        if self._converted is None or self._converted.latest != latest:
+            self._converted = _ConvertedCopy(file, latest)
+        return self._converted.connection
 
     @contextmanager
     def _connected(self, begin: str) -> Iterator[sqlite3.Connection]:
@@ -123,16 +113,28 @@ class Database:
             )
 
 
-def format_of(connection: sqlite3.Connection) -> int:
-    """The format that the file has now."""
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+class _ConvertedCopy:
+    """An older file as of its `latest` event, upgraded in memory."""
+
+    def __init__(self, file: sqlite3.Connection, latest: tuple[int, str]) -> None:
+        self.latest = latest
+        self.connection = sqlite3.connect(
+            ":memory:", isolation_level=None, check_same_thread=False
+        )
+        weakref.finalize(self, self.connection.close)
+        file.backup(self.connection)
+        upgrade(self.connection)
 
 
-def upgrade(connection: sqlite3.Connection) -> None:
-    """Bring the file to the present format, as part of the write under way."""
-    for version in range(format_of(connection), FORMAT_VERSION):
-        for statement in (*_UPGRADES[version], f"PRAGMA user_version = {version + 1}"):
-            connection.execute(statement)
+@contextmanager
+def decoding(database: Database) -> Iterator[None]:
+    """Report content that makes no sense as damage to the file."""
+    try:
+        yield
+    except CampaignError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
+        raise CampaignError(f"{database.path} is damaged: {error!r}.") from error
 
 
 def connect(path: Path, *, timeout: float, mode: str = "rw") -> sqlite3.Connection:

@@ -1,6 +1,7 @@
 """Make a campaign's file, and keep the records that describe its arms."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +15,8 @@ from skpure._run.records import Deferred
 from skpure._typing import FloatArray, Matrix
 from skpure._version import __version__
 from skpure.campaign._arms import StoredArms, write_encoder
-from skpure.campaign._codec import Codec, decoding
-from skpure.campaign._database import Database
+from skpure.campaign._codec import Codec
+from skpure.campaign._database import Database, decoding
 from skpure.campaign._estimators import (
     clone_parts,
     custom_module,
@@ -34,7 +35,7 @@ from skpure.exceptions import CampaignError
 from skpure.identifiers._arms import as_rows, take_inputs
 from skpure.identifiers._base import BaseIdentifier, run_of, show_run
 from skpure.identifiers._pipelines import last_spectrum
-from skpure.preprocessing._encoder import ArmEncoder
+from skpure.preprocessing._encoder import ArmEncoder, check_kinds
 from skpure.preprocessing._input import needs_encoding
 
 _SPECTRUM_WORK = 3e9  # multiplications: about a second
@@ -69,7 +70,15 @@ def prepare(
 
 
 def create_file(
-    path: Path, estimator: Any, X: Any, table: Any, cases: Any, metadata: Any
+    path: Path,
+    estimator: Any,
+    X: Any,
+    table: Any,
+    cases: Any,
+    *,
+    case_kinds: Mapping[str, str],
+    reward_name: str,
+    metadata: Any,
 ) -> Any:
     """Start the run and store it. Returns the module that opening it will need."""
     if path.exists():
@@ -82,6 +91,8 @@ def create_file(
     is_encoded = bool(steps) and type(steps[0]) is ArmEncoder
     rows = choose_table(table, X, is_encoded=is_encoded)
     cases = choose_cases(cases, identifier)
+    case_columns = [str(name) for name in cases.columns]
+    check_kinds(case_kinds, case_columns, "case_kinds")
     prepared = prepare(steps, identifier, X, len(rows.table))
     header = Header(
         code=PullIds.new().code,
@@ -91,9 +102,13 @@ def create_file(
         columns=[str(name) for name in rows.table.columns],
         spectrum=prepared.spectrum,
         metadata=metadata,
-        case_columns=[str(name) for name in cases.columns],
+        case_columns=case_columns,
         arm_form=rows.form,
         index_names=rows.index_names,
+        kinds={},
+        case_kinds=dict(case_kinds),
+        reward_name=str(reward_name),
+        n_fitted=len(rows.table),
     )
     database = Database(path)
     with database.creating() as connection:
@@ -110,6 +125,9 @@ def write_description(
     """Store what is known of the arms `X`, besides their table and their features."""
     identifier, encoder, from_pipeline, spectrum = prepared
     header = replace(header, from_pipeline=from_pipeline, spectrum=spectrum)
+    if encoder is not None:
+        kinds = {n: kind for n, kind in encoder.kinds_.items() if n in header.columns}
+        header = replace(header, kinds=kinds)
     write_header(database, header)
     write_encoder(database, encoder)
     names = getattr(identifier, "feature_names_in_", None)

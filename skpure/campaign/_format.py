@@ -1,11 +1,12 @@
 """Every stored field, by name. A key, once released, keeps its name and its meaning.
 
 Renaming an attribute elsewhere fails here, and never changes a file. The manual's
-page on the campaign file says what the records are.
+page on the campaign file says what the records are. `_upgrade` gives older files
+each new key, with the value that keeps their meaning.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ from skpure._methods.proofs.contrasts import ContrastPlan, ContrastProof
 from skpure._methods.proofs.table import CertifiedCellMethod, TablePlan, TableProof
 from skpure._run.records import Deferred, Notes, Outcome, Plan, Setting, State
 from skpure._typing import FloatArray, Matrix
-from skpure.campaign._schema import Choice, Key, Later, Optional, Record, Several
+from skpure.campaign._schema import Choice, Key, Later, Record, Several
 from skpure.embeddings._network_inputs import InputMap
 from skpure.embeddings._network_records import NetworkFit, NetworkStart
 
@@ -56,9 +57,13 @@ class Header:
     columns: list[str]
     spectrum: FloatArray | None
     metadata: str  # the user's JSON, as text, so that no key of theirs is a tag of ours
-    case_columns: list[str] = field(default_factory=list)
-    arm_form: str = "table"  # or "dicts" or "names": how the arms were given
-    index_names: list[str | None] = field(default_factory=list)  # of the first columns
+    case_columns: list[str]
+    arm_form: str  # "table", "dicts" or "names": how the arms were given
+    index_names: list[str | None]  # of the first columns
+    kinds: dict[str, str]  # of the columns that an encoder read
+    case_kinds: dict[str, str]
+    reward_name: str
+    n_fitted: int  # the first arms, on which the transformers were fitted
 
 
 @dataclass(frozen=True)
@@ -73,17 +78,15 @@ class Inputs:
 # The columns of the table of pulls, and the ledger's name for each.
 PULL_COLUMNS = {name: name for name in ("round", "arm", "status", "reward", "block")}
 PULL_COLUMNS |= {"case_index": "case", "failed": "failed"}
-# What a file of format 1 is read as having, in the columns that it lacks.
-FORMAT_1_PULLS = {"case_index": "-1", "failed": "0"}
 
 HEADER = Record(
     Header,
     "code release estimator from_pipeline columns spectrum metadata case_columns "
-    "arm_form index_names",
+    "arm_form index_names kinds case_kinds reward_name n_fitted",
 )
 # The kind of record that holds `ArmEncoder.to_dict()`, if an encoder made the features.
 ENCODER = "encoder"
-INPUTS = Record(Inputs, "n_features feature_names", numbers=Later(Optional("numbers")))
+INPUTS = Record(Inputs, "n_features feature_names", numbers=Later(Key("numbers")))
 SETTING = Record(
     Setting,
     "n_arms epsilon delta sign entropy noise noise_is_from_range low high n_cases",

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._run.ledger import CANCELLED, PENDING, TOLD, Ledger
+from skpure._text import column_titles
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import MAX_REWARD, is_reward
 
@@ -101,11 +102,8 @@ def lay_out(ids: list[str], wells: list[str], *tables: pd.DataFrame) -> pd.DataF
         taken.add("well")
     for table in tables:
         part = table.reset_index(drop=len(table.columns) > 0)
-        part.columns = [
-            f"{name} ({table.index.name})" if name.strip().lower() in taken else name
-            for name in part.columns
-        ]
-        taken |= {name.strip().lower() for name in part.columns}
+        part = part.rename(columns=column_titles(part, table.index.name, taken))
+        taken |= set(part)
         parts.append(part)
     return pd.concat(parts, axis=1).assign(reward=np.nan)
 
@@ -180,8 +178,7 @@ def _blocks(table: pd.DataFrame, block: Any) -> list[Any]:
 
 
 def _number(cell: Any, pull: Any) -> float:
-    # float() alone would read True as 1, and "1_0" as 10.
-    if not isinstance(cell, bool | np.bool_) and "_" not in str(cell):
+    if "_" not in str(cell):  # float() would read "1_0" as 10
         try:
             if is_reward(reward := float(cell)):
                 return reward

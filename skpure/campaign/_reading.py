@@ -15,10 +15,11 @@ from skpure._run.ledger import STATUS_NAMES, Ledger
 from skpure._run.records import Pulls, Setting
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_indices
-from skpure.campaign._codec import decoding
+from skpure.campaign._database import decoding
 from skpure.campaign._file import open_file, show_file
 from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._rows import Noun, read_rows
+from skpure.campaign._rules import Rule, read_rules
 from skpure.campaign._store import Store
 from skpure.campaign._wells import read_wells
 from skpure.exceptions import CampaignError
@@ -62,6 +63,26 @@ class CampaignReader:
     def excluded(self) -> IntArray:
         """The row indices of the arms that were excluded."""
         return np.array(run_of(self.identifier).notes.excluded, dtype=np.intp)
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The ``conditions`` and the ``arms`` of each call of :meth:`exclude`."""
+        return read_rules(self._open_store.database)
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The kind of each column of :meth:`arm_table` that an encoder read."""
+        return dict(self._header.kinds)
+
+    @property
+    def case_kinds(self) -> dict[str, str]:
+        """The kinds that :meth:`create` was given for the cases' columns."""
+        return dict(self._header.case_kinds)
+
+    @property
+    def reward_name(self) -> str:
+        """The user's word for the reward."""
+        return self._header.reward_name
 
     @property
     def metadata(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skpure._run.ledger import PENDING, TOLD
+from skpure._run.ledger import CANCELLED, PENDING, TOLD
 from skpure._run.pulling import Runner
 from skpure._typing import IntArray
 from skpure.campaign._runners import is_alive, read_claims, write_claim
@@ -48,7 +48,10 @@ class SavingRunner(Runner):
                 if (self.run.ledger.status[claimed] == PENDING).any():
                     self.run.note(retried=True)
                 write_claim(database, other, claimed[:0])
-        return np.flatnonzero(pending)
+        # Nobody is making these, and an excluded arm is never begun.
+        is_excluded = ~self.run.facts.allowed[self.run.ledger.arm]
+        self.run.ledger.status[pending & is_excluded] = CANCELLED
+        return np.flatnonzero(pending & ~is_excluded)
 
     def deliver(self, ids: IntArray, arrival: Arrival) -> None:
         with self.store.changing("tell", runner=self.name) as detail:

@@ -39,13 +39,6 @@ class Key:
         return self.read(stored[self.name])
 
 
-class Optional(Key):
-    """A value that is None if a file lacks it."""
-
-    def load(self, stored: Stored) -> Any:
-        return stored.get(self.name)
-
-
 @dataclass(frozen=True)
 class Later:
     """A `Deferred` value, which is read when it is first used."""

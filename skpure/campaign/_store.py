@@ -15,9 +15,9 @@ from skpure._run.ledger import Ledger
 from skpure._run.run import Run
 from skpure._typing import IntArray
 from skpure._warn import warn
-from skpure.campaign._codec import Codec, decoding
-from skpure.campaign._database import Database, format_of, upgrade
-from skpure.campaign._format import FORMAT_1_PULLS, PULL_COLUMNS, RunFormat
+from skpure.campaign._codec import Codec
+from skpure.campaign._database import Database, decoding
+from skpure.campaign._format import PULL_COLUMNS, RunFormat
 from skpure.exceptions import CampaignError
 
 # Pulls that are turned into Python objects at a time, which bounds the memory.
@@ -123,7 +123,6 @@ class Store:
             return self._saved
         revision, time = self._saved.revision + 1, datetime.now(UTC).isoformat()
         with self.database.transaction() as connection:
-            upgrade(connection)
             connection.execute(
                 "INSERT INTO events VALUES (?, ?, ?, ?)",
                 (revision, time, action, json.dumps(detail)),
@@ -224,9 +223,7 @@ def _read_pulls(connection: sqlite3.Connection, saved: Ledger, since: int) -> Le
     """A copy of `saved`, with the pulls that changed after the revision `since`."""
     columns = {name: getattr(saved, name) for name in PULL_COLUMNS.values()}
     dtype = [("number", np.int64), *((n, c.dtype) for n, c in columns.items())]
-    missing = FORMAT_1_PULLS if format_of(connection) == 1 else {}
-    selected = ", ".join(missing.get(name, name) for name in PULL_COLUMNS)
-    query = f"SELECT number, {selected} FROM pulls WHERE revision > ?"
+    query = f"SELECT number, {', '.join(PULL_COLUMNS)} FROM pulls WHERE revision > ?"
     rows = np.fromiter(connection.execute(query, (since,)), dtype)
     n_new = int(np.count_nonzero(rows["number"] > len(saved)))
     for name, column in columns.items():

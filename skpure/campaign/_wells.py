@@ -1,6 +1,4 @@
-"""Where pulls stand on their plate. It follows from the log of the asks."""
-
-import json
+"""Where pulls stand on their plates."""
 
 from skpure._plate_shapes import SHAPES, well_name
 from skpure._typing import IntArray
@@ -21,14 +19,20 @@ def check_plate(n: int | None, wells: int | None) -> int | None:
     return wells if n is None else n
 
 
-def read_wells(database: Database, positions: IntArray) -> list[Well]:
-    """The well of each pull. An ask fills its plate row by row."""
-    found: dict[int, Well] = {}
+def write_plate(database: Database, size: int, positions: IntArray) -> None:
+    """Put some pulls on a new plate, row by row. Call it inside a write."""
     with database.transaction() as connection:
-        query = "SELECT detail FROM events WHERE action = 'ask' AND detail LIKE ?"
-        for (text,) in connection.execute(query, ('%"plate"%',)):
-            size, first, n_pulls = json.loads(text)["plate"]
-            for place in range(n_pulls):
-                name = well_name(*divmod(place, SHAPES[size][1]))
-                found[first - 1 + place] = name, size
-    return [found.get(position, NO_WELL) for position in positions.tolist()]
+        plate = connection.execute("INSERT INTO plates (size) VALUES (?)", (int(size),))
+        wells = [
+            (position + 1, plate.lastrowid, well_name(*divmod(place, SHAPES[size][1])))
+            for place, position in enumerate(positions.tolist())
+        ]
+        connection.executemany("INSERT INTO wells VALUES (?, ?, ?)", wells)
+
+
+def read_wells(database: Database, positions: IntArray) -> list[Well]:
+    """The well of each pull."""
+    query = "SELECT pull, well, size FROM wells JOIN plates USING (plate)"
+    with database.transaction() as connection:
+        found = {pull: (well, size) for pull, well, size in connection.execute(query)}
+    return [found.get(position + 1, NO_WELL) for position in positions.tolist()]

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
-from skpure._text import arm_name, cell_text
+from skpure._text import arm_name, cell_text, column_titles
 from skpure._typing import IntArray
 from skpure.preprocessing._encoder import ArmEncoder
 from skpure.preprocessing._input import as_table, level_name, needs_encoding
@@ -99,7 +99,7 @@ def join_arms(summary: pd.DataFrame, arms: Arms) -> pd.DataFrame:
     has_labels = is_names(own.index) or not own.index.equals(summary.index)
     own = own.reset_index(drop=not has_labels, allow_duplicates=True)
     taken = {summary.index.name, *summary.columns}
-    own.columns = [f"{name} (arm)" if name in taken else name for name in own.columns]
+    own = own.rename(columns=column_titles(own, "arm", taken, key=str))
     return pd.concat([own.set_axis(summary.index), summary], axis=1)
 
 

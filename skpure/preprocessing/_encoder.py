@@ -86,7 +86,7 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
             The encoder, fitted.
         """
         columns = self._columns(X, reset=True)
-        stated = self._stated_kinds(list(columns))
+        check_kinds(stated := dict(self.kinds or {}), list(columns), "kinds")
         self.kinds_ = {
             name: stated.get(name) or guess_kind(name, cells).kind
             for name, cells in columns.items()
@@ -222,17 +222,6 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
         names = getattr(self, "feature_names_in_", numbered)
         return {n: Cells(c) for n, (_, c) in zip(names, table.items(), strict=True)}
 
-    def _stated_kinds(self, names: list[str]) -> dict[str, str]:
-        stated = dict(self.kinds or {})
-        for name, kind in stated.items():
-            if name not in names:
-                raise ValueError(
-                    f"kinds names {name!r}, but X has the columns {names}."
-                )
-            if kind not in CODINGS:
-                raise ValueError(f"The kind {kind!r} is not one of {list(CODINGS)}.")
-        return stated
-
     def _terms(self, columns: dict[str, Cells]) -> list[Terms]:
         pairs = zip(self._codings, columns.values(), strict=True)
         return [coding.terms(cells) for coding, cells in pairs]
@@ -248,3 +237,14 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
             self._features += sorted((i, name) for name in compress(names, varies))
             n_filled += varies[values.indices].sum() / values.shape[0]
         self.sparse_output_ = bool(0 < 2 * n_filled <= len(self._features))
+
+
+def check_kinds(kinds: Mapping[str, str], columns: list[str], parameter: str) -> None:
+    """Refuse the kind of a column that is not there, and a kind that does not exist."""
+    for name, kind in kinds.items():
+        if name not in columns:
+            raise ValueError(
+                f"{parameter} names {name!r}, but the columns are {columns}."
+            )
+        if kind not in CODINGS:
+            raise ValueError(f"The kind {kind!r} is not one of {list(CODINGS)}.")

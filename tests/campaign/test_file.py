@@ -97,8 +97,8 @@ def test_a_file_that_is_no_campaign(path, content):
 
 
 def test_a_newer_format(proof):
-    sql(proof.path, "PRAGMA user_version = 3")
-    assert_refused_and_untouched(proof.path, "newer format 3.*Upgrade")
+    sql(proof.path, "PRAGMA user_version = 4")
+    assert_refused_and_untouched(proof.path, "newer format 4.*Upgrade")
     with pytest.raises(CampaignError, match="newer format"):
         proof.ask()
 

@@ -102,6 +102,6 @@ def test_the_first_write_upgrades_a_file_whole_or_not_at_all(path, name, monkeyp
     assert path.read_bytes() == (FOLDER / name).read_bytes()
 
     campaign.set_budget(30_000)
-    assert format_and_pulls(path) == (2, format_and_pulls(FOLDER / name)[1])
+    assert format_and_pulls(path) == (3, format_and_pulls(FOLDER / name)[1])
     for reader in (other, Campaign.open(path)):
         assert seen(reader) == EXPECTED[name] | {"max_pulls": 30_000}

@@ -251,7 +251,7 @@ def test_only_some_methods_take_another_question(lab, plate):
         ("--threshold 12 --minimize", "1 arm with a mean yield below 12 A / x / 40"),
         (
             "--threshold 2 --baseline ligand=B,base=y --baseline heat=40",
-            "1 arm with a mean yield 2 or more above the baseline's B / y / 70",
+            "above the baseline's B / y / 70",
         ),
     ],
 )

@@ -73,7 +73,7 @@ class Database:
     def _in_present_format(
         self, file: sqlite3.Connection, write: bool
     ) -> sqlite3.Connection:
-        """A write upgrades an older file, and is undone with it. A read changes none."""
+        """A write upgrades an older file, unless it is undone. A read never does."""
         if write or format_of(file) == FORMAT_VERSION:
             self._converted = None
             upgrade(file)

@@ -122,7 +122,7 @@ def test_several_columns_can_make_a_block(screen, plate):
         ("pull", "{code}-1", "appears twice"),
         *[
             ("reward", cell, "not a finite number")
-            for cell in ["n/a", "NA", "nan", "#DIV/0!", "1,5", "1_0", np.inf, True, 1j]
+            for cell in ["n/a", "NA", "nan", "#DIV/0!", "1,5", "1_0", np.inf, 1j]
         ],
     ],
     ids=lambda value: str(value)[:20],

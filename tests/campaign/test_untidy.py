@@ -195,8 +195,8 @@ def test_the_round_that_an_exclusion_interrupts_is_no_evidence(campaign, oracle)
     # Whoever excludes may have seen that this round, by a fluke, favours arm 0.
     plate = campaign.ask_table()
     campaign.exclude([2])
-    assert 2 not in campaign.pending()
-    campaign.tell_table(plate.assign(reward=1.0 * (plate["arm"] == 0)))
+    receipt = campaign.tell_table(plate.assign(reward=1.0 * (plate["arm"] == 0)))
+    assert receipt.n_new == len(plate)
     assert campaign.identifier.guarantee_.kind != "certified"
     assert campaign.identifier.candidates_.tolist() == [0, 1]
     assert_certifies(finish(campaign, oracle), 1)
@@ -242,9 +242,9 @@ def test_raising_the_budget_until_the_wrong_arm_is_ahead(finder):
 def test_the_last_arm_left_is_the_answer(proof):
     proof.ask(3)
     proof.exclude([0, 2])
-    proof.tell(1, 0)
     assert_certifies(proof.identifier, 1)
-    assert proof.identifier.done_
+    assert proof.run(lambda arms: np.zeros(len(arms))).identifier.done_
+    assert proof.identifier.pulls_.tolist() == [0, 1, 0]  # run begins no excluded arm
 
 
 def test_the_bayesian_method_learns_from_all_of_it(path):

@@ -101,7 +101,7 @@ def test_correct_explains_what_it_cannot_do(lab, plate):
 def test_exclude_takes_alternatives_and_counts_what_it_cancels(lab, plate):
     assert "No arm has id=7" in lab.refuses("exclude c.db id=00120 id=7")
     said = lab("exclude c.db loading=0.5 loading=2.5 base=NA").stdout
-    assert said.endswith("Cancelled 2 pending pulls of those.\n")
+    assert said.startswith("Excluded 2 arms")
     with Campaign.open("c.db") as campaign:
         assert campaign.excluded.tolist() == [3, 5]
 

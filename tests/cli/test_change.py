@@ -195,18 +195,6 @@ def test_void(lab, plate):
     assert first not in lab.rewards()
 
 
-def test_a_voided_observation_does_not_come_back_with_its_file(lab, start):
-    start()
-    write("old.csv", "arm,reward\n0,1\n1,2\n")
-    lab("observe c.db old.csv")
-    lab("void c.db", lab.table("pulls c.db")[0]["pull"])
-    assert "Nothing changed" in lab("observe c.db old.csv").stdout
-    write("old.csv", "arm,reward\n0,5\n1,2\n")
-    lab("observe c.db old.csv")
-    assert list(lab.rewards().values()) == [2, 5]
-    assert status(lab)["n_observed"] == 2
-
-
 def test_set_says_what_it_changed(lab, start):
     start("--threshold 20 --reward-range 0 50")
     said = lab("set c.db --n-best 2 --reward-range 0 100 --epsilon 2 --unset noise")

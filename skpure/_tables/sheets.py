@@ -97,18 +97,17 @@ def _decode(data: bytes, encoding: str | None) -> str:
         encoding = encoding or detect(data, **scope)["encoding"]
         if encoding and "\0" not in (text := data.decode(encoding)):
             return text.replace("\ufeff", "")
-    problem = (
-        "The file is not CSV, TSV, JSON Lines or xlsx, or has a password or a NUL."
-    )
-    raise ValueError(
-        Message("{} Save it as .xlsx or CSV, or give `encoding`.", problem)
-    )
+    problem = "The file is not CSV, TSV, JSON Lines or xlsx, or has a password or a "
+    problem += "code such as NUL. Save it as .xlsx or CSV, or give its `encoding`."
+    raise ValueError(Message(problem))
 
 
 def _find_delimiter(sample: str) -> str:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
+    # Under a name with no semicolon, those that end lines are text, as in SQL.
+    sample = sample if re.match(".*;", sample) else re.sub(r"(?m);\r?$", "", sample)
     # clevercsv's Sniffer would also try apostrophes as quotes, and tie on prose.
     dialects = [SimpleDialect(delimiter, '"', "") for delimiter in DELIMITERS]
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
@@ -144,10 +143,8 @@ def _read_json_lines(text: str) -> Sheet:
         try:
             records[number] = dict(_fields(json.loads(line))) if line.strip() else {}
         except (ValueError, AttributeError, RecursionError):
-            problem = (
-                f"Line {number} is not one whole JSON object: {line.strip()!r:.60}"
-            )
-            raise ValueError(problem) from None
+            problem = f"Line {number} is not one whole JSON object"
+            raise ValueError(f"{problem}: {line.strip()!r:.60}") from None
     names = list(dict.fromkeys(name for record in records.values() for name in record))
     _check_size(len(records) * len(names), MAX_CELLS, "cells")
     rows = {n: [record.get(k, "") for k in names] for n, record in records.items()}

@@ -128,6 +128,8 @@ def test_options_overrule_detection(read):
 
 def test_single_columns_and_unnamed_row_numbers(read):
     assert read("smiles\nC\\C=C\nCO\n").columns == {"smiles": ["C\\C=C", "CO"]}
+    assert read("sql\nEND;\nSELECT 1;\n").columns == {"sql": ["END;", "SELECT 1;"]}
+    assert read("# By: Ann\n# On: Monday\nbase\nCsF\n").columns == {"base": ["CsF"]}
     assert read(",name\n0,a\n1,b\n").columns == {
         "index": ["0", "1"],
         "name": ["a", "b"],
@@ -159,6 +161,7 @@ def test_empty_rows_between_arms_leave_the_header_alone(read):
     "text",
     [
         "name,family\nA,amine\nB,phosphine\nC,phosphine\nD,carbene\nE,carbene\n",
+        "name,heat\nA,cold\nB,70\nC,\n",
         "name,dose\nA,1\nB,unknown\nC,2\nD,3\n",
         "name,family\nA,x\nA,y\nnone,none\nB,x\nB,x\n",
     ],
@@ -334,7 +337,7 @@ def test_dates_read_as_they_are_shown(read):
         ("Screen\ndose\n1\n2\n", "header_row=2 or"),
         (workbook([["Screen 7", 2024, "Ann"], *CELLS]), "header_row=2 or"),
         ("a,dose,note\nx,1,\ny,2,5,\nz,3,\n", "Row 3 is longer .* 2,5 could be"),
-        ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "not split into names"),
+        ("dose, mg;time, h\n0,5;2,5\n1,5;3,5\n", "is not split"),
         ("a,b\n" + "x,1\n" * 200 + "y\0,2\n", "NUL"),
         (JSON_LINES[:-9], "Line 3 is not one whole JSON object"),
         (JSON_LINES[9:], "Line 1 is not one whole JSON object"),

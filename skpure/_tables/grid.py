@@ -7,6 +7,7 @@ from itertools import count, takewhile
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from skpure._messages import Message, Option, join
 from skpure._plate_shapes import SHAPES, well_name
 from skpure._tables.numbers import readings
 from skpure._tables.sheets import DELIMITERS, Sheet, read_sheets
@@ -27,7 +28,7 @@ class _Grid(NamedTuple):
 class _Wells(Table):
     def error(self, position: int, problem: str) -> ValueError:
         well = self.columns["well"][position]
-        return ValueError(f"{self.source}, well {well}: {problem}")
+        return ValueError(Message("{}, well {}: {}", self.source, well, problem))
 
 
 def read_grid(
@@ -43,7 +44,7 @@ def read_grid(
         _check_shape(grid, size)
         _refuse_slipped_rows(grid)
     except ValueError as error:
-        raise ValueError(f"{source}: {error}") from None
+        raise ValueError(Message("{}: {}", source, error)) from None
     cells = {
         well_name(row, column): values[column] if column < len(values) else ""
         for row, values in enumerate(grid.rows.values())
@@ -77,11 +78,15 @@ def _the_grid(data: bytes, form: Form) -> _Grid:
         )
     if len(grids) > 1:
         places = (
-            f"--sheet {grid.sheet.title!r} " * (len(sheets) > 1)
-            + f"--header-row {grid.header_row}"
+            join(
+                " ",
+                [Option("sheet", grid.sheet.title)] * (len(sheets) > 1)
+                + [Option("header_row", grid.header_row)],
+            )
             for grid in grids[:10]
         )
-        raise ValueError(f"There are {len(grids)} grids. Give {' or '.join(places)}.")
+        choice = join(" or ", places)
+        raise ValueError(Message("There are {} grids. Give {}.", len(grids), choice))
     return grids[0]
 
 

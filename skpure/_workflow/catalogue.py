@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from skpure._tables.header import fold
 from skpure._tables.matching import ColumnIndex
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
-from skpure._text import cell_text
+from skpure._text import cell_text, column_titles
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -46,7 +45,7 @@ class Catalogue:
         self._read = campaign.arm_table if is_arm else campaign.case_table
         self._n_rows = campaign.n_arms if is_arm else campaign.n_cases or 0
         # As on a plate, a name that both tables have is the arm's.
-        self._taken = [] if is_arm else list(map(fold, campaign.arm_table([0])))
+        self._taken = [] if is_arm else list(campaign.arm_table([0]))
         self._names = list(self._read([0]))
         kinds = campaign.metadata.get("columns" if is_arm else "case_columns")
         kinds = kinds if isinstance(kinds, dict) else {}  # from init, or a user's own
@@ -65,7 +64,7 @@ class Catalogue:
         return {name: s for name, s in own.items() if s and s not in skip}
 
     def _title(self, name: str) -> str:
-        return f"{name} ({self.noun})" if fold(name) in self._taken else name
+        return column_titles([name], self.noun, self._taken)[name]
 
     def find(
         self, table: Table, positions: Sequence[int], skip: Collection[str]

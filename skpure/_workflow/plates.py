@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from skpure._messages import Message
 from skpure._plate_shapes import parse_well
 from skpure._tables.grid import read_grid
 from skpure._tables.table import Form, Table, read_table
@@ -22,18 +23,36 @@ _FEW_VALUES = 5  # plates of scores such as 0 and 1 can agree by chance
 _NO_ID = "there is a reward but no pull id. Give extra results to observe."
 
 
+class FilledPlate(NamedTuple):
+    """What a plate's file says. None of it is stored yet."""
+
+    source: str
+    results: pd.DataFrame  # pull, reward and block as text, by the number of the row
+    has_blocks: bool
+    unstored: list[str]  # columns
+
+    def rewards(self) -> dict[str, float]:
+        """The reward of each pull that has one."""
+        rewards: dict[str, float] = {}
+        for row, pull, cell in self.results[["pull", "reward"]].itertuples(name=None):
+            if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
+                raise ValueError(
+                    f"{self.source}, row {row}: {pull} appears twice, with different "
+                    "rewards."
+                )
+        return rewards
+
+
 def read_plate(
     campaign: Campaign,
     path: str,
     form: Form,
-    reward_column: str | None,
+    *,
+    reward_column: str | None = None,
     blocks: Sequence[str] = (),
     grid: str | None = None,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Its pull, reward and block by row number, and the columns that are left over.
-
-    Each well that is not what was asked for is reported.
-    """
+) -> FilledPlate:
+    """Read a plate, or its `grid`, and report each row that is not what was asked."""
     import pandas as pd
 
     if grid:
@@ -53,15 +72,18 @@ def read_plate(
     if grid:
         rewards = _with_grid(campaign, table, rewards, grid, form)
     elif not any(rewards):
-        warnings.warn(
-            f"{table.source} has nothing under {column}. Was it saved? If the results "
-            "are elsewhere, give --reward-column or --grid.",
-            stacklevel=2,
+        doubt = Message(
+            "{} has nothing under {}. Was it saved? If the results are elsewhere, give "
+            "`reward_column` or `grid`.",
+            table.source,
+            column,
         )
+        warnings.warn(doubt, stacklevel=2)
     _compare(campaign, table, {row: pulls[row] for row in filled if rewards[row]}, used)
     results = {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)}
     known = [*used, *blocks, "well", *own_columns(campaign, table)]
-    return pd.DataFrame(results, index=table.row_numbers), table.others(known)
+    by_row = pd.DataFrame(results, index=table.row_numbers)
+    return FilledPlate(table.source, by_row, bool(blocks), table.others(known))
 
 
 def _check_ids(campaign: Campaign, table: Table, pulls: dict[int, str]) -> None:
@@ -88,11 +110,12 @@ def _with_grid(
             problem = f"the reward is {other}, but the grid has {reward}. Clear one."
             raise table.error(row, problem)
     if _repeats_another_plate(campaign, table, wells, rewards):
-        warnings.warn(
-            f"{grid.source} has the same rewards as an earlier plate. If it is the "
-            "wrong file, give the right one to correct --grid.",
-            stacklevel=2,
+        doubt = Message(
+            "{} has the same <rewards> as an earlier plate. If it is the wrong file, "
+            "give the right one to `correct()` as its `grid`.",
+            grid.source,
         )
+        warnings.warn(doubt, stacklevel=2)
     if not any(rewards):
         warnings.warn(f"{grid.source} has nothing in this plate's wells.", stacklevel=2)
     elif n_unused:
@@ -120,8 +143,13 @@ def _read_wells(campaign: Campaign, table: Table) -> tuple[list[str], int | None
     """Each row's well, and the plate's size unless the layout is the user's own."""
     if not (column := table.find("well")):
         raise ValueError(
-            f'{table.source} has no column "well" to match the grid with. '
-            '"ask --plate" writes one, or you can add your own.'
+            Message(
+                '{} has no column "well" to match the grid with. `ask()` writes one '
+                "when given `plate`, or you can add your own.",
+                table.source,
+                command_line='{} has no column "well" to match the grid with. '
+                '"ask --plate" writes one, or you can add your own.',
+            )
         )
     pulls = table.columns[table.require("pull")]
     rows: dict[str, int] = {}

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from skpure._messages import Message
 from skpure._tables.commas import describe_split, may_be_split
-from skpure._tables.header import fold
 from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
+from skpure._text import fold
 from skpure._workflow.catalogue import own_columns
 
 if TYPE_CHECKING:
@@ -41,7 +41,8 @@ def read_with_rewards(
     for name in others:
         table.require(name)
     found = list(filter(None, map(table.find, names)))
-    found = found or [table.require(names[0], " Name the rewards' --reward-column.")]
+    advice = Message(" Name the <rewards>' `reward_column`.")
+    found = found or [table.require(names[0], advice)]
     return table, max(found, key=lambda name: any(table.columns[name]))
 
 
@@ -72,6 +73,15 @@ def read_rewards(
             table.warn(position, f"{name} is {reward}, outside {low:g} to {high:g}.")
             break
     return rewards
+
+
+def read_typed_reward(
+    campaign: Campaign, text: str, decimal: str | None = None
+) -> float | None:
+    """One reward, read as it would be in a file. None for a blank."""
+    typed = Table("", 0, [1], {"reward": [text.strip()]}, ",", decimal)
+    (cell,) = read_rewards(campaign, typed, "reward")
+    return float(cell) if cell else None
 
 
 def _check_spills(

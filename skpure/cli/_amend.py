@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
-import warnings
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from skpure._tables.table import Form, Table
-from skpure._text import arm_name, count
-from skpure._workflow.conditions import arms_meeting
-from skpure._workflow.observing import read_measurements
+from skpure._tables.table import Form
+from skpure._text import count
+from skpure._workflow import mending, observing
+from skpure._workflow.observations import read_observations
 from skpure._workflow.plates import read_plate
-from skpure._workflow.rewards import read_rewards
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
@@ -27,9 +25,9 @@ from skpure.cli._options import (
 from skpure.cli._status import echo_next_step
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from skpure.campaign import Campaign
+
+_MOST_SKIPPED_LISTED = 100
 
 
 @click.command(short_help="Add measurements that were not asked for.")
@@ -38,57 +36,62 @@ if TYPE_CHECKING:
 @block_option
 @reward_column_option
 @click.option(
-    "--again", is_flag=True, help="Add rows even if equal ones were observed before."
+    "--id",
+    "ids",
+    multiple=True,
+    metavar="COLUMN",
+    help="The column that identifies a row, if its name does not show it as run_id "
+    "does. Repeat to combine columns.",
+)
+@click.option(
+    "--again", is_flag=True, help="Add every row, even if it was observed before."
+)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="COLUMN",
+    help="Leave this column out of the match. Can be repeated.",
+)
+@click.option(
+    "--skip-unmatched",
+    is_flag=True,
+    help="Go on without the rows that name no arm or no case, and list them.",
 )
 @reads_table
 def observe(
-    campaign: Campaign,
-    measurements: str,
-    blocks: tuple[str, ...],
-    reward_column: str | None,
-    again: bool,
-    form: Form,
+    campaign: Campaign, measurements: str, again: bool, form: Form, **options: Any
 ) -> None:
-    """Add earlier or unplanned MEASUREMENTS, from a CSV, TSV or xlsx table.
+    """Add earlier or unplanned MEASUREMENTS, from a table.
 
     Each row has a reward, and enough of the arms' own columns to name one arm, or the
-    column "arm" with its number; with cases, it names its case likewise. A row with the
-    arm, case, block and reward of an earlier observation is taken to be that one, so a
-    growing file can be given again.
+    column "arm" with its number; with cases, it names its case likewise. A row is left
+    out if its id or its pull was observed before, or the whole file was. So a growing
+    file needs ids: without, one that might repeat earlier rows is refused.
 
     They cost no budget. Without cases they only guide the search. With cases, each is
     that arm's true reward on that case, and a certificate rests on it: give only what a
     pull would have given, and no rough or predicted values.
     """
-    import pandas as pd
-
-    found = read_measurements(
-        campaign, measurements, form, reward_column, blocks, again
-    )
-    if found.new:
-        arms, rewards, labels, cases = zip(*found.new.values(), strict=True)
-        campaign.observe(
-            arms,
-            pd.Series(rewards, list(found.new)),  # so that a warning names the row
-            labels if any(labels) else None,
-            cases if campaign.n_cases else None,
-        )
+    file = read_observations(campaign, measurements, form, **options)
+    intake = observing.observe(campaign, file, again)
     clauses = {
-        "observed before (--again adds them all the same)": found.n_known,
-        "blank": found.n_blank,
-        "of cancelled pulls, not used": found.n_cancelled,
+        "observed before (--again adds them all the same)": intake.n_repeats,
+        "in the campaign already": intake.n_told,
+        "blank": file.n_blank,
+        "of cancelled pulls, not used": file.n_cancelled,
     }
-    added = f"Added {count(len(found.new), 'measurement')}"
+    added = f"Added {count(len(intake.new), 'measurement')}"
     others = [f"{n:,} {words}" for words, n in clauses.items() if n]
-    click.echo("; ".join([added if found.new else "Nothing changed", *others]) + ".")
-    if found.unstored:
-        click.echo(describe_unstored(found.unstored))
-    if found.unstored and found.n_known and not campaign.n_cases:
-        warnings.warn(
-            f"Rows count as observed before whatever their {found.unstored[0]}. If it "
-            "tells measurements apart, give it as --block, or give --again.",
-            stacklevel=1,
+    click.echo("; ".join([added if intake.new else "Nothing changed", *others]) + ".")
+    if file.unmatched:
+        numbers = file.table.row_numbers
+        echo_list(
+            f"Skipped {count(len(file.unmatched), 'row')}:",
+            [f"row {numbers[row]}: {why}" for row, why in file.unmatched.items()],
+            most=_MOST_SKIPPED_LISTED,
         )
+    if intake.unstored:
+        click.echo(describe_unstored(intake.unstored))
 
 
 @click.command(short_help="Give up pending pulls.")
@@ -103,10 +106,9 @@ def cancel(campaign: Campaign, pulls: tuple[str, ...], everything: bool) -> None
     """
     if bool(pulls) == everything:
         raise click.UsageError("Give either pull ids or --all.")
-    n_before = len(campaign.pending())
-    campaign.cancel(list(pulls or campaign.pending_table()["pull"]))
-    n_after = len(campaign.pending())
-    click.echo(f"Cancelled {count(n_before - n_after, 'pull')}; {n_after:,} pending.")
+    n_cancelled = mending.cancel(campaign, pulls or None)
+    n_pending = len(campaign.pending())
+    click.echo(f"Cancelled {count(n_cancelled, 'pull')}; {n_pending:,} pending.")
 
 
 @click.command(short_help="Strike out rewards that must not count.")
@@ -119,24 +121,14 @@ def void(campaign: Campaign, pulls: tuple[str, ...]) -> None:
     of a certificate may start again. This cannot be undone. "skpure pulls" lists the
     ids, with their wells.
     """
-    campaign.arms_of(pulls)  # refuses an unknown id
-    record = campaign.pull_table().set_index("pull")
-    record = record.loc[list(dict.fromkeys(pull.strip().lower() for pull in pulls))]
-    for pull in record.index[record["status"] == "pending"]:
-        raise ValueError(f"{pull} has no reward yet. To give it up, use cancel.")
-    if (told := record[record["status"] == "told"]).empty:
+    if not (voided := mending.void(campaign, pulls)):
         click.echo("Nothing changed: those pulls do not count as it is.")
         return
-    campaign.void(list(told.index))
-    rows = campaign.arm_table(told["arm"].to_numpy()).itertuples(name=None)
-    wells = [well and f", well {well}" for well, _ in campaign.wells_of(told.index)]
     echo_list(
-        f"Voided {count(len(told), 'reward')}:",
+        f"Voided {count(len(voided), 'reward')}:",
         [
-            f"{pull}{well}: {reward:.12g} of {arm_name(arm, cells)}"
-            for (pull, reward), well, (arm, *cells) in zip(
-                told["reward"].items(), wells, rows, strict=True
-            )
+            f"{pull}{well and f', well {well}'}: {reward:.12g} of {arm}"
+            for pull, well, reward, arm in voided
         ],
     )
     echo_next_step(campaign)
@@ -173,67 +165,25 @@ def correct(
       skpure correct screen.db plate.csv
       skpure correct screen.db plate.csv --grid reader.xlsx
     """
-    record = campaign.pull_table().set_index("pull")
-    if reward is None:
-        rewards = _rewards_on_plate(campaign, target, form, reward_column, grid)
+    if reward is not None:
+        changes = mending.typed_correction(campaign, target, reward, form.decimal)
+    elif target == "-" or os.path.exists(target):
+        plate = read_plate(
+            campaign, target, form, reward_column=reward_column, grid=grid
+        )
+        changes = mending.plate_corrections(campaign, plate)
     else:
-        rewards = _typed_reward(campaign, target, reward, form, record["status"])
-    statuses = record["status"][list(rewards)]
-    if n_new := int((statuses == "pending").sum()):
-        message = f"{target} also has {count(n_new, 'new reward')}. Give it to tell."
-        warnings.warn(message, stacklevel=1)
-    told = record["reward"][record["status"] == "told"].to_dict()
-    # Spreadsheets keep 15 digits.
-    changes = {
-        p: r for p, r in rewards.items() if abs(r - told.get(p, r)) > 1e-12 * abs(r)
-    }
+        raise ValueError(
+            f"There is no file {target}. After a pull, give the new reward."
+        )
     if not changes:
         click.echo("Nothing changed: no reward differs from the stored one.")
         return
-    campaign.correct(list(changes), list(changes.values()))
+    mending.correct(campaign, changes)
     echo_list(
         f"Corrected {count(len(changes), 'reward')}:",
-        [
-            f"{pull}: {told[pull]:.12g} is now {new:.12g}"
-            for pull, new in changes.items()
-        ],
+        [f"{pull}: {old:.12g} is now {new:.12g}" for pull, old, new in changes],
     )
-
-
-def _rewards_on_plate(
-    campaign: Campaign,
-    path: str,
-    form: Form,
-    reward_column: str | None,
-    grid: str | None,
-) -> dict[str, float]:
-    if path != "-" and not os.path.exists(path):
-        raise ValueError(f"There is no file {path}. After a pull, give the new reward.")
-    plate, _ = read_plate(campaign, path, form, reward_column, grid=grid)
-    rewards: dict[str, float] = {}
-    for row, pull, cell in plate[["pull", "reward"]].itertuples(name=None):
-        if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
-            raise ValueError(
-                f"{path}, row {row}: {pull} appears twice, with different rewards."
-            )
-    return rewards
-
-
-def _typed_reward(
-    campaign: Campaign, pull: str, text: str, form: Form, statuses: pd.Series
-) -> dict[str, float]:
-    campaign.arms_of([pull])  # refuses an unknown id
-    typed = Table("", 0, [1], {"reward": [text]}, ",", form.decimal)
-    (cell,) = read_rewards(campaign, typed, "reward")
-    if not cell:
-        raise ValueError("A stored reward cannot be made blank. Give the right one.")
-    pull = pull.strip().lower()
-    if (status := statuses[pull]) != "told":
-        raise ValueError(
-            f"{pull} is {status}, and has no reward to correct. Give the result to "
-            f"{'tell' if status == 'pending' else 'observe'}."
-        )
-    return {pull: float(cell)}
 
 
 @click.command(short_help="Take arms out of the campaign for good.")
@@ -252,10 +202,9 @@ def exclude(
 ) -> None:
     """Never pull or recommend the arms that meet all the conditions.
 
-    Values for the same column are alternatives, and != means "is not". The arms'
-    pending pulls are cancelled, so first tell what you have measured. The search keeps
-    what it has learnt, but the proof of a certificate starts again. This cannot be
-    undone.
+    Values for the same column are alternatives, and != means "is not". Pulls that are
+    pending stay so, until you tell or cancel them. The search keeps what it has learnt,
+    but the proof of a certificate starts again. This cannot be undone.
 
     \b
       skpure exclude screen.db ligand=XPhos base=P2Et
@@ -268,23 +217,15 @@ def exclude(
             raise click.UsageError(
                 f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
             )
-    chosen = set(numbers) or arms_meeting(campaign.arm_table(), conditions)
-    arms = sorted(chosen - set(campaign.excluded.tolist()))
+    arms, n_pending = mending.exclude(campaign, conditions, numbers)
     if not arms:
         click.echo("Nothing changed: those arms are already excluded.")
         return
-    if getattr(campaign.identifier, "baseline", None) in arms:
-        raise ValueError(
-            'The baseline cannot be excluded. First "skpure set" another --baseline, '
-            "or --unset baseline."
+    echo_list(f"Excluded {count(len(arms), 'arm')}:", arms)
+    if n_pending:
+        click.echo(
+            f"Still to tell or cancel: {count(n_pending, 'pending pull')} of those."
         )
-    n_pending = len(campaign.pending())
-    campaign.exclude(arms)
-    rows = campaign.arm_table(arms).itertuples(name=None)
-    names = [arm_name(arm, cells) for arm, *cells in rows]
-    echo_list(f"Excluded {count(len(arms), 'arm')}:", names)
-    if n_cancelled := n_pending - len(campaign.pending()):
-        click.echo(f"Cancelled {count(n_cancelled, 'pending pull')} of those.")
 
 
 @click.command(short_help="Change how many pulls may be spent.")

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
-import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from skpure._plate_shapes import SHAPES
-from skpure._tables.header import fold
 from skpure._tables.table import Form
 from skpure._tables.writing import table_writer
-from skpure._text import cell_text, count, one_line, paragraph
-from skpure._workflow.conditions import arms_meeting, column_named
+from skpure._text import count, one_line, paragraph
+from skpure._workflow import asking, telling
 from skpure._workflow.plates import read_plate
 from skpure.cli._options import (
     BATCH_SIZE,
@@ -89,51 +86,28 @@ def ask(
       skpure ask screen.db -n 20 --only ligand!=BINAP --max-repeats 2
     """
     write = table_writer(output)
-    limits = _limits(campaign, same, only) | {"max_repeats": max_repeats}
-    plate = campaign.ask_table(n, wells=n_wells, **limits)
+    request = asking.PlateRequest(n, n_wells, same, only, max_repeats)
+    plate = asking.ask(campaign, request)
     try:
-        write(plate)
+        write(plate.table)
     except BaseException:
         click.echo('The pulls are kept: "skpure pending" writes them.', err=True)
         raise
-    given = {"--same": same, "--only": only, "--max-repeats": max_repeats}
-    options = " and ".join(filter(given.get, given))
-    note = _describe_plate(campaign, len(plate), n or n_wells or 0, options)
-    if len(plate) and same:
-        arm = campaign.arm_table(campaign.arms_of(plate["pull"].iloc[:1]))
-        columns = (column_named(arm, name) for name in same)
-        values = [f"{each.name} {cell_text(each.iloc[0])}" for each in columns]
+    note = _describe_plate(campaign, request, len(plate.table))
+    if plate.shared:
+        values = (f"{name} {value}" for name, value in plate.shared.items())
         note += f" All have {one_line(' and '.join(values), 200)}."
-    if (earlier := len(campaign.pending()) - len(plate)) > 0:
-        note += f' {earlier:,} from earlier still pending; see "skpure pending".'
+    if plate.n_earlier:
+        note += (
+            f' {plate.n_earlier:,} from earlier still pending; see "skpure pending".'
+        )
     click.echo(note, err=True)
 
 
-def _limits(
-    campaign: Campaign, same: tuple[str, ...], only: tuple[str, ...]
-) -> dict[str, Any]:
-    if not same and not only:
-        return {}
-    arms = campaign.arm_table()
-    of_cases = set(map(fold, campaign.case_table([]))) - set(map(fold, arms))
-    for name in (*same, *(re.split("!?=", condition)[0] for condition in only)):
-        if fold(name) in of_cases:
-            raise ValueError(
-                f"{name} describes the cases, and --same and --only choose among the "
-                "arms. Cancel the pulls of a case that you cannot measure yet."
-            )
-    among = arms_meeting(arms, only) - set(campaign.excluded.tolist()) if only else None
-    if among == set():
-        raise ValueError(f"Every arm with {' and '.join(only)} is excluded.")
-    labels = {name: column_named(arms, name) for name in same}
-    return {
-        "among": among and sorted(among),
-        "same": arms[[]].assign(**labels) if same else None,
-    }
-
-
-def _describe_plate(campaign: Campaign, size: int, wanted: int, limits: str) -> str:
+def _describe_plate(campaign: Campaign, request: asking.PlateRequest, size: int) -> str:
     """How many pulls there are, and why there are no more."""
+    wanted = request.n or request.wells or 0
+    limits = " and ".join(f"--{name.replace('_', '-')}" for name in request.limits)
     if campaign.identifier.done_:
         return f"Nothing to ask. {describe_end(campaign)}"
     if not size and limits:
@@ -169,34 +143,14 @@ def tell(
     pending. Telling a plate again stores only what is new. If one row is wrong,
     nothing is stored.
     """
-    results, unstored = read_plate(campaign, plate, form, reward_column, blocks, grid)
-    receipt = campaign.tell_table(results, block="block" if blocks else None)
-    click.echo(receipt)
-    if unstored:
-        click.echo(describe_unstored(unstored))
-    if blocks and receipt.n_already_told:
-        _warn_of_unused_blocks(campaign, results)
-    elif not blocks and receipt.n_new:
-        _warn_of_missing_blocks(campaign)
+    filled = read_plate(
+        campaign, plate, form, reward_column=reward_column, blocks=blocks, grid=grid
+    )
+    click.echo(telling.tell(campaign, filled))
+    if filled.unstored:
+        click.echo(describe_unstored(filled.unstored))
     if campaign.identifier.done_:
         click.echo(paragraph(describe_end(campaign)))
-
-
-def _warn_of_unused_blocks(campaign: Campaign, results: pd.DataFrame) -> None:
-    record = campaign.pull_table().query("status == 'told'")
-    stored = dict(zip(record["pull"], map(cell_text, record["block"]), strict=True))
-    for row, pull, block in results[["pull", "block"]].dropna().itertuples(name=None):
-        if stored.get(pull.lower(), block) != block:
-            message = f"Row {row} was stored before without the block {block!r}, and "
-            warnings.warn(message + "blocks cannot be changed later.", stacklevel=2)
-            return
-
-
-def _warn_of_missing_blocks(campaign: Campaign) -> None:
-    record = campaign.pull_table()
-    if record["block"][record["round"] > 0].notna().any():
-        message = "Earlier rewards were stored with --block, and these without."
-        warnings.warn(message, stacklevel=2)
 
 
 @click.command(short_help="Write the pending pulls again, as a plate.")
@@ -215,17 +169,7 @@ def pulls(campaign: Campaign, output: str) -> None:
 
     Round 0 holds what was given to "skpure observe".
     """
-    record = campaign.pull_table()
-    if any(wells := [well for well, _ in campaign.wells_of(record["pull"])]):
-        record.insert(1, "well", wells)
-    tables = [campaign.arm_table(record["arm"].to_numpy())]
-    if campaign.n_cases:
-        tables.append(campaign.case_table(record["case"].to_numpy()))
-    for own in tables:
-        taken = set(map(str.casefold, record))
-        titles = {n: f"{n} ({own.index.name})" for n in own if n.casefold() in taken}
-        record = record.join(own.rename(columns=titles).reset_index(drop=True))
-    _export(record, output, "in all")
+    _export(asking.all_pulls(campaign), output, "in all")
 
 
 def _export(table: pd.DataFrame, output: str, which: str) -> None:

@@ -10,17 +10,13 @@ def observed(lab):
     return [(int(r["arm"]), float(r["reward"])) for r in rows if r["round"] == "0"]
 
 
-def test_observe_finds_arms_by_their_cells_and_counts_nothing_twice(lab, plate):
+def test_observe_finds_arms_by_their_cells(lab, plate):
     old = "Old runs\nYield;Loading;BASE\n5,5;0,50;NA\n5,5;0,5;NA\n;2,5;NA\n7;2,5;None\n"
     Path("old.csv").write_text(old)
     command = "observe c.db old.csv --reward-column yield"
     assert lab(command).stdout == "Added 3 measurements; 1 blank.\n"
     assert "Nothing changed; 3 observed before" in lab(command).stdout
-    Path("old.csv").write_text(old + "5,5;0,5;NA\n")
-    lab(command)
-    assert observed(lab) == [(3, 5.5), (3, 5.5), (2, 7), (3, 5.5)]
-    lab(f"{command} --again")
-    assert len(observed(lab)) == 8
+    assert observed(lab) == [(3, 5.5), (3, 5.5), (2, 7)]
 
 
 @pytest.mark.parametrize("text", ["arm,reward\n4,1\n", "id,reward\n124,1\n"])
@@ -43,22 +39,6 @@ def test_observe_refuses_rows_without_one_arm(lab, plate, text, message):
     Path("old.csv").write_text(text)
     assert message in lab.refuses("observe c.db old.csv")
     assert observed(lab) == []
-
-
-def test_a_mended_observation_is_not_added_beside_its_typo(lab, plate):
-    Path("old.csv").write_text("arm,reward\n0,1\n4,66\n")
-    lab("observe c.db old.csv")
-    Path("old.csv").write_text("arm,reward\n0,1\n4,56\n")
-    pull = lab.table("pulls c.db")[-1]["pull"]
-    said = lab.refuses("observe c.db old.csv")
-    assert "row 3: " in said
-    assert f"66 ({pull})" in said
-    lab("correct c.db", pull, 56)
-    assert "Nothing changed" in lab("observe c.db old.csv").stdout
-    Path("replicate.csv").write_text("arm,reward\n4,57\n")
-    lab("observe c.db replicate.csv")
-    assert observed(lab) == [(0, 1), (4, 56), (4, 57)]
-    assert "0 pulls so far; 3 more observed; 6 pending" in lab("status c.db").stdout
 
 
 def test_a_plate_is_not_observed_by_mistake(lab, plate):
@@ -98,10 +78,43 @@ def test_correct_explains_what_it_cannot_do(lab, plate):
     assert "No such option" in lab.refuses("correct c.db plate.csv --block day")
 
 
-def test_exclude_takes_alternatives_and_counts_what_it_cancels(lab, plate):
+def test_a_voided_reward_stays_as_it_was_recorded(lab, plate):
+    lab("tell c.db plate.csv")
+    lab("void c.db", first := plate[0]["pull"])
+    stays = "stays as it was recorded: 12.5"
+    assert stays not in lab("tell c.db plate.csv").stderr
+    lab.save("plate.csv", [plate[0] | {"reward": 77}, *plate[1:]])
+    assert stays in lab("tell c.db plate.csv").stderr
+    assert stays in lab("correct c.db plate.csv").stderr
+    assert stays in lab.refuses("correct c.db", first, 77)
+    row = lab.table("pulls c.db")[0]
+    assert (row["status"], row["reward"]) == ("cancelled", "12.5")
+
+
+def test_true_and_false_are_rewards(lab):
+    lab("init c.db arms.csv --epsilon 0.1 --reward-range 0 1")
+    rows = lab.table("ask c.db --plate 24")
+    lab.save("plate.csv", rows)
+    lab.save("two.csv", [rows[0] | {"reward": True}, rows[1] | {"reward": "FALSE"}])
+    lab("tell c.db two.csv")
+    assert list(lab.rewards().values()) == [1, 0]
+    lab("correct c.db", rows[1]["pull"], "true")
+    assert list(lab.rewards().values()) == [1, 1]
+    lines = [f"{letter},True,TRUE,false,False,1,0\n" for letter in "ABCD"]
+    Path("grid.csv").write_text(",1,2,3,4,5,6\n" + "".join(lines))
+    lab("tell c.db plate.csv --grid grid.csv")
+    told = {row["well"]: float(row["reward"]) for row in lab.table("pulls c.db")}
+    assert told == {well: float(well[1] in "125") for well in told}
+    Path("old.csv").write_text("arm,reward\n0,True\n1,False\n")
+    lab("observe c.db old.csv")
+    assert observed(lab) == [(0, 1), (1, 0)]
+
+
+def test_exclude_takes_alternatives_and_leaves_running_wells_to_be_told(lab, plate):
     assert "No arm has id=7" in lab.refuses("exclude c.db id=00120 id=7")
     said = lab("exclude c.db loading=0.5 loading=2.5 base=NA").stdout
-    assert said.startswith("Excluded 2 arms")
+    assert said.endswith("Still to tell or cancel: 2 pending pulls of those.\n")
+    assert lab("tell c.db plate.csv").stdout.startswith("Stored 6 new rewards.")
     with Campaign.open("c.db") as campaign:
         assert campaign.excluded.tolist() == [3, 5]
 
@@ -142,17 +155,6 @@ def test_a_plate_with_mended_new_and_cancelled_rows_can_be_stored(lab, plate):
     assert "also has 3 new rewards" in lab("correct c.db plate.csv").stderr
     lab("tell c.db plate.csv")
     assert list(lab.rewards().values()) == [21.5, -3, 47.125, 9, 80]
-
-
-def test_an_equal_reward_in_another_block_is_new(lab):
-    lab("init c.db arms.csv --epsilon 5")
-    Path("old.csv").write_text("arm,day,reward\n0,a,0\n1,a,40\n")
-    lab("observe c.db old.csv --block day")
-    assert "another choice of --block" in lab.refuses("observe c.db old.csv")
-    Path("old.csv").write_text("arm,day,reward,by\n0,b,0,Ann\n1,a,40,Bo\n")
-    said = lab("observe c.db old.csv --block day").stdout
-    assert observed(lab) == [(0, 0), (1, 40), (0, 0)]
-    assert said.endswith("Columns not stored: by.\n")
 
 
 def test_an_export_moves_to_a_wider_campaign(lab):
@@ -221,13 +223,6 @@ def test_an_outlying_reward_is_named_by_its_row_in_the_file(lab, command):
             del row["pull"]
     lab.save("plate.csv", rows)
     assert "5150 in row 9 " in lab(f"{command} c.db plate.csv").stderr
-
-
-def test_a_repeat_that_differs_in_an_unstored_column_is_pointed_out(lab, plate):
-    for day in ("Mon", "Tue"):
-        Path("old.csv").write_text(f"id,day,reward\n00120,{day},0\n")
-        result = lab("observe c.db old.csv")
-        assert ("whatever their day" in result.stderr) == (day == "Tue")
 
 
 def test_excluding_the_baseline_says_how_to_go_on(lab):

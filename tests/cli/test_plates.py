@@ -139,7 +139,7 @@ def test_one_of_several_grids_can_be_chosen(lab, wells):
     zeros = [grid()[0], *([row[0], *[0] * 6] for row in grid()[1:])]
     save_workbook("grid.xlsx", Raw=zeros, Net=zeros + grid())
     said = lab.refuses("tell c.db plate.csv --grid grid.xlsx")
-    assert "or --sheet 'Net' --header-row 6." in said
+    assert "or --sheet Net --header-row 6." in said
     lab("tell c.db plate.csv --grid grid.xlsx --sheet net --header-row 1")
     assert set(lab.rewards().values()) == {0}
     lab("correct c.db plate.csv --grid grid.xlsx --header-row 6")

@@ -1,0 +1,93 @@
+"""Refuse a file that might repeat earlier rows which no id points out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from skpure._messages import Message
+from skpure._workflow.observations import Observation, ObservationFile
+from skpure._workflow.repeats import RowIds, StoredPull
+
+if TYPE_CHECKING:
+    from skpure.campaign._imports import Import
+
+Values = tuple[int, int | None, str, str | None]  # the arm, case, reward and block
+
+
+def refuse_possible_copy(
+    file: ObservationFile,
+    rows: list[Observation],
+    ids: RowIds,
+    imports: Sequence[Import],
+    pulls: Sequence[StoredPull],
+    named: Collection[int],
+) -> None:
+    """Compare the new `rows` with each import, less the pulls that the file `named`."""
+    has_blocks = any(row.block for row in rows)
+    all_have_ids = all(map(ids.of, rows))
+
+    @cache
+    def new(by_block: bool) -> tuple[list[Values], Counter[Values]]:
+        values = [_values(row, row.reward, by_block) for row in rows]
+        return values, Counter(values)
+
+    for earlier in reversed(imports):
+        entries = earlier.positions, earlier.rewards, ids.in_import(earlier)
+        old = [
+            (pulls[position], reward)
+            for position, reward, id_ in zip(*entries, strict=True)
+            if position not in named and not (id_ and all_have_ids)
+        ]
+        by_block = (
+            has_blocks
+            and earlier.block_columns in ([], file.block_columns)
+            and all(pull.block for pull, _ in old)
+        )
+        as_given = [_values(pull, reward, by_block) for pull, reward in old]
+        as_mended = [
+            _values(pull, pull.reward, by_block)
+            for pull, _ in old
+            if pull.status == "told"
+        ]
+        if any(_may_repeat(*new(by_block), each) for each in (as_given, as_mended)):
+            raise ValueError(_doubt(file, earlier, ids, old[0][0], len(old)))
+
+
+def _values(row: Observation | StoredPull, reward: float, by_block: bool) -> Values:
+    return row.arm, row.case, f"{reward:.12g}", row.block if by_block else None
+
+
+def _may_repeat(new: list[Values], counts: Counter[Values], old: list[Values]) -> bool:
+    """Whether `new` may be `old` after rows were added, sorted, mended or deleted."""
+    if not old:
+        return False
+    before = Counter(old)
+    if all(counts[values] >= n for values, n in before.items()):
+        return True
+    n_mended = sum(a != b for a, b in zip(old, new, strict=False))
+    if 2 < len(old) <= len(new) and n_mended == 1:
+        return True
+    # Values that came many times before will come again. Those that came once need not.
+    n_rare = sum(n == 1 and values in counts for values, n in before.items())
+    return len(new) > 1 and 2 * n_rare >= min(len(old), len(new))
+
+
+def _doubt(
+    file: ObservationFile, earlier: Import, ids: RowIds, first: StoredPull, n_rows: int
+) -> Message:
+    way = Message("give `id` a column that identifies each row in both files")
+    if not earlier.source or (file.id_columns and not any(ids.in_import(earlier))):
+        way = Message("`id` cannot know those rows, which came without ids")
+    return Message(
+        "{} might repeat the {:row} observed before{} (from {} on). If it does not, "
+        "give `again` to add every row. If it does, {}. You can also delete them from "
+        "the file, and use `correct()` for any that you mended.",
+        file.table.source,
+        n_rows,
+        earlier.source and f" in {earlier.source}",
+        first.pull,
+        way,
+    )

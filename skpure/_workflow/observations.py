@@ -1,0 +1,213 @@
+"""A file of results that nobody asked for, with the arm and case of each row."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from skpure._messages import Message
+from skpure._tables.numbers import readings, truth_as_digit
+from skpure._tables.table import Form, Table
+from skpure._text import fold
+from skpure._workflow.catalogue import catalogues, own_columns
+from skpure._workflow.rewards import read_blocks, read_rewards, read_with_rewards
+
+if TYPE_CHECKING:
+    from skpure.campaign import Campaign
+
+_LONGEST_KEPT = 64  # characters; a longer cell is remembered by its digest
+_LARGEST_ROUNDED = 1e6  # a timestamp needs all its digits
+_WHOLE = re.compile(r"\A0*(\d+)(?:\.0*)?\Z")
+_EXPORTED = ("pull", "round", "status", "well")  # by a campaign, beside its rewards
+
+
+class Observation(NamedTuple):
+    """One row of a file."""
+
+    position: int  # in the table
+    arm: int
+    case: int | None
+    reward: float
+    block: str | None
+
+
+@dataclass(frozen=True)
+class ObservationFile:
+    """What a file says, before it is compared with what the campaign has."""
+
+    table: Table
+    rows: list[Observation]
+    unmatched: dict[int, str]  # why the row at each position names no arm, or no case
+    cells: dict[str, list[str]]  # all but the rewards, plain, under folded names
+    digest: str  # the same in any encoding or format
+    id_columns: list[str]  # those that the user named; these three are folded
+    block_columns: list[str]
+    spare_columns: list[str]  # neither ignored, nor the arms' or the cases' own
+    unstored: list[str]
+    n_blank: int
+    n_cancelled: int
+
+    @property
+    def places(self) -> dict[int, int]:
+        """The rank of each row with a reward, which blank rows do not shift."""
+        positions = sorted([*(row.position for row in self.rows), *self.unmatched])
+        return {position: place for place, position in enumerate(positions)}
+
+
+def read_observations(
+    campaign: Campaign,
+    path: str,
+    form: Form,
+    *,
+    reward_column: str | None = None,
+    blocks: Sequence[str] = (),
+    ids: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    skip_unmatched: bool = False,
+) -> ObservationFile:
+    """Read a file and find each row's arm and case. This stores nothing."""
+    table, reward_column = read_with_rewards(campaign, path, form, reward_column)
+    rewards = read_rewards(campaign, table, reward_column, blocks)
+    if not (filled := [position for position, cell in enumerate(rewards) if cell]):
+        raise ValueError(f"{table.source} holds no rewards.")
+    ignored = list(map(table.require, ignore))
+    used, positions = [reward_column, *ignored], filled
+    if _is_export(table, ignored):
+        statuses = table.columns[table.require("status")]
+        positions = [p for p in filled if statuses[p].lower() != "cancelled"]
+        used += filter(None, map(table.find, _EXPORTED))
+        if _takes_blocks(campaign) and table.find("block") not in (None, *ignored):
+            blocks = blocks or ["block"]
+    if (column := table.find("pull")) and column not in ignored:
+        _refuse_pending(campaign, table, column, positions)
+    for name in map(table.require, ids):
+        _check_ids(table, name, reward_column, positions)
+    labels = read_blocks(table, blocks) or [None] * len(table)
+    arms, cases, unmatched = _match(campaign, table, positions, used, skip_unmatched)
+    cells = _plain_cells(table, reward_column)
+    own = own_columns(campaign, table)
+    taken = set(map(fold, [*own, *ignored]))
+    return ObservationFile(
+        table,
+        [
+            Observation(p, arms[p], cases.get(p), float(rewards[p]), labels[p])
+            for p in positions
+            if p not in unmatched
+        ],
+        unmatched,
+        cells,
+        _digest(cells, rewards, positions),
+        id_columns=sorted(set(map(fold, ids))),
+        block_columns=list(map(fold, blocks)),
+        spare_columns=[name for name in cells if name not in taken],
+        unstored=table.others([*used, *blocks, *ids, *own]),
+        n_blank=len(table) - len(filled),
+        n_cancelled=len(filled) - len(positions),
+    )
+
+
+def rounded(cell: str) -> str:
+    """What is left of a plain cell in any program, some of which keep 15 digits."""
+    if "." in cell:
+        with suppress(ValueError):
+            if abs(number := float(cell)) < _LARGEST_ROUNDED:
+                return f"{number:.12g}"
+    return cell
+
+
+def _is_export(table: Table, ignored: list[str]) -> bool:
+    return all(table.find(name) not in (None, *ignored) for name in ("pull", "status"))
+
+
+def _takes_blocks(campaign: Campaign) -> bool:
+    from skpure import BayesianIdentifier
+
+    return isinstance(campaign.identifier, BayesianIdentifier)
+
+
+def _refuse_pending(
+    campaign: Campaign, table: Table, column: str, positions: list[int]
+) -> None:
+    pending = set(campaign.pull_table().query("status == 'pending'")["pull"])
+    for position in positions:
+        if table.columns[column][position].lower() in pending:
+            raise table.error(
+                position, "this pull is in the campaign. Give it to tell."
+            )
+
+
+def _check_ids(table: Table, name: str, rewards: str, positions: list[int]) -> None:
+    if name == rewards:
+        raise ValueError(f"{name} holds the rewards, which cannot identify a row.")
+    cells = table.sound_cells(name)
+    for position in positions:
+        if not cells[position]:
+            raise table.error(position, f"{name} is blank, so it identifies no row.")
+
+
+def _match(
+    campaign: Campaign,
+    table: Table,
+    positions: list[int],
+    used: list[str],
+    skip_unmatched: bool,
+) -> tuple[dict[int, int], dict[int, int], dict[int, str]]:
+    """By position: the arms, any cases, and what is wrong with the other rows."""
+    found: list[dict[int, int]] = []
+    unmatched: dict[int, str] = {}
+    for catalogue in catalogues(campaign):
+        matched, others = catalogue.find(table, positions, used)
+        found.append(matched)
+        unmatched |= others
+        positions = list(matched)
+    unmatched = dict(sorted(unmatched.items()))
+    if unmatched and not skip_unmatched:
+        first = min(unmatched)
+        problem = Message(
+            "{} To go on without such rows ({:,} in all), give `skip_unmatched`. To "
+            "leave a column out of the match, give it to `ignore`.",
+            unmatched[first],
+            len(unmatched),
+        )
+        raise table.error(first, problem)
+    return found[0], found[1] if campaign.n_cases else {}, unmatched
+
+
+def _plain_cells(table: Table, reward_column: str) -> dict[str, list[str]]:
+    mark = "," if table.has_decimal_commas else "."
+    columns = {}
+    for name, cells in table.columns.items():
+        if name != reward_column:
+            plain = {cell: _plain(cell, mark) for cell in set(cells)}
+            columns[fold(name)] = [plain[cell] for cell in cells]
+    return columns
+
+
+def _plain(cell: str, mark: str) -> str:
+    """A cell less what saving it again changes. No digit is lost: it may be an id."""
+    if len(cell) > _LONGEST_KEPT:
+        return _hash(cell)
+    numbers = readings(cell)
+    text = numbers.get(mark) or next(iter(numbers.values()), truth_as_digit(cell))
+    return _WHOLE.sub(r"\1", text)
+
+
+def _digest(
+    cells: dict[str, list[str]], rewards: list[str], positions: list[int]
+) -> str:
+    columns = {
+        name: [rounded(column[p]) for p in positions]
+        for name, column in cells.items()
+        if any(column[p] for p in positions)
+    }
+    values = [rounded(str(float(rewards[p]))) for p in positions]
+    return _hash(json.dumps([columns, values], sort_keys=True))
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]

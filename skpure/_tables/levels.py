@@ -32,7 +32,7 @@ def read_levels(
     path: str, form: Form, factors: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> tuple[Table, list[str]]:
     """The factors' columns, and the names of counters, notes and `labels`."""
-    table = read_table(path, form, ragged=True)
+    table = read_table(path, form, [tuple(factors)] if factors else (), ragged=True)
     free = table.others(factors)
     notes = {n for n in free if _NOTES.fullmatch(n) or _numbers_the_rows(table, n)}
     notes |= set(map(table.require, labels))

@@ -115,7 +115,8 @@ def read_table(
     """Find the table in a file.
 
     A row that holds the `expected` names is the header. Without any, the header is
-    known from a title by its shape, and every column must have a name.
+    known from a title by its shape, and every column must have a name, as it must if
+    they are `ragged` lists.
     """
     source, data = read_file(path)
     try:
@@ -124,7 +125,7 @@ def read_table(
         header_row, header = _find_header(sheet, form, expected, ragged, path)
         body = {n: row for n, row in sheet.rows.items() if n > header_row}
         body = _without_repeats(header, body)
-        columns = _name_columns(sheet, header, body, all_needed=not expected)
+        columns = _name_columns(sheet, header, body, ragged or not expected)
         if sheet.delimiter == "," and form.decimal != ".":
             refuse_long_rows(header, body)
     except ValueError as error:

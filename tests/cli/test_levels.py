@@ -69,6 +69,13 @@ def test_a_number_is_one_level_however_it_is_spelt(lab, levels, options, kept):
     assert [dose for (dose,) in arms()] == kept
 
 
+def test_a_known_factor_is_never_taken_for_an_item(lab):
+    start(lab, "R1\nC6H5\nCH3\n", "--levels --categorical R1")
+    Path("more.txt").write_text("R1\nC2H5\n")
+    lab("add c.db more.txt --levels")
+    assert arms() == [("C6H5",), ("CH3",), ("C2H5",)]
+
+
 def test_one_long_list_does_not_hide_the_header(lab):
     rows = "".join(f"L{number},,\n" for number in range(30))
     start(lab, "Screen 4\nligand,base,heat\nA,x,40\nB,y,70\n" + rows, "--levels")

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from skpure._inference.betting.advice import Forecast
-from skpure._inference.betting.case_design import TableForecast
+from skpure._inference.betting.advice import Advice
+from skpure._inference.betting.case_design import TableAdvice
 from skpure._inference.proof.rows import Rows
 from skpure._inference.tally import Sample
 
@@ -17,7 +17,7 @@ def sure_of(means, counts, sd=1e-3):
     heads = np.concatenate(
         [np.arange(n) < p * n for p, n in zip(means, counts, strict=True)]
     )
-    return Forecast(
+    return Advice(
         means=means,
         sds=np.full(len(means), sd),
         tally=Sample(arms, 1.0 * heads, arms).tally(),
@@ -35,7 +35,7 @@ def sure_of_cells(means, variances, ends=(0.0, 1.0)):
         cells = np.ix_(arms, range(means.shape[1]) if cases is None else cases)
         return means[cells], variances[cells]
 
-    return TableForecast(
+    return TableAdvice(
         Rows.blank(*means.shape, *ends),
         sparse.csr_array(means.shape, dtype=bool),
         row_means,

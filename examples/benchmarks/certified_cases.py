@@ -14,7 +14,7 @@ import tables
 from memory import peak_megabytes
 
 from skpure import Campaign, CertifiedIdentifier
-from skpure._inference.question import Question
+from skpure._inference.question import question_of
 
 NAMES = ["buchwald", "suzuki", "imidazole", "swebench", "sat20", "oboe"]
 
@@ -30,7 +30,7 @@ def certify(table, seed, **question):
         times.append(time.process_time())
     assert finder.guarantee_.kind == "certified"
     means = table.scores.mean(axis=1)
-    regret = Question(**question).regret(finder.selected_, means, np.isfinite(means))
+    regret = question_of(**question).regret(finder.selected_, means, np.isfinite(means))
     return {
         "cells": finder.n_pulls_,
         "rounds": len(times) - 1,

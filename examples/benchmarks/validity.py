@@ -13,14 +13,15 @@ arms are just over ε past the line, and the model puts them on the wrong side.
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import results
 from certified_questions import is_right
+from misled import Misled
 
 from skpure import CertifiedIdentifier
-from skpure._inference.betting.advice import Forecast
-from skpure._methods.certified import CertifiedMethod
+from skpure._inference.betting.advice import Advice
 from skpure._run.amendments import observe
 from skpure.exceptions import AssumptionWarning
 from skpure.oracles import BernoulliOracle, GaussianOracle
@@ -117,30 +118,16 @@ QUESTION_CASES = {
 }
 
 
-class MisledMethod(CertifiedMethod):
-    """The same planning and proof, on `beliefs` that no reward can shake."""
-
-    beliefs = None
-
-    def forecast(self, facts, rng):
-        sample, zeros = facts.sample(), np.zeros(len(self.beliefs))
-        return Forecast(
-            means=self.beliefs,
-            sds=zeros + 0.01,
-            tally=sample.tally(),
-            difference_sds=lambda arm: zeros + 0.01,
-            p_best=zeros,
-            counts=np.bincount(sample.arms, minlength=len(zeros)) + 1000,
-        )
-
-    def estimate(self, state, facts):
-        return self.decide(state, facts)
-
-
-class Misled(CertifiedIdentifier):
-    def _build(self, X, setting):
-        honest = super()._build(X, setting)
-        return MisledMethod(Z=honest.Z, proof=honest.proof)
+def advice(beliefs, facts):
+    sample, zeros = facts.sample(), np.zeros(len(beliefs))
+    return Advice(
+        means=beliefs,
+        sds=zeros + 0.01,
+        tally=sample.tally(),
+        difference_sds=lambda arm: zeros + 0.01,
+        p_best=zeros,
+        counts=np.bincount(sample.arms, minlength=len(zeros)) + 1000,
+    )
 
 
 def mislead(finder, case, n_rounds):
@@ -152,7 +139,7 @@ def mislead(finder, case, n_rounds):
     else:
         beliefs[1] += 0.02 * EPSILON
     if isinstance(finder, Misled):
-        finder._run.method.beliefs = beliefs
+        finder.believe(partial(advice, beliefs))
     elif case.fickle or not n_rounds:
         arms = np.repeat(np.arange(case.n_arms), 500 * 2**n_rounds)
         means = beliefs[arms]
@@ -206,7 +193,7 @@ def question_trial(case, seed, n_plates=8):
     rng, means = np.random.default_rng(seed), np.array(case.means)
     params = {"epsilon": EPSILON, "delta": DELTA, **case.stated, **case.question}
     finder = Misled(random_state=seed, **params).start(np.eye(len(means)))
-    beliefs = finder._run.method.beliefs = np.array(case.beliefs)
+    finder.believe(partial(advice, beliefs := np.array(case.beliefs)))
     erred = False
     for _ in range(n_plates):
         if case.fickle:

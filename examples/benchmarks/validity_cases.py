@@ -6,14 +6,15 @@ that believes in it whatever it sees. Every run goes on to its certificate.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import results
+from misled import Misled
 from scipy import sparse
 
-from skpure import CertifiedIdentifier
-from skpure._inference.betting.case_design import TableForecast
-from skpure._methods.proofs.table import CertifiedCellMethod, rows_of
+from skpure._inference.betting.case_design import TableAdvice
+from skpure._methods.proofs.table import rows_of
 from skpure._run import amendments
 from skpure._run.ledger import TOLD
 
@@ -141,44 +142,30 @@ TRAPS = {
 }
 
 
-class MisledMethod(CertifiedCellMethod):
-    """The same planning and proof, on beliefs that no reward can shake."""
-
-    trap = None
-
-    def table_forecast(self, facts, rng):
-        cells, beliefs = facts.sample(), self.trap.beliefs
-        if self.trap.fickle and len(facts.plans) % 2:
-            beliefs = beliefs[[0, 2, 1]]
-        rows, seen = rows_of(facts.setting, cells), np.zeros(beliefs.shape, bool)
-        seen[cells.arms, cells.cases] = True
-        means = beliefs.mean(axis=1).clip(rows.lower, rows.upper)
-        last = np.sort(means)[-facts.setting.question.n_best]
-        variances = self.trap.dispersion * beliefs * (1 - beliefs)
-        return TableForecast(
-            rows,
-            sparse.csr_array(seen),
-            means,
-            sds=0.01 * (rows.n_unseen > 0),
-            p_best=1.0 * (means >= last),
-            last_of_best=last,
-            predict=lambda arms, cases: (beliefs[arms], variances[arms]),
-        )
-
-    def estimate(self, state, facts):
-        return self.decide(state, facts)
-
-
-class Misled(CertifiedIdentifier):
-    def _build(self, X, setting):
-        honest = super()._build(X, setting)
-        return MisledMethod(Z=honest.Z, proof=honest.proof)
+def advice(trap, facts):
+    cells, beliefs = facts.sample(), trap.beliefs
+    if trap.fickle and len(facts.plans) % 2:
+        beliefs = beliefs[[0, 2, 1]]
+    rows, seen = rows_of(facts.setting, cells), np.zeros(beliefs.shape, bool)
+    seen[cells.arms, cells.cases] = True
+    means = beliefs.mean(axis=1).clip(rows.lower, rows.upper)
+    last = np.sort(means)[-facts.setting.question.n_leaders]
+    variances = trap.dispersion * beliefs * (1 - beliefs)
+    return TableAdvice(
+        rows,
+        sparse.csr_array(seen),
+        means,
+        sds=0.01 * (rows.n_unseen > 0),
+        p_best=1.0 * (means >= last),
+        last_of_best=last,
+        predict=lambda arms, cases: (beliefs[arms], variances[arms]),
+    )
 
 
 def started(trap, seed):
     params = {"epsilon": EPSILON, "delta": DELTA, "reward_range": (0, 1)} | trap.params
     finder = Misled(n_cases=N_CASES, random_state=seed, **params)
-    finder.start(np.eye(len(trap.scores)))._run.method.trap = trap
+    finder.start(np.eye(len(trap.scores))).believe(partial(advice, trap))
     return finder
 
 

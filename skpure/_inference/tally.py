@@ -1,10 +1,30 @@
-"""Per-arm summaries of rewards."""
+"""Pulls, their rewards, and summaries of those for each arm."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from skpure._typing import FloatArray, IntArray
+from skpure._typing import BoolArray, FloatArray, IntArray
+
+
+class Pulls(NamedTuple):
+    """Some pulls: entry i is arm ``arms[i]`` on case ``cases[i]``, or -1 for none."""
+
+    arms: IntArray
+    cases: IntArray
+
+    @property
+    def cell_ids(self) -> IntArray:
+        """One number for each cell, in the order of arms and then of cases."""
+        return (self.arms.astype(np.int64) << 32) + self.cases
+
+    def take(self, rows: IntArray | BoolArray) -> Self:
+        """Some of the entries."""
+        return type(self)(self.arms[rows], self.cases[rows])
+
+    def joined(self, others: Self) -> Self:
+        """These entries, and then some `others`."""
+        return type(self)(*map(np.concatenate, zip(self, others, strict=True)))
 
 
 class Tally(NamedTuple):

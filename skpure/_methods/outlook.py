@@ -5,15 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.decision.futures import Pulling, play
-from skpure._inference.model.arms.posterior import Posterior
-from skpure._inference.model.table.posterior import CellPosterior
+from skpure._inference.decision.futures import play
+from skpure._inference.decision.stop import MIN_REWARDS
 from skpure._messages import Message
-from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
-from skpure._methods.search import Search
-from skpure._run.facts import Facts
+from skpure._methods.certified import bayesian_part
 from skpure._run.guarantee import guarantee_of
-from skpure._run.run import GIVE_UP_AT, Run
+from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray
 
 # A future adds at most this share to its rewards in a batch, unless that takes more
@@ -32,7 +29,7 @@ class Outlook(NamedTuple):
 
 def can_look_ahead(run: Run) -> bool:
     """Whether the run has a model, and enough sound rewards for it to be believed."""
-    has_model = isinstance(run.method, ModelledMethod)
+    has_model = bayesian_part(run.method) is not None
     return has_model and run.facts.n_rewards >= MIN_REWARDS and not run.violation
 
 
@@ -47,15 +44,15 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
         raise ValueError(Message("There is no claim to forecast. {}", run.violation))
     if not facts.n_rewards:
         raise ValueError("A forecast needs rewards to go on. Tell a batch first.")
-    assert isinstance(run.method, ModelledMethod)
-    answer = Search(run.method, run.state, facts).answer()
+    method = bayesian_part(run.method)
+    assert method
+    answer = method.answer(run.state, facts)
     marks = _marks(facts.n_rewards, n_pulls)
     regrets, changed = play(
         answer,
-        _pulling(answer.posterior, facts),
         np.diff(marks),
         delta=setting.delta,
-        ceiling=math.inf if setting.high is None else setting.high,
+        ceiling=setting.ends[1],
         rng=setting.rng(facts.n_rewards, _FUTURES_STREAM),
     )
     claims = np.clip(regrets, setting.epsilon, max(now.epsilon, setting.epsilon))
@@ -89,20 +86,6 @@ def _marks(n_rewards: int, n_pulls: IntArray) -> IntArray:
             break
         totals = np.insert(totals, widest + 1, round(math.sqrt(low * high)))
     return totals.astype(np.intp) - n_rewards
-
-
-def _pulling(posterior: Posterior | CellPosterior, facts: Facts) -> Pulling:
-    if isinstance(posterior, CellPosterior):
-        # All that is unknown of a cell is noise, but for what its row's mean explains.
-        room, cells = posterior.n_unseen, posterior.unseen
-        apart = np.sum(cells.counts * cells.moments.variance, 1) / posterior.n_cases**2
-        noise = (room * apart - posterior.sd**2) / np.maximum(room - 1, 1)
-        noise = np.maximum(noise, posterior.noise_of_mean())
-        return Pulling(noise * room, room, is_finite=True)
-    room = np.full(facts.setting.n_arms, GIVE_UP_AT)
-    if posterior.is_noiseless:
-        room = (facts.reward_counts() == 0).astype(np.intp)
-    return Pulling(posterior.noise_variance, room, is_finite=False)
 
 
 def _pulls_before_a_claim(run: Run) -> int:

@@ -1,25 +1,26 @@
 """Which arms a model wants pulled next."""
 
-import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import ndtri
 
-from skpure._inference.decision.recommendation import first_answer
+from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.recommendation import Recommendation
+from skpure._inference.decision.stop import Assessment
+from skpure._inference.model.posterior import Posterior, is_large_pool
+from skpure._inference.question import Best
 from skpure._inference.search.allocation import (
-    MAX_FIELD,
-    Answer,
-    Batch,
+    MAX_SHORTLIST,
     busiest_group,
     plan_exact,
     plan_for_budget,
     plan_to_stop,
 )
-from skpure._methods.modelled import ModelledMethod, ModelState
+from skpure._inference.search.batch import Batch
+from skpure._methods.baseline import baseline_is_known, baseline_pulls
+from skpure._methods.estimates import ModelState
 from skpure._run.facts import Facts
-from skpure._run.ledger import CANCELLED
 from skpure._run.records import Limits
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -29,7 +30,6 @@ _FIRST_CHECKS_SHARE = 0.5
 # They take this share if they number so many times the pulls so far: the end of a large
 # pool is out of reach, and following up its hits is what lets features earn trust.
 _UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
-_N_FOLLOW_UPS = 2  # pulls a round; one seldom outweighs a lucky reward
 # The share of a budget that may go to making a claim possible, not a better answer.
 _PRICE_OF_CLAIM = 0.1
 # The share of a budget that seeks a large pool's single best arm, before its best few.
@@ -37,109 +37,93 @@ _PRICE_OF_CLAIM = 0.1
 _CLIMBING_SHARE = 0.65
 # Each of so few groups, such as solvents, gets a batch. More would cost too many.
 _FEW_GROUPS = 6
-# The most of a round that goes to the baseline for the sake of the lifts alone.
-_BASELINE_SHARE = 0.5
+
+P = TypeVar("P", bound=Posterior)
 
 
-@dataclass(frozen=True)
-class Search:
-    """Allots the next pulls by `method`'s model, in this `state` of a run."""
+class Verdict(NamedTuple):
+    """The model's recommendation, and what the stop makes of it."""
 
-    method: ModelledMethod[Any]
-    state: ModelState
-    facts: Facts
+    first: Recommendation
+    assessment: Assessment
 
-    def checks(self, n_pulls: int) -> FloatArray:
-        """The pulls that the second opinion wants of a round of at most this size."""
-        method, facts = self.method, self.facts
-        counts, (first, second) = facts.reward_counts(), method.opinions(facts)
-        wanted = np.maximum(second.checks(counts), method.lacking(facts) > 0)
+    def checks(self, facts: Facts, n_pulls: int) -> FloatArray:
+        """The pulls that the stop wants of a round of at most this size."""
+        counts, wanted = facts.reward_counts(), self.assessment.wanted.copy()
         most, untried = float(n_pulls), wanted[counts == 0].sum()
         if untried > _OUT_OF_REACH * (counts.sum() + most):
             wanted[counts == 0] *= _UNTRIED_SHARE * most / untried
-        if first.regret > facts.setting.epsilon:
+        if self.first.regret > facts.setting.epsilon:
             most *= _FIRST_CHECKS_SHARE
-            if not first.is_nearly_sure(facts.setting.delta):
-                # For now it is enough that no lucky reward widens the model's margin.
-                follow_ups = _N_FOLLOW_UPS * second.objectors(first.regret)
-                wanted = np.where(counts == 0, wanted, follow_ups)
         return wanted * (most / max(wanted.sum(), most))
 
-    def baseline_pulls(self, n_pulls: int) -> int:
-        """How many pulls of a round of this size the baseline needs for the lifts."""
-        state, facts = self.state, self.facts
-        baseline = facts.setting.question.baseline
-        if baseline is None:
-            return 0
-        live = facts.count_by_arm(facts.ledger.status != CANCELLED)[baseline]
-        most = math.ceil(_BASELINE_SHARE * n_pulls)
-        return int(np.clip(_baseline_target(state, facts) - live, 0, most))
 
-    def baseline_is_known(self) -> bool:
-        """Whether the baseline, if any, is measured well enough for a run to end."""
-        state, facts = self.state, self.facts
-        baseline = facts.setting.question.baseline
-        return baseline is None or bool(
-            facts.reward_counts()[baseline] > _baseline_target(state, facts) / 2
-        )
+@dataclass(frozen=True)
+class Search(Generic[P]):
+    """Allots a round, for the best answer on the budget or for the soonest stop.
 
-    def answer(self, *, by_features: bool = False) -> Answer:
+    The `posterior` decides, and the `guide` is the one with the features. There is no
+    `verdict` before the first reward.
+    """
+
+    posterior: P
+    guide: P
+    verdict: Verdict | None
+    state: ModelState
+    facts: Facts
+    limits: Limits
+    rng: np.random.Generator
+    to_budget: bool
+
+    def answer(self, *, by_features: bool) -> Answer:
         """What a plan is to test: the model's answer, or that of its features."""
-        method, state, facts = self.method, self.state, self.facts
-        question, posterior = facts.setting.question, method.posterior(facts)
-        if by_features and not method.trust_features:
-            posterior = method.guide(facts)
-        elif facts.n_rewards:
-            selected = state.model_answer
-            return Answer(posterior, question, selected, facts.setting.epsilon)
-        selected = first_answer(posterior, question)
-        return Answer(posterior, question, selected, facts.setting.epsilon)
+        question, epsilon = self.facts.setting.question, self.facts.setting.epsilon
+        posterior = self.guide if by_features else self.posterior
+        if posterior is self.posterior and self.verdict:
+            return Answer(posterior, question, self.state.model_answer, epsilon)
+        return Answer(posterior, question, question.answer(posterior), epsilon)
 
-    def counts(
-        self,
-        limits: Limits,
-        n_pulls: int,
-        rng: np.random.Generator,
-        *,
-        to_budget: bool,
-    ) -> IntArray:
-        """Allot pulls for the best answer on the budget, or for the soonest stop."""
-        method, facts = self.method, self.facts
+    def batch(self, n_pulls: int) -> Batch:
+        """As much of a round of this size as the limits allow."""
+        facts, capacity = self.facts, self.limits.capacity
         pending = facts.count_by_arm(facts.ledger.pending())
         batch = Batch(n_pulls, pending, n_pulls * facts.allowed)
-        if limits.room is not None:
-            batch = batch.within(limits.room)
-        pulls = self._fill(batch, limits, rng, to_budget=to_budget)
+        return batch if capacity is None else batch.within(capacity)
+
+    def baseline_pulls(self, batch: Batch) -> IntArray:
+        """The pulls of a batch that the lifts need."""
+        wanted = baseline_pulls(self.state, self.facts, batch.size)
+        return np.minimum(wanted, batch.capacity)
+
+    def counts(self, n_pulls: int) -> IntArray:
+        """How often to pull each arm."""
+        facts, limits, verdict = self.facts, self.limits, self.verdict
+        pulls = self._fill(batch := self.batch(n_pulls))
         if limits.groups is None:
             return pulls
         # Once the model is sure, only the group of an arm that bars the stop is of use.
         votes = pulls.astype(float)
-        delta = facts.setting.delta
-        if facts.n_rewards and method.recommendation(facts).p_wrong < delta:
-            barring = self.checks(n_pulls)
-            if not self.baseline_is_known():
+        if verdict and verdict.first.p_wrong < facts.setting.delta:
+            barring = verdict.checks(facts, n_pulls)
+            if not baseline_is_known(self.state, facts):
                 barring[facts.setting.question.baseline] = n_pulls
-            votes += n_pulls * np.maximum(barring - pending, 0) * (batch.room > 0)
+            votes += (
+                n_pulls * np.maximum(barring - batch.pending, 0) * (batch.capacity > 0)
+            )
         untried = _untried_groups(facts, limits, batch)
         if untried.any():
             votes = (votes + 1 / len(votes)) * untried
-        batch = batch.within(n_pulls * busiest_group(votes, limits.groups, rng))
-        return self._fill(batch, limits, rng, to_budget=to_budget)
+        chosen = busiest_group(votes, limits.groups, self.rng)
+        return self._fill(batch.within(n_pulls * chosen))
 
-    def _fill(
-        self,
-        batch: Batch,
-        limits: Limits,
-        rng: np.random.Generator,
-        *,
-        to_budget: bool,
-    ) -> IntArray:
-        state, facts = self.state, self.facts
-        counts = facts.reward_counts()
-        pulls = np.zeros_like(counts)
-        if (baseline := facts.setting.question.baseline) is not None:
-            wanted = self.baseline_pulls(batch.size)
-            pulls[baseline] = min(wanted, batch.room[baseline])
+    def _fill(self, batch: Batch) -> IntArray:
+        facts, limits, rng, to_budget = (
+            self.facts,
+            self.limits,
+            self.rng,
+            self.to_budget,
+        )
+        counts, pulls = facts.reward_counts(), self.baseline_pulls(batch)
         by_features = to_budget or not counts[facts.allowed].all()
         answer = self.answer(by_features=by_features)
         left = limits.pulls_left
@@ -148,15 +132,15 @@ class Search:
         if answer.posterior.is_noiseless:
             batch = batch.after(pulls)
             return pulls + plan_exact(answer, batch, counts + batch.pending > 0, rng)
-        if to_budget and not state.features_trusted and left <= limits.budget / 2:
+        if to_budget and not self.state.features_trusted and left <= limits.budget / 2:
             pulls += _last_unmeasured(batch.after(pulls), counts, limits, rng)
         if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
             pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
         if not (batch := batch.after(pulls)).size:
             return pulls
         checks = None
-        if counts.any() and not to_budget:
-            checks = self.checks(batch.size + int(batch.pending.sum()))
+        if self.verdict and not to_budget:
+            checks = self.verdict.checks(facts, batch.size + int(batch.pending.sum()))
         return pulls + plan_to_stop(answer, batch, counts, rng, checks)
 
 
@@ -164,7 +148,7 @@ def _last_unmeasured(
     batch: Batch, counts: IntArray, limits: Limits, rng: np.random.Generator
 ) -> IntArray:
     """A pull of each arm that has none, and so bars any claim, if they are few."""
-    unmeasured = (counts + batch.pending == 0) & (batch.room > 0)
+    unmeasured = (counts + batch.pending == 0) & (batch.capacity > 0)
     pulls = np.zeros_like(counts)
     if unmeasured.sum() <= min(_PRICE_OF_CLAIM * limits.budget, limits.pulls_left):
         pulls[rng.permutation(np.flatnonzero(unmeasured))[: batch.size]] = 1
@@ -176,22 +160,21 @@ def _untried_groups(facts: Facts, limits: Limits, batch: Batch) -> BoolArray:
 
     The model expects a new group to differ only as much as the arms of the others do.
     """
-    groups, has_room = limits.groups, batch.room > 0
+    groups, has_capacity = limits.groups, batch.capacity > 0
     assert groups is not None
     is_pulled = facts.reward_counts() + batch.pending > 0
-    untried = has_room & ~np.isin(groups, groups[is_pulled])
-    n_untried, n_groups = (len(np.unique(groups[x])) for x in (untried, has_room))
+    untried = has_capacity & ~np.isin(groups, groups[is_pulled])
+    n_untried, n_groups = (len(np.unique(groups[x])) for x in (untried, has_capacity))
     is_affordable = (n_untried + 1) * batch.size <= limits.pulls_left
     return untried & (is_affordable and n_groups <= _FEW_GROUPS)
 
 
 def _for_climbing(answer: Answer) -> Answer:
     """In a large pool the best few lie around the very best, so seek that first."""
-    posterior, question = answer.posterior, answer.question
-    if not posterior.rest.size or question.n_best == 1:
+    posterior = answer.posterior
+    if not is_large_pool(posterior) or answer.question.n_leaders == 1:
         return answer
-    question = replace(question, n_best=1)
-    return answer._replace(question=question, selected=np.array([posterior.leader]))
+    return answer._replace(question=Best(), selected=np.array([posterior.leader]))
 
 
 def _needs_breadth(answer: Answer, batch: Batch) -> bool:
@@ -201,19 +184,5 @@ def _needs_breadth(answer: Answer, batch: Batch) -> bool:
     """
     posterior = answer.posterior
     lead = posterior.mean[posterior.leader] - posterior.mean.mean()
-    is_early = posterior.rest.size > 0 and lead < answer.epsilon / 2
-    return is_early or min(batch.size, posterior.allowed.sum() // 2) > MAX_FIELD
-
-
-def _baseline_target(state: ModelState, facts: Facts) -> int:
-    """As many rewards as the leader has, or enough to know the baseline to ε / 2."""
-    setting, counts = facts.setting, facts.reward_counts()
-    baseline = setting.question.baseline
-    if setting.noise == 0 and not setting.n_cases:
-        return 1
-    least = min(2, setting.n_cases or 2)
-    if counts[baseline] < least:
-        return least
-    half_width = -ndtri(setting.delta / 2) * state.sds[baseline]
-    enough = counts[baseline] * (2 * half_width / setting.epsilon) ** 2
-    return max(least, math.ceil(min(counts[state.model_arm], enough)))
+    is_early = is_large_pool(posterior) and lead < answer.epsilon / 2
+    return is_early or min(batch.size, posterior.allowed.sum() // 2) > MAX_SHORTLIST

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skpure._inference.tally import Pulls
 from skpure._run.cells import check_pulls, find_cells
 from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
 from skpure._run.method import Method, S
-from skpure._run.records import Pulls, Setting
+from skpure._run.records import Setting
 from skpure._run.run import Run
 from skpure._text import count
 from skpure._typing import FloatArray, IntArray
@@ -182,10 +183,10 @@ def check_answerable(setting: Setting, excluded: list[int]) -> None:
             f"Arm {question.baseline} cannot be both the baseline and excluded: the "
             "other arms are compared with it."
         )
-    if n_left < question.n_best:
+    if n_left < question.n_leaders:
         raise ValueError(
             f"That would leave {count(n_left, 'arm')}, and n_best asks for "
-            f"{question.n_best:,}."
+            f"{question.n_leaders:,}."
         )
 
 

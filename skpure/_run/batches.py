@@ -15,9 +15,9 @@ _UNLIMITED = np.iinfo(np.int32).max
 
 
 class Batch(NamedTuple):
-    """At most `room` pulls of each arm, all with one label of `groups`, if given."""
+    """At most `capacity` pulls of each arm, all with one label of any `groups`."""
 
-    room: IntArray
+    capacity: IntArray
     groups: IntArray | None
 
     @classmethod
@@ -40,21 +40,21 @@ class Batch(NamedTuple):
             if not is_open.any():
                 raise ValueError("among holds no arm, or only excluded ones.")
         most = _UNLIMITED if max_repeats is None else max_repeats
-        room = is_open * min(check_count(most, "max_repeats"), _UNLIMITED)
-        return cls(room, None if same is None else _label_codes(same, n_arms))
+        capacity = is_open * min(check_count(most, "max_repeats"), _UNLIMITED)
+        return cls(capacity, None if same is None else _label_codes(same, n_arms))
 
     def of_unseen_cells(self, facts: Facts) -> Self:
-        """With cases, an arm has room only for the cells that nobody has taken."""
+        """With cases, an arm has capacity only for the cells that nobody has taken."""
         if not (n_cases := facts.setting.n_cases):
             return self
         taken = facts.ledger.pulls(facts.ledger.status != CANCELLED)
         first = np.unique(taken.cell_ids, return_index=True)[1]
-        n_taken = np.bincount(taken.arms[first], minlength=len(self.room))
-        return self._replace(room=np.minimum(self.room, n_cases - n_taken))
+        n_taken = np.bincount(taken.arms[first], minlength=len(self.capacity))
+        return self._replace(capacity=np.minimum(self.capacity, n_cases - n_taken))
 
     def fitting(self, arms: IntArray) -> BoolArray:
         """Which of some pulls to make: the earliest, in the group that has most."""
-        fits = pd.Series(arms).groupby(arms).cumcount().to_numpy() < self.room[arms]
+        fits = pd.Series(arms).groupby(arms).cumcount().to_numpy() < self.capacity[arms]
         if self.groups is not None and fits.any():
             fits &= self.groups[arms] == np.bincount(self.groups[arms[fits]]).argmax()
         return fits

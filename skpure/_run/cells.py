@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skpure._inference.tally import Pulls
 from skpure._run.ledger import NO_CASE, TOLD, Ledger
-from skpure._run.records import Pulls, Setting
+from skpure._run.records import Setting
 from skpure._typing import IntArray
 from skpure._validation import check_arms, check_cases
 

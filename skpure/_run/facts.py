@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skpure._inference.tally import Sample
+from skpure._inference.tally import Pulls, Sample
 from skpure._run.cells import find_cells
 from skpure._run.ledger import TOLD, UNASKED, Ledger
-from skpure._run.records import Notes, Plan, Pulls, Setting
+from skpure._run.records import Notes, Plan, Setting
 from skpure._typing import BoolArray, IntArray
 
 

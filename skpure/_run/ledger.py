@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skpure._run.records import Pulls
+from skpure._inference.tally import Pulls
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 PENDING, TOLD, CANCELLED = 0, 1, 2

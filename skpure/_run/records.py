@@ -12,7 +12,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from skpure._inference.question import Question
+from skpure._inference.question import Best, Question
+from skpure._inference.tally import Pulls
 from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
@@ -33,14 +34,18 @@ class Setting:
     low: float | None
     high: float | None  # one end of the range may be infinite
     n_cases: int | None = None
-    question: Question = field(default_factory=Question)
+    question: Question = field(default_factory=Best)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The signed range of the rewards. An end that is not known is infinite."""
+        low, high = self.low, self.high
+        return (-math.inf, math.inf) if low is None or high is None else (low, high)
 
     @property
     def width(self) -> float | None:
         """The width of the range of rewards, if it is known and finite."""
-        width = (
-            math.inf if self.low is None or self.high is None else self.high - self.low
-        )
+        width = self.ends[1] - self.ends[0]
         return width if math.isfinite(width) else None
 
     @property
@@ -86,22 +91,6 @@ class Notes:
     from_table: bool = False
 
 
-class Pulls(NamedTuple):
-    """Some pulls: entry i is arm ``arms[i]`` on case ``cases[i]``, or -1 for none."""
-
-    arms: IntArray
-    cases: IntArray
-
-    @property
-    def cell_ids(self) -> IntArray:
-        """One number for each cell, in the order of arms and then of cases."""
-        return (self.arms.astype(np.int64) << 32) + self.cases
-
-    def take(self, rows: IntArray | BoolArray) -> Self:
-        """Some of the entries."""
-        return type(self)(self.arms[rows], self.cases[rows])
-
-
 class Limits(NamedTuple):
     """What the next round must satisfy."""
 
@@ -110,7 +99,7 @@ class Limits(NamedTuple):
     budget: int
     has_budget: bool  # if not, `budget` is where the run gives up
     # Only a method that does not wait for rounds is given these two.
-    room: IntArray | None = None  # the most pulls that each arm may get
+    capacity: IntArray | None = None  # the most pulls that each arm may get
     groups: IntArray | None = None  # a label for each arm; a round keeps to one
 
 
@@ -159,7 +148,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RoundSummary:
     """A closed round's entry of ``history_``."""
 
     round: int

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._inference.tally import Pulls
 from skpure._messages import Message
 from skpure._run.assumptions import find_violation
 from skpure._run.batches import Batch
+from skpure._run.budget import Budget
 from skpure._run.cells import check_pulls, match_cells
 from skpure._run.facts import Facts
 from skpure._run.ledger import (
@@ -23,7 +25,7 @@ from skpure._run.ledger import (
     ranks_within,
 )
 from skpure._run.method import Method, S
-from skpure._run.records import Limits, Notes, Outcome, Plan, Pulls, Setting
+from skpure._run.records import Limits, Notes, Plan, RoundSummary, Setting
 from skpure._run.slips import find_out_of_range, find_overshoot, slipped_rounds
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure._validation import check_count, check_rewards
@@ -45,7 +47,7 @@ class Run(Generic[S]):
     ledger: Ledger
     notes: Notes
     plans: tuple[Plan, ...] = ()
-    history: tuple[Outcome, ...] = ()
+    history: tuple[RoundSummary, ...] = ()
 
     @classmethod
     def start(
@@ -91,13 +93,8 @@ class Run(Generic[S]):
     def selected(self) -> IntArray:
         """The answer to the question, best first."""
         state, question = self.state, self.setting.question
-        if question.is_single_best:
-            return np.array([state.best_arm], np.intp)
-        if state.selected is not None:
-            arms = state.selected
-        else:  # nothing is known yet
-            number = question.n_best if question.threshold is None else 0
-            arms = np.flatnonzero(self.facts.allowed)[:number]
+        if (arms := state.selected) is None:
+            arms = question.blind_answer(state.best_arm, self.facts.allowed)
         return arms[np.lexsort((-state.means[arms], arms != state.best_arm))]
 
     @property
@@ -114,7 +111,8 @@ class Run(Generic[S]):
         # A proof asks for a lost pull again. Otherwise it is written off, if made.
         refunded = self.ledger.failed | self.method.waits_for_rounds
         spent &= ~(refunded & (self.ledger.status == CANCELLED))
-        pulls_left = max(0, budget - int(np.count_nonzero(spent)))
+        in_pulls = Budget(budget, np.ones(self.setting.n_arms))
+        pulls_left = in_pulls.pulls_left(self.ledger.arm[spent], self.facts.allowed)
         if n_cases := self.setting.n_cases:
             ledger, facts = self.ledger, self.facts
             taken = ledger.pulls(
@@ -146,9 +144,9 @@ class Run(Generic[S]):
         if size > MAX_BATCH:
             raise ValueError(f"Ask for at most {MAX_BATCH:,} pulls at once; got {n:,}.")
         if batch and not self.method.waits_for_rounds:
-            room, groups = batch.of_unseen_cells(self.facts)
-            limits = limits._replace(room=room, groups=groups)
-            busy |= not room.any()
+            capacity, groups = batch.of_unseen_cells(self.facts)
+            limits = limits._replace(capacity=capacity, groups=groups)
+            busy |= not capacity.any()
         plans = self.plans
         if not (busy or self.done) and limits.pulls_left:
             self._open_round(limits, least)
@@ -295,14 +293,14 @@ class Run(Generic[S]):
         plan = self.plans[-1]
         return plan.counts - self.facts.count_by_arm(self._is_asked())[plan.arms]
 
-    def _history(self, state: S, n_closed: int) -> tuple[Outcome, ...]:
+    def _history(self, state: S, n_closed: int) -> tuple[RoundSummary, ...]:
         """Add the rounds just closed. If rounds overlap, late rewards revise it."""
         history = self.history
         if not self.method.waits_for_rounds and n_closed == len(history):
             history = history[:-1]
         now = int(np.count_nonzero(state.in_play)), int(state.best_arm)
         history += tuple(
-            Outcome(k + 1, 0, *now, self.method.dimension(self.plans[k]))
+            RoundSummary(k + 1, 0, *now, self.method.dimension(self.plans[k]))
             for k in range(len(history), n_closed)
         )
         rounds = self.ledger.round[self.facts.is_pull]

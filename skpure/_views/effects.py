@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from skpure._inference.decision.level_effects import level_effects
-from skpure._inference.model.arms.posterior import Posterior
-from skpure._methods.bayesian import BayesianMethod
-from skpure._methods.modelled import MIN_REWARDS, ModelledMethod
+from skpure._inference.decision.stop import MIN_REWARDS
+from skpure._inference.model.posterior import Posterior
+from skpure._methods.bayesian import Bayesian
+from skpure._methods.certified import bayesian_part
+from skpure._methods.models import ArmModel
 from skpure._run.records import Deferred
 from skpure._run.run import Run
 from skpure._text import cell_text
@@ -107,8 +109,7 @@ def _levels(cells: pd.Series, *, is_numeric: bool) -> pd.Categorical:
 
 def _posterior(run: Run, factors: list[pd.Categorical]) -> Posterior:
     """The method's own model or, if it has none, one of the factors."""
-    method = run.method
-    if not isinstance(method, ModelledMethod):
+    if not (method := bayesian_part(run.method)):
         columns = [pd.get_dummies(levels, dtype=np.float32) for levels in factors]
-        method = BayesianMethod(Z=Deferred.of(np.hstack(columns)))
+        method = Bayesian(ArmModel(Deferred.of(np.hstack(columns))))
     return method.posterior(run.facts)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skpure._inference.phrases import phrases_of
 from skpure._messages import Message
-from skpure._methods.modelled import ModelledMethod
+from skpure._methods.certified import bayesian_part
 from skpure._text import arm_name
 from skpure._typing import FloatArray, IntArray
 from skpure._views.effects import Factor, factor_effects
@@ -73,7 +73,7 @@ class Standing:
         self.answer = Answer(run.selected, self.sign * run.state.means[run.selected])
         self.phrases = phrases_of(run.setting.question, self.sign, len(run.selected))
         self.guarantee = self._identifier.guarantee_
-        self.has_model = isinstance(run.method, ModelledMethod)
+        self.has_model = bayesian_part(run.method) is not None
         self.has_estimates = not np.isnan(run.state.means[run.facts.allowed]).all()
         self.has_overshoot = bool(run.notes.overshoot)
         self.violation = Message.of(run.violation) if run.violation else None

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._inference.tally import Pulls
 from skpure._run import amendments
 from skpure._run.batches import Batch
-from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray

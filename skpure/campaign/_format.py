@@ -5,23 +5,24 @@ page on the campaign file says what the records are. `_upgrade` gives older file
 each new key, with the value that keeps their meaning.
 """
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from skpure._inference.betting.table_plan import TableBets
+from skpure._inference.decision.stop import Stop
 from skpure._inference.proof.audit import Misfit
-from skpure._inference.proof.bands import LevelBets
+from skpure._inference.proof.bands import BandBets
 from skpure._inference.proof.case_draws import Draws
 from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
-from skpure._inference.question import Question
+from skpure._inference.proof.table import TableBets
+from skpure._inference.question import Question, question_of
 from skpure._methods.audit import Audited
-from skpure._methods.bayesian import BayesianMethod
-from skpure._methods.cell_search import BayesianCellMethod
-from skpure._methods.certified import CertifiedMethod
+from skpure._methods.bayesian import Bayesian
+from skpure._methods.certified import Certified, CertifiedState
 from skpure._methods.components import Components
 from skpure._methods.elimination.action import ActionMethod
 from skpure._methods.elimination.adaptive import AdaptiveMethod, FixedMethod
@@ -30,18 +31,15 @@ from skpure._methods.elimination.linear import LinearState
 from skpure._methods.elimination.neural import NeuralMethod, NeuralState
 from skpure._methods.elimination.rage import RageMethod
 from skpure._methods.elimination.rounds import EliminationPlan, EliminationState
-from skpure._methods.modelled import ModelState
-from skpure._methods.proofs.base import (
-    CertifiedState,
-    ExactProof,
-    LevelPlan,
-    LevelProof,
-)
+from skpure._methods.estimates import ModelState
+from skpure._methods.models import ArmModel, TableModel
+from skpure._methods.proofs.bands import BandPlan, BandProof
 from skpure._methods.proofs.contrasts import ContrastPlan, ContrastProof
-from skpure._methods.proofs.table import CertifiedCellMethod, TablePlan, TableProof
-from skpure._run.records import Deferred, Notes, Outcome, Plan, Setting, State
+from skpure._methods.proofs.exact import ExactProof
+from skpure._methods.proofs.table import TablePlan, TableProof
+from skpure._run.records import Deferred, Notes, Plan, RoundSummary, Setting, State
 from skpure._typing import FloatArray, Matrix
-from skpure.campaign._schema import Choice, Key, Later, Record, Several
+from skpure.campaign._schema import Choice, Key, Later, Record, Several, Stored
 from skpure.embeddings._network_inputs import InputMap
 from skpure.embeddings._network_records import NetworkFit, NetworkStart
 
@@ -75,6 +73,17 @@ class Inputs:
     numbers: Deferred[Matrix | None]
 
 
+class _QuestionKeys:
+    """A question lies as the parameters that ask it."""
+
+    def dump(self, value: Question) -> dict[str, Any]:
+        return value.parameters
+
+    def load(self, stored: Stored) -> Question:
+        names = inspect.signature(question_of).parameters
+        return question_of(**{name: stored[name] for name in names if name in stored})
+
+
 # The columns of the table of pulls, and the ledger's name for each.
 PULL_COLUMNS = {name: name for name in ("round", "arm", "status", "reward", "block")}
 PULL_COLUMNS |= {"case_index": "case", "failed": "failed"}
@@ -90,7 +99,7 @@ INPUTS = Record(Inputs, "n_features feature_names", numbers=Later(Key("numbers")
 SETTING = Record(
     Setting,
     "n_arms epsilon delta sign entropy noise noise_is_from_range low high n_cases",
-    question=Record(Question, "n_best threshold baseline"),
+    question=_QuestionKeys(),
 )
 NOTES = Record(
     Notes,
@@ -98,7 +107,7 @@ NOTES = Record(
     "violation overshoot "
     "retried corrected voided substituted from_table",
 )
-OUTCOME = Record(Outcome, "round n_pulls n_candidates best_arm dimension")
+ROUND_SUMMARY = Record(RoundSummary, "round n_pulls n_candidates best_arm dimension")
 
 
 def _by_candidate(name: str, ndim: int) -> Key:
@@ -113,7 +122,7 @@ def _by_candidate(name: str, ndim: int) -> Key:
 _CANDIDATES = replace(
     _by_candidate("candidate", 1), read=lambda stored: tuple(np.ravel(stored).tolist())
 )
-_LEVEL_BETS = Record(LevelBets, "edges below rivals", above=_by_candidate("above", 3))
+_BAND_BETS = Record(BandBets, "edges below rivals", above=_by_candidate("above", 3))
 
 # Plans, by their kind. The keys of one lie under "data", beside its arms and counts.
 _PLAN = Record(Plan, "kind cases")
@@ -125,10 +134,10 @@ _PLANS = {
         number="round",
     ),
     "levels": _PLAN.extended(
-        LevelPlan,
+        BandPlan,
         "noise",
         candidates=_CANDIDATES,
-        bets=Later(Several(_LEVEL_BETS, "other_goals")),
+        bets=Later(Several(_BAND_BETS, "other_goals")),
     ),
     "table": _PLAN.extended(
         TablePlan,
@@ -136,7 +145,7 @@ _PLANS = {
         bets=Later(
             Record(
                 TableBets,
-                levels=Several(_LEVEL_BETS, "other_goals"),
+                stakes=Several(_BAND_BETS, "other_goals"),
                 draws=Record(Draws, "cases offsets scales least most", arms="drawn"),
             )
         ),
@@ -215,17 +224,15 @@ _NEURAL = Record(
     X=_X,
     network=Later(Key("network", _NETWORK.load, _NETWORK.dump)),
 )
-_BAYESIAN = Choice(
+_MODEL = Choice(
     "model",
-    {
-        "arms": Record(BayesianMethod, "trust_features", Z=_Z),
-        "cells": Record(BayesianCellMethod, "trust_features", Z=_Z),
-    },
+    {"arms": Record(ArmModel, Z=_Z), "cells": Record(TableModel, Z=_Z)},
     default="arms",
 )
+_BAYESIAN = Record(Bayesian, model=_MODEL, stop=Record(Stop, "trust_features"))
 _PROOFS = {
     "exact": Record(ExactProof),
-    "levels": Record(LevelProof),
+    "levels": Record(BandProof),
     "table": Record(TableProof),
     "contrasts": Record(
         ContrastProof,
@@ -234,14 +241,8 @@ _PROOFS = {
         objection="violation",
     ),
 }
-_PROOF = Choice("proof", _PROOFS)
-_CERTIFIED = Choice(
-    "model",
-    {
-        "arms": Record(CertifiedMethod, Z=_Z, lost="residual", proof=_PROOF),
-        "cells": Record(CertifiedCellMethod, Z=_Z, lost="residual", proof=_PROOF),
-    },
-    default="arms",
+_CERTIFIED = Record(
+    Certified, model=_MODEL, proof=Choice("proof", _PROOFS), lost="residual"
 )
 
 # The method and the state of each class that a file may name.
@@ -265,7 +266,7 @@ class RunFormat:
         self._plain = {
             "setting": SETTING,
             "notes": NOTES,
-            "outcome": OUTCOME,
+            "outcome": ROUND_SUMMARY,
             "state": state,
         }
         # A network's recipe is one of the identifier's parameters.

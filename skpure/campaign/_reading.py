@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skpure._inference.tally import Pulls
 from skpure._run.ledger import STATUS_NAMES, Ledger
-from skpure._run.records import Pulls, Setting
+from skpure._run.records import Setting
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_indices
 from skpure.campaign._database import decoding

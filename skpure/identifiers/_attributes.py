@@ -133,7 +133,7 @@ class RunAttributesMixin(ABC):
                     p_better=lifts.p_better,
                 )
         is_selected = table.index.isin(run.selected)
-        if not run.setting.question.is_single_best:
+        if not run.setting.question.is_answered_by_one_arm:
             table["selected"] = is_selected
         order = np.lexsort((-state.means, table.index != state.best_arm, ~is_selected))
         table = table.iloc[order].rename_axis("arm")

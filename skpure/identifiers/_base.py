@@ -12,11 +12,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
 
+from skpure._inference.tally import Pulls
 from skpure._methods.elimination.linear import CANNOT_PREDICT
 from skpure._run.batches import Batch
 from skpure._run.method import Method
 from skpure._run.pulling import Runner
-from skpure._run.records import Notes, Pulls, Setting
+from skpure._run.records import Notes, Setting
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray, Matrix, Seed

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skpure._methods.bayesian import BayesianMethod
-from skpure._methods.cell_search import BayesianCellMethod
+from skpure._inference.decision.stop import Stop
+from skpure._methods.bayesian import Bayesian
+from skpure._methods.models import ArmModel, Model, TableModel
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
@@ -122,8 +123,6 @@ class BayesianIdentifier(BaseIdentifier):
                 f"trust_features must be True or False; got {self.trust_features!r}."
             )
         Z = self._embed(X, 0, setting)[0]
-        method = BayesianCellMethod if setting.n_cases else BayesianMethod
-        return method(
-            Z=Deferred.of(Z.copy() if Z is X else Z),
-            trust_features=bool(self.trust_features),
-        )
+        kept = Deferred.of(Z.copy() if Z is X else Z)
+        model: Model = TableModel(kept) if setting.n_cases else ArmModel(kept)
+        return Bayesian(model, Stop(bool(self.trust_features)))

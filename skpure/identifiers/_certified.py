@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from skpure._inference.question import Question
+from skpure._inference.question import Best
 from skpure._messages import Message
 from skpure._methods.audit import Audited
-from skpure._methods.certified import CertifiedMethod
-from skpure._methods.proofs.base import ExactProof, LevelProof
+from skpure._methods.certified import Certified
+from skpure._methods.models import ArmModel, TableModel
+from skpure._methods.proofs.bands import BandProof
 from skpure._methods.proofs.contrasts import ContrastProof
-from skpure._methods.proofs.table import CertifiedCellMethod, TableProof
+from skpure._methods.proofs.exact import ExactProof
+from skpure._methods.proofs.table import TableProof
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
@@ -122,7 +124,7 @@ class CertifiedIdentifier(BaseIdentifier):
                     _WITHOUT_C,
                 )
             )
-        if C is not None and setting.question != Question():
+        if C is not None and setting.question != Best():
             raise ValueError(
                 Message(
                     "With `C`, only the single best arm can be certified. {} with "
@@ -144,12 +146,12 @@ class CertifiedIdentifier(BaseIdentifier):
         Z, lost = self._embed(X, C or 0, setting)
         kept = Deferred.of(Z.copy() if Z is X else Z)
         if setting.n_cases:
-            return CertifiedCellMethod(Z=kept, proof=TableProof())
+            return Certified(TableModel(kept), TableProof())
         if C is not None:
             linear = ContrastProof.of(Z, lost, C, slack, setting)
             few = _FEW_ARMS + _FEW_ARMS_PER_DIMENSION * linear.points.value.shape[1]
             if setting.noise != 0 or setting.n_arms > few:
-                method = CertifiedMethod(Z=kept, lost=lost, proof=linear)
+                method = Certified(ArmModel(kept), linear, lost)
                 return Audited(method) if self.audit else method
-        proof = ExactProof() if setting.noise == 0 else LevelProof()
-        return CertifiedMethod(Z=kept, lost=lost, proof=proof)
+        proof = ExactProof() if setting.noise == 0 else BandProof()
+        return Certified(ArmModel(kept), proof, lost)

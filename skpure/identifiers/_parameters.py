@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from skpure._methods.components import Components
-from skpure._methods.modelled import MAX_ARMS
+from skpure._methods.models import MAX_ARMS
 from skpure._run.cells import MAX_ARMS_WITH_CASES, MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy

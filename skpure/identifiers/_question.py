@@ -4,7 +4,7 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-from skpure._inference.question import Question
+from skpure._inference.question import Above, Best, Question
 from skpure._messages import Message, Option
 from skpure._validation import check_count
 from skpure._warn import warn
@@ -22,7 +22,7 @@ def resolve_question(
 ) -> Question:
     """The identifier's question, signed so that larger is better."""
     if not hasattr(identifier, "n_best"):
-        return Question()
+        return Best()
     n_best = check_count(identifier.n_best, "n_best")
     baseline = _check_baseline(identifier.baseline, n_arms)
     if identifier.threshold is None:
@@ -42,7 +42,7 @@ def resolve_question(
                     *(MAX_N_BEST, n_best),
                 )
             )
-        return Question(n_best, None, baseline)
+        return Best(n_best, baseline)
     if n_best > 1:
         raise ValueError(
             Message(
@@ -59,7 +59,7 @@ def resolve_question(
                 *(Option("threshold", threshold), Option("epsilon", epsilon)),
             )
         )
-    return Question(1, sign * threshold if baseline is None else threshold, baseline)
+    return Above(sign * threshold if baseline is None else threshold, baseline)
 
 
 def _check_baseline(baseline: Any, n_arms: int) -> int | None:

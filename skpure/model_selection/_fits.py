@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpure._run.records import Pulls
+from skpure._inference.tally import Pulls
 from skpure._typing import FloatArray, Matrix
 from skpure.preprocessing._encoder import ArmEncoder
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from skpure._guarantee import Guarantee
+from skpure._inference.tally import Pulls
 from skpure._run import amendments
 from skpure._run.guarantee import guarantee_of
 from skpure._run.ledger import TOLD
-from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure._warn import warn_unconverged

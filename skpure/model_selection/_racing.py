@@ -25,8 +25,8 @@ from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.parallel import Parallel, delayed
 
+from skpure._inference.tally import Pulls
 from skpure._run.cells import MAX_ARMS_WITH_CASES
-from skpure._run.records import Pulls
 from skpure._run.run import Run
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_count, draw_entropy

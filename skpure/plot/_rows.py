@@ -49,11 +49,10 @@ def name_rows(
 def line_to_pass(identifier: BaseIdentifier) -> float | None:
     """The mean that a threshold asks for, in the rewards' own units and sign."""
     run = run_of(identifier)
-    question = run.setting.question
-    if question.threshold is None:
+    comparisons = run.setting.question.comparisons(run.selected, run.facts.allowed)
+    if comparisons.is_contest:
         return None
-    start = 0.0 if question.baseline is None else run.state.means[question.baseline]
-    return float(run.setting.sign * (start + question.threshold))
+    return float(run.setting.sign * comparisons.bar(run.state.means))
 
 
 def is_answer(summary: pd.DataFrame) -> BoolArray:

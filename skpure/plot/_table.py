@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skpure._methods.cell_search import CellMethod
+from skpure._methods.certified import bayesian_part
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure.identifiers._base import BaseIdentifier, identifier_of, run_of
 from skpure.plot._base import Display, legend_above, say_instead
@@ -250,7 +250,7 @@ def cells_of(
     """The scores of `arms` on every case, and which of them were measured."""
     run = run_of(identifier)
     facts, n_cases = run.facts, run.setting.n_cases
-    if not isinstance(run.method, CellMethod) or not n_cases:
+    if not (n_cases and (method := bayesian_part(run.method))):
         raise ValueError(
             "This run has no cases, so there is no table to draw. Give n_cases to "
             "BayesianIdentifier or CertifiedIdentifier, or use LeadersDisplay."
@@ -260,7 +260,7 @@ def cells_of(
     measured[rows[rows >= 0], cells.cases[rows >= 0]] = True
     scores = np.full(measured.shape, np.nan)
     if facts.n_rewards:
-        signed, _ = run.method.predict_cells(facts, arms.to_numpy())
+        signed, _ = method.posterior(facts).predict_cells(arms.to_numpy())
         scores = run.setting.sign * signed + 0.0
     return pd.DataFrame(scores, arms, _case_labels(case_names, n_cases)), measured
 

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skpure import ActionElimination, BayesianIdentifier, Campaign, CertifiedIdentifier
+from skpure._inference.tally import Pulls
 from skpure._run import amendments
 from skpure._run.method import Method
-from skpure._run.records import Claim, Plan, Pulls, State
+from skpure._run.records import Claim, Plan, State
 from skpure.oracles import MatrixOracle
 
 SCORES = np.random.default_rng(0).uniform(size=(4, 6))

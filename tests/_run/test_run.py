@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from skpure import ActionElimination
+from skpure._inference.tally import Pulls
 from skpure._methods.elimination.action import ActionMethod
 from skpure._run import run as run_module
 from skpure._run.assumptions import find_violation
-from skpure._run.records import Pulls
 from skpure.exceptions import OracleError
 from skpure.oracles import GaussianOracle
 

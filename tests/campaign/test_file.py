@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from skpure import ActionElimination, Campaign
-from skpure._methods.bayesian import BayesianMethod
+from skpure._methods.bayesian import Bayesian
 from skpure.campaign import _codec, _database
 from skpure.campaign._database import connect
 from skpure.exceptions import AssumptionWarning, CampaignError
@@ -192,7 +192,7 @@ def test_rewards_survive_a_refit_that_does_not(screen, monkeypatch, tmp_path, er
         raise error
 
     with monkeypatch.context() as patch:
-        patch.setattr(BayesianMethod, "estimate", interrupt)
+        patch.setattr(Bayesian, "estimate", interrupt)
         with pytest.raises(error):
             screen.tell_table(plate)
     assert Campaign.open(screen.path).identifier.n_pulls_ == 30
@@ -201,14 +201,14 @@ def test_rewards_survive_a_refit_that_does_not(screen, monkeypatch, tmp_path, er
 
 
 def test_a_reward_that_breaks_the_refit_can_be_corrected(screen, monkeypatch):
-    estimate = BayesianMethod.estimate
+    estimate = Bayesian.estimate
 
     def fragile(self, state, facts):
         if facts.sample().rewards.max() > 1e6:
             raise FloatingPointError
         return estimate(self, state, facts)
 
-    monkeypatch.setattr(BayesianMethod, "estimate", fragile)
+    monkeypatch.setattr(Bayesian, "estimate", fragile)
     plate = screen.ask_table(2).assign(reward=[1e9, 5])
     with pytest.raises(FloatingPointError):
         screen.tell_table(plate)

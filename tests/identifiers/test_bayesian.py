@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from skpure import BayesianIdentifier, MercerEmbedding, SVDEmbedding
 from skpure._inference.model.arms import large_pool
-from skpure._inference.model.arms.posterior import Prior
+from skpure._inference.model.arms.posterior import ArmPrior
 from skpure._methods import modelled
 from skpure._run import amendments
 from skpure.oracles import BernoulliOracle, GaussianOracle
@@ -146,7 +146,7 @@ def test_runs_with_blocks_end_and_survive_being_pickled(noise, n_blocks, monkeyp
         finder.tell(arms, CURVE[arms] + 0.3 * np.sin(blocks), blocks)
         assert finder.n_pulls_ < 1000
     assert regret(finder, CURVE) <= 0.1
-    monkeypatch.delattr(Prior, "condition")
+    monkeypatch.delattr(ArmPrior, "condition")
     twin = pickle.loads(pickle.dumps(finder))
     assert twin.summary().equals(finder.summary())
     assert twin.guarantee_ == finder.guarantee_

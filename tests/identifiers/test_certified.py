@@ -94,7 +94,7 @@ def test_an_exclusion_restarts_the_proof_on_a_smaller_share_of_delta(C):
     assert certified(finder) is None
     assert finder.candidates_.tolist() == [0, 1, 2, 3]
     assert not finder._run.state.accounts[0].totals.any()
-    assert_allclose(np.exp(-goals_of(finder._run.facts)[0].threshold), 0.05 * 0.05)
+    assert_allclose(np.exp(-goals_of(finder._run.facts)[0].needed), 0.05 * 0.05)
     n_excluded = finder.pulls_[4]
     assert certified(finder.run(oracle)) == 3
     assert finder.pulls_[4] == n_excluded

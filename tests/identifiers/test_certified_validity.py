@@ -6,7 +6,7 @@ import pytest
 import validity
 from scipy.stats import binom
 
-from skpure._inference.proof.goals import line_goals
+from skpure._inference.question import Above
 
 N_RUNS = 30
 TOO_MANY = binom.ppf(0.99, N_RUNS, validity.DELTA)
@@ -36,11 +36,8 @@ def test_false_steps_towards_other_answers_are_rare(name):
 
 
 def test_the_simulation_would_catch_arms_that_each_spend_all_of_delta(monkeypatch):
-    def unshared(epsilon, threshold, *terms):
-        goals = line_goals(epsilon, threshold, *terms)
-        return tuple(goal._replace(threshold=threshold) for goal in goals)
-
-    monkeypatch.setattr("skpure._methods.proofs.base.line_goals", unshared)
+    shared = Above.requirements
+    monkeypatch.setattr(Above, "requirements", lambda *args: (shared(*args)[0], 1))
     case = validity.QUESTION_CASES["Threshold, coins"]
     assert validity.question_outcomes(case, N_RUNS).min() > TOO_MANY
 

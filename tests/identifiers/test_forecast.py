@@ -130,7 +130,7 @@ def test_nothing_is_promised_while_unrelated_arms_stay_unmeasured():
 
 @pytest.mark.parametrize("question", [{"n_best": 5}, {"threshold": 1.0}])
 def test_a_large_pool_is_followed_through_its_likeliest_arms(question, monkeypatch):
-    monkeypatch.setattr(futures, "_MAX_FIELD", 100)
+    monkeypatch.setattr(futures, "_MAX_SHORTLIST", 100)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 2))
     run = BayesianIdentifier(epsilon=0.02, random_state=0, **question).start(X)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skpure._inference.model.arms.posterior import Posterior
+from skpure._inference.model.posterior import Posterior
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray, IntArray
 
@@ -16,7 +16,7 @@ _N_SAMPLES = 128
 _MOST_SHRINKAGE = 1.5
 
 
-class Forecast(NamedTuple):
+class Advice(NamedTuple):
     """What the model believes of each arm, and how often it was measured."""
 
     means: FloatArray
@@ -25,7 +25,9 @@ class Forecast(NamedTuple):
     difference_sds: Callable[[int], FloatArray]
     p_best: FloatArray  # to be among the `n_best` best
     counts: IntArray
-    owed: IntArray | int = 0  # pulls that the estimates need, whatever the proof does
+    reserved: IntArray | int = (
+        0  # pulls that the estimates need, whatever the proof does
+    )
 
     @classmethod
     def of(
@@ -41,11 +43,10 @@ class Forecast(NamedTuple):
         raised = np.zeros(n_arms)
         least = tally.means - _MOST_SHRINKAGE * errors
         raised[tally.arms] = np.maximum(least - posterior.mean[tally.arms], 0)
-        positions = np.flatnonzero(posterior.allowed[posterior.arms])
-        draws = posterior.sample(_N_SAMPLES, rng, positions)
-        draws = draws + raised[posterior.arms[positions]]
-        best = np.argpartition(draws, -min(n_best, len(positions)))[:, -n_best:]
-        winners = posterior.arms[positions[best.ravel()]]
+        arms = posterior.shortlist
+        draws = posterior.sample(_N_SAMPLES, arms, rng) + raised[arms]
+        best = np.argpartition(draws, -min(n_best, len(arms)))[:, -n_best:]
+        winners = arms[best.ravel()]
         return cls(
             posterior.mean + raised,
             np.hypot(posterior.sd, raised),

@@ -55,7 +55,7 @@ class BoundedBettor(BoundedGame):
         return dispersions * m * (1 - m) * width**2
 
     def kelly(
-        self, levels: FloatArray, means: FloatArray, dispersion: FloatArray
+        self, heights: FloatArray, means: FloatArray, dispersion: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
         """The bets that grow fastest, and their predicted log-growth a pull.
 
@@ -63,7 +63,7 @@ class BoundedBettor(BoundedGame):
         """
         width = self.high - self.low
         m = np.clip((means - self.low) / width, 1e-9, 1 - 1e-9)
-        s = np.minimum((levels - self.low) / width, 1 - 1e-10)
+        s = np.minimum((heights - self.low) / width, 1 - 1e-10)
         variance = dispersion * m * (1 - m)
         # The upper point lies between the top of the range, which is the worst case,
         # and where it would match the skewness of a beta distribution.
@@ -95,10 +95,10 @@ class SubGaussianBettor(SubGaussianGame):
         return dispersions * self.noise**2
 
     def kelly(
-        self, levels: FloatArray, means: FloatArray, dispersion: FloatArray
+        self, heights: FloatArray, means: FloatArray, dispersion: FloatArray
     ) -> tuple[FloatArray, FloatArray]:
         """The bets that grow fastest, and their predicted log-growth a pull."""
-        gaps = np.maximum(levels - means, 0) / self.noise
+        gaps = np.maximum(heights - means, 0) / self.noise
         return gaps / self.noise, gaps**2 / 2
 
 
@@ -128,14 +128,14 @@ class PullProspects(NamedTuple):
         return self._replace(bettor=self.bettor.mirrored())
 
     def evidence(
-        self, arms: IntArray, levels: FloatArray, means: FloatArray, n: FloatArray
+        self, arms: IntArray, heights: FloatArray, means: FloatArray, n: FloatArray
     ) -> FloatArray:
-        return n * self.bettor.kelly(levels, means, self.dispersions[arms])[1]
+        return n * self.bettor.kelly(heights, means, self.dispersions[arms])[1]
 
     def pulls(
-        self, arms: IntArray, levels: FloatArray, means: FloatArray, nats: FloatArray
+        self, arms: IntArray, heights: FloatArray, means: FloatArray, nats: FloatArray
     ) -> FloatArray:
-        rates = self.bettor.kelly(levels, means, self.dispersions[arms])[1]
+        rates = self.bettor.kelly(heights, means, self.dispersions[arms])[1]
         return nats / np.maximum(rates, 1e-30)
 
     def stakes(

@@ -1,4 +1,4 @@
-"""Turn the model's predictions of cells into draws, and a forecast of their worth."""
+"""Turn the model's predictions of cells into weights for draws, and their worth."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from scipy import sparse
 
 from skpure._inference.betting.draw_weights import ErrorLaw, Shortfalls
 from skpure._inference.betting.row_bettor import RowBettor
-from skpure._inference.model.table.posterior import CellPosterior
-from skpure._inference.proof.case_draws import Draws, draw_cases
+from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.proof.rows import Rows
 from skpure._row_blocks import row_blocks
 from skpure._typing import BoolArray, FloatArray, IntArray
@@ -24,7 +23,7 @@ _LEAST_GAP, _MOST_GAP = 1e-4, 0.9
 _N_SAMPLES = 256
 
 
-class TableForecast(NamedTuple):
+class TableAdvice(NamedTuple):
     """What is known of a table, and what the model believes of it, right or wrong."""
 
     rows: Rows
@@ -38,13 +37,17 @@ class TableForecast(NamedTuple):
 
     @classmethod
     def of(
-        cls, posterior: CellPosterior, rows: Rows, n_best: int, rng: np.random.Generator
+        cls,
+        posterior: TablePosterior,
+        rows: Rows,
+        n_best: int,
+        rng: np.random.Generator,
     ) -> Self:
         """Summarise a posterior that was fitted to the cells of `rows`."""
         arms, cases, _ = posterior.cells
         shape = len(rows.sums), rows.n_cases
-        allowed = np.flatnonzero(posterior.allowed)
-        draws = posterior.sample(_N_SAMPLES, rng, allowed)
+        allowed = posterior.shortlist
+        draws = posterior.sample(_N_SAMPLES, allowed, rng)
         best = np.argpartition(-draws, n_best - 1, axis=1)[:, :n_best]
         return cls(
             rows,
@@ -59,13 +62,13 @@ class TableForecast(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseDesign:
-    """For each arm, draws that should show its mean to be `gaps` below a level.
+    """For each arm, draws that should show its mean to be `gaps` below a height.
 
     Those of the arms marked `above` should show it to be that far above one. The end
-    of the range that lies towards the level must be finite.
+    of the range that lies towards the height must be finite.
     """
 
-    table: TableForecast
+    table: TableAdvice
     gaps: FloatArray
     above: BoolArray
 
@@ -89,20 +92,15 @@ class CaseDesign:
         law = ErrorLaw(*(np.concatenate(x)[order] for x in zip(*laws, strict=True)))
         return RowBettor(rows, self.table.means, law)
 
-    def draw(self, counts: IntArray, rng: np.random.Generator) -> Draws:
-        """Draw `counts` unseen cases for each arm."""
-        rows, arms, parts = self.table.rows, np.flatnonzero(counts), []
-        roots = np.zeros(len(counts))
+    def weights(self, arms: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The weights and the controls of every case, with a row for each of `arms`."""
+        roots = np.zeros(len(self.gaps))
         for part, *_, part_roots in self._surveys(arms):
             roots[part] = part_roots
-        for block in row_blocks(len(arms), 8 * rows.n_cases):
-            part = arms[block]
-            cells, units = self._shortfalls(part, None)
-            weights, controls = cells.design(roots[part])
-            ends, signs = self._ends(part)
-            controls = ends - signs * units[:, None] * controls
-            parts.append(draw_cases(rows, part, counts[part], weights, controls, rng))
-        return Draws(*map(np.concatenate, zip(*parts, strict=True)))
+        cells, units = self._shortfalls(arms, None)
+        weights, controls = cells.design(roots[arms])
+        ends, signs = self._ends(arms)
+        return weights, ends - signs * units[:, None] * controls
 
     def _surveys(
         self, arms: IntArray

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.betting.advice import Forecast
+from skpure._inference.betting.advice import Advice
 from skpure._inference.betting.bet_sizing import bettor_for, cautious_gaps
 from skpure._inference.betting.pacing import Proposal, RoundSizes
 from skpure._inference.proof.contrasts import (
@@ -21,14 +21,14 @@ from skpure._inference.random_rounding import round_at_random
 from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of the predicted pulls, or of those made if that is less:
-# fewer rounds, or fewer pulls spent on a stale forecast.
+# fewer rounds, or fewer pulls spent on a stale advice.
 _PACE = 0.2
 # A round is fitted by itself, so it takes at least this many pulls a dimension.
 _PULLS_PER_DIMENSION = 3
 # The leading arms that may be backed: a cheaper proof, or a quicker plan.
 _N_CONTENDERS = 5
 # A new candidate must be predicted to cost under this share of the present one.
-_LOYALTY = 0.8
+_SWITCH_RATIO = 0.8
 # Margins are taken to be at least this multiple of ε. A lower one wastes pulls on near
 # ties, and a higher one bets too much on them.
 _LEAST_MARGIN = 0.6
@@ -43,7 +43,7 @@ _COVER = 2
 _NORM_ORDER = 3
 # Bounds on the work of a design: the arms that it may pull, how many of those are the
 # most pulled so far, the least need that it heeds as a share of the largest, and steps.
-_MAX_FIELD, _N_MOST_PULLED, _LEAST_HEEDED = 500, 50, 1 / 20
+_MAX_SHORTLIST, _N_MOST_PULLED, _LEAST_HEEDED = 500, 50, 1 / 20
 _DESIGN_STEPS, _DESIGN_WORK, _DESIGN_TOLERANCE = (3, 16), 3e8, 0.002
 
 
@@ -58,64 +58,66 @@ class Estimators(NamedTuple):
 def plan_contrasts(
     evidence: Evidence,
     model: LinearClass,
-    forecast: Forecast,
+    advice: Advice,
     goal: Goal,
     sizes: RoundSizes,
     rng: np.random.Generator,
 ) -> Proposal[ContrastBets]:
     """Plan the round that follows `evidence`."""
-    evidence = _backing_best(evidence, forecast, goal)
-    field, efforts = np.flatnonzero(goal.allowed), _efforts(evidence, forecast, goal)
-    hardest = np.argsort(-efforts, kind="stable")[:_MAX_FIELD]
+    evidence = _backing_best(evidence, advice, goal)
+    shortlist, efforts = np.flatnonzero(goal.allowed), _efforts(evidence, advice, goal)
+    hardest = np.argsort(-efforts, kind="stable")[:_MAX_SHORTLIST]
     targets = hardest[efforts[hardest] >= _LEAST_HEEDED * efforts.max()]
-    if len(field) > _MAX_FIELD:
-        targets = targets[: _MAX_FIELD // 2]
-        order = np.argsort(-forecast.counts[field], kind="stable")
-        favoured = field[order[:_N_MOST_PULLED]]
-        fresh = rng.choice(field, _MAX_FIELD - len(targets) - len(favoured))
-        field = np.unique(np.r_[evidence.candidates[0], targets, favoured, fresh])
-    design, to_go = _design(evidence, model, forecast, goal, field, targets)
+    if len(shortlist) > _MAX_SHORTLIST:
+        targets = targets[: _MAX_SHORTLIST // 2]
+        order = np.argsort(-advice.counts[shortlist], kind="stable")
+        favoured = shortlist[order[:_N_MOST_PULLED]]
+        fresh = rng.choice(shortlist, _MAX_SHORTLIST - len(targets) - len(favoured))
+        shortlist = np.unique(np.r_[evidence.candidates[0], targets, favoured, fresh])
+    design, to_go = _design(evidence, model, advice, goal, shortlist, targets)
 
-    spanning = _PULLS_PER_DIMENSION * min(model.features.shape[1] + 1, len(field) / 2)
-    wanted = _PACE * min(to_go, forecast.counts.sum())
+    spanning = _PULLS_PER_DIMENSION * min(
+        model.features.shape[1] + 1, len(shortlist) / 2
+    )
+    wanted = _PACE * min(to_go, advice.counts.sum())
     counts = np.zeros(len(goal.allowed), np.intp)
     size = sizes.size(max(wanted, sizes.least(to_go), spanning))
-    counts[field] = round_at_random(design, size, rng)
-    bets = _bets(evidence, model, forecast, goal, counts)
+    counts[shortlist] = round_at_random(design, size, rng)
+    bets = _bets(evidence, model, advice, goal, counts)
     return Proposal(counts, evidence.candidates, bets, to_go)
 
 
 def _deficits(evidence: Evidence, goal: Goal) -> FloatArray:
     """The log-evidence that each rival lacks, with a little for overshooting."""
-    return np.maximum(goal.threshold - evidence.totals[0, 0, :, 0], 0) + _OVERSHOOT
+    return np.maximum(goal.needed - evidence.totals[0, 0, :, 0], 0) + _OVERSHOOT
 
 
 def _margins(
-    candidate: int, forecast: Forecast, goal: Goal
+    candidate: int, advice: Advice, goal: Goal
 ) -> tuple[FloatArray, FloatArray]:
     """By how much each arm should fall short of leading by ε, and the sd of that."""
-    sds = forecast.difference_sds(candidate)
-    margins = forecast.means[candidate] - forecast.means + goal.epsilon
+    sds = advice.difference_sds(candidate)
+    margins = advice.means[candidate] - advice.means + goal.epsilon
     least = np.maximum(_LEAST_MARGIN * goal.epsilon, sds / 3)
     return np.maximum(margins - _DOUBT * sds, least), sds
 
 
-def _efforts(evidence: Evidence, forecast: Forecast, goal: Goal) -> FloatArray:
+def _efforts(evidence: Evidence, advice: Advice, goal: Goal) -> FloatArray:
     """In proportion to each rival's further pulls, if they went as they have so far."""
-    margins, sds = _margins(evidence.candidates[0], forecast, goal)
+    margins, sds = _margins(evidence.candidates[0], advice, goal)
     return evidence.standing * _deficits(evidence, goal) * (sds / margins + 1e-9) ** 2
 
 
-def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidence:
+def _backing_best(evidence: Evidence, advice: Advice, goal: Goal) -> Evidence:
     """Of the leading arms, back the one that should be the cheapest to certify."""
-    means = np.where(goal.allowed, forecast.means, -np.inf)
+    means = np.where(goal.allowed, advice.means, -np.inf)
     close = means >= means.max() - _LEAST_MARGIN * goal.epsilon
     leaders = np.argsort(-means, kind="stable")[: min(_N_CONTENDERS, close.sum())]
     options = [goal.clear(evidence.backing(int(arm))) for arm in leaders]
-    costs = [np.linalg.norm(_efforts(e, forecast, goal), _NORM_ORDER) for e in options]
+    costs = [np.linalg.norm(_efforts(e, advice, goal), _NORM_ORDER) for e in options]
     if evidence.has_candidates and close[evidence.candidates[0]]:
-        cost = np.linalg.norm(_efforts(evidence, forecast, goal), _NORM_ORDER)
-        if _LOYALTY * cost <= min(costs):
+        cost = np.linalg.norm(_efforts(evidence, advice, goal), _NORM_ORDER)
+        if _SWITCH_RATIO * cost <= min(costs):
             return evidence
     return options[np.argmin(costs)]
 
@@ -123,22 +125,24 @@ def _backing_best(evidence: Evidence, forecast: Forecast, goal: Goal) -> Evidenc
 def _design(
     evidence: Evidence,
     model: LinearClass,
-    forecast: Forecast,
+    advice: Advice,
     goal: Goal,
-    field: IntArray,
+    shortlist: IntArray,
     targets: IntArray,
 ) -> tuple[FloatArray, float]:
-    """Shares of `field` that soon clear all `targets`, and the pulls that takes."""
-    margins = _margins(evidence.candidates[0], forecast, goal)[0][targets]
+    """Shares of `shortlist` that soon clear all `targets`, and the pulls that takes."""
+    margins = _margins(evidence.candidates[0], advice, goal)[0][targets]
     deficits = _deficits(evidence, goal)[targets]
-    design = np.sqrt(forecast.counts[field] + forecast.counts[field].mean() / 4 + 0.1)
-    rank = np.clip(model.features.shape[1], 1, len(field))
-    work = (len(field) + len(targets)) * len(field) * rank
+    design = np.sqrt(
+        advice.counts[shortlist] + advice.counts[shortlist].mean() / 4 + 0.1
+    )
+    rank = np.clip(model.features.shape[1], 1, len(shortlist))
+    work = (len(shortlist) + len(targets)) * len(shortlist) * rank
     urgency, tried = np.zeros(len(targets)), []
     for _ in range(int(np.clip(_DESIGN_WORK / work, *_DESIGN_STEPS))):
         design = design / design.sum() + 1e-7
-        contrasts = Contrasts(model, evidence.candidates[0], field, design)
-        ridges, errors, bias_costs = _estimators(contrasts, forecast, targets, margins)
+        contrasts = Contrasts(model, evidence.candidates[0], shortlist, design)
+        ridges, errors, bias_costs = _estimators(contrasts, advice, targets, margins)
         needs = 2 * deficits * (errors / (margins - bias_costs)) ** 2
         need = np.linalg.norm(needs, _NORM_ORDER)
         tried.append((need, design, float(needs.max())))
@@ -153,12 +157,12 @@ def _design(
 
 
 def _estimators(
-    contrasts: Contrasts, forecast: Forecast, rivals: IntArray, margins: FloatArray
+    contrasts: Contrasts, advice: Advice, rivals: IntArray, margins: FloatArray
 ) -> Estimators:
     """For each rival, the estimator under which its evidence should grow fastest."""
     model, penalties = contrasts.model, contrasts.top * RIDGES
     inverse = 1 / (contrasts.values[:, None] + penalties)
-    leads = forecast.means - forecast.means[contrasts.candidate]
+    leads = advice.means - advice.means[contrasts.candidate]
     fits = (leads[contrasts.arms] @ contrasts.loadings)[:, None] * inverse
     variances = np.full(len(leads), np.inf)
     variances[contrasts.arms] = 1 / contrasts.counts
@@ -193,22 +197,22 @@ def _estimators(
 def _bets(
     evidence: Evidence,
     model: LinearClass,
-    forecast: Forecast,
+    advice: Advice,
     goal: Goal,
     counts: IntArray,
 ) -> ContrastBets:
     """Bet against every rival that this or another candidate has yet to clear."""
     a, epsilon, arms = evidence.candidates[0], goal.epsilon, np.flatnonzero(counts)
     lasting = evidence.backing(NO_CANDIDATE).kept[0, :, 0]
-    rivals = np.flatnonzero(goal.allowed & (lasting < goal.threshold))
+    rivals = np.flatnonzero(goal.allowed & (lasting < goal.needed))
     rivals = rivals[rivals != a]
     margins = cautious_gaps(
-        forecast.means[a] - forecast.means[rivals] + epsilon,
-        forecast.difference_sds(a)[rivals],
+        advice.means[a] - advice.means[rivals] + epsilon,
+        advice.difference_sds(a)[rivals],
         _LEAST_MARGIN * epsilon,
     )
     contrasts = Contrasts(model, a, arms, 1.0 * counts[arms])
-    ridges, errors, bias_costs = _estimators(contrasts, forecast, rivals, margins)
+    ridges, errors, bias_costs = _estimators(contrasts, advice, rivals, margins)
     enough = np.sqrt(2 * _COVER * _deficits(evidence, goal)[rivals])
     bettor = bettor_for(STANDARD)
     if_bad, if_good = (

@@ -1,8 +1,8 @@
 """Choose the chances with which an arm's cases are drawn. Any are valid.
 
-To show that a row's mean is below a level, look where a higher one could hide: at
+To show that a row's mean is below a height, look where a higher one could hide: at
 cells that are predicted to be low, or that are hard to predict. Write x for a cell's
-shortfall from the top of the range. Of all rows that reach the level, the hardest to
+shortfall from the top of the range. Of all rows that reach the height, the hardest to
 refute lowers each expected shortfall to a control c, all at one Kullback-Leibler
 divergence from the prediction. The best bet on a cell is then 1 + (x - c) / w, and
 drawing in proportion to the weights w makes those bets fair together.
@@ -35,7 +35,7 @@ class ErrorLaw(NamedTuple):
     rises: FloatArray  # the largest error that is possible at all
     falls: FloatArray  # and the largest in the other direction
     drops: FloatArray  # how far a draw should lower the upper bound on the mean
-    overshoots: FloatArray  # by how much such drops should pass a given level
+    overshoots: FloatArray  # by how much such drops should pass a given height
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from skpure._inference.betting.advice import Forecast
+from skpure._inference.betting.advice import Advice
 from skpure._inference.proof.contrasts import Contrasts, LinearClass
 from skpure._typing import FloatArray
 
@@ -12,13 +12,13 @@ from skpure._typing import FloatArray
 _N_PRIORS, _LEAST_PRIOR, _MOST_PRIOR = 30, 0.01, 3
 
 
-def linear_forecast(forecast: Forecast, model: LinearClass) -> Forecast:
+def linear_advice(advice: Advice, model: LinearClass) -> Advice:
     """Replace the means and their differences' sds by those of a ridge regression.
 
     The norm bound may be generous, so the prior variance of θ's coordinates is
     learnt, by averaging over smaller ones.
     """
-    tally, dimension = forecast.tally, max(model.features.shape[1], 1)
+    tally, dimension = advice.tally, max(model.features.shape[1], 1)
     # Misspecification is an arm's own effect, which repeats do not average away.
     own_variance = model.slack**2 / 3
     counts = 1 / (1 / tally.counts + own_variance / model.noise**2)
@@ -50,4 +50,4 @@ def linear_forecast(forecast: Forecast, model: LinearClass) -> Forecast:
     def difference_sds(arm: int) -> FloatArray:
         return np.sqrt(((roots - roots[arm]) ** 2).sum(axis=1) + own + own[arm])
 
-    return forecast._replace(means=means, difference_sds=difference_sds)
+    return advice._replace(means=means, difference_sds=difference_sds)

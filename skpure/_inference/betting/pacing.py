@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from skpure._typing import IntArray
+from skpure._typing import FloatArray, IntArray
 
 Bets = TypeVar("Bets")
 
@@ -16,6 +16,13 @@ FEW_PULLS = 16
 # _MANY_SMALL rounds that each added under _SMALL of the pulls.
 _LEAST_SHARE, _LEAST_SHARE_AT_END, _LEAST_SHARE_IF_LONG = 0.025, 0.01, 0.3
 _SMALL, _MANY_SMALL, _GROWTH = 0.1, 16, 1.2
+# An arm's count grows by at most this share in a round, as its mean may prove lower.
+_ARM_GROWTH = 0.7
+
+
+def steady(counts: IntArray) -> FloatArray:
+    """The most pulls that a round gives arms that have had these `counts`."""
+    return _ARM_GROWTH * (1 + counts)
 
 
 class Proposal(NamedTuple, Generic[Bets]):

@@ -21,7 +21,7 @@ _NEVER = 1e30
 
 @dataclass(frozen=True)
 class RowBettor:
-    """Sizes bets that means are below levels. Arguments are broadcast together.
+    """Sizes bets that means are below heights. Arguments are broadcast together.
 
     An estimate's error shrinks in step with the number u of unseen cells, so n draws
     prove n / (1 - n / u) times as much as the first.
@@ -43,24 +43,24 @@ class RowBettor:
         return type(self)(self.rows.mirrored(), -self.means, law)
 
     def evidence(
-        self, arms: IntArray, levels: FloatArray, means: FloatArray, n: FloatArray
+        self, arms: IntArray, heights: FloatArray, means: FloatArray, n: FloatArray
     ) -> FloatArray:
         """The log-evidence that `n` more cells should give, if the means are these."""
-        rates = self._kelly(arms, levels - means)[1]
+        rates = self._kelly(arms, heights - means)[1]
         left = 1 - n / np.maximum(self.rows.n_unseen[arms], 1e-9)
-        exact = (n >= self.rows.n_unseen[arms]) & (levels > means)
+        exact = (n >= self.rows.n_unseen[arms]) & (heights > means)
         return np.where(exact, np.inf, rates * n / np.maximum(left, 1e-9))
 
     def pulls(
-        self, arms: IntArray, levels: FloatArray, means: FloatArray, nats: FloatArray
+        self, arms: IntArray, heights: FloatArray, means: FloatArray, nats: FloatArray
     ) -> FloatArray:
-        """The cells that should give `nats`, or put a level out of reach."""
+        """The cells that should give `nats`, or put a height out of reach."""
         n_unseen = np.maximum(self.rows.n_unseen[arms], 1)
-        rates = self._kelly(arms, levels - means)[1]
+        rates = self._kelly(arms, heights - means)[1]
         by_bets = nats / (rates + nats / n_unseen + 1 / _NEVER)
-        excess, law = self.rows.upper[arms] - levels, self.law
+        excess, law = self.rows.upper[arms] - heights, self.law
         by_bounds = (excess > 0) * (excess + law.overshoots[arms]) / law.drops[arms]
-        return np.where(levels > means, np.minimum(by_bets, by_bounds), _NEVER * nats)
+        return np.where(heights > means, np.minimum(by_bets, by_bounds), _NEVER * nats)
 
     def stakes(
         self,

@@ -11,29 +11,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.betting.band_grid import on_fitting_cells
+from skpure._inference.betting.backing import Position
 from skpure._inference.betting.bet_sizing import cautious_gaps
-from skpure._inference.betting.case_design import CaseDesign, TableForecast
+from skpure._inference.betting.case_design import CaseDesign, TableAdvice
 from skpure._inference.betting.goal_planner import (
-    LEADER_DOUBT,
-    Comparison,
-    best_backing,
+    GoalPlanner,
     predict_needs,
 )
-from skpure._inference.betting.pacing import FEW_PULLS, Proposal, RoundSizes
-from skpure._inference.proof.bands import LevelBets, regrid
-from skpure._inference.proof.case_draws import Draws
+from skpure._inference.betting.pacing import FEW_PULLS, Proposal, RoundSizes, steady
+from skpure._inference.proof.bands import BandBets
 from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
 from skpure._inference.proof.goals import Goal
-from skpure._inference.proof.table import clear_rivals
 from skpure._inference.random_rounding import round_within
 from skpure._typing import FloatArray, IntArray
 
 # A round takes this share of what the proof is predicted to need. More saves rounds,
-# and spends cells on early, poor predictions. So do the next three.
+# and spends cells on early, poor predictions. So do the next two.
 _PACE = 0.2
-# The most by which a round adds to all cells, and to one arm's.
-_GROWTH, _ARM_GROWTH = 0.25, 0.7
+# The most by which a round adds to all cells.
+_GROWTH = 0.25
 # However few cells there are, a round may take this share of what is needed.
 _LEAST_PACE = 0.02
 # Cells for arms that may yet be best, as a share of the round and of an unseen row. A
@@ -42,7 +38,7 @@ _SEARCH_SHARE, _SEARCH_CAP = 0.5, 0.4
 # A likely candidate is finished at once if that takes this share of a round.
 _FINISH = 0.3
 # Rivals are paced as if the search would close this share of the candidate's regret.
-_HOPE = 0.5
+_GAIN_SHARE = 0.5
 # Gaps are taken to be this many standard errors smaller than predicted, since a bet
 # that is too large loses more than one that is too small. They keep this share of ε.
 _CAUTION, _LEAST_GAP = 0.5, 0.5
@@ -50,85 +46,52 @@ _CAUTION, _LEAST_GAP = 0.5, 0.5
 _LIKELY = 0.2
 
 
-class TableBets(NamedTuple):
-    """A round's stakes for each goal, and the cells drawn once they were fixed."""
+class TableStakes(NamedTuple):
+    """A round's stakes for each goal, and the design by which to draw its cells."""
 
-    levels: tuple[LevelBets, ...]
-    draws: Draws
+    stakes: tuple[BandBets, ...]
+    design: CaseDesign
 
 
 def plan_table(
     accounts: Sequence[Evidence],
     goals: Sequence[Goal],
-    table: TableForecast,
+    table: TableAdvice,
     sizes: RoundSizes,
     rng: np.random.Generator,
-    owed: IntArray | int = 0,
-) -> Proposal[TableBets]:
+    reserved: IntArray | int = 0,
+) -> Proposal[TableStakes]:
     """Plan the round that follows `accounts`, the evidence for each of `goals`.
 
-    Up to half of it goes to cells that are `owed` to the estimates.
+    Up to half of it goes to cells that are `reserved` to the estimates.
     """
     rows, means, sds, goal = table.rows, table.means, table.sds, goals[0]
-    leaders = goal.leaders(means - LEADER_DOUBT * sds)
-    accounts = [
-        _on_fitting_bands(evidence, g, leaders[-1], table)
-        for evidence, g in zip(accounts, goals, strict=True)
-    ]
-    hope = 0.0
+    position = Position(accounts, goals, means, sds, rows)
+    leaders = position.leaders
+    gain = 0.0
     if goal.reference is None:
-        hope = _HOPE * max(table.last_of_best - means[leaders[-1]], 0)
-    design = _design(table, goal, leaders, hope)
-    bettor = design.bettor()
-
-    def compare(candidates: tuple[int, ...]) -> list[Comparison]:
-        return [
-            Comparison(
-                g,
-                clear_rivals(evidence.backing(*candidates), g, rows),
-                g.facing(bettor),
-                g.sign * means,
-                sds,
-                g.facing(rows).lower,
-            )
-            for evidence, g in zip(accounts, goals, strict=True)
-        ]
-
-    candidates = best_backing(accounts[0], goal, means, leaders, compare)
-    comparisons = compare(candidates)
-    needs = hoped = predict_needs(comparisons)
-    if hope:
-        hoped = predict_needs([replace(c, hope=hope) for c in comparisons])
-    weights = _shares(table, comparisons[0], needs, hoped)
-    weights = np.maximum(weights, np.minimum(owed, weights.sum()))
+        gain = _GAIN_SHARE * max(table.last_of_best - means[leaders[-1]], 0)
+    design = _design(table, goal, leaders, gain)
+    planners = position.best_backing(design.bettor())
+    needs = after_gain = predict_needs(planners)
+    if gain:
+        after_gain = predict_needs([replace(c, gain=gain) for c in planners])
+    weights = _shares(table, planners[0], needs, after_gain)
+    weights = np.maximum(weights, np.minimum(reserved, weights.sum()))
     left, to_go = rows.n_unseen * goal.allowed, float(needs.sum())
     size = sizes.size(max(weights.sum(), sizes.least(to_go)))
     counts = round_within(weights, left, min(size, left.sum()), rng)
-    # The stakes are fixed first, so that they cannot depend on the cases drawn.
-    stakes = tuple(c.bets(counts, needs, _CAUTION) for c in comparisons)
-    bets = TableBets(stakes, design.draw(counts, rng))
-    return Proposal(counts, candidates, bets, to_go)
-
-
-def _on_fitting_bands(
-    evidence: Evidence, goal: Goal, leader: int, table: TableForecast
-) -> Evidence:
-    """Once the leader's mean is exact, a band begins at the one level that matters."""
-    means = goal.sign * table.means
-    evidence = on_fitting_cells(evidence, goal, leader, means, table.sds)
-    edges, level = evidence.edges, means[leader] + goal.margin
-    is_exact = leader != NO_CANDIDATE and not table.rows.n_unseen[leader]
-    if is_exact and edges[0] < level < edges[-1]:
-        return regrid(evidence, np.union1d(edges, [level]))
-    return evidence
+    stakes = tuple(c.bets(counts, needs, _CAUTION) for c in planners)
+    candidates = planners[0].evidence.candidates
+    return Proposal(counts, candidates, TableStakes(stakes, design), to_go)
 
 
 def _design(
-    table: TableForecast, goal: Goal, leaders: tuple[int, ...], hope: float
+    table: TableAdvice, goal: Goal, leaders: tuple[int, ...], gain: float
 ) -> CaseDesign:
     """Draws that suit the side of the line on which each arm is likely to end."""
     rows, means, last = table.rows, table.means, leaders[-1]
-    line = goal.offset + hope + (0 if last == NO_CANDIDATE else means[last])
+    line = goal.offset + gain + (0 if last == NO_CANDIDATE else means[last])
     above = means > line
     if goal.reference is None:
         above = np.isin(np.arange(len(means)), leaders) & (table.p_best > _LIKELY)
@@ -141,29 +104,28 @@ def _design(
 
 
 def _shares(
-    table: TableForecast, comparison: Comparison, needs: FloatArray, hoped: FloatArray
+    table: TableAdvice, planner: GoalPlanner, needs: FloatArray, after_gain: FloatArray
 ) -> FloatArray:
     """A part of what is needed, and something for arms that may yet be best.
 
     Rivals are paced by what they need if better candidates are found, since missing
     cells can be made good and needless ones cannot.
     """
-    rows, goal, own = table.rows, comparison.goal, comparison.candidates
-    weights = _PACE * hoped + 0.01 * needs
+    rows, goal, own = table.rows, planner.goal, planner.candidates
+    weights = _PACE * after_gain + 0.01 * needs
     weights[own] = _PACE * needs[own]
-    steady = _ARM_GROWTH * (1 + rows.n_seen)
-    weights = np.minimum(weights, steady)
+    weights = np.minimum(weights, steady(rows.n_seen))
     most = max(
         _GROWTH * rows.n_seen.sum(),
         goal.allowed.sum(),
         FEW_PULLS,
-        _LEAST_PACE * hoped.sum(),
+        _LEAST_PACE * after_gain.sum(),
     )
     size = min(weights.sum(), most)
     weights *= size / max(weights.sum(), 1e-9)
     if goal.reference is None:
         p_best = table.p_best * (weights > 0) / goal.n_best
-        search = np.minimum(_SEARCH_SHARE * size * p_best, steady)
+        search = np.minimum(_SEARCH_SHARE * size * p_best, steady(rows.n_seen))
         weights += np.minimum(search, _SEARCH_CAP * rows.n_unseen)
         finished = own[needs[own] <= _FINISH * p_best[own] * most]
         weights[finished] = needs[finished]

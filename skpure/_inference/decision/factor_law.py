@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from skpure._inference.decision.scenarios import Scenarios
-from skpure._inference.model.arms.posterior import Posterior
+from skpure._inference.model.posterior import Posterior
 from skpure._typing import FloatArray
 
 # More are slower. With fewer than the features have, arms learn too little from others.
@@ -25,12 +25,7 @@ class FactorLaw:
         arms = today.arms
         self.mean, sd = posterior.mean[arms], posterior.sd[arms]
         self.sd = sd = np.maximum(sd, 1e-9 * (sd.max() or 1e-50))
-        joint = np.flatnonzero(np.isin(arms, posterior.arms))
-        positions = np.searchsorted(posterior.arms, arms[joint])
-        correlation = np.eye(len(arms))
-        correlation[np.ix_(joint, joint)] = posterior.covariance(
-            positions, positions
-        ) / np.outer(sd[joint], sd[joint])
+        correlation = posterior.covariance(arms, arms) / np.outer(sd, sd)
         last = len(arms) - 1
         values, vectors = linalg.eigh(
             correlation, subset_by_index=(max(last - _N_FACTORS, 0), last)

@@ -17,7 +17,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, roots_hermitenorm
 
-from skpure._inference.model.arms.posterior import Posterior
+from skpure._inference.decision.margins import least_margin
+from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -49,7 +50,6 @@ _CHECK_GROWTH = 0.5
 _NODES, _NODE_WEIGHTS = roots_hermitenorm(7)
 _FARTHEST = 1e9  # standard deviations of the rewards
 _NO_FIT = -1e9  # stands for a log-likelihood of -inf, which cannot be subtracted
-_N_HALVINGS = 5
 
 
 class SecondOpinion:
@@ -69,10 +69,9 @@ class SecondOpinion:
         newcomers: Sequence[int] = (),
     ) -> None:
         self._posterior, mean, own = posterior, posterior.mean, posterior.own_rewards
-        self._is_rival = question.eligible(posterior.allowed)
-        self._sides = np.ones(len(mean))  # the way in which each would be wrong
-        self._sides[selected] = -1
-        if question.threshold is None:
+        comparisons = question.comparisons(selected, posterior.allowed)
+        self._is_rival, self._sides = comparisons.rivals, comparisons.sides
+        if comparisons.is_contest:
             left_out = np.where(self._is_rival & (self._sides > 0), mean, -np.inf)
             self._pivot: int | None = selected[mean[selected].argmin()]
             opponents = np.where(self._sides > 0, self._pivot, left_out.argmax())
@@ -100,9 +99,9 @@ class SecondOpinion:
         heights = np.abs(self._bars - crowd) / epsilon
         least = _FEW_RIVALS / max(int(self._is_rival.sum()), _FEW_RIVALS)
         self._just_beyond = np.maximum(1 / (1 + heights**2), max(_JUST_BEYOND, least))
-        if not question.is_single_best:
+        if not question.is_answered_by_one_arm:
             is_near = self._is_rival & (np.abs(mean - self._bars) < _NEAR * epsilon)
-            most = 2 * question.n_best if question.threshold is None else np.inf
+            most = 2 * question.n_leaders if comparisons.is_contest else np.inf
             self._just_beyond[:] = np.clip(_CROWDED_SHARE * is_near.sum(), 1, most)
         n_repeats = posterior.n_repeats
         self._repeats_due = np.log(delta) / np.log1p(-_OCCASIONAL) - n_repeats
@@ -155,12 +154,7 @@ class SecondOpinion:
             return start
         if is_refused(_FARTHEST * self._posterior.scale):
             return np.inf
-        while is_refused(high := 2 * low):
-            low = high
-        for _ in range(_N_HALVINGS):
-            middle = (low + high) / 2
-            low, high = (middle, high) if is_refused(middle) else (low, middle)
-        return high
+        return least_margin(is_refused, low)
 
     def checks(self, counts: IntArray) -> FloatArray:
         """Return the next pulls towards a stop, given `counts` of rewards so far."""

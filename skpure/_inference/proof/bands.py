@@ -1,8 +1,8 @@
 """Evidence that assumes nothing about the features: step 2a of the manual's proof.
 
-The unknown best mean μ lies in one of the cells between `edges`. Against "rival b
+The unknown best mean μ lies in one of the bands between `edges`. Against "rival b
 is best, with mean μ", pulls of b bet that its mean is below μ, and pulls of the
-candidate bet that its mean is above μ - ε. Bets are constant within a cell, so the
+candidate bet that its mean is above μ - ε. Bets are constant within a band, so the
 log-evidence is concave in μ, and its values at the two ends bound it from below.
 """
 
@@ -19,8 +19,8 @@ from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
 
-class LevelBets(NamedTuple):
-    """A round's frozen cells and stakes, with a column for each cell."""
+class BandBets(NamedTuple):
+    """A round's frozen bands and stakes, with a column for each band."""
 
     edges: FloatArray
     below: IntArray  # on the pulls of each arm of the round, in increasing order
@@ -29,14 +29,14 @@ class LevelBets(NamedTuple):
 
 
 def first_edges(goal: Goal, low: float, high: float) -> FloatArray:
-    """One cell for every level that leaves room for a lead. Its left end is open."""
+    """One band for every height that leaves room for a lead. Its left end is open."""
     lowest, top = (low, high) if goal.sign > 0 else (-high, -low)
     floor = 0 if goal.reference == NO_CANDIDATE else lowest
     return np.array([floor + goal.margin, top])
 
 
-def cell_ends(edges: FloatArray) -> FloatArray:
-    """Both ends of each cell. An unbounded cell has its finite end twice."""
+def band_ends(edges: FloatArray) -> FloatArray:
+    """Both ends of each band. An unbounded band has its finite end twice."""
     ends = np.array([edges[:-1], edges[1:]])
     return np.where(np.isfinite(ends), ends, ends[::-1])
 
@@ -52,9 +52,9 @@ class Outcomes(Protocol):
         """The outcomes of negated rewards."""
 
     def log_growth(
-        self, which: IntArray, stakes: IntArray, lowest: FloatArray, levels: FloatArray
+        self, which: IntArray, stakes: IntArray, lowest: FloatArray, heights: FloatArray
     ) -> FloatArray:
-        """The evidence of outcomes `which` that their arms' means are below `levels`.
+        """The evidence of outcomes `which` that their arms' means are below `heights`.
 
         The bets are safe from `lowest` upwards. The arguments are broadcast together.
         """
@@ -78,19 +78,19 @@ class Rewards(NamedTuple):
         return self._replace(game=self.game.mirrored(), values=-self.values)
 
     def log_growth(
-        self, which: IntArray, stakes: IntArray, lowest: FloatArray, levels: FloatArray
+        self, which: IntArray, stakes: IntArray, lowest: FloatArray, heights: FloatArray
     ) -> FloatArray:
         """See `Outcomes`."""
         bets = self.game.bets(stakes, lowest)
-        growth = self.game.log_growth(bets, levels, self.values[which])
+        growth = self.game.log_growth(bets, heights, self.values[which])
         return self.counts[which] * growth
 
 
 def add_round(
-    evidence: Evidence, margin: float, bets: LevelBets, outcomes: Outcomes
+    evidence: Evidence, margin: float, bets: BandBets, outcomes: Outcomes
 ) -> Evidence:
     """Settle one round's bets."""
-    edges, ends = bets.edges, cell_ends(bets.edges)
+    edges, ends = bets.edges, band_ends(bets.edges)
     kept, if_bad = evidence.kept.copy(), evidence.if_bad.copy()
 
     # Evidence falls without limit towards an infinite end, so no bet may face one.
@@ -117,42 +117,42 @@ def add_round(
 def _candidate_growth(
     outcomes: Outcomes, own: IntArray, stakes: IntArray, ends: FloatArray
 ) -> FloatArray:
-    """Many rivals share a stake, so settle each stake of each cell only once."""
-    cells = np.arange(ends.shape[1])
-    used = np.zeros((N_RUNGS, len(cells)), dtype=bool)
-    used[stakes, cells] = True
-    rung, cell = np.nonzero(used)
-    lowest, levels = ends.min(axis=0)[cell, None], ends[:, cell, None]
+    """Many rivals share a stake, so settle each stake of each band only once."""
+    bands = np.arange(ends.shape[1])
+    used = np.zeros((N_RUNGS, len(bands)), dtype=bool)
+    used[stakes, bands] = True
+    rung, band = np.nonzero(used)
+    lowest, heights = ends.min(axis=0)[band, None], ends[:, band, None]
     table = np.zeros((2, *used.shape))
     for block in row_blocks(len(own), 2 * len(rung)):
-        growth = outcomes.log_growth(own[block], rung[:, None], lowest, levels)
-        table[:, rung, cell] += growth.sum(axis=-1)
-    return table[:, stakes, cells]
+        growth = outcomes.log_growth(own[block], rung[:, None], lowest, heights)
+        table[:, rung, band] += growth.sum(axis=-1)
+    return table[:, stakes, bands]
 
 
 def clear_within(
-    evidence: Evidence, threshold: float, floors: FloatArray, ceilings: FloatArray
+    evidence: Evidence, needed: float, floors: FloatArray, ceilings: FloatArray
 ) -> Evidence:
-    """Clear what can be, if levels lie in (a candidate's floor, a rival's ceiling].
+    """Clear what can be, if heights lie in (a candidate's floor, a rival's ceiling].
 
-    Only that part of a cell has to reach the threshold, and it may be empty.
+    Only that part of a band has to reach the evidence `needed`, and it may be empty.
     """
     edges = evidence.edges
     starts = np.maximum(edges[:-1], floors[:, None, None])
     stops = np.minimum(edges[1:], ceilings[:, None])
-    left, right = np.nan_to_num(cell_ends(edges), posinf=0, neginf=0)
+    left, right = np.nan_to_num(band_ends(edges), posinf=0, neginf=0)
     at_left, at_right = evidence.totals.swapaxes(0, 1)
     slopes = (at_right - at_left) / np.where(right > left, right - left, np.inf)
     rises = [slopes * (end.clip(left, right) - left) for end in (starts, stops)]
     least = at_left + np.minimum(*rises)
-    cleared = evidence.cleared | (stops <= starts) | (least >= threshold)
+    cleared = evidence.cleared | (stops <= starts) | (least >= needed)
     return replace(evidence, cleared=cleared)
 
 
 def regrid(evidence: Evidence, new: FloatArray) -> Evidence:
-    """Carry lower bounds over to other cells with the same outer edges.
+    """Carry lower bounds over to other bands with the same outer edges.
 
-    A part of a cell lies above the cell's chord. A union of cells gets the least of
+    A part of a band lies above the band's chord. A union of bands gets the least of
     their values, and is cleared only if they all are.
     """
     if np.array_equal(old := evidence.edges, new):
@@ -164,7 +164,7 @@ def regrid(evidence: Evidence, new: FloatArray) -> Evidence:
     shares = np.zeros((2, len(parent)))
     widths = np.diff(old)[parent]
     bounded = np.isfinite(widths)
-    offsets = cell_ends(both)[:, bounded] - old[parent[bounded]]
+    offsets = band_ends(both)[:, bounded] - old[parent[bounded]]
     shares[:, bounded] = offsets / widths[bounded]
 
     def carry(values: FloatArray) -> FloatArray:

@@ -8,12 +8,14 @@ left. With any `controls` m, its reward y estimates the total of those cases by
 Good weights and controls make that estimate steady. No choice makes it biased.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from skpure._inference.proof.betting import SHARES
 from skpure._inference.proof.rows import Rows
+from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
 
@@ -31,6 +33,24 @@ class Draws(NamedTuple):
     scales: FloatArray
     least: FloatArray
     most: FloatArray
+
+
+def draw_round(
+    rows: Rows,
+    counts: IntArray,
+    design: Callable[[IntArray], tuple[FloatArray, FloatArray]],
+    rng: np.random.Generator,
+) -> Draws:
+    """Draw `counts` cases for every arm, by the weights and controls of `design`.
+
+    The round's stakes must be fixed before this, and so cannot depend on the cases.
+    """
+    arms = np.flatnonzero(counts)
+    parts = (
+        draw_cases(rows, arms[block], counts[arms[block]], *design(arms[block]), rng)
+        for block in row_blocks(len(arms), 8 * rows.n_cases)
+    )
+    return Draws(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def draw_cases(
@@ -115,10 +135,10 @@ class MeanEstimates(NamedTuple):
         return type(self)(self.arms, -self.values, -self.highs, -self.lows)
 
     def log_growth(
-        self, which: IntArray, stakes: IntArray, lowest: FloatArray, levels: FloatArray
+        self, which: IntArray, stakes: IntArray, lowest: FloatArray, heights: FloatArray
     ) -> FloatArray:
         """The bets of `BoundedGame`, with each estimate's own top of the range."""
         room = self.highs[which] - lowest
-        # Without room the level is out of the arm's reach, and no bet is needed.
+        # Without room the height is out of the arm's reach, and no bet is needed.
         bets = SHARES[stakes] / np.where(room > 0, room, np.inf)
-        return np.log1p(bets * (levels - self.values[which]))
+        return np.log1p(bets * (heights - self.values[which]))

@@ -124,8 +124,8 @@ def add_round(
             (if_bad[0], bets.if_bad, epsilon),
             (if_good, bets.if_good, 0.0),
         ):
-            level = (least - bias) / error
+            height = (least - bias) / error
             account[0, rivals, 0] += STANDARD.log_growth(
-                STANDARD.bets(stakes[block], level), level, leads / error
+                STANDARD.bets(stakes[block], height), height, leads / error
             )
     return replace(evidence, if_bad=if_bad, if_good=if_good)

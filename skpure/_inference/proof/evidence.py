@@ -1,7 +1,7 @@
 """The account of a proof: steps 3 and 4 of the one in the manual.
 
-Each candidate and rival have one hypothesis for each cell: that the rival's mean is at
-least some level in that cell, and the candidate's is more than a margin below it. A
+Each candidate and rival have one hypothesis for each band: that the rival's mean is at
+least some height in that band, and the candidate's is more than a margin below it. A
 rival is ruled out once all its hypotheses are cleared.
 """
 
@@ -10,9 +10,10 @@ from typing import Self
 
 import numpy as np
 
+from skpure._inference.question.base import ZERO
 from skpure._typing import BoolArray, FloatArray, IntArray
 
-NO_CANDIDATE = -1
+NO_CANDIDATE = ZERO
 # How many former candidates may reclaim their evidence, for each present one, and in
 # how much memory.
 _MAX_FORMER = 3
@@ -21,21 +22,21 @@ _MAX_UNCLAIMED_VALUES = 400_000
 
 @dataclass(frozen=True)
 class Evidence:
-    """Log-evidence, of shape (ends of a cell, rivals, cells).
+    """Log-evidence, of shape (ends of a band, rivals, bands).
 
     `kept` counts for any candidate. Each present candidate's rounds have added its
     `if_bad` if it is bad, and `if_good` if it is not. What some `former` candidates
     left `unclaimed` counts again if they return.
     """
 
-    edges: FloatArray  # of the cells; empty if the proof has no levels
+    edges: FloatArray  # of the bands; empty if the proof has no heights
     candidates: tuple[int, ...]
     kept: FloatArray
-    if_bad: FloatArray  # (candidates, ends, rivals, cells)
+    if_bad: FloatArray  # (candidates, ends, rivals, bands)
     if_good: FloatArray  # zero, unless there is only one candidate
-    cleared: BoolArray  # (candidates, rivals, cells)
+    cleared: BoolArray  # (candidates, rivals, bands)
     former: IntArray
-    unclaimed: FloatArray  # (former candidates, ends, rivals, cells)
+    unclaimed: FloatArray  # (former candidates, ends, rivals, bands)
 
     @classmethod
     def blank(cls, n_arms: int, edges: FloatArray | None = None) -> Self:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from skpure._inference.proof.evidence import NO_CANDIDATE, Evidence
+from skpure._inference.question import Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # The share of δ for the first proof. More saves it pulls, and costs each restart some.
@@ -25,7 +26,7 @@ class _Mirrorable(Protocol):
 M = TypeVar("M", bound=_Mirrorable)
 
 
-def log_threshold(delta: float, n_restarts: int) -> float:
+def evidence_needed(delta: float, n_restarts: int) -> float:
     """The log-evidence that clears a hypothesis. All proofs' errors sum to `delta`."""
     r = n_restarts
     share = (1 - _FIRST_SHARE) / (r * (r + 1)) if r else _FIRST_SHARE
@@ -35,13 +36,11 @@ def log_threshold(delta: float, n_restarts: int) -> float:
 class Goal(NamedTuple):
     """To rule out that an `allowed` rival leads a candidate by more than `margin`.
 
-    The planner chooses `n_best` candidates, unless a `reference` is the only one: a
-    baseline, or NO_CANDIDATE for a mean of exactly zero. All is said of the rewards
-    times `sign`.
+    The fields from `n_best` on are those of a question's `Requirement`.
     """
 
     epsilon: float
-    threshold: float  # the log-evidence that it takes
+    needed: float  # the log-evidence that it takes
     allowed: BoolArray
     n_best: int = 1
     reference: int | None = None
@@ -65,8 +64,8 @@ class Goal(NamedTuple):
         return self.clear(blank.backing(self.reference))
 
     def clear(self, evidence: Evidence) -> Evidence:
-        """Step 5: clear what has reached the threshold at both ends of its cell."""
-        cleared = evidence.cleared | (evidence.totals.min(axis=1) >= self.threshold)
+        """Step 5: clear what has the evidence needed at both ends of its band."""
+        cleared = evidence.cleared | (evidence.totals.min(axis=1) >= self.needed)
         cleared[:, ~self.allowed] = True
         if evidence.has_candidates:
             cleared[:, list(evidence.candidates)] = True
@@ -81,29 +80,17 @@ class Goal(NamedTuple):
         return tuple(best.tolist())
 
 
-def best_arms_goals(
-    epsilon: float, threshold: float, allowed: BoolArray, n_best: int
-) -> tuple[Goal, ...]:
-    """A wrong answer leaves out one of `n_best` fixed arms, so they share δ."""
-    n_best = min(n_best, int(allowed.sum()))
-    return (Goal(epsilon, threshold + math.log(n_best), allowed, n_best),)
-
-
-def line_goals(
+def goals_for(
+    question: Question,
     epsilon: float,
-    threshold: float,
+    delta: float,
+    n_restarts: int,
     allowed: BoolArray,
-    line: float,
-    baseline: int | None,
 ) -> tuple[Goal, ...]:
-    """That an arm is not well above the line, and that it is not well below it.
-
-    Either will do. At most one is false of each arm, so the arms share δ.
-    """
-    n_compared = max(int(allowed.sum()) - (baseline is not None), 1)
-    reference = NO_CANDIDATE if baseline is None else baseline
-    goal = Goal(epsilon, threshold + math.log(n_compared), allowed, 1, reference, line)
-    return goal, goal._replace(offset=-line, sign=-1)
+    """What the proof after `n_restarts` has to show. Any one goal settles a rival."""
+    requirements, n_false = question.requirements(int(allowed.sum()))
+    needed = evidence_needed(delta, n_restarts) + math.log(n_false)
+    return tuple(Goal(epsilon, needed, allowed, *each) for each in requirements)
 
 
 def undecided(accounts: Sequence[Evidence]) -> BoolArray:

@@ -35,7 +35,7 @@ def compare_means(
     return best, gaps > widths, float(np.delete(widths - gaps, best).max(initial=0))
 
 
-class Fit(NamedTuple):
+class LeastSquares(NamedTuple):
     """Estimates for some targets, whose differences are right to within widths."""
 
     estimates: FloatArray
@@ -73,7 +73,7 @@ def fit_round(
     noise: float,
     log_term: float,
     error: float,
-) -> Fit:
+) -> LeastSquares:
     """Fit `means` on the rows `pulled`, with the counts as `weights`.
 
     If no mean is further than `error` from a linear function, the estimate of a
@@ -90,7 +90,7 @@ def fit_round(
     scales = np.r_[s[:rank], np.full(len(Vt) - rank, _RANK_TOLERANCE * s[0])]
     whitened = (targets - targets[0]) @ Vt.T / scales
     centred = means - np.average(means, weights=weights)
-    return Fit(
+    return LeastSquares(
         estimates=whitened[:, :rank] @ (U[:, :rank].T @ (root * centred)),
         whitened=whitened,
         spread=error * math.sqrt(weights.sum()) + noise * math.sqrt(2 * log_term),

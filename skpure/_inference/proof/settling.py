@@ -9,14 +9,14 @@ from skpure._inference.tally import Sample
 from skpure._typing import BoolArray, FloatArray
 
 
-def settle_levels(
+def settle_bands(
     evidence: Evidence,
     goal: Goal,
     candidates: tuple[int, ...],
-    bets: bands.LevelBets,
+    bets: bands.BandBets,
     outcomes: bands.Outcomes,
 ) -> Evidence:
-    """Steps 2a, 4 and 5. The result is on the cells of the bets."""
+    """Steps 2a, 4 and 5. The result is on the bands of the bets."""
     evidence = goal.clear(bands.regrid(evidence, bets.edges).backing(*candidates))
     outcomes = goal.facing(outcomes)
     return goal.clear(bands.add_round(evidence, goal.margin, bets, outcomes))

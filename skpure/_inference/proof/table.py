@@ -1,26 +1,35 @@
 """The proof on a finite table of arms by cases (doc/methods/certified_cases.rst)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from skpure._inference.proof.bands import LevelBets, clear_within, regrid
+from skpure._inference.proof.bands import BandBets, clear_within, regrid
 from skpure._inference.proof.case_draws import Draws, MeanEstimates
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.goals import Goal
 from skpure._inference.proof.rows import Rows
-from skpure._inference.proof.settling import settle_levels
+from skpure._inference.proof.settling import settle_bands
 from skpure._typing import FloatArray
 
 
-def clear_rivals(evidence: Evidence, goal: Goal, rows: Rows) -> Evidence:
-    """Clear the levels that bets have refuted, or that seen cells make impossible.
+class TableBets(NamedTuple):
+    """A round's stakes for each goal, and the cells drawn once they were fixed."""
 
-    A level is at most the rival's `upper`, and more than the margin above the `lower`
+    stakes: tuple[BandBets, ...]
+    draws: Draws
+
+
+def clear_rivals(evidence: Evidence, goal: Goal, rows: Rows) -> Evidence:
+    """Clear the heights that bets have refuted, or that seen cells make impossible.
+
+    A height is at most the rival's `upper`, and more than the margin above the `lower`
     of a bad candidate.
     """
     rows, floors = goal.facing(rows), np.array([-np.inf])
     if evidence.has_candidates:
         floors = rows.lower[list(evidence.candidates)] + goal.margin
-    return goal.clear(clear_within(evidence, goal.threshold, floors, rows.upper))
+    return goal.clear(clear_within(evidence, goal.needed, floors, rows.upper))
 
 
 def settle_draws(
@@ -28,7 +37,7 @@ def settle_draws(
     goal: Goal,
     rows: Rows,
     candidates: tuple[int, ...],
-    bets: LevelBets,
+    bets: BandBets,
     draws: Draws,
     rewards: FloatArray,
 ) -> Evidence:
@@ -36,7 +45,7 @@ def settle_draws(
     evidence = regrid(evidence, bets.edges).backing(*candidates)
     evidence = clear_rivals(evidence, goal, rows)
     estimates = MeanEstimates.of(rows, draws, rewards)
-    evidence = settle_levels(evidence, goal, candidates, bets, estimates)
+    evidence = settle_bands(evidence, goal, candidates, bets, estimates)
     return clear_rivals(evidence, goal, rows.with_cells(draws.arms, rewards))
 
 

@@ -4,53 +4,20 @@ Each rule returns a count for every arm, which fills a `Batch`.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import blas
 
-from skpure._inference.decision.recommendation import close_calls, stakes
-from skpure._inference.decision.scenarios import Scenarios, closeness, contest
-from skpure._inference.model.arms.posterior import Posterior
-from skpure._inference.question import Question
+from skpure._inference.decision.doubts import Answer
 from skpure._inference.random_rounding import round_within
+from skpure._inference.search.batch import Batch
+from skpure._inference.search.contest import SHARPNESS, final_contest, most_doubtful
 from skpure._typing import BoolArray, FloatArray, IntArray
 
-_N_SAMPLES = 384
 # Bounds on the work of a design: the arms that it considers, and its greedy steps.
-_MIN_FIELD, MAX_FIELD = 40, 400
+_MIN_SHORTLIST, MAX_SHORTLIST = 40, 400
 _MAX_STEPS = 800
-# Estimates within epsilon / _SHARPNESS of each other count as a close race.
-_SHARPNESS = 3.0
 _TINY = 1e-300
-
-
-class Answer(NamedTuple):
-    """The arms that a `posterior` has `selected`, which are to be right to ε."""
-
-    posterior: Posterior
-    question: Question
-    selected: IntArray
-    epsilon: float
-
-
-class Batch(NamedTuple):
-    """`size` pulls to plan, with each arm's pulls under way and its `room` for more."""
-
-    size: int
-    pending: IntArray
-    room: IntArray
-
-    def after(self, pulls: IntArray) -> "Batch":
-        """What remains to be planned, once some `pulls` are."""
-        size = self.size - int(pulls.sum())
-        return Batch(size, self.pending + pulls, self.room - pulls)
-
-    def within(self, room: IntArray) -> "Batch":
-        """As much of the batch as fits some other `room` too."""
-        room = np.minimum(self.room, room)
-        return Batch(min(self.size, int(room.sum())), self.pending, room)
 
 
 def plan_to_stop(
@@ -66,7 +33,7 @@ def plan_to_stop(
     variance of their difference. `counts` are the arms' rewards so far. The pulls
     that a second opinion wants as `checks` come first.
     """
-    rivals, pivots, p_kept, p_good = stakes(*answer, rng)
+    rivals, pivots, p_kept, p_good = answer.doubts(rng)
     errors = (answer.posterior.noise_variance + 1e-12 * answer.epsilon**2) / (
         counts + 1
     )
@@ -76,20 +43,20 @@ def plan_to_stop(
     parts = pivots * errors / (pivots @ errors + _TINY)
     weights = rivals - (parts @ trust) * to_pivots
     weights += parts * (trust * to_pivots.sum() + (1 - trust) * p_kept)
-    has_room = batch.room > 0
-    weights = (weights + _TINY) * (has_room | (batch.pending > 0))
+    has_capacity = batch.capacity > 0
+    weights = (weights + _TINY) * (has_capacity | (batch.pending > 0))
     total = batch.size + batch.pending.sum()
     wanted = weights / weights.sum() * total
     # Past the root of the rivals' summed squared counts, pulls of a pivot are waste.
     enough = np.sqrt(np.minimum(wanted, 1) * (pivots == 0) @ (counts + wanted) ** 2)
     most = np.maximum(enough - counts, np.maximum(counts, 1))
     wanted = np.where(pivots > 0, np.minimum(wanted, most), wanted)
-    checks = np.zeros(len(wanted)) if checks is None else checks * has_room
+    checks = np.zeros(len(wanted)) if checks is None else checks * has_capacity
     wanted = checks + wanted / wanted.sum() * max(total - checks.sum(), 0)
-    # What the wanted arms have no room for goes to the next most doubtful ones.
+    # What the wanted arms have no capacity for goes to the next most doubtful ones.
     wanted = np.maximum(wanted - batch.pending, 1e-9 * weights)
-    order, pulls = rng.permutation(np.flatnonzero(has_room)), np.zeros_like(counts)
-    pulls[order] = round_within(wanted[order], batch.room[order], batch.size, rng)
+    order, pulls = rng.permutation(np.flatnonzero(has_capacity)), np.zeros_like(counts)
+    pulls[order] = round_within(wanted[order], batch.capacity[order], batch.size, rng)
     return pulls
 
 
@@ -97,13 +64,15 @@ def plan_exact(
     answer: Answer, batch: Batch, seen: BoolArray, rng: np.random.Generator
 ) -> IntArray:
     """Without noise, pull once each the unseen arms that may well be misplaced."""
-    chances = close_calls(*answer[:3]) + _TINY
+    chances = answer.close_calls() + _TINY
     scores = np.log(chances) + rng.gumbel(size=len(chances))
     order = np.lexsort((-scores, seen))
-    pulls = np.zeros_like(batch.room)
-    pulls[order[batch.room[order] > 0][: batch.size]] = 1
+    pulls = np.zeros_like(batch.capacity)
+    pulls[order[batch.capacity[order] > 0][: batch.size]] = 1
     repeats = batch.after(pulls)
-    return pulls + round_within(pulls.astype(float), repeats.room, repeats.size, rng)
+    return pulls + round_within(
+        pulls.astype(float), repeats.capacity, repeats.size, rng
+    )
 
 
 def plan_for_budget(
@@ -111,33 +80,33 @@ def plan_for_budget(
 ) -> IntArray:
     """Sharpen the comparisons that could still decide the final answer.
 
-    The field narrows by itself as `pulls_left`, which includes these, runs out. If it
-    has too little room, the batch is left short.
+    The shortlist narrows by itself as `pulls_left`, which includes these, runs out. If
+    it has too little capacity, the batch is left short.
     """
-    posterior, question, selected, epsilon = answer
-    field = _field(answer, batch.room > 0, rng)
-    truths = Scenarios.draw(posterior, question, field, _N_SAMPLES, rng)
+    posterior, _, selected, epsilon = answer
+    truths = answer.draw(_shortlist(answer, batch.capacity > 0, rng), rng)
     arms = truths.arms
-    covariance = np.diag(posterior.sd[arms] ** 2)
-    joint = np.flatnonzero(np.isin(arms, posterior.arms))
-    positions = np.searchsorted(posterior.arms, arms[joint])
-    covariance[np.ix_(joint, joint)] = posterior.covariance(positions, positions)
-    noise = posterior.noise_variance[arms]
-    if question.threshold is None:
+    covariance, noise = posterior.covariance(arms, arms), posterior.noise_variance[arms]
+    if answer.comparisons.is_contest:
         # A quiet arm is a cheap proxy for the leaders only if the model is just right.
         noise = np.maximum(noise, posterior.noise_variance[selected].min())
     # The jitter keeps arms that look alike from being taken in the order of rows.
     noise = (noise + 1e-8 * covariance.max()) * rng.uniform(0.99, 1.01, len(arms))
     least_errors = noise / (pulls_left + batch.pending.sum())
-    weights = _final_contest(
-        truths, posterior.mean[arms], covariance, least_errors, epsilon, rng
+    weights = final_contest(
+        truths,
+        posterior.mean[arms],
+        covariance,
+        lambda shares: least_errors / shares + 1e-8 * covariance.max(),
+        lambda _: epsilon / SHARPNESS,
+        rng,
     )
-    pulls, room = np.zeros_like(batch.room), batch.room[arms]
+    pulls, capacity = np.zeros_like(batch.capacity), batch.capacity[arms]
     pulls[arms] = greedy_design(
         covariance / epsilon**2,
         noise / epsilon**2,
         weights,
-        Batch(min(batch.size, int(room.sum())), batch.pending[arms], room),
+        Batch(min(batch.size, int(capacity.sum())), batch.pending[arms], capacity),
     )
     return pulls
 
@@ -173,56 +142,25 @@ def greedy_design(
     counts, stride = np.zeros(len(noise), np.intp), math.ceil(batch.size / _MAX_STEPS)
     while left := batch.size - int(counts.sum()):
         gains = value / (np.abs(covariance.diagonal()) + noise / stride)
-        arm = int(np.where(counts < batch.room, gains, -np.inf).argmax())
-        step = min(stride, left, batch.room[arm] - counts[arm])
+        arm = int(np.where(counts < batch.capacity, gains, -np.inf).argmax())
+        step = min(stride, left, batch.capacity[arm] - counts[arm])
         condition(arm, step)
         counts[arm] += step
     return counts
 
 
-def _field(answer: Answer, has_room: BoolArray, rng: np.random.Generator) -> IntArray:
-    """Return the arms with nearly all the doubt, among all and those with room."""
-    posterior, question, selected, _ = answer
-    chances = close_calls(posterior, question, selected)
+def _shortlist(
+    answer: Answer, has_capacity: BoolArray, rng: np.random.Generator
+) -> IntArray:
+    """Return the arms with nearly all the doubt, among all and those with capacity."""
+    chances, comparisons = answer.close_calls(), answer.comparisons
     chances *= rng.uniform(0.9, 1.1, len(chances))
-    is_rival = question.eligible(posterior.allowed)
-    field = [selected[:0]]
-    if question.threshold is None:
-        is_rival[selected] = is_rival[posterior.rest] = False
-        field = [selected]
-    for among in is_rival, is_rival & has_room:
-        rivals = np.flatnonzero(among)
-        rivals = rivals[np.argsort(-chances[rivals], kind="stable")]
-        mass = np.cumsum(chances[rivals])
-        size = np.searchsorted(mass, 0.99 * mass.max(initial=0)) + 1
-        field.append(rivals[: np.clip(size, _MIN_FIELD, MAX_FIELD - 1)])
-    return np.concatenate(field)
-
-
-def _final_contest(
-    truths: Scenarios,
-    mean: FloatArray,
-    covariance: FloatArray,
-    least_errors: FloatArray,
-    epsilon: float,
-    rng: np.random.Generator,
-) -> FloatArray:
-    """Weigh comparisons by how often they would be close calls in the end.
-
-    The remaining pulls are shared among the arms that may be near the line, and
-    simulated on each of the sampled `truths`. An arm that so few pulls could never
-    bring to the line thus gets no weight. For the single best arm, the result is the
-    Hessian of the expected soft maximum of the final estimates. `least_errors` are the
-    variances if one arm got every pull.
-    """
-    question, scale = truths.question, epsilon / _SHARPNESS
-    shares = closeness(question, truths.means, scale).sum(axis=0)
-    if question.reference is not None:
-        shares[question.reference] = np.linalg.norm(shares)
-    errors = least_errors / (shares / shares.sum() + 1e-9)
-    surprises = rng.normal(truths.means - mean, np.sqrt(errors))
-    jitter = 1e-8 * covariance.max()
-    gain = linalg.cho_solve(
-        linalg.cho_factor(covariance + np.diag(errors + jitter)), covariance
-    )
-    return contest(question, closeness(question, mean + surprises @ gain, scale))
+    is_rival, parts = comparisons.rivals, [comparisons.pivots]
+    if comparisons.is_contest:  # only arms with a joint law can be ranked
+        is_rival &= np.isin(np.arange(len(chances)), answer.posterior.shortlist)
+    for among in is_rival, is_rival & has_capacity:
+        arms, size = most_doubtful(
+            among, chances, chances, (_MIN_SHORTLIST, MAX_SHORTLIST - 1)
+        )
+        parts.append(arms[:size])
+    return np.concatenate(parts)

@@ -4,12 +4,11 @@ A good case is one on which the arms may differ, and whose difficulty is known f
 other arms. Neither is written in: both follow from the model's covariances.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from skpure._inference.model.table.posterior import CellPosterior
-from skpure._inference.search.allocation import Batch
+from skpure._inference.model.table.posterior import TablePosterior
+from skpure._inference.search.batch import Batch
+from skpure._inference.tally import Pulls
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # A joint design takes time in the square of its size, and in the number of cells that
@@ -27,28 +26,17 @@ _RANDOM_SHARE = 0.25
 _SHARED = 3.0
 # With features, this many cells of a batch on one case halve its worth. A design that
 # looks one batch ahead would otherwise stay on the first few cases, however dull.
-_CROWDED = 4
-
-
-class CellList(NamedTuple):
-    """Cells of a table."""
-
-    arms: IntArray
-    cases: IntArray
-
-    def joined(self, others: "CellList") -> "CellList":
-        """These cells, and then some `others`."""
-        return CellList(np.r_[self.arms, others.arms], np.r_[self.cases, others.cases])
+_HALF_WORTH_AT = 4
 
 
 def best_cases(
-    posterior: CellPosterior,
+    posterior: TablePosterior,
     counts: IntArray,
-    pending: CellList,
+    pending: Pulls,
     rng: np.random.Generator,
     *,
     spot_checks: bool = False,
-) -> CellList:
+) -> Pulls:
     """Choose `counts` open cases for every arm, one arm after another.
 
     A model never looks where it is sure, so `spot_checks` keep its claim honest.
@@ -64,20 +52,20 @@ def best_cases(
 
 
 def joint_design(
-    posterior: CellPosterior,
-    field: IntArray,
+    posterior: TablePosterior,
+    shortlist: IntArray,
     weights: FloatArray,
     batch: Batch,
-    pending: CellList,
+    pending: Pulls,
     rng: np.random.Generator,
-) -> CellList:
+) -> Pulls:
     """Choose, step by step, the cells that most reduce tr(weights @ covariance).
 
-    The covariance is that of the means of the arms in `field`.
+    The covariance is that of the means of the arms in `shortlist`.
     """
-    candidates = _candidates(posterior, field, weights, batch, pending, rng)
+    candidates = _candidates(posterior, shortlist, weights, batch, pending, rng)
     arms, cases = pending.joined(candidates)
-    law = posterior.unseen.law(arms, cases, field)
+    law = posterior.unseen.law(arms, cases, shortlist)
     n_pending = len(pending.arms)
     n_steps = min(n_pending + batch.size, len(arms))
 
@@ -98,19 +86,19 @@ def joint_design(
 
     # The Cholesky factor of the chosen cells, extended to all cells and to the means.
     on_cells = np.zeros((n_steps, len(arms)), np.float32)
-    on_means, on_pushed = np.zeros((2, n_steps, len(field)), np.float32)
+    on_means, on_pushed = np.zeros((2, n_steps, len(shortlist)), np.float32)
     taken: BoolArray = np.zeros(len(arms), dtype=bool)
-    room, in_batch = batch.room + batch.pending, np.zeros(posterior.n_cases)
-    stakes = np.zeros(len(room))
-    stakes[field] = np.maximum(weights.diagonal(), 0)
-    sharing = _Sharing(posterior, stakes, pending)
+    capacity, in_batch = batch.capacity + batch.pending, np.zeros(posterior.n_cases)
+    importance = np.zeros(len(capacity))
+    importance[shortlist] = np.maximum(weights.diagonal(), 0)
+    sharing = _Sharing(posterior, importance, pending)
     for step in range(n_steps):
         gains = preference * sharing.worth[cases] * value / variance
-        gains /= 1 + posterior.has_features * in_batch[cases] / _CROWDED
-        gains[taken | (room[arms] == 0)] = -np.inf
+        gains /= 1 + posterior.has_features * in_batch[cases] / _HALF_WORTH_AT
+        gains[taken | (capacity[arms] == 0)] = -np.inf
         cell = step if step < n_pending else int(gains.argmax())
         taken[cell] = True
-        room[arms[cell]] -= 1
+        capacity[arms[cell]] -= 1
         in_batch[cases[cell]] += 1
         if step >= n_pending:
             sharing.expect(arms[cell], cases[cell])
@@ -130,26 +118,26 @@ def joint_design(
 
 
 def _candidates(
-    posterior: CellPosterior,
-    field: IntArray,
+    posterior: TablePosterior,
+    shortlist: IntArray,
     weights: FloatArray,
     batch: Batch,
-    pending: CellList,
+    pending: Pulls,
     rng: np.random.Generator,
-) -> CellList:
-    """Return the best open cells of each arm in `field`, more if it matters more."""
-    limits = ((posterior.n_unseen - batch.pending) * (batch.room > 0))[field]
-    shares = np.sqrt(np.maximum(weights.diagonal(), 0)) * posterior.sd[field]
-    shares = shares / (shares.sum() + 1e-100) + 0.1 / len(field)
-    counts = np.zeros(len(field))
+) -> Pulls:
+    """Return the best open cells of each shortlisted arm, more if it matters more."""
+    limits = ((posterior.capacity - batch.pending) * (batch.capacity > 0))[shortlist]
+    shares = np.sqrt(np.maximum(weights.diagonal(), 0)) * posterior.sd[shortlist]
+    shares = shares / (shares.sum() + 1e-100) + 0.1 / len(shortlist)
+    counts = np.zeros(len(shortlist))
     while (
         counts.sum() < min(max(_N_CANDIDATES, 3 * batch.size), limits.sum())
-        or np.minimum(counts, batch.room[field]).sum() < batch.size
+        or np.minimum(counts, batch.capacity[shortlist]).sum() < batch.size
     ):
         counts = np.minimum(np.ceil(shares * _N_CANDIDATES / 2), limits)
         shares *= 1.2
     wanted = np.zeros(len(posterior.arms), np.intp)
-    wanted[field] = counts
+    wanted[shortlist] = counts
     return best_cases(posterior, wanted, pending, rng)
 
 
@@ -157,11 +145,11 @@ class _Sharing:
     """Each case's `worth` for being met by the arms, which count by their `weights`."""
 
     def __init__(
-        self, posterior: CellPosterior, weights: FloatArray, pending: CellList
+        self, posterior: TablePosterior, weights: FloatArray, pending: Pulls
     ) -> None:
         bonus = 0 if posterior.has_features else _SHARED - 1
         self._parts = bonus * weights / (weights.sum() or 1)
-        arms, cases = pending.joined(CellList(*posterior.cells[:2]))
+        arms, cases = pending.joined(Pulls(*posterior.cells[:2]))
         self.worth = 1.0 + np.bincount(cases, self._parts[arms], posterior.n_cases)
 
     def expect(self, arm: int, cases: IntArray) -> None:
@@ -174,9 +162,9 @@ class _CaseValues:
 
     def __init__(
         self,
-        posterior: CellPosterior,
+        posterior: TablePosterior,
         counts: IntArray,
-        pending: CellList,
+        pending: Pulls,
         rng: np.random.Generator,
     ) -> None:
         self._sharing = _Sharing(posterior, 1.0 * counts**2, pending)
@@ -232,6 +220,6 @@ class _CaseValues:
         )
 
 
-def _by_arm(arms: IntArray, cases: IntArray) -> CellList:
+def _by_arm(arms: IntArray, cases: IntArray) -> Pulls:
     order = np.lexsort((cases, arms))
-    return CellList(arms[order], cases[order])
+    return Pulls(arms[order], cases[order])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from skpure._inference.proof.least_squares import Fit, fit_round
+from skpure._inference.proof.least_squares import LeastSquares, fit_round
 from skpure._inference.tally import Tally
 from skpure._messages import Message, Option
 from skpure._methods.audit import Auditable, Linearity
@@ -84,7 +84,7 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
         solved = solve_design(Z[points], targets)
         return RoundDesign(allowed[first], solved.weights, solved.value, len(targets))
 
-    def fit(self, facts: Facts, plan: EliminationPlan, tally: Tally) -> Fit:
+    def fit(self, facts: Facts, plan: EliminationPlan, tally: Tally) -> LeastSquares:
         """Least squares on one round, with an estimate for each surviving point."""
         point_of = self.components.point_of
         Z = self.components.with_constant(plan.dimension, point_of[facts.allowed])
@@ -104,7 +104,7 @@ class LinearMethod(Elimination[LinearState], Auditable[LinearState]):
         state: LinearState,
         facts: Facts,
         plan: EliminationPlan,
-        fit: Fit,
+        fit: LeastSquares,
         beaten: BoolArray,
     ) -> LinearState:
         """Eliminate the arms of the `beaten` points, and vouch for the leader."""

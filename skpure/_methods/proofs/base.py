@@ -1,51 +1,29 @@
-"""The ways to prove a candidate without assuming anything about the features.
+"""What the certified method needs of a proof.
 
-These join a planner to the mathematics in ``_inference/proof``. `settle` reads a
+A proof joins a planner to the mathematics in ``_inference/proof``. Its `settle` reads a
 frozen plan and that round's rewards, and nothing of the model.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from skpure._inference.betting.advice import Forecast
-from skpure._inference.betting.band_plan import plan_levels
 from skpure._inference.betting.pacing import RoundSizes
-from skpure._inference.proof.bands import LevelBets, Rewards, first_edges
-from skpure._inference.proof.betting import BoundedGame, Game, SubGaussianGame
+from skpure._inference.model.posterior import Posterior
 from skpure._inference.proof.evidence import Evidence
-from skpure._inference.proof.goals import (
-    Goal,
-    best_arms_goals,
-    line_goals,
-    log_threshold,
-)
-from skpure._inference.proof.settling import (
-    exact_means,
-    settle_by_range,
-    settle_exactly,
-    settle_levels,
-)
+from skpure._inference.proof.goals import Goal, goals_for
+from skpure._inference.proof.settling import settle_by_range
 from skpure._inference.tally import Sample
-from skpure._methods.audit import AuditState
-from skpure._methods.modelled import ModelState
+from skpure._messages import Message
+from skpure._methods.audit import Linearity
+from skpure._methods.proofs.first_look import first_look
 from skpure._run.facts import Facts
-from skpure._run.records import Claim, Deferred, Plan, Setting
-from skpure._typing import FloatArray
+from skpure._run.records import Claim, Limits, Plan, Setting
+from skpure._typing import IntArray
 
-# Bets on the range adapt to the variance, but cannot use a stated noise. They lose to
-# bets on the noise once it is under this share of the range.
-_SMALL_NOISE = 1 / 4
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CertifiedState(ModelState, AuditState):
-    """Adds what a proof has settled."""
-
-    accounts: tuple[Evidence, ...]  # one for each of `goals_of`
-    abandoned: bool = False  # an assumption is refuted, so only the search goes on
+P = TypeVar("P", bound=Posterior, contravariant=True)
 
 
 class Offer(NamedTuple):
@@ -55,141 +33,74 @@ class Offer(NamedTuple):
     pulls_to_go: float
 
 
-class Proof(ABC):
+class Brief(NamedTuple):
+    """What the planner of a round is told, apart from the posterior."""
+
+    accounts: Sequence[Evidence]  # one for each of `goals_of`
+    facts: Facts
+    sizes: RoundSizes
+    reserved: IntArray  # pulls that the estimates need, whatever the proof does
+    rng: np.random.Generator
+
+
+class Proof(ABC, Generic[P]):
     """One way to prove that an answer is right to within ε."""
+
+    objection: str | None = None  # to its assumptions, before any reward
 
     @abstractmethod
     def fewest_pulls(self, facts: Facts) -> int:
         """A budget under which a certificate is not worth trying for."""
 
-    def begin(self, facts: Facts) -> CertifiedState:
-        """The state before any evidence."""
-        accounts = tuple(self.opening(goal, facts.setting) for goal in goals_of(facts))
-        return CertifiedState(**vars(ModelState.blank(facts)), accounts=accounts)
-
     def opening(self, goal: Goal, setting: Setting) -> Evidence:
         """A goal's account before any round."""
         return goal.opening()
 
+    def first_look(
+        self, facts: Facts, limits: Limits, rng: np.random.Generator
+    ) -> Plan | None:
+        """Pulls that give no evidence, but something for the model to go on."""
+        return first_look(facts, limits, rng)
+
+    @abstractmethod
+    def offer(self, posterior: P, brief: Brief) -> Offer | None:
+        """The next round, unless none can help. `posterior` may be right or wrong."""
+
     def settle(
-        self, state: CertifiedState, facts: Facts, plan: Plan, rewards: Sample
-    ) -> CertifiedState:
+        self, accounts: tuple[Evidence, ...], facts: Facts, plan: Plan, rewards: Sample
+    ) -> tuple[Evidence, ...]:
         """Add the evidence of a round, if it is one of this proof's."""
-        return state
+        return accounts
 
     def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
         """Add to a goal's account what is certain without any bet."""
-        low, high = facts.setting.low, facts.setting.high
-        if low is None or high is None:
-            return evidence
-        return settle_by_range(evidence, goal, low, high)
+        return settle_by_range(evidence, goal, *facts.setting.ends)
 
-    def claim(self, state: CertifiedState, facts: Facts) -> Claim:
+    def claim(self, best_arm: int, facts: Facts) -> Claim:
         """The claim of the finished proof."""
         return Claim(facts.setting.epsilon)
 
+    def linearity(self, arms: IntArray) -> Linearity:
+        """What it assumes of these arms' features, which by default is nothing."""
+        return Linearity(np.empty((len(arms), 0)), 0.0, np.inf)
 
-class BettingProof(Proof):
-    """A proof by e-processes, whose bets the model chooses."""
-
-    @abstractmethod
-    def offer(
-        self,
-        state: CertifiedState,
-        facts: Facts,
-        forecast: Forecast,
-        noise: float,
-        sizes: RoundSizes,
-        rng: np.random.Generator,
-    ) -> Offer:
-        """The pulls, the candidates and the bets of the next round."""
-
-
-class ExactProof(Proof):
-    """Without noise, pull each arm once and compare. Pulls of any round count."""
-
-    def fewest_pulls(self, facts: Facts) -> int:
-        return facts.n_allowed
-
-    def known_means(self, facts: Facts) -> FloatArray:
-        """NaN for an arm that is yet to be pulled."""
-        return exact_means(facts.select(facts.is_pull), facts.allowed)
-
-    def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
-        # Afresh each time, as an earlier deduction may rest on a reward since voided.
-        evidence = super().deduce(self.opening(goal, facts.setting), goal, facts)
-        return settle_exactly(evidence, goal, self.known_means(facts))
-
-    def plan(self, facts: Facts, pulls_left: int) -> Plan:
-        """One pull of each arm that has had none."""
-        arms = np.flatnonzero(np.isnan(self.known_means(facts)))[:pulls_left]
-        return Plan(arms, np.ones(len(arms), np.intp), "exact")
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class LevelPlan(Plan):
-    """A round of bets on the levels of the means."""
-
-    candidates: tuple[int, ...]
-    noise: float
-    bets: Deferred[tuple[LevelBets, ...]]  # for each goal
-
-
-class LevelProof(BettingProof):
-    """Bets on each arm's own rewards."""
-
-    def fewest_pulls(self, facts: Facts) -> int:
-        return 2 * facts.n_allowed
-
-    def opening(self, goal: Goal, setting: Setting) -> Evidence:
-        game = _game(setting, setting.noise or 0.0)
-        return goal.opening(first_edges(goal, game.low, game.high))
-
-    def offer(
-        self,
-        state: CertifiedState,
-        facts: Facts,
-        forecast: Forecast,
-        noise: float,
-        sizes: RoundSizes,
-        rng: np.random.Generator,
-    ) -> Offer:
-        game, goals = _game(facts.setting, noise), goals_of(facts)
-        counts, candidates, bets, pulls_to_go = plan_levels(
-            state.accounts, goals, game, forecast, sizes, rng
+    def warning(self, facts: Facts, budget: int) -> Message | None:
+        """Why a certificate is out of reach, before the first round."""
+        if budget >= (fewest := self.fewest_pulls(facts)):
+            return None
+        return Message(
+            "A certificate for {:arm} needs {:pull} or more, and `max_pulls` is {:,}. "
+            "The run will search, and its guarantee will be an estimate at best. Raise "
+            "`max_pulls`, give `C`, or use `method='BayesianIdentifier'`.",
+            facts.n_allowed,
+            fewest,
+            budget,
         )
-        plan = LevelPlan.of_counts(
-            counts, "levels", candidates=candidates, noise=noise, bets=Deferred.of(bets)
-        )
-        return Offer(plan, pulls_to_go)
-
-    def settle(
-        self, state: CertifiedState, facts: Facts, plan: Plan, rewards: Sample
-    ) -> CertifiedState:
-        if not isinstance(plan, LevelPlan):
-            return state
-        outcomes = Rewards.of(_game(facts.setting, plan.noise), rewards)
-        each = zip(state.accounts, goals_of(facts), plan.bets.value, strict=True)
-        accounts = tuple(
-            settle_levels(evidence, goal, plan.candidates, bets, outcomes)
-            for evidence, goal, bets in each
-        )
-        return replace(state, accounts=accounts)
 
 
 def goals_of(facts: Facts) -> tuple[Goal, ...]:
     """What the present proof has to show."""
-    setting, question = facts.setting, facts.setting.question
-    threshold = log_threshold(setting.delta, facts.notes.n_restarts)
-    terms = setting.epsilon, threshold, facts.allowed
-    if question.threshold is None:
-        return best_arms_goals(*terms, question.n_best)
-    return line_goals(*terms, question.threshold, question.baseline)
-
-
-def _game(setting: Setting, noise: float) -> Game:
-    """Either is valid. Stored stakes depend on the choice, so it must not change."""
-    low, high = setting.low, setting.high
-    if low is None or high is None or noise < _SMALL_NOISE * (high - low):
-        return SubGaussianGame(noise)
-    return BoundedGame(low, high)
+    setting, n_restarts = facts.setting, facts.notes.n_restarts
+    return goals_for(
+        setting.question, setting.epsilon, setting.delta, n_restarts, facts.allowed
+    )

@@ -1,20 +1,21 @@
 """The proof that takes means to be close to a linear function of norm at most C."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from skpure._inference.betting.advice import Forecast
+from skpure._inference.betting.advice import Advice
 from skpure._inference.betting.contrast_plan import plan_contrasts
-from skpure._inference.betting.linear_advice import linear_forecast
-from skpure._inference.betting.pacing import RoundSizes
+from skpure._inference.betting.linear_advice import linear_advice
+from skpure._inference.model.posterior import Posterior
 from skpure._inference.proof.contrasts import ContrastBets, LinearClass
+from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.settling import settle_contrasts
 from skpure._inference.proof.truncation import linear_error
 from skpure._inference.tally import Sample
 from skpure._messages import Message, Option
-from skpure._methods.audit import vacuous_norm
+from skpure._methods.audit import Linearity, vacuous_norm
 from skpure._methods.clauses import (
     bounded_linear_clause,
     equal_rows_clauses,
@@ -22,7 +23,8 @@ from skpure._methods.clauses import (
     unpulled_scope,
 )
 from skpure._methods.components import Components, most_columns
-from skpure._methods.proofs.base import BettingProof, CertifiedState, Offer, goals_of
+from skpure._methods.proofs.base import Brief, Offer, Proof, goals_of
+from skpure._methods.proofs.first_look import noise_for_bets
 from skpure._rows import distinct_rows
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Deferred, Plan, Setting
@@ -45,7 +47,7 @@ class ContrastPlan(Plan):
 
 
 @dataclass(eq=False, kw_only=True)
-class ContrastProof(BettingProof):
+class ContrastProof(Proof[Posterior]):
     """Each mean is within `slack` of a linear function of its row of `points`."""
 
     C: float
@@ -53,7 +55,7 @@ class ContrastProof(BettingProof):
     slack: float
     points: Deferred[FloatArray]
     point_of: IntArray  # equal for arms with equal rows
-    objection: str | None  # to a C that assumes the answer
+    objection: str | None = None  # to a C that assumes the answer
 
     @classmethod
     def of(
@@ -87,27 +89,23 @@ class ContrastProof(BettingProof):
     def fewest_pulls(self, facts: Facts) -> int:
         return 1
 
-    def begin(self, facts: Facts) -> CertifiedState:
-        return replace(super().begin(facts), violation=self.objection)
-
-    def sharpened(self, forecast: Forecast, facts: Facts, noise: float) -> Forecast:
-        """The forecast of a linear model, if the bets will rely on the features."""
+    def advice(
+        self, posterior: Posterior, facts: Facts, rng: np.random.Generator
+    ) -> Advice:
+        """The model's advice, or a linear one's if the bets will rely on features."""
+        advice = Advice.of(posterior, facts.sample(), rng)
         if self.slack > _USEFUL_SLACK * facts.setting.epsilon:
-            return forecast
-        return linear_forecast(forecast, self._linear_class(noise))
+            return advice
+        noise = noise_for_bets(posterior, facts)
+        return linear_advice(advice, self._linear_class(noise))
 
-    def offer(
-        self,
-        state: CertifiedState,
-        facts: Facts,
-        forecast: Forecast,
-        noise: float,
-        sizes: RoundSizes,
-        rng: np.random.Generator,
-    ) -> Offer:
+    def offer(self, posterior: Posterior, brief: Brief) -> Offer:
+        (evidence,), facts, sizes, _, rng = brief
+        noise = noise_for_bets(posterior, facts)
         model, (goal,) = self._linear_class(noise), goals_of(facts)
+        advice = self.advice(posterior, facts, rng)
         counts, (candidate,), bets, pulls_to_go = plan_contrasts(
-            state.accounts[0], model, forecast, goal, sizes, rng
+            evidence, model, advice, goal, sizes, rng
         )
         plan = ContrastPlan.of_counts(
             counts,
@@ -119,19 +117,19 @@ class ContrastProof(BettingProof):
         return Offer(plan, pulls_to_go)
 
     def settle(
-        self, state: CertifiedState, facts: Facts, plan: Plan, rewards: Sample
-    ) -> CertifiedState:
+        self, accounts: tuple[Evidence, ...], facts: Facts, plan: Plan, rewards: Sample
+    ) -> tuple[Evidence, ...]:
         if not isinstance(plan, ContrastPlan):
-            return state
+            return accounts
         model, (goal,) = self._linear_class(plan.noise), goals_of(facts)
         evidence = settle_contrasts(
-            state.accounts[0], goal, model, plan.candidate, plan.bets.value, rewards
+            accounts[0], goal, model, plan.candidate, plan.bets.value, rewards
         )
-        return replace(state, accounts=(evidence,))
+        return (evidence,)
 
-    def claim(self, state: CertifiedState, facts: Facts) -> Claim:
+    def claim(self, best_arm: int, facts: Facts) -> Claim:
         linear = bounded_linear_clause(self.C, self.misspecification)
-        equal = twins(state.best_arm, self.point_of, facts.allowed)
+        equal = twins(best_arm, self.point_of, facts.allowed)
         claim = Claim(facts.setting.epsilon, (linear,), scope=unpulled_scope(facts))
         if self.slack:
             return claim
@@ -141,6 +139,9 @@ class ContrastProof(BettingProof):
             )
             return claim._replace(doubts=(doubt,), calibrated=False)
         return claim._replace(assumptions=(linear, *equal_rows_clauses(equal)))
+
+    def linearity(self, arms: IntArray) -> Linearity:
+        return Linearity(self.points.value[arms], self.C, self.slack)
 
     def _linear_class(self, noise: float) -> LinearClass:
         return LinearClass(self.C * self.points.value, self.slack, noise)

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from known_means import sure_of
 from scipy.optimize import minimize_scalar
 
-from skpure._inference.betting.band_plan import plan_levels
+from skpure._inference.betting.band_plan import plan_bands
 from skpure._inference.betting.pacing import RoundSizes
 from skpure._inference.proof.bands import Rewards, first_edges
 from skpure._inference.proof.betting import BoundedGame, SubGaussianGame
 from skpure._inference.proof.evidence import NO_CANDIDATE
 from skpure._inference.proof.goals import Goal
-from skpure._inference.proof.settling import settle_levels
+from skpure._inference.proof.settling import settle_bands
 from skpure._inference.tally import Sample
 
 EPSILON, THRESHOLD = 0.05, 6.0
@@ -30,8 +30,8 @@ def plan(means, counts, game=GAUSSIAN, candidate=NO_CANDIDATE, allowed=None, **s
     )
     evidence = goal.clear(opening(goal, game).backing(candidate))
     sizes = RoundSizes(**{"batch": 1, "left": 10**9, "spent": 0, "n_small": 0} | sizes)
-    forecast, rng = sure_of(means, counts), np.random.default_rng(0)
-    return plan_levels([evidence], [goal], game, forecast, sizes, rng)
+    advice, rng = sure_of(means, counts), np.random.default_rng(0)
+    return plan_bands([evidence], [goal], game, advice, sizes, rng)
 
 
 def fewest_pulls(means):
@@ -61,16 +61,16 @@ def test_rewards_at_their_means_are_certified_near_the_optimal_cost(means):
     evidence = opening(goal)
     counts = np.ones(len(means), int)
     for n_rounds in range(60):
-        forecast, sizes = (
+        advice, sizes = (
             sure_of(means, counts),
             RoundSizes(1, 10**9, counts.sum(), n_rounds),
         )
-        new, candidates, (bets,), _ = plan_levels(
-            [evidence], [goal], GAUSSIAN, forecast, sizes, rng
+        new, candidates, (bets,), _ = plan_bands(
+            [evidence], [goal], GAUSSIAN, advice, sizes, rng
         )
         arms = np.repeat(np.arange(len(means)), new)
         rewards = Rewards.of(GAUSSIAN, Sample(arms, means[arms], arms))
-        evidence = settle_levels(evidence, goal, candidates, bets, rewards)
+        evidence = settle_bands(evidence, goal, candidates, bets, rewards)
         counts = counts + new
         if evidence.cleared.all():
             break

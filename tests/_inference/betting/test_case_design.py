@@ -4,7 +4,7 @@ from known_means import sure_of_cells
 from scipy.special import rel_entr
 
 from skpure._inference.betting.case_design import CaseDesign
-from skpure._inference.proof.case_draws import MeanEstimates
+from skpure._inference.proof.case_draws import MeanEstimates, draw_round
 
 ARM = np.array([0])
 
@@ -46,7 +46,7 @@ def test_simulated_draws_earn_what_is_predicted_and_beat_uniform_ones(above):
     level, ones = np.array([0.5 * sign + 0.1]), np.ones(n_arms, np.intp)
     bettor = design.bettor().mirrored() if above else design.bettor()
     stakes = bettor.stakes(ARM, level, np.array([0.1]), np.ones(1), np.array([99]))
-    draws = design.draw(ones, rng)
+    draws = draw_round(design.table.rows, ones, design.weights, rng)
     rewards = 1.0 * (rng.random(n_arms) < p[draws.cases])
     estimates = MeanEstimates.of(design.table.rows, draws, rewards)
     estimates = estimates.mirrored() if above else estimates

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skpure._inference.betting.advice import Forecast
-from skpure._inference.betting.linear_advice import linear_forecast
+from skpure._inference.betting.advice import Advice
+from skpure._inference.betting.linear_advice import linear_advice
 from skpure._inference.proof.contrasts import LinearClass
 from skpure._inference.tally import Tally
 
@@ -14,11 +14,11 @@ def test_the_linear_forecast_is_calibrated_however_loose_the_bound(generosity):
     means = 7 + features @ rng.standard_normal(60) / np.sqrt(60)
     seen = means[arms] + rng.standard_normal(40) / 2
     tally = Tally(arms, np.full(40, 4), seen, np.zeros(40))
-    blank = Forecast(*[None] * 6)._replace(tally=tally)
-    forecast = linear_forecast(blank, LinearClass(generosity * features, 0, 1))
-    errors = forecast.means - means
+    blank = Advice(*[None] * 6)._replace(tally=tally)
+    advice = linear_advice(blank, LinearClass(generosity * features, 0, 1))
+    errors = advice.means - means
     scores = [
-        np.delete(errors - errors[a], a) / np.delete(forecast.difference_sds(a), a)
+        np.delete(errors - errors[a], a) / np.delete(advice.difference_sds(a), a)
         for a in range(20)
     ]
     assert 0.7 < np.sqrt(np.mean(np.square(scores))) < 1.4

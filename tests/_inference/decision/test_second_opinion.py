@@ -5,8 +5,8 @@ from scipy import integrate, stats
 
 from skpure._inference.decision.second_opinion import SecondOpinion
 from skpure._inference.model.arms.noise import NoiseBounds
-from skpure._inference.model.arms.posterior import Prior
-from skpure._inference.question import Question
+from skpure._inference.model.arms.posterior import ArmPrior
+from skpure._inference.question import Above, Best
 from skpure._inference.tally import Sample
 
 UNIT = NoiseBounds(reward_range=(0, 1))
@@ -17,14 +17,14 @@ def fit(rewards, bounds, X=None):
     """Condition on a list of rewards for each arm."""
     arms = np.repeat(np.arange(len(rewards)), [len(own) for own in rewards])
     sample = Sample(arms, np.concatenate(rewards) * 1.0, np.full(len(arms), -1))
-    return Prior(np.zeros((len(rewards), 1)) if X is None else X).condition(
+    return ArmPrior(np.zeros((len(rewards), 1)) if X is None else X).condition(
         sample, bounds
     )
 
 
 def judge(posterior, epsilon):
     selected = np.array([posterior.leader])
-    return SecondOpinion(posterior, Question(), selected, epsilon, DELTA)
+    return SecondOpinion(posterior, Best(), selected, epsilon, DELTA)
 
 
 def coins(successes, trials):
@@ -48,7 +48,7 @@ def test_ratios_are_binomial_likelihood_ratios_averaged_over_the_winners_mean():
 
 def test_below_a_threshold_a_selected_arm_is_tested_downwards():
     posterior = fit(coins([35, 10], [50, 50]), UNIT)
-    question = Question(threshold=0.5)
+    question = Above(threshold=0.5)
     opinion = SecondOpinion(posterior, question, np.array([0]), 0.05, DELTA)
     exact = stats.binom.pmf([35, 10], 50, [0.45, 0.55])
     exact /= stats.binom.pmf([35, 10], 50, posterior.mean)

@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skpure._inference.proof import levels
 from skpure._inference.proof.bands import (
-    LevelBets,
+    BandBets,
     Rewards,
     add_round,
     first_edges,
@@ -34,7 +33,7 @@ def random_bets(game, rng, n_arms):
     outer = outer_edges(game)
     edges = np.union1d(outer, rng.uniform(EPSILON, 1, rng.integers(1, 8)))
     below, above = rng.integers(190, 240, (2, n_arms, len(edges) - 1), dtype=np.uint8)
-    return LevelBets(edges, below, np.arange(1, n_arms), above[None, 1:])
+    return BandBets(edges, below, np.arange(1, n_arms), above[None, 1:])
 
 
 def blank(game, edges, n_arms):
@@ -83,7 +82,7 @@ def test_stored_evidence_never_exceeds_the_true_process(game, seed):
 def test_evidence_is_exact_at_the_ends_of_cells(game, in_small_blocks, monkeypatch):
     if in_small_blocks:
         monkeypatch.setattr(
-            levels, "row_blocks", lambda n, _: [slice(i, i + 4) for i in range(0, n, 4)]
+            bands, "row_blocks", lambda n, _: [slice(i, i + 4) for i in range(0, n, 4)]
         )
     rng = np.random.default_rng(1)
     bets, arms = random_bets(game, rng, 3), np.arange(30) % 3

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skpure._inference.proof.evidence import Evidence
-from skpure._inference.proof.goals import Goal, log_threshold
+from skpure._inference.proof.goals import Goal, evidence_needed
 
 
 def test_all_restarts_together_spend_delta():
-    spent = sum(np.exp(-log_threshold(0.05, r)) for r in range(100_000))
+    spent = sum(np.exp(-evidence_needed(0.05, r)) for r in range(100_000))
     assert 0.04999 < spent <= 0.05
 
 
@@ -72,5 +72,5 @@ def test_starting_afresh_with_each_bad_candidate_would_be_invalid():
         growth = rng.normal(-0.5, 1, (1, 1, 4100, 1))
         evidence = goal.clear(replace(evidence.backing(candidate), if_bad=growth))
         certified |= ~evidence.standing[:n_runs]
-        naive |= growth.ravel()[:n_runs] >= goal.threshold
+        naive |= growth.ravel()[:n_runs] >= goal.needed
     assert 0 < certified.mean() <= 0.1 < naive.mean()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from orders import chance_of, drawn_in_order
 
-from skpure._inference.proof.bands import LevelBets, clear_within
+from skpure._inference.proof.bands import BandBets, clear_within
 from skpure._inference.proof.case_draws import Draws
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.goals import Goal
@@ -73,7 +73,7 @@ def chance_of_certifying_arm_1(scores, goal, weights, controls, stake):
     """Over every pair of orders, in rounds of one and then two cells an arm."""
     edges = np.r_[0.1, 0.45, 0.49, 0.51, 0.55, 1]
     stakes = np.full((2, 5), stake, np.uint8)
-    bets, total = LevelBets(edges, stakes, np.array([0]), stakes[None, :1]), 0.0
+    bets, total = BandBets(edges, stakes, np.array([0]), stakes[None, :1]), 0.0
     for orders in product(permutations(range(4), 3), repeat=2):
         evidence = Evidence.blank(2, edges).backing(1)
         seen = np.zeros((2, 4), dtype=bool)

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from skpure._inference.search.allocation import Batch, greedy_design
+from skpure._inference.search.allocation import greedy_design
+from skpure._inference.search.batch import Batch
 
 
 @given(seed=st.integers(0, 1000))
@@ -12,10 +13,10 @@ def test_the_greedy_design_is_that_of_brute_force(seed):
     covariance, weights = (root @ root.T for root in rng.normal(size=(2, 6, 8)))
     noise, pending = rng.uniform(1, 9, 6), rng.integers(3, size=6)
 
-    room = rng.integers(3, 9, size=6)
+    capacity = rng.integers(3, 9, size=6)
 
     def loss(counts):
-        if (counts > room).any():
+        if (counts > capacity).any():
             return np.inf
         precision = np.linalg.inv(covariance) + np.diag((pending + counts) / noise)
         return np.trace(np.linalg.solve(precision, weights))
@@ -24,5 +25,5 @@ def test_the_greedy_design_is_that_of_brute_force(seed):
     for _ in range(15):
         counts[np.argmin([loss(counts + one) for one in np.eye(6)])] += 1
     assert_array_equal(
-        greedy_design(covariance, noise, weights, Batch(15, pending, room)), counts
+        greedy_design(covariance, noise, weights, Batch(15, pending, capacity)), counts
     )

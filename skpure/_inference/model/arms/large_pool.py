@@ -1,12 +1,18 @@
 """What keeps the cost of a posterior linear in the number of arms."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, ndtr
 
 from skpure._distances import fixed_sample
+from skpure._inference.model.arms.belief import Belief
+from skpure._inference.model.arms.joint import JointLaw, Processes
 from skpure._inference.model.arms.measurements import Measurements
 from skpure._inference.model.arms.model_grid import Outliers
-from skpure._typing import FloatArray, IntArray
+from skpure._inference.model.kernel_basis import KernelFeatures
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 N_LANDMARKS = 256
 N_FITTED = 3000
@@ -29,6 +35,81 @@ def thin(data: Measurements) -> Measurements:
     order = data.arms[np.argsort(data.variances, kind="stable")]
     precise, others = np.split(order, [N_FITTED // 2])
     return data.on(np.union1d(precise, fixed_sample(others, N_FITTED // 2)))
+
+
+class PoolLaw:
+    """The `Law` of a large pool: joint for the best by mean, and for some probes.
+
+    The other arms count as independent, around the `trend` of their features, with the
+    variances that are typical of the probes.
+    """
+
+    def __init__(
+        self,
+        processes: Processes,
+        features_of: Callable[[IntArray], Sequence[KernelFeatures]],
+        data: Measurements,
+        trend: FloatArray,
+        allowed: BoolArray,
+    ) -> None:
+        self.probes = probes = fixed_sample(np.arange(len(trend)), N_PROBES)
+        features, unpulled = features_of(probes), data.on(probes[:0]).on(probes)
+        own = shared = noise_factor = outlier_rate = outlier_variance = 0.0
+        for weight, process in processes:
+            belief = Belief.of(process, features[process.kernel], unpulled)
+            own += weight * belief.own_variance.mean()
+            shared += weight * float(np.sum(belief.factor**2)) / len(probes)
+            noise_factor += weight * process.noise_factor
+            if process.outliers:
+                outlier_rate += weight * process.outliers.rate
+                outlier_variance = max(outlier_variance, process.outliers.variance)
+        outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
+        noisy = replace(data, variances=noise_factor * data.variances)
+        self._apart = apart = IndependentArms(trend, shared, own, outliers, noisy)
+        # Shuffled, so that ties do not favour the first rows.
+        arms = np.random.default_rng(1).permutation(np.flatnonzero(allowed))
+        ranked = arms[np.argsort(-apart.mean[arms], kind="stable")]
+        self.listed = listed = np.union1d(ranked[:N_SHORTLISTED], probes)
+        self._positions = np.full(len(trend), -1)
+        self._positions[listed] = np.arange(len(listed))
+        self._unlisted = np.flatnonzero(allowed & (self._positions < 0))
+        self._joint = joint = JointLaw(processes, features_of(listed), data.on(listed))
+        self.mean, self.variance = apart.mean.copy(), apart.variance.copy()
+        self.own_variance = np.full(len(trend), own)
+        self.mean[listed], self.variance[listed] = joint.mean, joint.variance
+        self.own_variance[listed] = joint.own_variance
+
+    def sample(
+        self, n_samples: int, arms: IntArray, rng: np.random.Generator
+    ) -> FloatArray:
+        positions, means = self._positions[arms], np.empty((n_samples, len(arms)))
+        is_joint = positions >= 0
+        means[:, is_joint] = self._joint.sample(n_samples, positions[is_joint], rng)
+        apart = arms[~is_joint]
+        means[:, ~is_joint] = rng.normal(
+            self.mean[apart], np.sqrt(self.variance[apart]), (n_samples, len(apart))
+        )
+        return means
+
+    def sample_best_unlisted(
+        self, n_samples: int, n_best: int, rng: np.random.Generator
+    ) -> FloatArray:
+        if not (n_best := min(n_best, len(self._unlisted))):
+            return np.empty((n_samples, 0))
+        return self._apart.sample_best(self._unlisted, n_samples, rng, n_best)
+
+    def exceedance(self, arm: int, margin: float) -> FloatArray:
+        chances = self._apart.exceedance(self.mean[arm] + margin, self.variance[arm])
+        chances[self.listed] = self._joint.exceedance(self._positions[arm], margin)
+        return chances
+
+    def shared_covariance(self, first: IntArray, second: IntArray) -> FloatArray:
+        rows, columns = self._positions[first], self._positions[second]
+        total = np.zeros((len(first), len(second)))
+        total[np.ix_(rows >= 0, columns >= 0)] = self._joint.shared_covariance(
+            rows[rows >= 0], columns[columns >= 0]
+        )
+        return total
 
 
 class IndependentArms:

@@ -119,7 +119,7 @@ def likely_processes(
     noise_log_prior = _NOISE_LOG_PRIOR - min(n_repeats, 1e9) / 2 * misfits
     factors = np.flatnonzero(noise_log_prior > -2 * _NEGLIGIBLE)
     designs = [_design(features, data) for features in kernels]
-    fits: dict[tuple[int, ...], _Fit] = {}
+    fits: dict[tuple[int, ...], _Regression] = {}
     scores = np.full(
         (len(AMPLITUDES), len(SHARES), len(factors), len(kernels)), -np.inf
     )
@@ -235,7 +235,7 @@ def _scouts(shape: tuple[int, ...]) -> BoolArray:
     return points
 
 
-class _Fit(NamedTuple):
+class _Regression(NamedTuple):
     """A regression whose coefficients had the prior standard deviations `scales`."""
 
     scales: FloatArray
@@ -252,7 +252,7 @@ def _fit(
     data: Measurements,
     outliers: Outliers,
     expects_outliers: BoolArray,
-) -> list[_Fit]:
+) -> list[_Regression]:
     """Condition the processes at these indices of amplitude, share and noise factor."""
     amplitude, share = AMPLITUDES[indices[0], None], SHARES[indices[1], None]
     scales = np.ones((len(share), design.shape[1]))
@@ -275,7 +275,7 @@ def _fit(
         others = np.log1p(np.exp(np.minimum(np.where(clear, -odds, odds), 50)))
         evidence[rows] += np.sum(priors + others, axis=1)
     return list(
-        map(_Fit, scales, variances, coefficients, choleskys, evidence.tolist())
+        map(_Regression, scales, variances, coefficients, choleskys, evidence.tolist())
     )
 
 

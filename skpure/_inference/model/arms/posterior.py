@@ -1,14 +1,12 @@
 """The posterior over the arms' mean rewards: an average of Gaussian processes."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
 from skpure._distances import fixed_sample
 from skpure._inference.model.arms import large_pool
-from skpure._inference.model.arms.belief import Belief
 from skpure._inference.model.arms.block_effects import measure_in_blocks, shared_blocks
+from skpure._inference.model.arms.joint import JointLaw, Law
 from skpure._inference.model.arms.measurements import (
     Measurements,
     OwnRewards,
@@ -17,7 +15,6 @@ from skpure._inference.model.arms.measurements import (
 )
 from skpure._inference.model.arms.model_grid import (
     INTERCEPT_SD,
-    Outliers,
     admitting_hits,
     likely_processes,
     predicted_spread,
@@ -36,9 +33,10 @@ _RANK = 96
 # No model of the arms is exactly right. On real reactions and on skewed amounts, what
 # it inferred of an arm from the others erred by about this share more than expected.
 _MISFIT = 0.4
+_ENDLESS = np.iinfo(np.int32).max
 
 
-class Prior:
+class ArmPrior:
     """What is believed of the mean rewards of the rows of `Z` before any pull."""
 
     def __init__(self, Z: Matrix, max_small_pool: int = MAX_SMALL_POOL) -> None:
@@ -54,28 +52,19 @@ class Prior:
 
     def condition(
         self, sample: Sample, bounds: NoiseBounds, allowed: BoolArray | None = None
-    ) -> "Posterior":
+    ) -> "ArmPosterior":
         """Condition on single rewards, which may carry blocks."""
-        return Posterior(self, sample, bounds, allowed)
+        return ArmPosterior(self, sample, bounds, allowed)
 
 
-class Posterior:
-    """What is believed of the mean rewards after some pulls.
+class ArmPosterior:
+    """The `Posterior` after independent pulls, in a pool of any size."""
 
-    `mean`, `sd` and `noise_variance` (of one pull) cover every arm. The joint law
-    covers `arms`: all of a small pool, and of a large one the best by mean and a
-    few probes. The `rest` that are allowed count as independent, with the standard
-    deviation that is typical of the probes. `leader` has the best mean.
-
-    `predicted_spread` is how large the differences are that the features have shown
-    they can predict. `own_rewards` is what each pulled arm says of itself, and
-    `n_repeats` how many repeats show the noise, which is infinite if that is known.
-    `surprise_sd` is how far from its features an arm that was never pulled may lie.
-    """
+    forecast_inflation = 1.0
 
     def __init__(
         self,
-        model: Prior,
+        model: ArmPrior,
         sample: Sample,
         bounds: NoiseBounds,
         allowed: BoolArray | None,
@@ -95,7 +84,7 @@ class Posterior:
         )(sample, tally, len(model.arms), bounds)
         self.is_noiseless = not noise.variances.any()
         self.ceiling = bounds.reward_range[1] if bounds.reward_range else np.inf
-        self.allowed = (
+        self.allowed: BoolArray = (
             np.ones(len(model.arms), dtype=bool) if allowed is None else allowed
         )
         self._centre, variance = tally.moments()
@@ -136,7 +125,7 @@ class Posterior:
             likeliest, kernels[likeliest.kernel], fitted
         )
         noise_factor = self._weights @ [p.noise_factor for p in processes]
-        self.noise_variance = noise_factor * noise.variances
+        self.noise_variance: FloatArray = noise_factor * noise.variances
         shared_errors = self._weights @ [
             p.coefficients[self._ranks[p.kernel] + 1 :] for p in processes
         ]
@@ -148,27 +137,13 @@ class Posterior:
             else noise.variances[measured.arms] / measured.variances,
             noise,
         )
-        if model.is_small:
-            self.arms, self.rest = model.arms, model.arms[:0]
-            self.mean, self.sd, self.surprise_sd = np.empty((3, len(model.arms)))
-            features = model.features
-        else:
-            self._screen(model, replace(data, variances=noise_factor * data.variances))
-            features = self._basis.features(model.Z[self.arms])
-
-        known = data.on(self.arms)
-        self._beliefs = [Belief.of(p, features[p.kernel], known) for p in processes]
-        means = np.array([belief.mean for belief in self._beliefs])
-        mean = self._weights @ means
-        self._disagreement = np.sqrt(self._weights)[:, None] * (means - mean)
-        variance = self._weights @ (
-            [belief.variance for belief in self._beliefs] + (means - mean) ** 2
+        self._law = law = self._law_of(model, data)
+        self.shortlist, self.probes = law.listed[self.allowed[law.listed]], law.probes
+        self.mean: FloatArray = self._centre + self.scale * law.mean
+        self.sd: FloatArray = self.scale * np.sqrt(law.variance)
+        self.surprise_sd: FloatArray = np.sqrt(law.own_variance) * (
+            (1 + _MISFIT) * self.scale
         )
-        self.mean[self.arms] = self._centre + self.scale * mean
-        self.sd[self.arms] = self.scale * np.sqrt(variance)
-        unexplained = self._weights @ [belief.own_variance for belief in self._beliefs]
-        self.surprise_sd[self.arms] = np.sqrt(unexplained)
-        self.surprise_sd *= (1 + _MISFIT) * self.scale
         self.surprise_sd[tally.arms] = 0
         self._penalties = np.zeros(len(self.mean))
         self._penalties[penalised.arms] = penalised.means - self.mean[penalised.arms]
@@ -178,8 +153,11 @@ class Posterior:
         )
         own = self.own_rewards
         own.means[np.searchsorted(own.arms, penalised.arms)] = penalised.means
-        eligible = self.arms[self.allowed[self.arms]]
-        self.leader = int(eligible[self.mean[eligible].argmax()])
+        self.leader = int(self.shortlist[self.mean[self.shortlist].argmax()])
+        self.capacity: IntArray = np.full(
+            len(self.mean), 1 if self.is_noiseless else _ENDLESS
+        )
+        self.capacity[tally.arms] *= not self.is_noiseless
         of_leader = tally.counts[tally.arms == self.leader].sum()
         self.n_repeats = max(noise.n_repeats, float(of_leader - 1))
 
@@ -191,33 +169,16 @@ class Posterior:
         own_share[own.arms] = 1 / np.maximum(errors / self.sd[own.arms] ** 2, 1)
         return self.sd * (1 + _MISFIT * (1 - own_share))
 
-    def _screen(self, model: Prior, data: Measurements) -> None:
-        """Estimate every arm of a large pool cheaply, and shortlist the best."""
-        probes = fixed_sample(model.arms, large_pool.N_PROBES)
-        features = self._basis.features(model.Z[probes])
-        unpulled = data.on(probes[:0]).on(probes)
-        own = shared = outlier_rate = outlier_variance = 0.0
-        for weight, process in self._processes:
-            belief = Belief.of(process, features[process.kernel], unpulled)
-            own += weight * belief.own_variance.mean()
-            shared += weight * float(np.sum(belief.factor**2)) / len(probes)
-            if process.outliers:
-                outlier_rate += weight * process.outliers.rate
-                outlier_variance = max(outlier_variance, process.outliers.variance)
-        outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
+    def _law_of(self, model: ArmPrior, data: Measurements) -> Law:
+        if model.is_small:
+            return JointLaw(self._processes, model.features, data.on(model.arms))
         trend = (self.predict(model.Z, np.float32) - self._centre) / self.scale
-        self._independent = large_pool.IndependentArms(
-            trend, shared, own, outliers, data
-        )
-        self.mean = self._centre + self.scale * self._independent.mean
-        self.sd = self.scale * np.sqrt(self._independent.variance)
-        self.surprise_sd = np.full(len(trend), own**0.5)
-        # Shuffled, so that ties do not favour the first rows.
-        allowed = np.random.default_rng(1).permutation(np.flatnonzero(self.allowed))
-        ranked = allowed[np.argsort(-self.mean[allowed], kind="stable")]
-        self.arms = np.union1d(ranked[: large_pool.N_SHORTLISTED], probes)
-        self.rest = np.setdiff1d(
-            np.flatnonzero(self.allowed), self.arms, assume_unique=True
+        return large_pool.PoolLaw(
+            self._processes,
+            lambda arms: self._basis.features(model.Z[arms]),
+            data,
+            trend,
+            self.allowed,
         )
 
     def predict(self, rows: Matrix, dtype: type = np.float64) -> FloatArray:
@@ -235,69 +196,32 @@ class Posterior:
         )
 
     def sample(
-        self,
-        n_samples: int,
-        rng: np.random.Generator,
-        positions: IntArray | None = None,
+        self, n_samples: int, arms: IntArray, rng: np.random.Generator
     ) -> FloatArray:
-        """Draw the means of `arms`, or of some positions in it, one sample a row."""
-        columns = np.arange(len(self.arms)) if positions is None else positions
-        sizes = np.diff(
-            np.round(n_samples * np.cumsum(self._weights)), prepend=0
-        ).astype(int)
-        samples = np.vstack(
-            [
-                belief.sample(size, columns, rng)
-                for belief, size in zip(self._beliefs, sizes, strict=True)
-            ]
-        )
+        samples = self._law.sample(n_samples, arms, rng)
         samples *= self.scale
-        samples += self._centre + self._penalties[self.arms[columns]]
+        samples += self._centre + self._penalties[arms]
         return samples
 
-    def sample_best_of_rest(
-        self, n_samples: int, rng: np.random.Generator, n_best: int = 1
+    def sample_best_unlisted(
+        self, n_samples: int, n_best: int, rng: np.random.Generator
     ) -> FloatArray:
-        """Draw rows of the `n_best` largest means of the `rest`, which is not empty."""
-        return self._centre + self.scale * self._independent.sample_best(
-            self.rest, n_samples, rng, min(n_best, len(self.rest))
-        )
+        best = self._law.sample_best_unlisted(n_samples, n_best, rng)
+        return self._centre + self.scale * best
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:
-        """Return each arm's chance to lead `arm`, one of `arms`, by over `margin`."""
-        chances = np.zeros(len(self.mean))
-        position = int(np.searchsorted(self.arms, arm))
-        chances[self.arms] = self._weights @ [
-            belief.exceedance(position, margin / self.scale) for belief in self._beliefs
-        ]
-        if self.rest.size:
-            level = (self.mean[arm] + margin - self._centre) / self.scale
-            chances_of_rest = self._independent.exceedance(
-                level, (self.sd[arm] / self.scale) ** 2
-            )
-            chances[self.rest] = chances_of_rest[self.rest]
+        chances = self._law.exceedance(arm, margin / self.scale)
         return chances * (self.allowed & (self._penalties == 0))
 
     def covariance(self, first: IntArray, second: IntArray) -> FloatArray:
-        """Return covariances between two lists of positions in `arms`."""
-        total = self._disagreement[:, first].T @ self._disagreement[:, second]
-        for weight, belief in zip(self._weights, self._beliefs, strict=True):
-            normal = weight**0.5 * (1 - belief.p_outlier[:, None])
-            left = normal[first] * belief.factor[first]
-            right = left if second is first else normal[second] * belief.factor[second]
-            total += left @ right.T
-        return np.where(
-            first[:, None] == second,
-            self.sd[self.arms[second]] ** 2,
-            self.scale**2 * total,
-        )
+        shared = self.scale**2 * self._law.shared_covariance(first, second)
+        return np.where(first[:, None] == second, self.sd[second] ** 2, shared)
 
     def difference_sd(self, arm: int) -> FloatArray:
-        """Return the standard deviation of each arm's mean less that of `arm`."""
-        variance = self.sd**2 + self.sd[arm] ** 2
-        if (position := np.flatnonzero(self.arms == arm)).size:
-            variance[self.arms] -= (
-                2 * self.covariance(position, np.arange(len(self.arms)))[0]
-            )
+        variance, listed = self.sd**2 + self.sd[arm] ** 2, self._law.listed
+        variance[listed] -= 2 * self.covariance(np.array([arm]), listed)[0]
         variance[arm] = 0
         return np.sqrt(np.maximum(variance, 0))
+
+    def error_after(self, arms: IntArray, counts: IntArray) -> FloatArray:
+        return self.noise_variance[arms] / np.maximum(counts, 1)

@@ -58,7 +58,7 @@ class ArmFeatures(NamedTuple):
         return ArmFeatures(self.effect[arms], self.kernels, self.loadings[arms])
 
 
-class Intervals(NamedTuple):
+class ScoreBounds(NamedTuple):
     """Measured cells, each with the least and greatest x that gives its score."""
 
     arms: IntArray
@@ -95,9 +95,9 @@ class Effects:
     left_out: tuple[FloatArray, FloatArray, FloatArray]
 
 
-def fit_effects(features: ArmFeatures, cells: Intervals, n_cases: int) -> Effects:
+def fit_effects(features: ArmFeatures, cells: ScoreBounds, n_cases: int) -> Effects:
     """Fit the model to `cells`. `features` has a row for every arm."""
-    fit = _Fit(features, cells, n_cases)
+    fit = _FitState(features, cells, n_cases)
     for _ in range(_N_SWEEPS if len(cells.arms) else 0):
         fit.settle()
         fit.learn_variances()
@@ -105,10 +105,10 @@ def fit_effects(features: ArmFeatures, cells: Intervals, n_cases: int) -> Effect
     return fit.result()
 
 
-class _Fit:
+class _FitState:
     """The working state of one fit. Only arms with a measured cell take part."""
 
-    def __init__(self, features: ArmFeatures, cells: Intervals, n_cases: int) -> None:
+    def __init__(self, features: ArmFeatures, cells: ScoreBounds, n_cases: int) -> None:
         self.all_features, self.cells, self.n_cases = features, cells, n_cases
         self.measured, self.arms = np.unique(cells.arms, return_inverse=True)
         self.features = features.take(self.measured)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logsumexp, ndtr
 
 from skpure._inference.model.matrices import indicator
-from skpure._inference.model.table.cell_effects import Effects, Intervals
+from skpure._inference.model.table.cell_effects import Effects, ScoreBounds
 from skpure._inference.model.table.normal_scores import NormalScores
 from skpure._typing import FloatArray, IntArray
 
@@ -38,7 +38,7 @@ class HiddenHits:
         self,
         effects: Effects,
         scale: NormalScores,
-        cells: Intervals,
+        cells: ScoreBounds,
         scores: FloatArray,
         n_expected: float,
     ) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skpure._inference.model.table.cell_effects import Effects, Intervals
+from skpure._inference.model.table.cell_effects import Effects, ScoreBounds
 from skpure._inference.model.table.truncated_normal import log_mass
 from skpure._typing import FloatArray, IntArray
 
@@ -25,7 +25,7 @@ class OwnCells:
     def __init__(
         self,
         effects: Effects,
-        cells: Intervals,
+        cells: ScoreBounds,
         row_means: Callable[[IntArray, FloatArray], FloatArray],
     ) -> None:
         self.arms, rows = np.unique(cells.arms, return_inverse=True)

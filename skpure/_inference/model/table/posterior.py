@@ -16,7 +16,7 @@ from skpure._inference.model.arms.model_grid import earned_range
 from skpure._inference.model.kernel_basis import Geometry, KernelBasis
 from skpure._inference.model.table.cell_effects import (
     ArmFeatures,
-    Intervals,
+    ScoreBounds,
     fit_effects,
 )
 from skpure._inference.model.table.hidden_hits import SHARES, HiddenHits
@@ -48,7 +48,7 @@ class Cells(NamedTuple):
     rewards: FloatArray
 
 
-class CellPrior:
+class TablePrior:
     """What is believed of a table before any cell. `Z` holds the arms' features.
 
     If those say nothing, the means' errors are taken to be `caution` times as large.
@@ -92,9 +92,9 @@ class CellPrior:
         low: float = -np.inf,
         high: float = np.inf,
         allowed: BoolArray | None = None,
-    ) -> "CellPosterior":
+    ) -> "TablePosterior":
         """Condition on `cells` of a table whose scores lie from `low` to `high`."""
-        return CellPosterior(self, cells, low, high, allowed)
+        return TablePosterior(self, cells, low, high, allowed)
 
 
 def _tells_arms_apart(geometry: Geometry, rows: Matrix) -> bool:
@@ -104,17 +104,20 @@ def _tells_arms_apart(geometry: Geometry, rows: Matrix) -> bool:
     return not geometry.is_point and bool(np.ptp(distances) > 1e-6)
 
 
-class CellPosterior:
+class TablePosterior:
     """What is believed of the arms' means after some cells.
 
-    `mean`, `sd` and `n_unseen` have an entry for every arm, and `leader` is the
+    `mean`, `sd` and `capacity` have an entry for every arm, and `leader` is the
     allowed arm with the best mean. The means are jointly normal after an increasing
     transformation of each, which gives them the skew of the scores.
     """
 
+    # A simulated future takes the model as right. With less, it promises ε too soon.
+    forecast_inflation = 1.5
+
     def __init__(
         self,
-        prior: CellPrior,
+        prior: TablePrior,
         cells: Cells,
         low: float,
         high: float,
@@ -122,14 +125,21 @@ class CellPosterior:
     ) -> None:
         n_arms, self.n_cases = prior.n_arms, prior.n_cases
         self._prior, self.cells = prior, cells
-        self.arms = np.arange(n_arms)
-        self.rest = self.arms[:0]
+        self.arms: IntArray = np.arange(n_arms)
+        self.probes: IntArray = self.arms
         self.has_features = bool(prior.features.effect.size)
-        self.allowed = np.ones(n_arms, dtype=bool) if allowed is None else allowed
-        self.n_unseen = self.n_cases - np.bincount(cells.arms, minlength=n_arms)
+        self.allowed: BoolArray = (
+            np.ones(n_arms, dtype=bool) if allowed is None else allowed
+        )
+        self.shortlist: IntArray = np.flatnonzero(self.allowed)
+        self.capacity: IntArray = self.n_cases - np.bincount(
+            cells.arms, minlength=n_arms
+        )
 
         self._scale = scale = NormalScores(cells.rewards, low, high)
-        intervals = Intervals(cells.arms, cells.cases, *scale.intervals(cells.rewards))
+        intervals = ScoreBounds(
+            cells.arms, cells.cases, *scale.intervals(cells.rewards)
+        )
         self._intervals = intervals
         self._effects = effects = fit_effects(prior.features, intervals, self.n_cases)
         self.unseen = unseen = UnseenCells(effects, scale, cells.arms, cells.cases)
@@ -145,7 +155,7 @@ class CellPosterior:
         self._centre = known + self._row_sum(unseen.moments.mean) / self.n_cases
         self._covariance = unseen.sum_covariance() * (prior.caution / self.n_cases) ** 2
         self._spread = np.sqrt(np.maximum(self._covariance.diagonal(), 0))
-        share = self.n_unseen / self.n_cases
+        share = self.capacity / self.n_cases
         least, most = (
             known + share * np.where(share > 0, end, 0)
             for end in (scale.low, scale.high)
@@ -160,17 +170,19 @@ class CellPosterior:
         self._all_hits = np.maximum(known + share * self.hits.score, self._centre)
         lift = self._all_hits - self._centre
         hit_share, hit_variance = self.hits.share_moments()
-        self.mean = self._centre + hit_share * lift
-        self.sd = np.sqrt(self._spread**2 + hit_variance * lift**2)
+        self.mean: FloatArray = self._centre + hit_share * lift
+        self.sd: FloatArray = np.sqrt(self._spread**2 + hit_variance * lift**2)
         self.leader = int(np.where(self.allowed, self.mean, -np.inf).argmax())
         self.cautious_sd, self.ceiling = self.sd, high
-        self.surprise_sd = np.zeros(n_arms)  # the hidden hits allow for that
+        self.surprise_sd: FloatArray = np.zeros(
+            n_arms
+        )  # the hidden hits allow for that
         self.is_noiseless = self.n_cases == 1
-        n_repeats = len(cells.arms) - np.count_nonzero(self.n_unseen < self.n_cases)
-        self.n_repeats = np.inf if self.is_noiseless else n_repeats
+        n_repeats = len(cells.arms) - np.count_nonzero(self.capacity < self.n_cases)
+        self.n_repeats: float = np.inf if self.is_noiseless else float(n_repeats)
         self.scale = float(np.sqrt(unseen.moments.variance.max()))
         # Of one more cell, as far as it bears on its arm's mean.
-        self.noise_variance = self._row_sum(unseen.remainder) / self.n_cases
+        self.noise_variance: FloatArray = self._row_sum(unseen.remainder) / self.n_cases
 
     @cached_property
     def own_rewards(self) -> OwnCells:
@@ -194,7 +206,7 @@ class CellPosterior:
         variance = variance - self.unseen.effect_variance[arms, None]
         scores = self._scale.moments(mean + shifts, variance).mean
         scores = np.maximum.accumulate(scores, axis=1)
-        share = self.n_unseen[arms, None] / self.n_cases
+        share = self.capacity[arms, None] / self.n_cases
         moved = scores - self._scale.moments(mean, variance).mean
         # The root of the share adds the unseen cells' own noise to the effect's error.
         means = self._centre[arms, None] + np.sqrt(share) * moved
@@ -203,7 +215,7 @@ class CellPosterior:
     @cached_property
     def _row_latents(self) -> tuple[FloatArray, FloatArray]:
         """The mean and variance of x on a random unseen cell of each arm."""
-        unseen, n = self.unseen, np.maximum(self.n_unseen, 1)
+        unseen, n = self.unseen, np.maximum(self.capacity, 1)
         mean = self._row_sum(unseen.latent_mean) / n
         square = self._row_sum(unseen.latent_variance + unseen.latent_mean**2) / n
         return mean, square - mean**2
@@ -218,7 +230,7 @@ class CellPosterior:
         They are those of a row of normal x with the same overall mean and variance,
         when an error common to the row makes its scores as uncertain as they are.
         """
-        unseen, n = self.unseen, np.maximum(self.n_unseen, 1)
+        unseen, n = self.unseen, np.maximum(self.capacity, 1)
         mean, variance = self._row_latents
         most = self._row_sum(unseen.latent_variance) / n
         slope = self._row_sum(unseen.moments.slope) / self.n_cases
@@ -247,13 +259,9 @@ class CellPosterior:
         return self._centre[arms] + place
 
     def sample(
-        self,
-        n_samples: int,
-        rng: np.random.Generator,
-        positions: IntArray | None = None,
+        self, n_samples: int, arms: IntArray, rng: np.random.Generator
     ) -> FloatArray:
-        """Draw the means of all arms, or of some, one sample a row."""
-        arms = self.arms if positions is None else positions
+        """Draw the means of `arms`, one sample a row."""
         spread = self._spread[arms] + 1e-100
         correlation = self._covariance[np.ix_(arms, arms)] / spread / spread[:, None]
         np.fill_diagonal(correlation, 1 + 1e-7)
@@ -264,6 +272,12 @@ class CellPosterior:
         lifts = np.maximum(self._all_hits[arms[columns]] - means[rows, columns], 0)
         means[rows, columns] += shares * lifts
         return means
+
+    def sample_best_unlisted(
+        self, n_samples: int, n_best: int, rng: np.random.Generator
+    ) -> FloatArray:
+        """Return no columns: every allowed arm is on the shortlist."""
+        return np.empty((n_samples, 0))
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:
         """Return each arm's chance to lead `arm` by over `margin`."""
@@ -297,6 +311,19 @@ class CellPosterior:
         variance = self.sd**2 + self.sd[arm] ** 2 - 2 * self._covariance[arm]
         variance[arm] = 0
         return np.sqrt(np.maximum(variance, 0))
+
+    def error_after(self, arms: IntArray, counts: IntArray) -> FloatArray:
+        """Return the error variance of what `counts` more cells, or 1, would say."""
+        unseen = 1 - counts / np.maximum(self.capacity[arms], 1)
+        return self._cell_noise[arms] * unseen / np.maximum(counts, 1)
+
+    @cached_property
+    def _cell_noise(self) -> FloatArray:
+        """All that is unknown of a cell, but for what its row's mean explains."""
+        n, cells = self.capacity, self.unseen
+        apart = np.sum(cells.counts * cells.moments.variance, 1) / self.n_cases**2
+        noise = (n * apart - self.sd**2) / np.maximum(n - 1, 1)
+        return np.maximum(noise, self.noise_of_mean()) * n
 
     def noise_of_mean(self) -> FloatArray:
         """Return the part of each mean's variance that only its own cells remove."""

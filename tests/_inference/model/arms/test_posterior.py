@@ -6,14 +6,16 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist, squareform
 
-from skpure._inference.decision.recommendation import contenders, recommend
+from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.recommendation import recommend
 from skpure._inference.model.arms import large_pool
 from skpure._inference.model.arms.belief import Belief
 from skpure._inference.model.arms.measurements import Measurements
 from skpure._inference.model.arms.model_grid import INTERCEPT_SD, likely_processes
 from skpure._inference.model.arms.noise import NoiseBounds
-from skpure._inference.model.arms.posterior import Prior
+from skpure._inference.model.arms.posterior import ArmPrior
 from skpure._inference.model.kernel_basis import RATES, Geometry, KernelBasis
+from skpure._inference.question import Best
 from skpure._inference.tally import Sample
 
 BOUNDS = NoiseBounds()
@@ -74,8 +76,10 @@ def test_samples_agree_with_the_formulas(flat):
     X, means, sample = problem()
     if flat:
         sample = sample._replace(rewards=sample.rewards - means[sample.arms])
-    posterior = Prior(X).condition(sample, BOUNDS)
-    draws = posterior.sample(60_000, np.random.default_rng(0))
+    posterior = ArmPrior(X).condition(sample, BOUNDS)
+    draws = posterior.sample(
+        60_000, np.arange(len(posterior.mean)), np.random.default_rng(0)
+    )
     arm = posterior.leader
     leads = draws - draws[:, [arm]]
     assert_allclose(draws.mean(axis=0), posterior.mean, atol=0.003)
@@ -94,8 +98,8 @@ def test_samples_agree_with_the_formulas(flat):
 )
 def test_units_and_offsets_change_nothing(seed, unit, offset, feature_unit):
     X, _, sample = problem(seed, n_arms=12, n_pulls=60)
-    plain = Prior(X).condition(sample, BOUNDS)
-    moved = Prior((X + 1e4) * feature_unit).condition(
+    plain = ArmPrior(X).condition(sample, BOUNDS)
+    moved = ArmPrior((X + 1e4) * feature_unit).condition(
         sample._replace(rewards=(sample.rewards + offset) * unit),
         BOUNDS,
     )
@@ -105,8 +109,8 @@ def test_units_and_offsets_change_nothing(seed, unit, offset, feature_unit):
 
 def test_features_are_trusted_only_as_far_as_they_help():
     X, means, sample = problem(n_arms=100, n_pulls=200)
-    useful = Prior(X).condition(sample, BOUNDS)
-    useless = Prior(X[::-1]).condition(sample, BOUNDS)
+    useful = ArmPrior(X).condition(sample, BOUNDS)
+    useless = ArmPrior(X[::-1]).condition(sample, BOUNDS)
     assert np.std(useful.mean - means) < 0.5 * np.std(useless.mean - means)
     for posterior in (useful, useless):
         assert np.mean(np.abs(posterior.mean - means) < 2 * posterior.sd) >= 0.88
@@ -117,7 +121,7 @@ def test_features_are_trusted_only_as_far_as_they_help():
 )
 def test_the_noise_is_learnt_whatever_was_stated(stated):
     X, _, sample = problem(n_pulls=1500)
-    posterior = Prior(X).condition(sample, NoiseBounds(**stated))
+    posterior = ArmPrior(X).condition(sample, NoiseBounds(**stated))
     assert np.mean(posterior.noise_variance) == pytest.approx(0.25, rel=0.15)
 
 
@@ -125,15 +129,17 @@ def test_the_large_pool_path_agrees_with_the_small_one(monkeypatch):
     X, _, sample = problem(n_arms=200, n_pulls=600)
     monkeypatch.setattr(large_pool, "N_SHORTLISTED", 40)
     monkeypatch.setattr(large_pool, "N_PROBES", 30)
-    small = Prior(X).condition(sample, BOUNDS)
-    large = Prior(sparse.csr_array(X), max_small_pool=0).condition(sample, BOUNDS)
-    assert len(large.rest) >= 130
+    small = ArmPrior(X).condition(sample, BOUNDS)
+    large = ArmPrior(sparse.csr_array(X), max_small_pool=0).condition(sample, BOUNDS)
+    rest = np.setdiff1d(np.arange(len(X)), large.shortlist)
+    assert len(rest) >= 130
     assert_allclose(large.mean, small.mean, atol=0.02)
     assert_allclose(large.sd[large.arms], small.sd[large.arms], rtol=0.1)
     # Off the shortlist, a typical value stands in, and errs on the wide side.
-    assert 1 <= np.median(large.sd[large.rest] / small.sd[large.rest]) < 1.6
+    assert 1 <= np.median(large.sd[rest] / small.sd[rest]) < 1.6
     first, second = (
-        recommend(p, 0.1, 0.05, None, np.random.default_rng(0)) for p in (small, large)
+        recommend(p, Best(), 0.1, 0.05, np.inf, np.random.default_rng(0))
+        for p in (small, large)
     )
     assert first.arm == second.arm
     assert_allclose(second.p_good, first.p_good, atol=0.06)
@@ -162,18 +168,22 @@ def test_a_fit_uses_a_bounded_number_of_arms_but_every_reward(monkeypatch):
     rng = np.random.default_rng(0)
     arms, means = np.arange(20_000), rng.normal(size=20_000)
     sample = Sample(arms, rng.normal(means, 0.1), np.full(20_000, -1))
-    posterior = Prior(rng.normal(size=(20_000, 2))).condition(sample, NoiseBounds(0.1))
-    assert len(posterior.arms) <= large_pool.N_SHORTLISTED + large_pool.N_PROBES
+    posterior = ArmPrior(rng.normal(size=(20_000, 2))).condition(
+        sample, NoiseBounds(0.1)
+    )
+    assert len(posterior.shortlist) <= large_pool.N_SHORTLISTED + large_pool.N_PROBES
     assert np.std(posterior.mean - means) < 0.11
 
 
 @pytest.mark.parametrize("delta", [0.1, 0.002])
 def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
     X, _, sample = problem(3, n_pulls=60)
-    posterior = Prior(X).condition(sample, BOUNDS)
+    posterior = ArmPrior(X).condition(sample, BOUNDS)
     rng = np.random.default_rng(0)
-    verdicts = [recommend(posterior, 0.01, delta, None, rng) for _ in range(10)]
-    draws = posterior.sample(100_000, rng)
+    verdicts = [
+        recommend(posterior, Best(), 0.01, delta, np.inf, rng) for _ in range(10)
+    ]
+    draws = posterior.sample(100_000, np.arange(len(posterior.mean)), rng)
     regrets = draws.max(axis=1, keepdims=True) - draws
     beyond = np.mean([regrets[:, each.arm] > each.regret for each in verdicts])
     assert 0.4 * delta < beyond < delta + 3 * np.sqrt(delta / len(draws))
@@ -182,9 +192,11 @@ def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
 @pytest.mark.parametrize("n_pulls", [20, 150, 1500])
 def test_the_contenders_hold_the_best_arm_of_most_samples(n_pulls):
     X, _, sample = problem(n_arms=200, n_pulls=n_pulls)
-    posterior = Prior(X).condition(sample, BOUNDS)
-    kept = contenders(posterior, posterior.leader, 0.05)
-    winners = posterior.sample(4000, np.random.default_rng(0)).argmax(axis=1)
+    posterior = ArmPrior(X).condition(sample, BOUNDS)
+    kept = Answer(posterior, Best(), np.array([posterior.leader]), 0).contenders(0.05)
+    winners = posterior.sample(
+        4000, np.arange(len(posterior.mean)), np.random.default_rng(0)
+    ).argmax(axis=1)
     assert kept[winners].mean() >= 0.95
     assert not kept.all()
 
@@ -194,7 +206,7 @@ def test_a_lone_hit_far_beyond_the_stated_noise_is_not_shrunk(max_small_pool):
     rng = np.random.default_rng(0)
     rewards = np.r_[5.0, rng.normal(0, 0.5, 199)]
     sample = Sample(np.arange(200), rewards, np.full(200, -1))
-    prior = Prior(rng.normal(size=(300, 3)), max_small_pool)
+    prior = ArmPrior(rng.normal(size=(300, 3)), max_small_pool)
     posterior = prior.condition(sample, NoiseBounds(0.5))
     assert posterior.mean[0] == pytest.approx(5, abs=0.2)
     assert posterior.sd[0] == pytest.approx(0.5, rel=0.1)

@@ -3,17 +3,17 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from skpure._inference.model.table.posterior import CellPrior, Cells
+from skpure._inference.model.table.posterior import Cells, TablePrior
 from skpure._inference.model.table.truncated_normal import truncated_moments
-from skpure._inference.search.cell_design import CellList, best_cases
+from skpure._inference.search.cell_design import Pulls, best_cases
 
-NO_CELLS = CellList(*np.empty((2, 0), int))
+NO_CELLS = Pulls(*np.empty((2, 0), int))
 
 
 def posterior_of(scores, seen, low=-np.inf, high=np.inf):
     arms, cases = np.nonzero(seen)
     cells = Cells(arms, cases, scores[seen])
-    return CellPrior(None, *scores.shape).condition(cells, low, high)
+    return TablePrior(None, *scores.shape).condition(cells, low, high)
 
 
 def test_truncated_moments_match_scipy():

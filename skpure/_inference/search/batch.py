@@ -1,0 +1,25 @@
+"""The pulls that a search has to plan."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._typing import IntArray
+
+
+class Batch(NamedTuple):
+    """`size` pulls to plan, with each arm's `pending` ones and `capacity` for more."""
+
+    size: int
+    pending: IntArray
+    capacity: IntArray
+
+    def after(self, pulls: IntArray) -> "Batch":
+        """What remains to be planned, once some `pulls` are."""
+        size = self.size - int(pulls.sum())
+        return Batch(size, self.pending + pulls, self.capacity - pulls)
+
+    def within(self, capacity: IntArray) -> "Batch":
+        """As much of the batch as fits some other `capacity` too."""
+        capacity = np.minimum(self.capacity, capacity)
+        return Batch(min(self.size, int(capacity.sum())), self.pending, capacity)

@@ -1,0 +1,102 @@
+"""The two models, as parts of a method: each fits the ledger, and plans a search."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Generic, Self, TypeVar
+
+import numpy as np
+
+from skpure._inference.model.arms.noise import NoiseBounds
+from skpure._inference.model.arms.posterior import ArmPosterior, ArmPrior
+from skpure._inference.model.posterior import Posterior
+from skpure._inference.model.table.cell_blocks import without_blocks
+from skpure._inference.model.table.posterior import Cells, TablePosterior, TablePrior
+from skpure._inference.tally import Sample
+from skpure._methods.memo import Memo
+from skpure._methods.search import Search
+from skpure._methods.table_search import search_cells
+from skpure._run.facts import Facts
+from skpure._run.records import Deferred, Plan
+from skpure._typing import Matrix
+
+MAX_ARMS = 5_000_000
+
+P = TypeVar("P", bound=Posterior)
+
+
+@dataclass(eq=False)
+class Model(ABC, Generic[P]):
+    """What is believed of the arms with the features `Z`, and what to pull next."""
+
+    Z: Deferred[Matrix]
+    _fit: Memo[P] = field(default_factory=Memo, init=False)
+
+    def posterior(self, facts: Facts) -> P:
+        """The posterior given every reward in the ledger, refitted only if needed."""
+        sample, setting = facts.sample(), facts.setting
+        data = [part.tobytes() for part in (*sample, facts.allowed)]
+        key = data, setting.reward_range, setting.stated_noise
+        return self._fit.get(key, lambda: self._condition(sample, facts))
+
+    def without_features(self, n_arms: int) -> Self:
+        """The same model of arms that all look alike."""
+        return replace(self, Z=Deferred.of(np.zeros((n_arms, 1))))
+
+    def for_proofs(self) -> Self:
+        """The model as a proof's planner wants it, which pays for caution in pulls."""
+        return self
+
+    @abstractmethod
+    def plan(self, search: Search[P], n_pulls: int) -> Plan:
+        """A round of the search."""
+
+    @abstractmethod
+    def _condition(self, sample: Sample, facts: Facts) -> P: ...
+
+
+@dataclass(eq=False)
+class ArmModel(Model[ArmPosterior]):
+    """Pulls are independent, around each arm's mean."""
+
+    _prior: Memo[ArmPrior] = field(default_factory=Memo, init=False)
+
+    def plan(self, search: Search[ArmPosterior], n_pulls: int) -> Plan:
+        return Plan.of_counts(search.counts(n_pulls))
+
+    def _condition(self, sample: Sample, facts: Facts) -> ArmPosterior:
+        setting = facts.setting
+        bounds = NoiseBounds(setting.stated_noise)
+        if setting.width:
+            bounds = bounds._replace(reward_range=setting.ends)
+        prior = self._prior.get(None, lambda: ArmPrior(self.Z.value))
+        return prior.condition(sample, bounds, facts.allowed)
+
+
+@dataclass(eq=False)
+class TableModel(Model[TablePosterior]):
+    """Each pull is a cell of a table of arms by cases."""
+
+    # Without features, it takes arms to fail independently, where real ones come in
+    # families. A stop that rests on it allows for errors this many times as large.
+    caution: float = 1.3
+    _prior: Memo[TablePrior] = field(default_factory=Memo, init=False)
+
+    def for_proofs(self) -> Self:
+        return replace(self, caution=1.0)
+
+    def plan(self, search: Search[TablePosterior], n_pulls: int) -> Plan:
+        return Plan.of_cells(search_cells(search, n_pulls))
+
+    def _condition(self, sample: Sample, facts: Facts) -> TablePosterior:
+        n_arms, n_cases = facts.setting.n_arms, facts.setting.n_cases
+        assert n_cases
+        prior = self._prior.get(
+            None, lambda: TablePrior(self.Z.value, n_arms, n_cases, self.caution)
+        )
+        scores, (low, high) = without_blocks(sample), facts.setting.ends
+        return prior.condition(
+            Cells(sample.arms, sample.cases, scores),
+            scores.min(initial=low),
+            scores.max(initial=high),
+            facts.allowed,
+        )

@@ -1,0 +1,46 @@
+"""How large the rounds of a search are."""
+
+import math
+
+import numpy as np
+
+from skpure._inference.decision.stop import MIN_REWARDS
+from skpure._inference.model.posterior import Posterior
+from skpure._methods.search import Verdict
+from skpure._run.facts import Facts
+from skpure._run.records import Limits
+
+# A round adds this share to the rewards, or less once the model is nearly sure.
+# Larger rounds need fewer refits, and overshoot the stop by more.
+_GROWTH, _LAST_GROWTH = 0.15, 0.04
+# Early rounds take a pull for every _ARMS_PER_PULL arms, within these sizes.
+_ARMS_PER_PULL, _EARLY_SIZES = 8, (10, 50)
+_ROUNDS_IN_BUDGET = 16
+
+
+def search_round_size(
+    posterior: Posterior, verdict: Verdict | None, facts: Facts, limits: Limits
+) -> int:
+    """How many pulls to plan, if the user has not said."""
+    size = int(np.clip(facts.n_allowed // _ARMS_PER_PULL, *_EARLY_SIZES))
+    if verdict is None:
+        size *= 2
+    else:
+        (first, assessment), delta = verdict, facts.setting.delta
+        wanted, last = facts.n_rewards * np.array([_GROWTH, _LAST_GROWTH])
+        if first.regret <= facts.setting.epsilon and assessment.risk > delta:
+            wanted = max(verdict.checks(facts, math.ceil(wanted)).sum(), last / 2)
+        elif first.is_nearly_sure(delta):
+            wanted = last
+        size = max(size, math.ceil(wanted))
+    size = min(size, int(posterior.capacity[facts.allowed].sum()))
+    return min(size, math.ceil(limits.budget / _ROUNDS_IN_BUDGET))
+
+
+def budget_binds(verdict: Verdict | None, facts: Facts, limits: Limits) -> bool:
+    """Whether the budget is likely to end before the run could stop."""
+    if verdict is None or not limits.has_budget or facts.n_rewards < MIN_REWARDS:
+        return limits.has_budget
+    shortfall = (verdict.first.regret / facts.setting.epsilon) ** 2 - 1
+    needed = max(facts.n_rewards * shortfall, verdict.assessment.n_doubted)
+    return needed > limits.pulls_left

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from skpure._guarantee import Guarantee
-from skpure._inference.phrases import phrases_of
+from skpure._inference.question import Phrases
 from skpure._messages import Message, join
 from skpure._run.assumptions import noise_assumptions, noise_doubts
 from skpure._run.records import Claim, NoClaim
@@ -31,6 +31,14 @@ def guarantee_of(run: Run) -> Guarantee:
     return _guarantee(run, report._replace(assumptions=assumptions, doubts=doubts))
 
 
+def phrases_of(run: Run) -> Phrases:
+    """The words for a run's question and its present answer."""
+    setting = run.setting
+    return setting.question.phrases(
+        setting.sign, run.facts.n_allowed, len(run.selected)
+    )
+
+
 def _guarantee(run: Run, claim: Claim) -> Guarantee:
     setting = run.setting
     epsilon = min(float(claim.epsilon), setting.width or math.inf)
@@ -43,7 +51,7 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
         join(" ", claim.doubts),
         (*_scope(run), *claim.scope),
         claim.calibrated,
-        phrases_of(setting.question, setting.sign, len(run.selected)).statement,
+        phrases_of(run).statement,
     )
 
 

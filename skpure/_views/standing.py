@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skpure._inference.phrases import phrases_of
 from skpure._messages import Message
 from skpure._methods.certified import bayesian_part
+from skpure._run.guarantee import phrases_of
 from skpure._text import arm_name
-from skpure._typing import FloatArray, IntArray
+from skpure._typing import IntArray
 from skpure._views.effects import Factor, factor_effects
 from skpure._views.leaders import Leader, Ranking, count_cases
 from skpure._views.outlook import NextBatch, forecast_next_batch
@@ -18,13 +18,6 @@ from skpure._workflow.rewards import reward_name
 from skpure.campaign import Campaign
 from skpure.identifiers._base import run_of
 from skpure.plot._rows import line_to_pass
-
-
-class Answer(NamedTuple):
-    """The selected arms, best first, and their estimated means."""
-
-    arms: IntArray
-    means: FloatArray
 
 
 class BaselineComparison(NamedTuple):
@@ -35,7 +28,7 @@ class BaselineComparison(NamedTuple):
     baseline_leads: bool
 
 
-class Progress(NamedTuple):
+class Effort(NamedTuple):
     """How much there is to measure, and how much was."""
 
     n_arms: int
@@ -70,8 +63,9 @@ class Standing:
         self.reward_name = reward_name(campaign)
         self.epsilon, self.sign = run.setting.epsilon, run.setting.sign
         self.best_arm = self._identifier.best_arm_
-        self.answer = Answer(run.selected, self.sign * run.state.means[run.selected])
-        self.phrases = phrases_of(run.setting.question, self.sign, len(run.selected))
+        self.selected = run.selected
+        self.selected_means = self.sign * run.state.means[self.selected]
+        self.phrases = phrases_of(run)
         self.guarantee = self._identifier.guarantee_
         self.has_model = bayesian_part(run.method) is not None
         self.has_estimates = not np.isnan(run.state.means[run.facts.allowed]).all()
@@ -97,10 +91,10 @@ class Standing:
         return BaselineComparison(baseline, rival, baseline.arm == self.best_arm)
 
     @cached_property
-    def progress(self) -> Progress:
+    def effort(self) -> Effort:
         """The counts of arms, cases and pulls."""
         run, facts = self._run, self._run.facts
-        return Progress(
+        return Effort(
             n_arms=run.setting.n_arms,
             n_excluded=run.setting.n_arms - facts.n_allowed,
             n_in_play=len(self._identifier.candidates_),

@@ -36,29 +36,29 @@ def status_text(standing: Standing, top: int) -> str:
 
 def status_json(standing: Standing, top: int) -> str:
     """The same, as plain values."""
-    guarantee, progress = standing.guarantee, standing.progress
+    guarantee, effort = standing.guarantee, standing.effort
     leaders, baseline = standing.ranking.top(top), standing.ranking.baseline()
     facts = {
         "best_arm": standing.best_arm,
         "best_name": leaders[0].name,
-        "selected": standing.answer.arms.tolist(),
+        "selected": standing.selected.tolist(),
         "n_best": standing.parameters.get("n_best", 1),
         "threshold": standing.parameters.get("threshold"),
         "baseline": baseline and _as_record(baseline),
         "reward_name": standing.reward_name,
-        "n_pulls": progress.n_pulls,
-        "n_observed": progress.n_observed,
-        "n_pending": progress.n_pending,
+        "n_pulls": effort.n_pulls,
+        "n_observed": effort.n_observed,
+        "n_pending": effort.n_pending,
         "done": standing.stage is not Stage.MEASURING,
         "guarantee": asdict(guarantee) | {"text": str(guarantee)},
         "method": standing.method,
         "epsilon": standing.parameters["epsilon"],
         "minimize": standing.sign < 0,
-        "budget": progress.budget,
-        "n_arms": progress.n_arms,
-        "n_cases": progress.n_cases,
-        "n_in_play": progress.n_in_play,
-        "n_excluded": progress.n_excluded,
+        "budget": effort.budget,
+        "n_arms": effort.n_arms,
+        "n_cases": effort.n_cases,
+        "n_in_play": effort.n_in_play,
+        "n_excluded": effort.n_excluded,
         "leaders": list(map(_as_record, leaders)) if standing.has_estimates else [],
     }
     return json.dumps(_finite(facts), indent=2, allow_nan=False)
@@ -89,7 +89,7 @@ def next_step(standing: Standing) -> Message:
 
 
 def _list_answer(standing: Standing, top: int) -> list[str]:
-    phrases, arms = standing.phrases, standing.answer.arms
+    phrases, arms = standing.phrases, standing.selected
     if not standing.has_estimates and standing.guarantee.kind == "none":
         return [f"{phrases.heading}: none yet"]
     names = standing.names(arms[: max(top, standing.parameters.get("n_best", 1))])
@@ -125,25 +125,25 @@ def _describe_lift(standing: Standing) -> str:
 
 def _describe_progress(standing: Standing) -> str:
     """Pulls, arms and what is looked for, in a few sentences."""
-    progress, is_done = standing.progress, standing.stage is not Stage.MEASURING
-    pulls = f"{count(progress.n_pulls, 'pull')} so far"
-    if progress.budget is not None:
-        pulls += f", of a budget of {progress.budget:,}"
-    if progress.n_observed:
-        pulls += f"; {progress.n_observed:,} more observed"
-    arms = f"{progress.n_in_play:,} of {count(progress.n_arms, 'arm')} in play"
-    if progress.n_excluded:
-        arms += f", {progress.n_excluded:,} excluded"
+    effort, is_done = standing.effort, standing.stage is not Stage.MEASURING
+    pulls = f"{count(effort.n_pulls, 'pull')} so far"
+    if effort.budget is not None:
+        pulls += f", of a budget of {effort.budget:,}"
+    if effort.n_observed:
+        pulls += f"; {effort.n_observed:,} more observed"
+    arms = f"{effort.n_in_play:,} of {count(effort.n_arms, 'arm')} in play"
+    if effort.n_excluded:
+        arms += f", {effort.n_excluded:,} excluded"
     goal = CommandLine(reward=standing.reward_name).word(standing.phrases.goal)
-    if n_cases := progress.n_cases:
-        pulls += f"; every arm on every case would take {progress.n_arms * n_cases:,}"
+    if n_cases := effort.n_cases:
+        pulls += f"; every arm on every case would take {effort.n_arms * n_cases:,}"
         goal += f" over {count(n_cases, 'case')}"
     verb = "looked" if is_done else "is looking"
     method = METHOD_OF.get(standing.method, standing.method)
     aim = f"The {method} method {verb} for {goal}, to within {standing.epsilon:g}."
-    if progress.n_pulls and not (standing.has_estimates or is_done):
+    if effort.n_pulls and not (standing.has_estimates or is_done):
         aim += " It has no estimates until its first round has been measured."
-    return f"{pulls}; {progress.n_pending:,} pending. {arms}. {aim}"
+    return f"{pulls}; {effort.n_pending:,} pending. {arms}. {aim}"
 
 
 def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
@@ -159,7 +159,7 @@ def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
         "p_better": ("beats baseline", ".0%"),
         "n_pulls": ("pulls", ","),
     }
-    if standing.progress.n_observed:
+    if standing.effort.n_observed:
         formats["n_observed"] = ("observed", ",")
     formats = {key: value for key, value in formats.items() if key in records[0]}
     rows = [["arm", *names, *(title for title, _ in formats.values())]]

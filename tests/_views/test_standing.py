@@ -8,7 +8,7 @@ from skpure import BayesianIdentifier, Campaign
 from skpure._views.command_line import CommandLine
 from skpure._views.everyday import Everyday
 from skpure._views.report import verdict
-from skpure._views.standing import Progress, Stage, Standing
+from skpure._views.standing import Effort, Stage, Standing
 from skpure._views.status import next_step, status_json, status_text
 
 # Names that the library also uses are the user's own text all the same.
@@ -36,9 +36,9 @@ def test_the_standing_holds_what_was_measured(observed):
     campaign = observed(n_best=2, baseline=1)
     campaign.exclude([5])
     standing = Standing(campaign)
-    assert standing.answer.arms.tolist() == [4, 3]
-    assert standing.answer.means == pytest.approx([50, 40], abs=0.5)
-    assert standing.progress._replace(n_in_play=0) == Progress(
+    assert standing.selected.tolist() == [4, 3]
+    assert standing.selected_means == pytest.approx([50, 40], abs=0.5)
+    assert standing.effort._replace(n_in_play=0) == Effort(
         n_arms=6,
         n_excluded=1,
         n_in_play=0,

@@ -1,7 +1,13 @@
 """What counts as a right answer. Nothing outside asks which question it is."""
 
 from skpure._inference.question.above import Above
-from skpure._inference.question.base import Beliefs, Comparisons, Question, Requirement
+from skpure._inference.question.base import (
+    Beliefs,
+    Comparisons,
+    Phrases,
+    Question,
+    Requirement,
+)
 from skpure._inference.question.best import Best
 
 __all__ = [
@@ -9,6 +15,7 @@ __all__ = [
     "Beliefs",
     "Best",
     "Comparisons",
+    "Phrases",
     "Question",
     "Requirement",
     "question_of",

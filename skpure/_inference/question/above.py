@@ -10,10 +10,12 @@ from skpure._inference.question.base import (
     ZERO,
     Beliefs,
     Comparisons,
+    Phrases,
     Question,
     Requirement,
     best_first,
 )
+from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 
@@ -104,6 +106,60 @@ class Above(Question):
             matrix[baseline] = matrix[:, baseline] = -average
             matrix[baseline, baseline] = average.sum()
         return matrix
+
+    def phrases(self, sign: int, n_allowed: int, n_selected: int) -> Phrases:
+        line = self._describe_line(sign)
+        mark = Message("a mean <reward> {}", line, everyday="<a reward> {}")
+        verb = "appears" if n_selected == 1 else "appear"
+        finding = Message(
+            "{:arm} with {}",
+            n_selected,
+            mark,
+            verb=verb,
+            everyday="{:arm} {verb} to have {}.",
+        )
+        subject = Message("the {:,} selected <arms> are those with", n_selected)
+        claim = (
+            "None of these misses that line by more than {margin}, and no other passes "
+            "it by more than that."
+        )
+        if n_selected == 1:
+            subject = Message("the selected <arm> is the only one with")
+        elif not n_selected:
+            finding = Message(
+                "no <arm> seems to have {}.",
+                mark,
+                everyday="No <arm> appears to have {}.",
+            )
+            subject = Message("nothing is selected, as no <arm> has")
+            claim = "None passes that line by more than {margin}."
+        return Phrases(
+            goal=Message("every <arm> with {}", mark),
+            question=Message("Which of {:arm} have {}", n_allowed, mark),
+            heading="Selected",
+            finding=finding,
+            statement=Message(
+                "{} a mean {}, give or take {margin}",
+                subject,
+                line,
+                margin="{}",
+                everyday=claim,
+            ),
+        )
+
+    def _describe_line(self, sign: int) -> Message:
+        """Such as "above 80"."""
+        side, other = ("above", "below")[::sign]
+        if self.baseline is None:
+            line = sign * self.threshold + 0.0
+            return Message("{} {:.12g}", side, line, everyday="{} {:,.12g}")
+        if self.threshold > 0:
+            side = f"more than {self.threshold:.12g} {side}"
+        elif self.threshold < 0:
+            side = f"no more than {-self.threshold:.12g} {other}"
+        return Message(
+            "{} the baseline's", side, everyday="{} that of current practice"
+        )
 
     def _leads(self, beliefs: Beliefs) -> tuple[FloatArray, FloatArray]:
         """How far above the line each arm is, and the error of that."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 
@@ -60,6 +61,17 @@ class Requirement(NamedTuple):
 
 
 ZERO = -1  # stands for an arm whose mean is exactly zero
+
+
+class Phrases(NamedTuple):
+    """What a question and its answer are called, by every reader."""
+
+    goal: Message  # follows "is looking for"
+    question: Message  # without its question mark
+    heading: str  # stands before the answer
+    finding: Message | None  # what the selected arms are, unless the heading says it
+    statement: Message  # what it means to be right, to within its value `margin`
+    shortfall: Message | None = None  # the report's words for a margin that is too wide
 
 
 class Question(ABC):
@@ -171,6 +183,10 @@ class Question(ABC):
     @abstractmethod
     def contrast(self, closeness: FloatArray) -> FloatArray:
         """W, such that tr(W @ covariance) is how unsure the close calls are."""
+
+    @abstractmethod
+    def phrases(self, sign: int, n_allowed: int, n_selected: int) -> Phrases:
+        """Its words, where `sign` turns means back into the user's rewards."""
 
 
 def best_first(arms: IntArray, estimates: FloatArray) -> IntArray:

@@ -8,10 +8,12 @@ import numpy as np
 from skpure._inference.question.base import (
     Beliefs,
     Comparisons,
+    Phrases,
     Question,
     Requirement,
     best_first,
 )
+from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 
@@ -113,3 +115,37 @@ class Best(Question):
     def contrast(self, closeness: FloatArray) -> FloatArray:
         shared = closeness.T @ closeness / len(closeness)
         return np.diag(closeness.mean(axis=0)) - shared
+
+    def phrases(self, sign: int, n_allowed: int, n_selected: int) -> Phrases:
+        top = Message("the {} <reward>", "highest" if sign > 0 else "lowest")
+        if self.n_best == 1:
+            return Phrases(
+                goal=top,
+                question=Message("Which of {:arm} gives {}", n_allowed, top),
+                heading="Best arm",
+                finding=None,
+                statement=Message(
+                    "the recommended <arm> is within {margin} of the best",
+                    margin="{}",
+                    everyday="Its <reward> is within {margin} of the best.",
+                ),
+                shortfall=Message(
+                    "Another <arm> could still be up to {margin} better.", margin="{}"
+                ),
+            )
+        return Phrases(
+            goal=Message("the {:arm} with {}", self.n_best, top),
+            question=Message(
+                "Which {:,} of {:arm} give {}", self.n_best, n_allowed, top
+            ),
+            heading="Selected",
+            finding=Message("the best {:arm}", n_selected, everyday="The best {:arm}."),
+            statement=Message(
+                "each of the {n:,} selected <arms> is among the best {n:,}, or within "
+                "{margin} of one that is",
+                n=n_selected,
+                margin="{}",
+                everyday="Each is among the best {n:,}, or its <reward> is within "
+                "{margin} of one that is.",
+            ),
+        )

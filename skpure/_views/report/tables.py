@@ -60,7 +60,7 @@ def tabulate_leaders(
     """The selected arms, the next best up to `top`, and the baseline."""
     if not standing.has_estimates:
         return None
-    n_selected = len(standing.answer.arms)
+    n_selected = len(standing.selected)
     leaders = standing.ranking.top(max(top, min(n_selected, _MOST_SELECTED)))
     ranks = [str(i + 1) for i in range(len(leaders))]
     if standing.comparison and not any(leader.is_baseline for leader in leaders):

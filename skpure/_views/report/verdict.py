@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from skpure._messages import Message
 from skpure._text import one_line
 from skpure._views.everyday import Everyday, name_of
 from skpure._views.leaders import Leader
@@ -25,27 +24,26 @@ class Assurance(NamedTuple):
 
 def question(standing: Standing, words: Everyday) -> str:
     """What the campaign is to find out."""
-    progress = standing.progress
-    n_arms, n_cases = progress.n_arms - progress.n_excluded, progress.n_cases
-    over = Message(", averaged over {:case}", n_cases) if n_cases else ""
-    return words.word(standing.phrases.question.with_values(n_arms=n_arms, over=over))
+    n_cases = standing.effort.n_cases
+    over = f", averaged over {words.count(n_cases, 'case')}" if n_cases else ""
+    return f"{words.word(standing.phrases.question)}{over}?"
 
 
-def effort(standing: Standing, words: Everyday) -> str:
+def progress(standing: Standing, words: Everyday) -> str:
     """How many experiments there were, imported ones included."""
-    progress, n_cases = standing.progress, standing.progress.n_cases
-    n_results = progress.n_pulls + progress.n_observed
+    effort, n_cases = standing.effort, standing.effort.n_cases
+    n_results = effort.n_pulls + effort.n_observed
     text = f"{words.count(n_results, 'pull')} so far"
-    if n_imported := progress.n_observed:
-        text += f" ({n_imported:,} imported)" if progress.n_pulls else " (all imported)"
+    if n_imported := effort.n_observed:
+        text += f" ({n_imported:,} imported)" if effort.n_pulls else " (all imported)"
     if n_results:
-        text += f", on {words.count(progress.n_arms_measured, 'arm')}"
-        if n_cases and (n_tried := progress.n_cases_measured) < n_cases:
+        text += f", on {words.count(effort.n_arms_measured, 'arm')}"
+        if n_cases and (n_tried := effort.n_cases_measured) < n_cases:
             text += f" and {n_tried:,} of the {words.count(n_cases, 'case')}"
-    if progress.n_pending:
-        text += f"; {progress.n_pending:,} more under way"
+    if effort.n_pending:
+        text += f"; {effort.n_pending:,} more under way"
     if n_cases:
-        n_cells = (progress.n_arms - progress.n_excluded) * n_cases
+        n_cells = (effort.n_arms - effort.n_excluded) * n_cases
         text += f". Trying everything would take {n_cells:,}"
     return f"{text}."
 
@@ -54,12 +52,12 @@ def answer(standing: Standing, words: Everyday) -> str:
     """What the selected arms are expected to give. Empty before any estimate."""
     if not standing.has_estimates:
         return ""
-    means, finding = standing.answer.means, standing.phrases.finding
+    means, finding = standing.selected_means, standing.phrases.finding
     sentences = [words.word(finding)] if finding else []
     if len(means) == 1:
         (best,) = standing.ranking.top(1)
         sentences.append(f"Expected {words.reward}: {_estimate(best, words)}.")
-        sentences.append(f"{_basis(best, standing.progress.n_cases, words)}.")
+        sentences.append(f"{_basis(best, standing.effort.n_cases, words)}.")
     elif len(means):
         ends = dict.fromkeys(map(words.number, (means.min(), means.max())))
         sentences.append(f"Expected {words.reward}: {' to '.join(ends)}.")
@@ -121,7 +119,7 @@ def comparison(standing: Standing, words: Everyday) -> str:
     lead, subject = rival.estimates, "The best alternative"
     if baseline_leads:
         text += " Nothing found so far looks better."
-    elif standing.answer.arms.tolist() == [rival.arm]:
+    elif standing.selected.tolist() == [rival.arm]:
         subject = "The answer"
     way = 1 if lead["lift"] >= 0 else -1
     ends = sorted(way * lead[end] for end in ("lift_lower", "lift_upper"))

@@ -14,7 +14,7 @@ from skpure._validation import check_arms, check_count
 _UNLIMITED = np.iinfo(np.int32).max
 
 
-class Batch(NamedTuple):
+class BatchLimits(NamedTuple):
     """At most `capacity` pulls of each arm, all with one label of any `groups`."""
 
     capacity: IntArray
@@ -58,6 +58,9 @@ class Batch(NamedTuple):
         if self.groups is not None and fits.any():
             fits &= self.groups[arms] == np.bincount(self.groups[arms[fits]]).argmax()
         return fits
+
+
+Batch = BatchLimits
 
 
 def _label_codes(same: ArrayLike, n_arms: int) -> IntArray:

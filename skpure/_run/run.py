@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from skpure._inference.tally import Pulls
 from skpure._messages import Message
 from skpure._run.assumptions import find_violation
-from skpure._run.batches import Batch
+from skpure._run.batches import BatchLimits
 from skpure._run.budget import Budget
 from skpure._run.cells import check_pulls, match_cells
 from skpure._run.facts import Facts
@@ -127,7 +127,7 @@ class Run(Generic[S]):
         self.notes = replace(self.notes, **changes)
 
     def ask(
-        self, n: int | None = None, *, least: int = 1, batch: Batch | None = None
+        self, n: int | None = None, *, least: int = 1, batch: BatchLimits | None = None
     ) -> IntArray:
         """Enter up to `n` pending pulls in the ledger, and return their ids.
 

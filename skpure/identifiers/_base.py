@@ -14,7 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from skpure._inference.tally import Pulls
 from skpure._methods.elimination.linear import CANNOT_PREDICT
-from skpure._run.batches import Batch
+from skpure._run.batches import BatchLimits
 from skpure._run.method import Method
 from skpure._run.pulling import Runner
 from skpure._run.records import Notes, Setting
@@ -205,7 +205,7 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         """
         self._check_writable("ask_cells")
         run = self._run
-        batch = Batch.of(run.facts, among, same, max_repeats)
+        batch = BatchLimits.of(run.facts, among, same, max_repeats)
         return run.ledger.pulls(run.ask(n, batch=batch))
 
     def tell(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from skpure._messages import Message, Option, join
 from skpure._plate_shapes import SHAPES, well_name
+from skpure._tables.fingerprints import plain_cells, rounded
 from skpure._tables.numbers import readings
 from skpure._tables.sheets import DELIMITERS, Sheet, read_sheets
 from skpure._tables.table import Form, Table, read_file, sheets_titled
@@ -95,7 +96,7 @@ def _grids(sheet: Sheet) -> Iterator[_Grid]:
     for index, (_, first) in enumerate(lines[1:], 1):
         number, header = lines[index - 1]
         labels = [cell.upper() for cell in first]
-        numbers = [cell.removesuffix(".0").lstrip("0") for cell in header]
+        numbers = [rounded(cell) for cell in plain_cells(header, ".")]
         if "A" not in labels or "1" not in numbers:
             continue
         margin, start = labels.index("A"), numbers.index("1")

@@ -8,13 +8,14 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from skpure._messages import Message
+from skpure._tables.fingerprints import loose_form, loose_part
 from skpure._workflow.observations import Observation, ObservationFile
-from skpure._workflow.repeats import RowIds, StoredPull
+from skpure._workflow.repeats import RowId, RowIds, StoredPull
 
 if TYPE_CHECKING:
     from skpure.campaign._imports import Import
 
-Values = tuple[int, int | None, str, str | None]  # the arm, case, reward and block
+Values = tuple[int, int | None, str, str]  # the arm, case, reward and block
 
 
 def refuse_possible_copy(
@@ -27,7 +28,11 @@ def refuse_possible_copy(
 ) -> None:
     """Compare the new `rows` with each import, less the pulls that the file `named`."""
     has_blocks = any(row.block for row in rows)
-    all_have_ids = all(map(ids.of, rows))
+    new_ids = {_loosely(ids.of(row)) for row in rows}
+
+    def is_ruled_out(old_id: RowId | None) -> bool:
+        # An id such as a date may have been rewritten since.
+        return bool(old_id) and new_ids.isdisjoint([(), _loosely(old_id)])
 
     @cache
     def new(by_block: bool) -> tuple[list[Values], Counter[Values]]:
@@ -39,7 +44,7 @@ def refuse_possible_copy(
         old = [
             (pulls[position], reward)
             for position, reward, id_ in zip(*entries, strict=True)
-            if position not in named and not (id_ and all_have_ids)
+            if position not in named and not is_ruled_out(id_)
         ]
         by_block = (
             has_blocks
@@ -57,7 +62,12 @@ def refuse_possible_copy(
 
 
 def _values(row: Observation | StoredPull, reward: float, by_block: bool) -> Values:
-    return row.arm, row.case, f"{reward:.12g}", row.block if by_block else None
+    block = loose_form(row.block or "") if by_block else ""
+    return row.arm, row.case, f"{reward:.12g}", block
+
+
+def _loosely(id_: RowId | None) -> RowId:
+    return tuple(map(loose_part, id_ or ()))
 
 
 def _may_repeat(new: list[Values], counts: Counter[Values], old: list[Values]) -> bool:

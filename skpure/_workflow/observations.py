@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
-from skpure._tables.numbers import readings, truth_as_digit
+from skpure._tables.fingerprints import digest, fingerprints, plain_cells, rounded
 from skpure._tables.table import Form, Table
 from skpure._text import fold
 from skpure._workflow.catalogue import catalogues, own_columns
@@ -20,9 +17,6 @@ from skpure._workflow.rewards import read_blocks, read_rewards, read_with_reward
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
-_LONGEST_KEPT = 64  # characters; a longer cell is remembered by its digest
-_LARGEST_ROUNDED = 1e6  # a timestamp needs all its digits
-_WHOLE = re.compile(r"\A0*(\d+)(?:\.0*)?\Z")
 _EXPORTED = ("pull", "round", "status", "well")  # by a campaign, beside its rewards
 
 
@@ -43,7 +37,7 @@ class ObservationFile:
     table: Table
     rows: list[Observation]
     unmatched: dict[int, str]  # why the row at each position names no arm, or no case
-    cells: dict[str, list[str]]  # all but the rewards, plain, under folded names
+    fingerprints: dict[str, list[str]]  # of all but the rewards, under folded names
     digest: str  # the same in any encoding or format
     id_columns: list[str]  # those that the user named; these three are folded
     block_columns: list[str]
@@ -89,7 +83,11 @@ def read_observations(
         _check_ids(table, name, reward_column, positions)
     labels = read_blocks(table, blocks) or [None] * len(table)
     arms, cases, unmatched = _match(campaign, table, positions, used, skip_unmatched)
-    cells = _plain_cells(table, reward_column)
+    cells = {
+        fold(name): plain_cells(column, "," if table.has_decimal_commas else ".")
+        for name, column in table.columns.items()
+        if name != reward_column
+    }
     own = own_columns(campaign, table)
     taken = set(map(fold, [*own, *ignored]))
     return ObservationFile(
@@ -100,7 +98,7 @@ def read_observations(
             if p not in unmatched
         ],
         unmatched,
-        cells,
+        {name: fingerprints(column) for name, column in cells.items()},
         _digest(cells, rewards, positions),
         id_columns=sorted(set(map(fold, ids))),
         block_columns=list(map(fold, blocks)),
@@ -109,15 +107,6 @@ def read_observations(
         n_blank=len(table) - len(filled),
         n_cancelled=len(filled) - len(positions),
     )
-
-
-def rounded(cell: str) -> str:
-    """What is left of a plain cell in any program, some of which keep 15 digits."""
-    if "." in cell:
-        with suppress(ValueError):
-            if abs(number := float(cell)) < _LARGEST_ROUNDED:
-                return f"{number:.12g}"
-    return cell
 
 
 def _is_export(table: Table, ignored: list[str]) -> bool:
@@ -178,25 +167,6 @@ def _match(
     return found[0], found[1] if campaign.n_cases else {}, unmatched
 
 
-def _plain_cells(table: Table, reward_column: str) -> dict[str, list[str]]:
-    mark = "," if table.has_decimal_commas else "."
-    columns = {}
-    for name, cells in table.columns.items():
-        if name != reward_column:
-            plain = {cell: _plain(cell, mark) for cell in set(cells)}
-            columns[fold(name)] = [plain[cell] for cell in cells]
-    return columns
-
-
-def _plain(cell: str, mark: str) -> str:
-    """A cell less what saving it again changes. No digit is lost: it may be an id."""
-    if len(cell) > _LONGEST_KEPT:
-        return _hash(cell)
-    numbers = readings(cell)
-    text = numbers.get(mark) or next(iter(numbers.values()), truth_as_digit(cell))
-    return _WHOLE.sub(r"\1", text)
-
-
 def _digest(
     cells: dict[str, list[str]], rewards: list[str], positions: list[int]
 ) -> str:
@@ -206,8 +176,4 @@ def _digest(
         if any(column[p] for p in positions)
     }
     values = [rounded(str(float(rewards[p]))) for p in positions]
-    return _hash(json.dumps([columns, values], sort_keys=True))
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+    return digest(json.dumps([columns, values], sort_keys=True))

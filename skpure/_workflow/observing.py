@@ -57,7 +57,7 @@ def observe(campaign: Campaign, file: ObservationFile, again: bool = False) -> I
                 rewards,
                 file.table.source,
                 file.digest,
-                {name: [own[row] for row in rows] for name, own in file.cells.items()},
+                {n: [own[row] for row in rows] for n, own in file.fingerprints.items()},
                 file.id_columns,
                 file.block_columns,
                 skipped=[places[row] for row in file.unmatched],
@@ -94,9 +94,10 @@ def _not_own_pulls(
     if "pull" not in file.spare_columns:
         return file.rows, {}
     positions = {old.pull: position for position, old in enumerate(pulls)}
+    ids = file.table.columns[file.table.require("pull")]
     rows, named = [], {}
     for row in file.rows:
-        position = positions.get(file.cells["pull"][row.position].lower())
+        position = positions.get(ids[row.position].lower())
         if position is None:
             rows.append(row)
         elif (old := pulls[position]).status == "cancelled" and (

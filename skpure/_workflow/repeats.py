@@ -14,8 +14,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
+from skpure._tables.fingerprints import loose_part
 from skpure._text import cell_text, fold
-from skpure._workflow.observations import Observation, ObservationFile, rounded
+from skpure._workflow.observations import Observation, ObservationFile
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -82,12 +83,12 @@ class RowIds:
 
     def __init__(self, file: ObservationFile, imports: Sequence[Import]) -> None:
         self._file = file
-        has_pulls = "pull" in file.spare_columns and any(file.cells["pull"])
+        has_pulls = "pull" in file.spare_columns and any(file.fingerprints["pull"])
         self._is_trusted = bool(file.id_columns) or has_pulls
         self.columns = (
             file.id_columns or ["pull"] * has_pulls or _suggested_ids(file, imports)
         )
-        self._ids = self._read(file.cells)
+        self._ids = self._read(file.fingerprints)
         given = [id_ for row in file.rows if (id_ := self.of(row))]
         if not self._is_trusted and len(set(given)) < len(given):
             if 2 * len(set(given)) > len(given):
@@ -107,7 +108,7 @@ class RowIds:
 
     def in_import(self, earlier: Import) -> list[RowId | None]:
         """The id of each of an import's rows."""
-        ids = self._read(earlier.cells)
+        ids = self._read(earlier.fingerprints)
         counts = Counter(filter(None, ids))
         if ids and (self._is_trusted or max(counts.values(), default=1) == 1):
             return ids
@@ -133,10 +134,10 @@ class RowIds:
                 new.append(row)
         return new, named
 
-    def _read(self, cells: Mapping[str, list[str]]) -> list[RowId | None]:
-        if not all(name in cells for name in self.columns):
+    def _read(self, columns: Mapping[str, list[str]]) -> list[RowId | None]:
+        if not all(name in columns for name in self.columns):
             return []
-        rows = zip(*(cells[name] for name in self.columns), strict=True)
+        rows = zip(*(columns[name] for name in self.columns), strict=True)
         return [row if any(row) else None for row in rows]
 
     def _describe(self, row: Observation) -> str:
@@ -204,16 +205,18 @@ class RowIds:
         file = self._file
         for name in file.spare_columns:
             is_compared = name in file.block_columns or not self._is_trusted
-            if is_compared and name in earlier.cells:
-                now, then = file.cells[name][row.position], earlier.cells[name][index]
-                if now != then and now and then and rounded(now) != rounded(then):
+            if is_compared and name in earlier.fingerprints:
+                now = loose_part(file.fingerprints[name][row.position])
+                then = loose_part(earlier.fingerprints[name][index])
+                if now and then and now != then:
                     return name
         return None
 
 
 def _suggested_ids(file: ObservationFile, imports: Sequence[Import]) -> list[str]:
     for each in reversed(imports):
-        if each.id_columns and set(each.id_columns) <= set(file.cells):
+        if each.id_columns and set(each.id_columns) <= set(file.fingerprints):
             return each.id_columns
     named = (fold(name) for name in file.table.columns if _NAMES_AN_ID.search(name))
-    return [n for n in named if n in file.spare_columns and any(file.cells[n])]
+    found = [n for n in named if n in file.spare_columns and any(file.fingerprints[n])]
+    return [] if set(found) <= set(file.block_columns) else found  # rows share a block

@@ -25,7 +25,7 @@ class Import:
     # The rest is known only of a file.
     source: str = ""
     digest: str = ""
-    cells: dict[str, list[str]] = field(default_factory=dict)
+    fingerprints: dict[str, list[str]] = field(default_factory=dict)  # by column
     id_columns: list[str] = field(default_factory=list)  # those that the user named
     block_columns: list[str] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)  # counting its rows with rewards

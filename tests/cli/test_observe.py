@@ -157,11 +157,28 @@ def test_an_edited_note_can_be_ignored(give):
     assert counted() == "A1 A1 A1"
 
 
+def test_dates_that_a_spreadsheet_rewrote_add_no_row_twice(give):
+    give("id,day,page,reward 1,2024-05-01,A,1 2,2024-05-02,B,0", "--block day")
+    rewritten = "id,day,page,reward 1,5/1/2024,A,1 2,5/2/2024,B,0 3,5/3/2024,A,1"
+    for options in ("--id day", "--ignore id"):
+        assert "might repeat" in give(rewritten, f"--block day {options}", refused=True)
+    give(rewritten, "--block day")
+    assert counted() == "A1 B0 A1"
+
+
+def test_the_cells_that_identify_a_row_are_not_kept(give):
+    give("id,by,page,reward ann@example.org,Annabel,A,1")
+    assert b"example.org" not in Path("c.db").read_bytes()
+    assert b"Annabel" not in Path("c.db").read_bytes()
+
+
 def test_a_column_that_rows_share_is_no_id(give):
     assert "Warning" not in give("batch_id,page,reward b,A,1 b,A,1 b,B,0")
     give("batch_id,page,reward b,B,0")
     assert "in several rows" in give("id,page,reward 1,C,5 2,C,6 2,C,7")
-    assert counted() == "A1 A1 B0 B0 C5 C6 C7"
+    for reward in (8, 9):
+        give(f"plate_id,page,reward p,C,{reward}", "--block plate_id")
+    assert counted() == "A1 A1 B0 B0 C5 C6 C7 C8 C9"
 
 
 @pytest.mark.parametrize(

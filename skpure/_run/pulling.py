@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from skpure._messages import Message, Option
 from skpure._run import amendments
 from skpure._run.run import Run
 from skpure._typing import IntArray
@@ -127,5 +128,6 @@ def _checked_oracle(run: Run, oracle: Any) -> BaseOracle:
     substitute, bounds = getattr(source, "_substitute", None), run.setting.reward_range
     low, high = bounds or (-math.inf, math.inf)
     if substitute is not None and not low <= substitute <= high:
-        raise ValueError(f"on_failure={substitute:g} is outside reward_range={bounds}.")
+        options = Option("on_failure", substitute), Option("reward_range", bounds)
+        raise ValueError(Message("{} is outside {}.", *options))
     return source

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from skpure._views.command_line import CommandLine
 from skpure.cli._options import BATCH_SIZE, opens_campaign
 from skpure.cli._status import echo_status
-from skpure.cli._words import worded
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -93,5 +93,5 @@ def run(campaign: Campaign, command: tuple[str, ...], **options: Any) -> None:
         )
         raise
     if failed:
-        click.echo(f"Warning: {worded(failed)}", err=True)
+        click.echo(f"Warning: {CommandLine().word(failed)}", err=True)
     echo_status(campaign)

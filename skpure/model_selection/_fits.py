@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._inference.tally import Pulls
-from skpure._typing import FloatArray, Matrix
+from skpure._typing import BoolArray, FloatArray, Matrix
 from skpure.preprocessing._encoder import ArmEncoder
 
 FitReport = dict[str, Any]  # what scikit-learn returns for one fit
@@ -38,6 +38,16 @@ class Fits:
         if self._metric in self.names:
             return self._metric
         return self.names[0] if self.names else "score"
+
+    @property
+    def is_tried(self) -> BoolArray:
+        """Which settings were run on some split."""
+        return self.is_run.sum(axis=1) > 0
+
+    @property
+    def is_full(self) -> BoolArray:
+        """Which settings were run on every split."""
+        return self.is_run.sum(axis=1) == self.is_run.shape[1]
 
     @property
     def has_fitted(self) -> bool:

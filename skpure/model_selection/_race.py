@@ -1,14 +1,14 @@
 """Choose which fits to make, with settings as the arms and splits as the cases."""
 
 import math
-import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from skpure._guarantee import Guarantee
+from skpure._inference.phrases import phrases_of
 from skpure._inference.tally import Pulls
+from skpure._messages import Option, Reader
 from skpure._run import amendments
 from skpure._run.guarantee import guarantee_of
 from skpure._run.ledger import TOLD
@@ -28,19 +28,6 @@ _MOST_FAILURES = 64
 # few are, and as epsilon. No model can square a score beyond the limit.
 _DIVERGED, _NEXT_FEW, _SCORE_LIMIT = 10_000, 8, 1e50
 _ROUNDING = 1e-9  # by which an area under a curve, say, can pass its bound
-_WORDS = {
-    "an arm": "a setting",
-    "arm": "setting",
-    "Arm": "Setting",
-    "case": "split",
-    "cell": "fit",
-    "pull": "fit",
-    "reward": "score",
-    "max_pulls": "max_fits",
-    "BayesianIdentifier": "certify=False",
-    "CertifiedIdentifier": "certify=True",
-    "a wider reward_range": "a higher max_score",
-}
 
 
 class Race:
@@ -64,7 +51,7 @@ class Race:
         """Fit until nothing is left to settle, or to spend. Return the winner."""
         run, fits = self._run, self._fits
         if message := run.method.warning(run.state, run.facts, run.limits()):
-            warn_unconverged(_in_terms_of_fits(message))
+            warn_unconverged(_InTermsOfFits().word(message))
         while n_left := (self._max_fits or fits.is_run.size) - len(fits.reports):
             cells, ids = Pulls(*(part[:n_left] for part in self._due(n_left))), None
             if not (cells.arms.size or self._has_left.all() or run.done):
@@ -79,7 +66,7 @@ class Race:
     def _planned(self, n_left: int) -> IntArray:
         """The run's next pulls. A budget's last fit is kept for an untried leader."""
         self._run.ask(least=self._round_size)
-        n_kept = n_left > 1 and not self._fits.is_run.any(axis=1).all()
+        n_kept = n_left > 1 and not self._fits.is_tried.all()
         return self._run.ledger.pending()[: n_left - n_kept]
 
     def _due(self, n_left: int) -> Pulls:
@@ -89,11 +76,11 @@ class Race:
         comes first, unless there is a budget. In the end the leader is run on every
         split, for its true score, and to show that none of its fits fail.
         """
-        run, is_run = self._run, self._fits.is_run
+        run, fits = self._run, self._fits
         if self._has_left.all():
-            return self._contenders() if self._fits.has_fitted else self._last_tries()
-        is_leader = np.arange(len(is_run)) == run.state.best_arm
-        is_untried = ~is_run.any(axis=1)
+            return self._contenders() if fits.has_fitted else self._last_tries()
+        is_leader = np.arange(len(fits.settings)) == run.state.best_arm
+        is_untried = ~fits.is_tried
         if not run.done and self._max_fits is not None:
             is_ending = n_left <= _LEAST_ROUND and self._is_sound.any()
             return self._first_tries(is_untried & is_leader & is_ending)
@@ -133,17 +120,16 @@ class Race:
 
     def _contenders(self) -> Pulls:
         """The fits that are missing of settings that have left, yet could win."""
-        is_full, ceilings = self._fits.is_run.all(axis=1), self._ceilings()
+        is_full, ceilings = self._fits.is_full, self._ceilings()
         best = np.fmax.reduce(ceilings[is_full], initial=-np.inf)
         return self._missing((self._has_left & (ceilings > best))[:, None])
 
     def _ceilings(self) -> FloatArray:
         """The highest mean that each setting could have, or NaN after a failure."""
-        fits, top = self._fits, self._run.setting.high
+        fits, high = self._fits, self._run.setting.high
+        top = fits.scores[self._is_sound].max(initial=-np.inf if high is None else high)
         if self._has_left.all():
             top = np.inf
-        elif top is None:
-            top = fits.scores[self._is_sound].max(initial=-np.inf)
         with np.errstate(all="ignore"):
             return np.where(fits.is_run, fits.scores, top).mean(axis=1)
 
@@ -178,13 +164,13 @@ class Race:
     def _verdict(self) -> tuple[int, Guarantee]:
         """The winner, which has been fitted, and what can be claimed of it."""
         run, fits, setting = self._run, self._fits, self._run.setting
-        means, is_full = estimated_means(fits.scores, fits.is_run), fits.is_run.all(1)
+        means, is_full = estimated_means(fits.scores, fits.is_run), fits.is_full
         leader = int(run.state.best_arm)
-        has_leader = not self._has_left.all() and fits.is_run[leader].any()
+        has_leader = not self._has_left.all() and fits.is_tried[leader]
         if has_leader:
             winner = self._best(means, is_full) if is_full[leader] else leader
         else:
-            winner = self._best(means, fits.is_run.any(axis=1))
+            winner = self._best(means, fits.is_tried)
         rivals = np.delete(np.where(self._has_left, self._ceilings(), np.nan), winner)
         if not np.isfinite(means[winner]):
             reason = "The best mean score is not finite, so nothing can be compared."
@@ -196,10 +182,14 @@ class Race:
             )
             return winner, no_guarantee(setting.delta, reason)
         if is_exact:
-            scope = ("Every setting that could win was fitted on every split.",)
-            kind: Any = "certified" if run.method.can_certify else "estimated"
-            claim = Guarantee(kind, setting.epsilon, setting.delta, True, scope=scope)
-            return winner, claim
+            return winner, Guarantee(
+                "certified" if run.method.can_certify else "estimated",
+                setting.epsilon,
+                setting.delta,
+                met=True,
+                scope=("Every setting that could win was fitted on every split.",),
+                statement=phrases_of(setting.question, setting.sign, 1).statement,
+            )
         claim = guarantee_of(run)
         if not is_full[winner] and (~np.isnan(fits.scores) & ~self._is_sound).any():
             doubt = "Some fits diverged, as the winner may on a split that was not run."
@@ -232,15 +222,28 @@ def _without_rounding(scores: FloatArray, high: float | None) -> FloatArray:
     return np.where((high < scores) & (scores < high + _ROUNDING), high, scores)
 
 
+class _InTermsOfFits(Reader):
+    """Words a run's messages with a search's nouns and parameters."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            arm="setting", case="split", cell="fit", pull="fit", reward="score"
+        )
+
+    def option(self, option: Option) -> str:
+        if option.name == "method":
+            return f"certify={option.value == 'CertifiedIdentifier'}"
+        if option.name == "reward_range":
+            return super().option(Option("max_score", option.value and option.value[1]))
+        return "max_fits" if option.name == "max_pulls" else super().option(option)
+
+
 def _reworded(guarantee: Guarantee) -> Guarantee:
+    word = _InTermsOfFits().word
     return replace(
         guarantee,
-        statement=_in_terms_of_fits(guarantee.statement),
-        scope=tuple(map(_in_terms_of_fits, guarantee.scope)),
-        assumptions=tuple(map(_in_terms_of_fits, guarantee.assumptions)),
-        reason=_in_terms_of_fits(guarantee.reason),
+        statement=word(guarantee.statement),
+        scope=tuple(map(word, guarantee.scope)),
+        assumptions=tuple(map(word, guarantee.assumptions)),
+        reason=word(guarantee.reason),
     )
-
-
-def _in_terms_of_fits(text: str) -> str:
-    return re.sub(rf"\b({'|'.join(_WORDS)})(?=s?\b)", lambda m: _WORDS[m[0]], text)

@@ -29,7 +29,7 @@ def cv_results(fits: Fits, winner: int, with_train_scores: bool) -> dict[str, An
             results[f"std_{key}"] = _spreads(scores, is_run)
             if side == "test":
                 first = winner if metric == fits.metric else None
-                results[f"rank_{key}"] = _ranks(means, is_run.all(axis=1), first)
+                results[f"rank_{key}"] = _ranks(means, fits.is_full, first)
     return results
 
 
@@ -55,7 +55,8 @@ def _split_effects(scores: FloatArray, is_run: BoolArray) -> FloatArray:
     effects, variances = np.zeros(scores.shape[1]), _spreads(scores, is_run) ** 2
     if not (is_usable := np.isfinite(variances)).any():
         return effects
-    scores, is_run, variances = (a[is_usable] for a in (scores, is_run, variances))
+    scores, is_run = scores[is_usable], is_run[is_usable]
+    variances = variances[is_usable]
     # A setting that scatters far more than the most studied one, as one that diverges
     # does, says little about the splits.
     usual = variances[np.lexsort((variances, -is_run.sum(axis=1)))[0]]

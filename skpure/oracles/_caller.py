@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skpure._messages import Message
 from skpure._typing import FloatArray
 from skpure._validation import is_reward
 from skpure.exceptions import OracleError
@@ -63,10 +64,10 @@ class Caller:
             if isinstance(result, Arrival):
                 return result
             if not self.is_retried(result.error, attempt):
-                break
+                return self._give_up(pull, attempt, result)
             if sleep(self.backoff(result.error, attempt)):
-                return result
-        return self._give_up(pull, attempt, result)
+                break
+        return result
 
     async def pull_async(self, pull: Pull) -> PullResult:
         """Do as `pull` does, for a function that must be awaited."""
@@ -78,9 +79,10 @@ class Caller:
             if isinstance(result, Arrival):
                 return result
             if not self.is_retried(result.error, attempt):
+                result = self._give_up(pull, attempt, result)
                 break
             await asyncio.sleep(self.backoff(result.error, attempt))
-        return self._give_up(pull, attempt, result)
+        return result
 
     def is_retried(self, error: BaseException, attempt: int) -> bool:
         """Whether another attempt follows this one, counting from 0."""
@@ -166,9 +168,12 @@ def not_finite(cell: Sequence[int], value: float) -> Failure:
     """The failure of a pull that gave NaN, or too large a number."""
     return Failure(
         OracleError(
-            f"The oracle returned {'NaN' if math.isnan(value) else value} for "
-            f"{_name(cell)}. Valid rewards are kept, and run(oracle) goes on from "
-            "them. If pulls can fail, set Oracle(..., on_failure=...)."
+            Message(
+                "The oracle returned {} for {}. Valid <rewards> are kept, and `run()` "
+                "goes on from them. If <pulls> can fail, set `on_failure`.",
+                "NaN" if math.isnan(value) else value,
+                _name(cell),
+            )
         )
     )
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from joblib import effective_n_jobs
 
+from skpure._messages import Message
 from skpure._typing import IntArray, Seed
 from skpure._validation import check_count, check_number, is_reward
 from skpure.oracles._arrival import Arrival, Arrivals, Failure
@@ -103,8 +104,11 @@ class Oracle(BaseOracle):
             is_number or on_failure in ("raise", "retry")
         ):
             raise ValueError(
-                'on_failure must be "raise", "retry" or a finite reward; '
-                f"got {on_failure!r}."
+                Message(
+                    '`on_failure` must be "raise", "retry" or a finite <reward>; '
+                    "got {!r}.",
+                    on_failure,
+                )
             )
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
             raise ValueError(

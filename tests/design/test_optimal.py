@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 
-import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +53,7 @@ def assert_sound(design, Z, targets, tol=0.01):
 
 def convex_optimum(Z, targets):
     """A variance is the least Σ c²/λ over the ways of writing the difference as cZ."""
+    cp = pytest.importorskip("cvxpy")
     weights, worst = cp.Variable(len(Z), nonneg=True), cp.Variable()
     constraints = [cp.sum(weights) == 1]
     for a, b in itertools.combinations(targets, 2):

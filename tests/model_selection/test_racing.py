@@ -308,6 +308,7 @@ def test_constant_scores(score, certify):
     assert_allclose(race.cv_results_["mean_test_score"], score)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:A certificate needs")
 @settings(max_examples=20)
 @given(
@@ -337,6 +338,7 @@ def test_a_spent_budget_says_what_it_reached():
     assert regret <= race.guarantee_.epsilon < 0.1
 
 
+@pytest.mark.slow
 def test_a_certificate_finds_a_setting_that_wins_on_few_splits():
     table = hill(8, 20)
     table[0] = table[4] - 0.02
@@ -444,6 +446,7 @@ def test_a_score_too_high_for_the_model_wins():
     table[0] = 1e200
     race = race_table(table)
     assert (race.best_index_, race.guarantee_.met) == (0, True)
+    assert "the recommended setting is within 0.01" in str(race.guarantee_)
 
 
 @pytest.mark.filterwarnings("ignore")

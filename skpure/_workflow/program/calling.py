@@ -13,7 +13,7 @@ import pandas as pd
 
 from skpure._messages import Message
 from skpure._tables.numbers import readings, truth_as_digit
-from skpure._text import cell_text, one_line
+from skpure._text import cell_text, column_titles, one_line
 from skpure._workflow.program.placeholders import Template
 from skpure._workflow.program.process import Tail, end_trees, start, wait
 from skpure.exceptions import OracleError
@@ -154,9 +154,9 @@ def _placeholders(tables: Sequence[pd.DataFrame]) -> list[dict[str, list[str]]]:
         own = {name: list(map(cell_text, table[name].tolist())) for name in table}
         if noun not in map(str.casefold, own):
             own[noun] = list(map(str, range(len(table))))
-        titles = {n: f"{n} ({noun})" if n.casefold() in taken else n for n in own}
+        titles = column_titles(own, noun, taken)
         named.append({titles[name]: cells for name, cells in own.items()})
-        taken |= set(map(str.casefold, own))
+        taken |= set(own)
     return named
 
 

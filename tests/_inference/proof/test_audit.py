@@ -1,4 +1,3 @@
-import cvxpy as cp
 import numpy as np
 import pytest
 from scipy.stats import chi2
@@ -16,6 +15,7 @@ def test_the_limit_is_passed_at_most_once_in_a_thousand(dof):
 @pytest.mark.parametrize("norm", [0.1, 1, np.inf])
 @pytest.mark.parametrize("slack", [0, 0.4])
 def test_lack_of_fit_is_a_tight_lower_bound(n_features, norm, slack):
+    cp = pytest.importorskip("cvxpy")
     rng = np.random.default_rng(0)
     Z, counts = rng.standard_normal((12, n_features)), rng.integers(1, 9, 12)
     means = 100 + 2 * rng.standard_normal(12)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from skpure._guarantee import Guarantee
-from skpure._inference.phrases import phrases_of
 from skpure._inference.tally import Pulls
 from skpure._messages import Option, Reader
 from skpure._run import amendments
@@ -188,7 +187,7 @@ class Race:
                 setting.delta,
                 met=True,
                 scope=("Every setting that could win was fitted on every split.",),
-                statement=phrases_of(setting.question, setting.sign, 1).statement,
+                statement="the recommended setting is within {} of the best",
             )
         claim = guarantee_of(run)
         if not is_full[winner] and (~np.isnan(fits.scores) & ~self._is_sound).any():

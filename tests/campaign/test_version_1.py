@@ -62,9 +62,12 @@ def settled_state(path):
     return state
 
 
+WITHOUT_BETS = ("bayesian", "pipeline", "certified_exact")
+
+
 @pytest.mark.parametrize(
     "name",
-    [n for n in NAMES if EXPECTED[n]["rounds"] and not n.startswith(("bay", "pipe"))],
+    [n for n in NAMES if EXPECTED[n]["rounds"] and not n.startswith(WITHOUT_BETS)],
 )
 def test_settling_the_stored_rounds_again_gives_the_stored_state(path, name):
     if name.startswith("neural"):

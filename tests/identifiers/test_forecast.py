@@ -8,7 +8,6 @@ from sklearn.exceptions import NotFittedError
 
 from skpure import BayesianIdentifier, Campaign
 from skpure._inference.decision import futures
-from skpure._methods import outlook
 from skpure.identifiers._base import run_of
 
 RNG = np.random.default_rng(0)
@@ -110,8 +109,9 @@ def test_cells_are_as_noisy_in_a_future_as_in_the_table():
     arms, cases = finder.ask_cells(150)
     finder.tell(arms, scores[arms, cases], cases=cases)
     run = run_of(finder)
-    pulling = outlook._pulling(run.method.posterior(run.facts), run.facts)
-    per_cell = pulling.noise / (pulling.room / 30) ** 2
+    posterior = run.method.posterior(run.facts)
+    error = posterior.error_after(np.arange(60), np.zeros(60, int))
+    per_cell = error / (posterior.capacity / 30) ** 2
     assert np.median(per_cell) == pytest.approx(scores.var(axis=1).mean(), rel=0.3)
 
 

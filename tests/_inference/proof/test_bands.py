@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from skpure._inference.proof import bands
 from skpure._inference.proof.bands import (
     BandBets,
     Rewards,

@@ -134,7 +134,7 @@ def test_the_large_pool_path_agrees_with_the_small_one(monkeypatch):
     rest = np.setdiff1d(np.arange(len(X)), large.shortlist)
     assert len(rest) >= 130
     assert_allclose(large.mean, small.mean, atol=0.02)
-    assert_allclose(large.sd[large.arms], small.sd[large.arms], rtol=0.1)
+    assert_allclose(large.sd[large.shortlist], small.sd[large.shortlist], rtol=0.1)
     # Off the shortlist, a typical value stands in, and errs on the wide side.
     assert 1 <= np.median(large.sd[rest] / small.sd[rest]) < 1.6
     first, second = (

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import recommend
 from skpure._inference.decision.stop import Progress, Stop
 from skpure._inference.model.posterior import Posterior
@@ -50,10 +50,10 @@ class Bayesian(Method[ModelState], Generic[P]):
         model = self._plain_model.get(None, lambda: self.model.without_features(n_arms))
         return model.posterior(facts)
 
-    def answer(self, state: ModelState, facts: Facts) -> Answer:
+    def answer(self, state: ModelState, facts: Facts) -> Selection:
         """The model's answer in this state, with the posterior that gave it."""
         question, epsilon = facts.setting.question, facts.setting.epsilon
-        return Answer(self.posterior(facts), question, state.model_answer, epsilon)
+        return Selection(self.posterior(facts), question, state.model_answer, epsilon)
 
     def verdict(self, facts: Facts) -> Verdict:
         """Answer the question, and have the answer assessed."""
@@ -64,7 +64,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             rng = setting.rng(facts.n_rewards, _RECOMMENDATION_STREAM)
             ceiling = reach(facts)[1]
             first = recommend(posterior, question, epsilon, setting.delta, ceiling, rng)
-            answer = Answer(posterior, question, first.selected, epsilon)
+            answer = Selection(posterior, question, first.selected, epsilon)
             return Verdict(first, self.stop.assess(answer, first, _progress(facts)))
 
         return self._verdict.get((posterior, setting), work_out)
@@ -106,7 +106,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             return replace(state, in_play=facts.allowed, finished=False)
         setting, posterior = facts.setting, self.posterior(facts)
         first, assessment = self.verdict(facts)
-        answer = Answer(posterior, setting.question, first.selected, setting.epsilon)
+        answer = Selection(posterior, setting.question, first.selected, setting.epsilon)
         sds, lift_sds = interval_sds(posterior, facts)
         # In a contest, an overlooked arm would raise the line.
         most_likely = 1 / (1 + assessment.risk * answer.comparisons.is_contest)

@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import Recommendation
 from skpure._inference.decision.stop import Assessment
 from skpure._inference.model.posterior import Posterior, is_large_pool
@@ -17,7 +17,7 @@ from skpure._inference.search.allocation import (
     plan_for_budget,
     plan_to_stop,
 )
-from skpure._inference.search.batch import Batch
+from skpure._inference.search.batch import BatchRequest
 from skpure._methods.baseline import baseline_is_known, baseline_pulls
 from skpure._methods.estimates import ModelState
 from skpure._run.facts import Facts
@@ -75,22 +75,22 @@ class Search(Generic[P]):
     rng: np.random.Generator
     to_budget: bool
 
-    def answer(self, *, by_features: bool) -> Answer:
+    def answer(self, *, by_features: bool) -> Selection:
         """What a plan is to test: the model's answer, or that of its features."""
         question, epsilon = self.facts.setting.question, self.facts.setting.epsilon
         posterior = self.guide if by_features else self.posterior
         if posterior is self.posterior and self.verdict:
-            return Answer(posterior, question, self.state.model_answer, epsilon)
-        return Answer(posterior, question, question.answer(posterior), epsilon)
+            return Selection(posterior, question, self.state.model_answer, epsilon)
+        return Selection(posterior, question, question.answer(posterior), epsilon)
 
-    def batch(self, n_pulls: int) -> Batch:
+    def batch(self, n_pulls: int) -> BatchRequest:
         """As much of a round of this size as the limits allow."""
         facts, capacity = self.facts, self.limits.capacity
         pending = facts.count_by_arm(facts.ledger.pending())
-        batch = Batch(n_pulls, pending, n_pulls * facts.allowed)
+        batch = BatchRequest(n_pulls, pending, n_pulls * facts.allowed)
         return batch if capacity is None else batch.within(capacity)
 
-    def baseline_pulls(self, batch: Batch) -> IntArray:
+    def baseline_pulls(self, batch: BatchRequest) -> IntArray:
         """The pulls of a batch that the lifts need."""
         wanted = baseline_pulls(self.state, self.facts, batch.size)
         return np.minimum(wanted, batch.capacity)
@@ -116,7 +116,7 @@ class Search(Generic[P]):
         chosen = busiest_group(votes, limits.groups, self.rng)
         return self._fill(batch.within(n_pulls * chosen))
 
-    def _fill(self, batch: Batch) -> IntArray:
+    def _fill(self, batch: BatchRequest) -> IntArray:
         facts, limits, rng, to_budget = (
             self.facts,
             self.limits,
@@ -145,7 +145,7 @@ class Search(Generic[P]):
 
 
 def _last_unmeasured(
-    batch: Batch, counts: IntArray, limits: Limits, rng: np.random.Generator
+    batch: BatchRequest, counts: IntArray, limits: Limits, rng: np.random.Generator
 ) -> IntArray:
     """A pull of each arm that has none, and so bars any claim, if they are few."""
     unmeasured = (counts + batch.pending == 0) & (batch.capacity > 0)
@@ -155,7 +155,7 @@ def _last_unmeasured(
     return pulls
 
 
-def _untried_groups(facts: Facts, limits: Limits, batch: Batch) -> BoolArray:
+def _untried_groups(facts: Facts, limits: Limits, batch: BatchRequest) -> BoolArray:
     """The arms of groups without a pull, if each can have a batch before the last.
 
     The model expects a new group to differ only as much as the arms of the others do.
@@ -169,7 +169,7 @@ def _untried_groups(facts: Facts, limits: Limits, batch: Batch) -> BoolArray:
     return untried & (is_affordable and n_groups <= _FEW_GROUPS)
 
 
-def _for_climbing(answer: Answer) -> Answer:
+def _for_climbing(answer: Selection) -> Selection:
     """In a large pool the best few lie around the very best, so seek that first."""
     posterior = answer.posterior
     if not is_large_pool(posterior) or answer.question.n_leaders == 1:
@@ -177,7 +177,7 @@ def _for_climbing(answer: Answer) -> Answer:
     return answer._replace(question=Best(), selected=np.array([posterior.leader]))
 
 
-def _needs_breadth(answer: Answer, batch: Batch) -> bool:
+def _needs_breadth(answer: Selection, batch: BatchRequest) -> bool:
     """Whether a design's bounded field would be too narrow.
 
     It is for a big batch, and in a large pool where nothing stands out yet.

@@ -32,7 +32,7 @@ class Doubts(NamedTuple):
     p_good: FloatArray
 
 
-class Answer(NamedTuple):
+class Selection(NamedTuple):
     """The arms that a `posterior` has `selected`, which are to be right to ε."""
 
     posterior: Posterior

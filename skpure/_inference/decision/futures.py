@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from skpure._inference.decision.doubts import SEARCH_SHARE, Answer
+from skpure._inference.decision.doubts import SEARCH_SHARE, Selection
 from skpure._inference.decision.factor_law import EXACT, FactorLaw
 from skpure._inference.decision.margins import least_margin
 from skpure._inference.decision.scenarios import Scenarios
@@ -32,7 +32,7 @@ class Futures(NamedTuple):
 
 
 def play(
-    answer: Answer,
+    answer: Selection,
     batches: IntArray,
     *,
     delta: float,
@@ -79,7 +79,7 @@ def play(
     return futures
 
 
-def _shortlist(answer: Answer) -> IntArray:
+def _shortlist(answer: Selection) -> IntArray:
     """Return the increasing arms whose pulls could matter most."""
     chances = answer.close_calls()
     chances[answer.comparisons.pivots] = np.inf
@@ -90,7 +90,7 @@ def _shortlist(answer: Answer) -> IntArray:
     return np.sort(order[:size])
 
 
-def _regret_outside(answer: Answer, shortlist: IntArray, delta: float) -> float:
+def _regret_outside(answer: Selection, shortlist: IntArray, delta: float) -> float:
     """Return the regret that arms off the shortlist may cause. They are not pulled."""
 
     def is_refused(margin: float) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import Recommendation
 from skpure._inference.decision.second_opinion import SecondOpinion
 from skpure._messages import Message
@@ -58,7 +58,7 @@ class Stop:
     trust_features: bool = True
 
     def assess(
-        self, answer: Answer, first: Recommendation, progress: Progress
+        self, answer: Selection, first: Recommendation, progress: Progress
     ) -> Assessment:
         """Judge the model's recommendation, `first`."""
         (posterior, _, selected, epsilon), counts = answer, progress.counts
@@ -111,7 +111,7 @@ class Stop:
         return ()
 
 
-def _lacking(answer: Answer, counts: IntArray) -> BoolArray:
+def _lacking(answer: Selection, counts: IntArray) -> BoolArray:
     """The arms that need a pull, if no answer is to rest on a single reward."""
     lacking = np.zeros(len(counts), dtype=bool)
     lacking[answer.selected] = True

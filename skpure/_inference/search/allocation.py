@@ -1,6 +1,6 @@
 """Which pulls to make next: to be sure soonest, or to answer best on a budget.
 
-Each rule returns a count for every arm, which fills a `Batch`.
+Each rule returns a count for every arm, which fills a `BatchRequest`.
 """
 
 import math
@@ -8,9 +8,9 @@ import math
 import numpy as np
 from scipy.linalg import blas
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.random_rounding import round_within
-from skpure._inference.search.batch import Batch
+from skpure._inference.search.batch import BatchRequest
 from skpure._inference.search.contest import SHARPNESS, final_contest, most_doubtful
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -21,8 +21,8 @@ _TINY = 1e-300
 
 
 def plan_to_stop(
-    answer: Answer,
-    batch: Batch,
+    answer: Selection,
+    batch: BatchRequest,
     counts: IntArray,
     rng: np.random.Generator,
     checks: FloatArray | None = None,
@@ -61,7 +61,7 @@ def plan_to_stop(
 
 
 def plan_exact(
-    answer: Answer, batch: Batch, seen: BoolArray, rng: np.random.Generator
+    answer: Selection, batch: BatchRequest, seen: BoolArray, rng: np.random.Generator
 ) -> IntArray:
     """Without noise, pull once each the unseen arms that may well be misplaced."""
     chances = answer.close_calls() + _TINY
@@ -76,7 +76,7 @@ def plan_exact(
 
 
 def plan_for_budget(
-    answer: Answer, batch: Batch, pulls_left: int, rng: np.random.Generator
+    answer: Selection, batch: BatchRequest, pulls_left: int, rng: np.random.Generator
 ) -> IntArray:
     """Sharpen the comparisons that could still decide the final answer.
 
@@ -106,7 +106,9 @@ def plan_for_budget(
         covariance / epsilon**2,
         noise / epsilon**2,
         weights,
-        Batch(min(batch.size, int(capacity.sum())), batch.pending[arms], capacity),
+        BatchRequest(
+            min(batch.size, int(capacity.sum())), batch.pending[arms], capacity
+        ),
     )
     return pulls
 
@@ -121,7 +123,7 @@ def busiest_group(
 
 
 def greedy_design(
-    covariance: FloatArray, noise: FloatArray, weights: FloatArray, batch: Batch
+    covariance: FloatArray, noise: FloatArray, weights: FloatArray, batch: BatchRequest
 ) -> IntArray:
     """Choose, step by step, the pulls that most reduce tr(weights @ covariance)."""
     value = np.einsum("ij,ij->j", covariance, weights @ covariance)
@@ -150,7 +152,7 @@ def greedy_design(
 
 
 def _shortlist(
-    answer: Answer, has_capacity: BoolArray, rng: np.random.Generator
+    answer: Selection, has_capacity: BoolArray, rng: np.random.Generator
 ) -> IntArray:
     """Return the arms with nearly all the doubt, among all and those with capacity."""
     chances, comparisons = answer.close_calls(), answer.comparisons

@@ -7,19 +7,19 @@ import numpy as np
 from skpure._typing import IntArray
 
 
-class Batch(NamedTuple):
+class BatchRequest(NamedTuple):
     """`size` pulls to plan, with each arm's `pending` ones and `capacity` for more."""
 
     size: int
     pending: IntArray
     capacity: IntArray
 
-    def after(self, pulls: IntArray) -> "Batch":
+    def after(self, pulls: IntArray) -> "BatchRequest":
         """What remains to be planned, once some `pulls` are."""
         size = self.size - int(pulls.sum())
-        return Batch(size, self.pending + pulls, self.capacity - pulls)
+        return BatchRequest(size, self.pending + pulls, self.capacity - pulls)
 
-    def within(self, capacity: IntArray) -> "Batch":
+    def within(self, capacity: IntArray) -> "BatchRequest":
         """As much of the batch as fits some other `capacity` too."""
         capacity = np.minimum(self.capacity, capacity)
-        return Batch(min(self.size, int(capacity.sum())), self.pending, capacity)
+        return BatchRequest(min(self.size, int(capacity.sum())), self.pending, capacity)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.scenarios import Scenarios
 from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.random_rounding import round_within
-from skpure._inference.search.batch import Batch
+from skpure._inference.search.batch import BatchRequest
 from skpure._inference.search.cell_design import (
     MAX_JOINT_CELLS,
     best_cases,
@@ -25,8 +25,8 @@ _CLOSE_RACE = 0.5
 
 def cells_for_budget(
     posterior: TablePosterior,
-    answer: Answer,
-    batch: Batch,
+    answer: Selection,
+    batch: BatchRequest,
     pending: Pulls,
     cells_left: int,
     rng: np.random.Generator,
@@ -47,7 +47,9 @@ def cells_for_budget(
     return best_cases(posterior, counts, pending, rng)
 
 
-def _shortlist(answer: Answer, batch: Batch, rng: np.random.Generator) -> IntArray:
+def _shortlist(
+    answer: Selection, batch: BatchRequest, rng: np.random.Generator
+) -> IntArray:
     """Return the arms with nearly all the doubt, among all and those with capacity."""
     allowed = answer.posterior.allowed
     chances = answer.close_calls() + 1e-100
@@ -92,7 +94,7 @@ def _share_by_pairs(
     posterior: TablePosterior,
     shortlist: IntArray,
     weights: FloatArray,
-    batch: Batch,
+    batch: BatchRequest,
     rng: np.random.Generator,
 ) -> IntArray:
     """Give each comparison cells by its weight, and most to its less known arm.

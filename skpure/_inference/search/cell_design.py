@@ -7,7 +7,7 @@ other arms. Neither is written in: both follow from the model's covariances.
 import numpy as np
 
 from skpure._inference.model.table.posterior import TablePosterior
-from skpure._inference.search.batch import Batch
+from skpure._inference.search.batch import BatchRequest
 from skpure._inference.tally import Pulls
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -55,7 +55,7 @@ def joint_design(
     posterior: TablePosterior,
     shortlist: IntArray,
     weights: FloatArray,
-    batch: Batch,
+    batch: BatchRequest,
     pending: Pulls,
     rng: np.random.Generator,
 ) -> Pulls:
@@ -121,7 +121,7 @@ def _candidates(
     posterior: TablePosterior,
     shortlist: IntArray,
     weights: FloatArray,
-    batch: Batch,
+    batch: BatchRequest,
     pending: Pulls,
     rng: np.random.Generator,
 ) -> Pulls:

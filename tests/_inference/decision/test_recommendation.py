@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import recommend
 from skpure._inference.model.arms import large_pool
 from skpure._inference.model.arms.noise import NoiseBounds
@@ -39,7 +39,7 @@ def test_the_contenders_hold_the_exact_answer(question):
     posterior, rng = fitted(), np.random.default_rng(0)
     selected = recommend(posterior, question, 0.1, 0.05, np.inf, rng).selected
     dropped = question.eligible(
-        ~Answer(posterior, question, selected, 0).contenders(0.05)
+        ~Selection(posterior, question, selected, 0).contenders(0.05)
     )
     draws = posterior.sample(4000, np.arange(len(posterior.mean)), rng)
     missed = draws[:, dropped].max(axis=1) >= question.line(draws)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from skpure._inference.search.allocation import greedy_design
-from skpure._inference.search.batch import Batch
+from skpure._inference.search.batch import BatchRequest
 
 
 @given(seed=st.integers(0, 1000))
@@ -25,5 +25,6 @@ def test_the_greedy_design_is_that_of_brute_force(seed):
     for _ in range(15):
         counts[np.argmin([loss(counts + one) for one in np.eye(6)])] += 1
     assert_array_equal(
-        greedy_design(covariance, noise, weights, Batch(15, pending, capacity)), counts
+        greedy_design(covariance, noise, weights, BatchRequest(15, pending, capacity)),
+        counts,
     )

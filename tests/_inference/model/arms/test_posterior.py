@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist, squareform
 
-from skpure._inference.decision.doubts import Answer
+from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import recommend
 from skpure._inference.model.arms import large_pool
 from skpure._inference.model.arms.belief import Belief
@@ -193,7 +193,9 @@ def test_the_stated_regret_is_a_posterior_quantile_or_above(delta):
 def test_the_contenders_hold_the_best_arm_of_most_samples(n_pulls):
     X, _, sample = problem(n_arms=200, n_pulls=n_pulls)
     posterior = ArmPrior(X).condition(sample, BOUNDS)
-    kept = Answer(posterior, Best(), np.array([posterior.leader]), 0).contenders(0.05)
+    kept = Selection(posterior, Best(), np.array([posterior.leader]), 0).contenders(
+        0.05
+    )
     winners = posterior.sample(
         4000, np.arange(len(posterior.mean)), np.random.default_rng(0)
     ).argmax(axis=1)

@@ -14,7 +14,7 @@ from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
 from skpure._text import fold
-from skpure.preprocessing._input import Cells
+from skpure.preprocessing._input import ParsedColumn
 from skpure.preprocessing._kinds import FEW_LEVELS, MIXED, NO_NUMBER, Guess, guess_kind
 
 _SHORTEST_COUNTER = 5  # rows: 1, 2, 3 is as likely to be a setting
@@ -85,7 +85,7 @@ def _guess(table: Table, name: str) -> Guess:
     cells, _ = without_unit(table.columns[name])
     levels = {cell: readings(cell) for cell in dict.fromkeys(cells)}
     plain = [next(iter(levels[cell].values()), cell) for cell in cells]
-    guess = guess_kind(name, Cells(pd.Series(plain, dtype=object)))
+    guess = guess_kind(name, ParsedColumn(pd.Series(plain, dtype=object)))
     if guess == MIXED:
         others = (c for c in levels if not levels[c] and not ISO_DATE.fullmatch(c))
         words = [c for c in others if not NO_NUMBER.fullmatch(c)]

@@ -75,9 +75,9 @@ def _factor(
 
 def _factors(campaign: Campaign) -> Iterator[tuple[str, pd.Categorical]]:
     """Each column, or position in a sequence, whose levels several arms share."""
-    kinds = campaign.metadata.get("columns")
+    kinds = campaign.kinds
     for name, column in campaign.arm_table().items():
-        kind = kinds.get(name) if isinstance(kinds, dict) else None
+        kind = kinds.get(name)
         cells = column.map(cell_text)
         parts = {} if kind in ("label", "text") else {str(name): cells}
         if kind == "sequence":

@@ -7,7 +7,6 @@ from typing import Self
 from skpure._messages import Reader
 from skpure._text import cell_text, decimals_for
 from skpure._views.leaders import Leader
-from skpure._workflow.rewards import reward_name
 from skpure.campaign import Campaign
 
 # A column's name is a noun if adding an "s" makes its plural.
@@ -33,10 +32,8 @@ class Everyday(Reader):
     @classmethod
     def of(cls, campaign: Campaign, reward: str | None = None) -> Self:
         """Take the nouns from the names of the campaign's columns."""
-        reward = reward or reward_name(campaign)
-        kinds = campaign.metadata.get("columns")
-        if not isinstance(kinds, dict):
-            kinds = dict.fromkeys(campaign.arm_table([0]), "categorical")
+        reward = reward or campaign.reward_name
+        kinds = campaign.kinds or dict.fromkeys(campaign.arm_table([0]), "categorical")
         n_factors = sum(kind in ("categorical", "numeric") for kind in kinds.values())
         own = [as_noun(name) for name, kind in kinds.items() if kind != "label"]
         noun = own[0] if len(own) == 1 and _NOUN.fullmatch(own[0]) else "candidate"

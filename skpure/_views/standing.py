@@ -14,7 +14,6 @@ from skpure._typing import IntArray
 from skpure._views.effects import Factor, factor_effects
 from skpure._views.leaders import Leader, Ranking, count_cases
 from skpure._views.outlook import NextBatch, forecast_next_batch
-from skpure._workflow.rewards import reward_name
 from skpure.campaign import Campaign
 from skpure.identifiers._base import run_of
 from skpure.plot._rows import line_to_pass
@@ -60,7 +59,7 @@ class Standing:
         self._run = run = run_of(self._identifier)
         self.method = type(self._identifier).__name__
         self.parameters: dict[str, Any] = self._identifier.get_params(deep=False)
-        self.reward_name = reward_name(campaign)
+        self.reward_name = campaign.reward_name
         self.epsilon, self.sign = run.setting.epsilon, run.setting.sign
         self.best_arm = self._identifier.best_arm_
         self.selected = run.selected

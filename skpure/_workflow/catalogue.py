@@ -47,8 +47,7 @@ class Catalogue:
         # As on a plate, a name that both tables have is the arm's.
         self._taken = [] if is_arm else list(campaign.arm_table([0]))
         self._names = list(self._read([0]))
-        kinds = campaign.metadata.get("columns" if is_arm else "case_columns")
-        kinds = kinds if isinstance(kinds, dict) else {}  # from init, or a user's own
+        kinds = campaign.kinds if is_arm else campaign.case_kinds
         self._labels = {name for name in self._names if kinds.get(name) == "label"}
 
     @cached_property

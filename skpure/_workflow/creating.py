@@ -65,11 +65,8 @@ def create_campaign(
         arms.values,
         table=arms.cells,
         cases=cases.cells if cases else None,
-        metadata={
-            "columns": arms.kinds,
-            "case_columns": cases.kinds if cases else {},
-            "reward_name": reward_name,
-        },
+        case_kinds=cases.kinds if cases else None,
+        reward_name=reward_name,
     )
     if not isinstance(identifier, skpure.BayesianIdentifier):
         _warn_of_unbounded_rewards(identifier, has_cases=cases is not None)

@@ -23,11 +23,6 @@ _NO_NUMBER = " Write a bare number, with no unit or %, or leave it blank for now
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
-def reward_name(campaign: Campaign) -> str:
-    """The user's word for a reward, such as "yield"."""
-    return str(campaign.metadata.get("reward_name") or "reward")
-
-
 def read_with_rewards(
     campaign: Campaign, path: str, form: Form, column: str | None, *others: str
 ) -> tuple[Table, str]:
@@ -35,8 +30,8 @@ def read_with_rewards(
     names: tuple[str, ...] = (column or "reward",)
     # A column of the arms holds earlier results at most, and is on every plate.
     own = [*campaign.arm_table([]), *campaign.case_table([])]
-    if not column and fold(reward_name(campaign)) not in map(fold, own):
-        names += (reward_name(campaign),)
+    if not column and fold(campaign.reward_name) not in map(fold, own):
+        names += (campaign.reward_name,)
     table = read_table(path, form, expected=[*others, names])
     for name in others:
         table.require(name)

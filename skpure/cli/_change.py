@@ -86,14 +86,13 @@ def add(campaign: Campaign, arms: str, levels: bool, form: Form) -> None:
 def _kinds(campaign: Campaign, arms: pd.DataFrame) -> dict[str, str]:
     """Each column's kind, from init or else from what Python stored."""
     if _is_from_init(campaign, arms):
-        return dict(campaign.metadata["columns"])
+        return campaign.kinds
     is_number = {name: arms[name].infer_objects().dtype.kind in "iuf" for name in arms}
     return {name: "numeric" if is_number[name] else "categorical" for name in arms}
 
 
 def _is_from_init(campaign: Campaign, arms: pd.DataFrame) -> bool:
-    kinds = campaign.metadata.get("columns")
-    return isinstance(kinds, dict) and list(kinds) == list(arms)
+    return list(campaign.kinds) == list(arms)
 
 
 def _add_arms(

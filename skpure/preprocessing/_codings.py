@@ -1,8 +1,6 @@
 """How each kind of column becomes named terms. Every field is a JSON value."""
 
-import math
 import sys
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -10,11 +8,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from skpure._log_scale import LogScale, guess_log_scale
-from skpure.preprocessing._input import Cells
+from skpure.preprocessing._input import ParsedColumn
 
 _N_LETTERS = sys.maxunicode + 1
 _MOST_TERMS = 5000  # of a text column: rarer ones add width, and link few arms
@@ -45,11 +42,15 @@ class Coding:
     """No terms at all, as for a label."""
 
     @classmethod
-    def learn(cls, cells: Cells) -> Self:
+    def learn(cls, cells: ParsedColumn) -> Self:
         """The coding that suits these cells."""
         return cls()
 
-    def terms(self, cells: Cells) -> Terms:
+    def extended(self, cells: ParsedColumn, n_known: int) -> Self:
+        """A coding for more cells, which gives the first `n_known` the same terms."""
+        return self
+
+    def terms(self, cells: ParsedColumn) -> Terms:
         """Every term that these cells have."""
         return _tally(() for _ in cells.texts)
 
@@ -58,7 +59,7 @@ class Coding:
 class Levels(Coding):
     """An indicator for each level."""
 
-    def terms(self, cells: Cells) -> Terms:
+    def terms(self, cells: ParsedColumn) -> Terms:
         return _tally([f"={text}"] for text in cells.texts)
 
 
@@ -66,7 +67,7 @@ class Levels(Coding):
 class Letters(Coding):
     """An indicator for each letter at each position."""
 
-    def terms(self, cells: Cells) -> Terms:
+    def terms(self, cells: ParsedColumn) -> Terms:
         letters = np.array(cells.texts).view(np.uint32).reshape(len(cells.texts), -1)
         rows, positions = np.nonzero(letters)  # shorter texts are padded with zeros
         columns, keys = pd.factorize(positions * _N_LETTERS + letters[rows, positions])
@@ -84,7 +85,7 @@ class Numbers(Coding):
     scale: float  # 0 if the numbers were all equal: then they are levels too
 
     @classmethod
-    def learn(cls, cells: Cells) -> Self:
+    def learn(cls, cells: ParsedColumn) -> Self:
         values = cells.numbers[~np.isnan(cells.numbers)]
         if not len(values) or values.min() == values.max():
             return cls(None, 0.0, 0.0)
@@ -95,7 +96,16 @@ class Numbers(Coding):
         center, scale = float(size * values.mean()), float(size * values.std())
         return cls([*map(float, log)] if log else None, center, scale)
 
-    def terms(self, cells: Cells) -> Terms:
+    def extended(self, cells: ParsedColumn, n_known: int) -> Self:
+        """A setting that was constant gets its scale now, and counts from there."""
+        first = cells.numbers[0]
+        if self.scale or (cells.numbers[:n_known] != first).any():
+            return self
+        learnt = self.learn(cells)
+        center = LogScale(*learnt.log)(cells.numbers)[0] if learnt.log else first
+        return replace(learnt, center=float(center))
+
+    def terms(self, cells: ParsedColumn) -> Terms:
         with np.errstate(all="ignore"):
             values = LogScale(*self.log)(cells.numbers) if self.log else cells.numbers
             values = (values - self.center) / self.scale
@@ -120,36 +130,42 @@ class Text(Coding):
     """TF-IDF of words, or of runs of characters for the likes of SMILES."""
 
     by_words: bool
-    weights: dict[str, float]  # ln((1 + n) / (1 + texts with the term)) + 1
+    weights: dict[str, float]  # each term's inverse document frequency
 
     @classmethod
-    def learn(cls, cells: Cells) -> Self:
+    def learn(cls, cells: ParsedColumn) -> Self:
         blank = cls(has_words(cells.texts), {})
-        split, n_texts = blank._splitter(), len(cells.texts)
-        uses: Counter[str] = Counter()
-        holders: Counter[str] = Counter()
-        for terms in map(split, cells.texts):
-            uses.update(terms)
-            holders.update(set(terms))
-        weights = {
-            term: math.log((1 + n_texts) / (1 + holders[term])) + 1
-            for term, _ in uses.most_common(_MOST_TERMS)
-        }
-        return replace(blank, weights=weights)
+        return replace(blank, weights=blank._weigh(cells.texts, _MOST_TERMS))
 
-    def terms(self, cells: Cells) -> Terms:
-        rows = map(self._splitter(), cells.texts)
-        names, counts = _tally(filter(self.weights.__contains__, row) for row in rows)
-        if names:
-            counts.data *= np.array([self.weights[n] for n in names])[counts.indices]
-            counts = normalize(counts)
-        return Terms([f":{name}" for name in names], counts)
+    def extended(self, cells: ParsedColumn, n_known: int) -> Self:
+        """A term that no known text has weighs as much as the rarest known one."""
+        used = self._weigh(cells.texts[:n_known], None)
+        found = self._weigh(cells.texts[n_known:], _MOST_TERMS)
+        rarest = max(self.weights.values(), default=1.0)
+        new = {term: rarest for term in found if term not in used}
+        return replace(self, weights=new | self.weights)
 
-    def _splitter(self) -> Any:
+    def terms(self, cells: ParsedColumn) -> Terms:
+        if not self.weights:
+            return super().terms(cells)
+        vectorizer = self._vectorizer(vocabulary=list(self.weights))
+        vectorizer.idf_ = np.array(list(self.weights.values()))
+        values = sparse.csr_array(vectorizer.transform(cells.texts))
+        return Terms([f":{term}" for term in self.weights], values)
+
+    def _weigh(self, texts: Sequence[str], most: int | None) -> dict[str, float]:
+        if not any(map(str.strip, texts)):
+            return {}
+        fitted = self._vectorizer(max_features=most).fit(texts)
+        terms = fitted.get_feature_names_out()
+        return dict(zip(terms.tolist(), fitted.idf_.tolist(), strict=True))
+
+    def _vectorizer(self, **options: Any) -> TfidfVectorizer:
         if self.by_words:
-            return CountVectorizer(token_pattern=r"\w+|[^\w\s]").build_analyzer()
-        runs = CountVectorizer(analyzer="char", ngram_range=(1, 3), lowercase=False)
-        return runs.build_analyzer()
+            return TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", **options)
+        return TfidfVectorizer(
+            analyzer="char", ngram_range=(1, 3), lowercase=False, **options
+        )
 
 
 CODINGS: dict[str, type[Coding]] = {

@@ -1,5 +1,6 @@
 """The transformer that joins the columns' terms into features."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import compress
@@ -15,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skpure._typing import Matrix
 from skpure.preprocessing._codings import CODINGS, Coding, Levels, Terms
-from skpure.preprocessing._input import Cells, as_table, holds_dicts
+from skpure.preprocessing._input import ParsedColumn, as_table, holds_dicts
 from skpure.preprocessing._kinds import guess_kind
 
 # Arms that have only labels get an indicator each, or a linear method would take them
@@ -32,7 +33,8 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
 
     ``X`` is a DataFrame, a list of dicts, a ``ParameterGrid``, a list of names or a
     two-dimensional array. None, NaN and a missing key are one level of their column.
-    Tuples, estimators and other objects are levels, by how they print.
+    Dates and durations are numbers. Tuples, estimators and other objects are levels,
+    by how they print.
 
     Parameters
     ----------
@@ -199,7 +201,24 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
         inputs.allow_nan = inputs.string = inputs.dict = True
         return tags
 
-    def _columns(self, X: Any, reset: bool) -> dict[str, Cells]:
+    def _extended(self, X: Any, n_known: int) -> Self:
+        """A copy for all the arms of `X`, which encodes the first `n_known` as this.
+
+        Each term that only later arms have becomes a further feature.
+        """
+        grown, columns = copy.deepcopy(self), self._columns(X, reset=False)
+        pairs = zip(self._codings, columns.values(), strict=True)
+        grown._codings = [coding.extended(cells, n_known) for coding, cells in pairs]
+        further = set()
+        for i, (names, values) in enumerate(grown._terms(columns)):
+            is_new = abs(values[n_known:]).sum(axis=0) > 0
+            is_new &= abs(values[:n_known]).sum(axis=0) == 0
+            further |= {(i, name) for name in compress(names, is_new)}
+        grown._features += sorted(further - set(self._features))
+        grown.sparse_output_ |= len(further) > _MOST_INDICATED
+        return grown
+
+    def _columns(self, X: Any, reset: bool) -> dict[str, ParsedColumn]:
         table = as_table(X)
         if not all(isinstance(name, int) for name in table.columns):
             table = table.rename(columns=str)
@@ -220,13 +239,15 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
         validate_data(self, table, reset=reset, skip_check_array=True)
         numbered = [f"x{position}" for position in range(table.shape[1])]
         names = getattr(self, "feature_names_in_", numbered)
-        return {n: Cells(c) for n, (_, c) in zip(names, table.items(), strict=True)}
+        return {
+            n: ParsedColumn(c) for n, (_, c) in zip(names, table.items(), strict=True)
+        }
 
-    def _terms(self, columns: dict[str, Cells]) -> list[Terms]:
+    def _terms(self, columns: dict[str, ParsedColumn]) -> list[Terms]:
         pairs = zip(self._codings, columns.values(), strict=True)
         return [coding.terms(cells) for coding, cells in pairs]
 
-    def _start(self, codings: list[Coding], columns: dict[str, Cells]) -> None:
+    def _start(self, codings: list[Coding], columns: dict[str, ParsedColumn]) -> None:
         """Make a feature of each term that differs between the arms."""
         self._codings, self._features = codings, []
         n_filled = 0.0  # features of an average arm that are not zero

@@ -19,6 +19,9 @@ from skpure._typing import FloatArray
 NAMES_COLUMN = "candidate"
 # Stricter than float(), which also reads "nan", "1_0" and " 1".
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].+)?")
+_DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
+_DAY = pd.Timedelta(days=1)
 _GRIDS = ParameterGrid | ParameterSampler
 
 
@@ -32,13 +35,17 @@ def holds_dicts(X: Any) -> bool:
 
 
 def needs_encoding(X: Any) -> bool:
-    """Whether `X` has dicts, words or objects, rather than numbers throughout."""
+    """Whether `X` has dicts, words, dates or objects, rather than numbers throughout."""
     if holds_dicts(X):
         return True
     if isinstance(X, pd.DataFrame):
+        if any(dtype.kind in "Mm" for dtype in X.dtypes):
+            return True
         X = X.select_dtypes(exclude=["number", "bool"])
     elif not isinstance(X, list | tuple | np.ndarray | pd.Series | pd.Index):
         return False
+    elif hasattr(X, "dtype") and X.dtype.kind in "Mm":
+        return True
     elif len(X) and all(isinstance(name, str) for name in X):
         return True  # names, even if they read as numbers
     if isinstance(X, np.ndarray) and X.dtype.kind not in "OU":
@@ -79,6 +86,8 @@ def as_table(X: Any) -> pd.DataFrame:
             return pd.DataFrame(list(map(list, X)), dtype=object)
         X = _objects(X).to_numpy()
     array = np.asarray(X)
+    if array.dtype.kind in "Mm":
+        return pd.DataFrame(array if array.ndim > 1 else {NAMES_COLUMN: array})
     if array.ndim == 1 and not all(isinstance(name, Real) for name in array):
         return pd.DataFrame({NAMES_COLUMN: _objects(array.tolist())})
     return pd.DataFrame(check_array(array, dtype=None, ensure_all_finite=False))
@@ -88,7 +97,7 @@ def _objects(values: Any) -> pd.Series:
     return pd.Series(np.fromiter(values, dtype=object), dtype=object)
 
 
-class Cells:
+class ParsedColumn:
     """One column, both as text and as numbers."""
 
     def __init__(self, column: pd.Series) -> None:
@@ -102,11 +111,13 @@ class Cells:
 
     @cached_property
     def numbers(self) -> FloatArray:
-        """Each cell's value, or NaN if it is no finite number."""
+        """Each cell's value, or NaN if it is no finite number. Time counts in days."""
         if self.is_numeric:
             values = self._column.to_numpy(dtype=float, na_value=np.nan)
         else:
-            known = {t: float(t) for t in set(self.texts) if _NUMBER.fullmatch(t)}
+            levels = set(self.texts)
+            known = {t: float(t) for t in levels if _NUMBER.fullmatch(t)}
+            known |= _days(levels - known.keys())
             values = np.array([known.get(text, np.nan) for text in self.texts])
         return np.where(np.isfinite(values), values, np.nan)
 
@@ -115,9 +126,22 @@ class Cells:
         """The types of the cells that are not gaps."""
         return set(map(type, self._column.dropna().tolist()))
 
+    def first(self, n: int) -> "ParsedColumn":
+        """The first `n` cells."""
+        return ParsedColumn(self._column.iloc[:n])
+
     def texts_at(self, positions: Any) -> list[str]:
         """Some of `texts`, without the cost of the rest."""
         return list(map(level_name, self._column.iloc[positions].tolist()))
+
+
+def _days(texts: set[str]) -> dict[str, float]:
+    """Those that are ISO dates, in days since 1970, and those that are durations."""
+    dates, spans = (list(filter(form.fullmatch, texts)) for form in (_DATE, _DURATION))
+    times = pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
+    elapsed = times - pd.Timestamp("1970-01-01", tz="UTC")
+    days = [*(elapsed / _DAY), *(pd.to_timedelta(spans, errors="coerce") / _DAY)]
+    return dict(zip(dates + spans, days, strict=True))
 
 
 def level_name(value: Any) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure.preprocessing._input import Cells
+from skpure.preprocessing._input import ParsedColumn
 
 FEW_LEVELS = 20  # each of so many can be tried; more must share what is learnt
 _PHRASE_WORDS = 3  # shorter values are names, such as "ethyl acetate"
@@ -31,7 +31,7 @@ MIXED = Guess("categorical", "not all are numbers")
 _ID = Guess("label", "it looks like an id")
 
 
-def guess_kind(name: str, cells: Cells) -> Guess:
+def guess_kind(name: str, cells: ParsedColumn) -> Guess:
     """The likeliest kind of the column with this name."""
     if cells.is_numeric and not _ID_HEADER.fullmatch(name):
         return Guess("numeric")

@@ -8,11 +8,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
 from skpure import BayesianIdentifier, Campaign
 from skpure._inference.decision import futures
 from skpure._views.outlook import describe_next_batch
 from skpure._views.standing import Standing
+from skpure.preprocessing import ArmEncoder
 
 NAMES = ["<script>alert(1)</script>", "$\\bad$ & co", '配体 "a"', "{{ 7 * 7 }}"]
 JARGON = re.compile(
@@ -213,12 +215,10 @@ def test_factors_are_found_in_sequences_and_numbers_but_not_in_names(tmp_path):
             "dose": np.arange(60),
         }
     )
-    metadata = {"columns": {"id": "label", "gene": "sequence", "dose": "numeric"}}
+    encoder = ArmEncoder(kinds={"id": "label", "gene": "sequence", "dose": "numeric"})
     finder = BayesianIdentifier(greater_is_better=False, random_state=0)
     X = np.c_[table["dose"] / 60, table["gene"].str[1] == "A"]
-    campaign = Campaign.create(
-        tmp_path / "c.db", finder, X, table=table, metadata=metadata
-    )
+    campaign = Campaign.create(tmp_path / "c.db", make_pipeline(encoder, finder), table)
     campaign.observe(np.arange(60), X @ [0.0, 5.0] + rng.normal(size=60))
     second, _, dose = factors = Standing(campaign).effects
     assert [f.name for f in factors] == ["gene, position 2", "gene, position 3", "dose"]

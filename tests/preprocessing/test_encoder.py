@@ -19,6 +19,7 @@ from skpure.preprocessing._input import needs_encoding
 
 VARIANTS = ["".join(letters) for letters in itertools.product("ACDE", repeat=3)]
 SMILES = [f"{'C' * i}(=O){'Nn'[i % 2]}" for i in range(1, 30)]
+DAYS = pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-06"])
 PROMPTS = ["Say yes or no.", "Think, then say it", "say say SAY no"]
 
 
@@ -64,6 +65,7 @@ def test_names_and_output_follow_scikit_learn(check):
         ("compound_id", [7, 8, 9], "label"),
         ("code", [f"CHEMBL{i}" for i in range(30)], "label"),
         ("refractive index", [1.33, 1.36, 1.5], "numeric"),
+        ("made", ["2024-02-01", "2024-02-03 10:30:00", ""], "numeric"),
         ("caption", PROMPTS, "text"),
         ("smiles", SMILES, "text"),
         ("variant", VARIANTS, "sequence"),
@@ -190,3 +192,49 @@ def test_only_what_is_not_numeric_needs_encoding():
     ]
     assert all(map(needs_encoding, mixed))
     assert not any(map(needs_encoding, numeric))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        DAYS,
+        DAYS.tz_localize("Asia/Tokyo"),
+        DAYS.date,
+        DAYS - DAYS[1],
+        (DAYS - DAYS[0]).to_pytimedelta(),
+        DAYS.astype(str),
+    ],
+)
+def test_dates_and_durations_are_numbers(column):
+    arms = pd.DataFrame({"made": column})
+    assert needs_encoding(arms)
+    expected = (np.array([0, 1, 5]) - 2) / np.std([0, 1, 5])
+    np.testing.assert_allclose(ArmEncoder().fit_transform(arms)[:, 0], expected)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(ARMS, ARMS, st.sampled_from(["numeric", "categorical", "text", "sequence"]))
+def test_more_arms_only_add_features_that_the_known_ones_lack(first, more, kind):
+    fitted = ArmEncoder(kinds={"x": kind}).fit(first)
+    before = dense(fitted.transform(first))
+    after = dense(fitted._extended(first + more, len(first)).transform(first))
+    np.testing.assert_allclose(after[:, : before.shape[1]], before, atol=1e-12)
+    assert not after[:, before.shape[1] :].any()
+
+
+def test_new_levels_words_and_amounts_get_features():
+    arms = pd.DataFrame(
+        {
+            "base": list("xyzx"),
+            "heat": [25, 25, 50, 75],
+            "prompt": ["say it now", "say it twice", "shout it", "say it"],
+        }
+    )
+    grown = ArmEncoder().fit(arms[:2])._extended(arms, 2)
+    assert grown.get_feature_names_out()[-3:].tolist() == [
+        "base=z",
+        "heat",
+        "prompt:shout",
+    ]
+    heat = dense(grown.transform(arms))[:, -2]
+    np.testing.assert_allclose(heat / heat[2], [0, 0, 1, 2])

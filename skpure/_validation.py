@@ -1,6 +1,8 @@
 """Checks of the arguments that several parts of the library share."""
 
 import math
+from collections.abc import Callable
+from itertools import combinations
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import validate_data
 
+from skpure._messages import Message
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
 
 # Sums of the squares of rewards must stay finite, with room to spare.
@@ -52,10 +55,8 @@ def check_range(
     except (TypeError, ValueError):
         pass
     kind = "numbers, at most one infinite," if allow_infinite else "finite numbers"
-    raise ValueError(
-        f"reward_range must be two {kind} (low, high) with low < high; "
-        f"got {reward_range!r}."
-    )
+    template = "`reward_range` must be two {} (low, high) with low < high; got {}."
+    raise ValueError(Message(template, kind, repr(reward_range)))
 
 
 def count_rows(X: Matrix) -> int:
@@ -133,6 +134,47 @@ def check_indices(values: ArrayLike, size: int, noun: str) -> IntArray:
             f"There is no {noun} {unknown[0]}: {noun}s run from 0 to {size - 1}."
         )
     return indices.astype(np.intp, copy=False)
+
+
+def refuse_labels(
+    values: Any, noun: str, n_rows: int, labels_at: Callable[[IntArray], pd.Index]
+) -> None:
+    """Refuse a pandas index that may name other rows than those at its positions.
+
+    `labels_at` gives the user's labels of some rows. The index of one of skpure's own
+    tables holds positions, and is called `noun`.
+    """
+    if not isinstance(values, pd.Index) or values.dtype.kind not in "iu":
+        return
+    positions = values.to_numpy()
+    labels = labels_at(positions[(positions >= 0) & (positions < n_rows)])
+    is_own = values.name == noun != labels.name
+    if labels.dtype.kind in "iu" and not is_own and not labels.equals(values):
+        raise ValueError(
+            f"{noun}s are given by position, but this is an index, and the labels of "
+            f"your table of {noun}s differ from its positions. For labels, pass "
+            "table.index.get_indexer(labels); for positions, index.to_numpy()."
+        )
+
+
+def check_aligned(**columns: Any) -> None:
+    """Refuse pandas objects with the same labels in different orders.
+
+    Their entries are paired by position, where pandas would pair them by label.
+    """
+    labelled = [
+        (name, column if isinstance(column, pd.Index) else column.index)
+        for name, column in columns.items()
+        if isinstance(column, pd.Index | pd.Series | pd.DataFrame)
+    ]
+    for (name, own), (other, theirs) in combinations(labelled, 2):
+        is_same_set = len(own) == len(theirs) and set(own) == set(theirs)
+        if is_same_set and not own.equals(theirs):
+            raise ValueError(
+                f"{name} and {other} have the same index labels in different orders. "
+                f"Put {other} in the order of {name}, or, if it is in that order "
+                f"already, pass its values without the index."
+            )
 
 
 def is_reward(values: FloatArray | float) -> Any:

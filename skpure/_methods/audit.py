@@ -142,6 +142,9 @@ class Audited(Method[A]):
     def dimension(self, plan: Plan) -> int | None:
         return self.method.dimension(plan)
 
+    def loosened(self, state: A, facts: Facts) -> A:
+        return self.method.loosened(state, facts)
+
     def survives_replay(self, before: A, after: A) -> bool:
         return self.method.survives_replay(before, after)
 

@@ -144,6 +144,12 @@ class Certified(Auditable[CertifiedState], Generic[P]):
     def predict(self, state: CertifiedState, facts: Facts, rows: Matrix) -> FloatArray:
         return self.bayesian.predict(state, facts, rows)
 
+    def loosened(self, state: CertifiedState, facts: Facts) -> CertifiedState:
+        """A proof for a smaller ε stands once it is over, but cannot be continued."""
+        if state.finished and not facts.round_is_open:
+            return state
+        return replace(state, accounts=self.begin(facts).accounts)
+
     def features(self) -> Features:
         return Features(self.model.Z.value, self.lost)
 

@@ -4,6 +4,7 @@ Each function checks everything before it changes anything. One that is interrup
 later must be undone by its caller, as a campaign's transaction does.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,19 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
+from skpure._messages import Message
 from skpure._run.cells import check_pulls, find_cells
 from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
 from skpure._run.method import Method, S
-from skpure._run.records import Setting
+from skpure._run.records import Claim, NoClaim, Setting
 from skpure._run.run import Run
-from skpure._text import count
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_arms, check_rewards
 from skpure._warn import warn
-
-# Arms that are added midway were picked for a reason that their features may not show,
-# so each is judged by its own rewards. More than a plate of them are a pool to search.
-_MOST_NEWCOMERS = 384
 
 Names = Sequence[str] | None  # what errors call the pulls, if not by their position
 
@@ -114,7 +111,7 @@ def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) ->
     if (tested <= run.notes.n_closed).any():
         state = _replayed(run)
         if not run.method.survives_replay(run.state, state):
-            _restart(run, state)
+            run.restart(state)
             return
     run.adopt(state, replace(run.notes, violation=None))
 
@@ -131,32 +128,58 @@ def void(run: Run, ids: IntArray, names: Names = None) -> None:
     run.note(voided=notes.voided or tested.size > 0, violation=None)
     is_settled = (tested <= notes.n_closed).any()
     if is_settled or not (run.method.waits_for_rounds and run.facts.n_rewards):
-        _restart(run, replace(run.state, violation=None))
+        run.restart(replace(run.state, violation=None))
     else:
         run.adopt(run.state, run.notes)
 
 
-def restate(run: Run, setting: Setting, method: Method) -> None:
-    """Go on with more arms or other parameters, and with every reward."""
+def restate(
+    run: Run, setting: Setting, method: Method, newcomers: Sequence[int] = ()
+) -> None:
+    """Go on with more arms or other parameters, and with every reward.
+
+    Each of the `newcomers` must be ruled out by its own rewards.
+    """
     check_answerable(setting, run.notes.excluded)
-    if setting == (before := run.setting):
-        return
-    is_looser = setting.epsilon > before.epsilon and before == replace(
-        setting, epsilon=before.epsilon
+    if run.facts.n_rewards or run.ledger.pending().size:
+        run.note(newcomers=[*run.notes.newcomers, *newcomers])
+    run.setting, run.method = setting, method
+    run.restart(None)
+
+
+def only_loosens(run: Run, setting: Setting) -> bool:
+    """Whether a setting is that of a run with sound assumptions, but for a larger ε."""
+    epsilon = run.setting.epsilon
+    is_sound = not (run.violation or run.notes.overshoot)
+    is_same = replace(setting, epsilon=epsilon) == run.setting
+    return is_sound and is_same and setting.epsilon > epsilon
+
+
+def loosen(run: Run, setting: Setting) -> None:
+    """Go on with a larger ε. What was claimed is still true, and so it stands."""
+    method, before = run.method, run.state
+    claim = method.report(before, run.facts)
+    margin = _margin(claim)
+    is_enough = margin <= setting.epsilon and not (
+        method.can_certify and isinstance(claim, Claim) and claim.doubts
     )
-    is_proved = run.method.waits_for_rounds and run.done and run.state.finished
     run.setting = setting
-    if is_looser and is_proved and not run.violation:
-        # The old claim implies the new one, but its bets cannot be replayed for it.
-        _end_proof(run)
-        run.adopt(run.state, run.notes)
-        if run.state.finished:
-            return
-    added = range(before.n_arms, setting.n_arms)
-    if run.facts.n_rewards and len(added) <= _MOST_NEWCOMERS:
-        run.note(newcomers=[*run.notes.newcomers, *added])
-    run.method = method
-    _restart(run, None)
+    kept = method.loosened(before, run.facts)
+    kept = replace(kept, finished=True) if is_enough else kept
+    if kept is not before or kept.finished:  # its bets cannot be replayed for this ε
+        run.end_proof()
+    run.adopt(kept, run.notes)
+    run.conclude()
+    # A model's caution may grow with ε, although the rewards are the same.
+    is_wider = _margin(method.report(run.state, run.facts)) > max(
+        margin, setting.epsilon
+    )
+    if is_wider or (kept.finished and not run.state.finished):
+        run.state = kept
+
+
+def _margin(claim: Claim | NoClaim) -> float:
+    return claim.epsilon if isinstance(claim, Claim) else math.inf
 
 
 def exclude(run: Run, arms: ArrayLike) -> None:
@@ -172,7 +195,7 @@ def exclude(run: Run, arms: ArrayLike) -> None:
     if excluded == run.notes.excluded:
         return
     run.note(excluded=excluded)
-    _restart(run, run.state)
+    run.restart(run.state)
 
 
 def check_answerable(setting: Setting, excluded: list[int]) -> None:
@@ -184,17 +207,15 @@ def check_answerable(setting: Setting, excluded: list[int]) -> None:
             "other arms are compared with it."
         )
     if n_left < question.n_leaders:
-        raise ValueError(
-            f"That would leave {count(n_left, 'arm')}, and n_best asks for "
-            f"{question.n_leaders:,}."
-        )
+        template = "That would leave {:arm}, and `n_best` asks for {:,}."
+        raise ValueError(Message(template, n_left, question.n_leaders))
 
 
 def discard_failures(run: Run) -> None:
     """Forget the rewards that stood in for failures, and all that rests on them."""
     run.ledger.status[run.ledger.failed] = CANCELLED
     run.note(substituted=False, retried=True)
-    _restart(run, None)
+    run.restart(None)
 
 
 def set_budget(run: Run, budget: int | None) -> None:
@@ -216,20 +237,6 @@ def _replayed(run: Run[S]) -> S:
     for number in range(run.notes.proof_start + 1, run.notes.n_closed + 1):
         state = run.settle(state, number)
     return state
-
-
-def _restart(run: Run[S], state: S | None) -> None:
-    """Begin a new proof. An open round waits for its pending pulls, and is void."""
-    _end_proof(run)
-    run.adopt(run.method.begin(run.facts, state), run.notes)
-    run.conclude()
-
-
-def _end_proof(run: Run) -> None:
-    """Move on to the next share of δ, unless no round has used the present one."""
-    notes = run.notes
-    n_restarts = notes.n_restarts + (len(run.plans) > notes.proof_start)
-    run.note(proof_start=len(run.plans), n_restarts=n_restarts, violation=None)
 
 
 def _require(run: Run, ids: IntArray, names: Names, status: int) -> None:

@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skpure._inference.tally import Pulls
+from skpure._inference.proof.rows import Rows
+from skpure._inference.tally import Pulls, Sample
 from skpure._run.ledger import NO_CASE, TOLD, Ledger
 from skpure._run.records import Setting
-from skpure._typing import IntArray
-from skpure._validation import check_arms, check_cases
+from skpure._typing import BoolArray, IntArray
+from skpure._validation import MAX_REWARD, check_arms, check_cases
 
 MAX_CELLS = 50_000_000
 MAX_ARMS_WITH_CASES = 3_000  # the model of the cells holds matrices of arms by arms
+_BASELINE_MEANS = 201
 
 
 def check_pulls(arms: ArrayLike, cases: ArrayLike | None, setting: Setting) -> Pulls:
@@ -52,3 +54,24 @@ def find_cells(ledger: Ledger, ids: IntArray, cells: Pulls) -> IntArray:
         return np.full(len(cells.arms), -1)
     nearest = np.searchsorted(keys, cells.cell_ids).clip(max=len(keys) - 1)
     return np.where(keys[nearest] == cells.cell_ids, ids[first[nearest]], -1)
+
+
+def refute(
+    cells: Sample, selected: IntArray, setting: Setting, allowed: BoolArray
+) -> bool:
+    """Whether some cells make an answer wrong by more than ε, whatever the rest are."""
+    assert setting.n_cases
+    low = -MAX_REWARD if setting.low is None else max(setting.low, -MAX_REWARD)
+    high = MAX_REWARD if setting.high is None else min(setting.high, MAX_REWARD)
+    blank = Rows.blank(setting.n_arms, setting.n_cases, low, high)
+    rows, question = blank.with_cells(cells.arms, cells.rewards), setting.question
+    kindest = rows.lower
+    kindest[selected] = rows.upper[selected]
+    if (arm := question.reference) is None:
+        regret = question.regret(selected, kindest, allowed)
+    else:  # neither end of its range is kind to all, so try means in between
+        means = np.linspace(rows.lower[arm], rows.upper[arm], _BASELINE_MEANS)
+        tables = np.where(np.arange(len(kindest)) == arm, means[:, None], kindest)
+        regret = min(question.regret(selected, each, allowed) for each in tables)
+        regret -= (means[1] - means[0]) / 2
+    return bool(regret > setting.epsilon * (1 + 1e-9))

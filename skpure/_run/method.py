@@ -63,6 +63,10 @@ class Method(ABC, Generic[S]):
         """The dimension in which a round works, if the method has one."""
         return None
 
+    def loosened(self, state: S, facts: Facts) -> S:
+        """What stays of a state once ε is larger, as it now is in `facts`."""
+        return state
+
     def survives_replay(self, before: S, after: S) -> bool:
         """Whether a proof replayed with a corrected reward may go on."""
         return True

@@ -13,7 +13,7 @@ from skpure._messages import Message
 from skpure._run.assumptions import find_violation
 from skpure._run.batches import BatchLimits
 from skpure._run.budget import Budget
-from skpure._run.cells import check_pulls, match_cells
+from skpure._run.cells import check_pulls, match_cells, refute
 from skpure._run.facts import Facts
 from skpure._run.ledger import (
     CANCELLED,
@@ -218,6 +218,7 @@ class Run(Generic[S]):
             violation = self.notes.violation or find_out_of_range(facts)
             self.note(violation=violation, overshoot=find_overshoot(facts))
             self._warn_of_doubt(known)
+            self._drop_refuted_proof()
             return
         else:
             n_closed = len(self.plans)
@@ -236,6 +237,35 @@ class Run(Generic[S]):
 
     def adopt(self, state: S, notes: Notes) -> None:
         """Test the assumptions, update the estimates, and take up the result."""
+        self._take_up(state, notes)
+        self._drop_refuted_proof()
+
+    def restart(self, earlier: S | None) -> None:
+        """Begin a new proof. An open round waits for its pending pulls, and is void."""
+        self.end_proof()
+        self._take_up(self.method.begin(self.facts, earlier), self.notes)
+        self.conclude()
+
+    def end_proof(self) -> None:
+        """Move on to the next share of δ, unless no round has used the present one."""
+        n_restarts = self.notes.n_restarts + (len(self.plans) > self.notes.proof_start)
+        self.note(proof_start=len(self.plans), n_restarts=n_restarts, violation=None)
+
+    def _drop_refuted_proof(self) -> None:
+        """Bets may be wrong, with a chance of δ. Cells that show it take precedence."""
+        is_proved = self.method.can_certify and self.state.finished and not self._doubt
+        if is_proved and self.setting.n_cases:
+            facts = self.facts
+            if refute(facts.sample(), self.selected, self.setting, facts.allowed):
+                self.end_proof()
+                self._take_up(self.method.begin(self.facts), self.notes)
+                warn(
+                    "The cells that are now known refute the answer that was "
+                    "certified, so the proof has begun again.",
+                    AssumptionWarning,
+                )
+
+    def _take_up(self, state: S, notes: Notes) -> None:
         known, facts = self._doubt, replace(self.facts, notes=notes)
         violation = notes.violation or find_violation(facts)
         notes = replace(

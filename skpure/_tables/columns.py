@@ -130,12 +130,17 @@ def refuse_stray_rows(table: Table, names: Sequence[str], ragged: bool = False) 
         raise table.error(-1, f"{word!r:.60} looks like a total or a note. {advice}")
 
 
+def lookalike_key(level: str) -> str:
+    """What spellings such as XPhos, xphos and X-Phos have in common."""
+    plain = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+    return re.sub(r"(?<=[^\W\d])[\s_‐–-]+(?=\w)", "", plain)
+
+
 def warn_of_lookalikes(name: str, cells: Sequence[str]) -> None:
     """Point out two levels that differ only in letter case or the like."""
     seen: dict[str, str] = {}
     for level in dict.fromkeys(cells):
-        key = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
-        if (other := seen.setdefault(key, level)) != level:
+        if (other := seen.setdefault(lookalike_key(level), level)) != level:
             message = f"{name} has both {other!r} and {level!r}; they stay two levels."
             warnings.warn(message, stacklevel=2)
             return

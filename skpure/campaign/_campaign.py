@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
 from skpure._run import amendments
-from skpure._run.batches import Batch
+from skpure._run.batches import BatchLimits
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray
-from skpure._validation import check_arms, check_count
+from skpure._validation import check_aligned, check_arms, check_count
 from skpure._warn import warn
-from skpure.campaign._amending import add_arms, amend
+from skpure.campaign._adding import add_arms
+from skpure.campaign._amending import amend
 from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, read_results
@@ -179,8 +180,9 @@ class Campaign(CampaignReader):
         cells : named tuple of two ndarrays of int
             ``arms`` and ``cases``, of equal length.
         """
+        self._check_labels(among, same=same)
         with self._amending("ask") as run:
-            batch = Batch.of(run.facts, among, same, max_repeats)
+            batch = BatchLimits.of(run.facts, among, same, max_repeats)
             return run.ledger.pulls(run.ask(n, batch=batch))
 
     def ask_table(
@@ -210,8 +212,9 @@ class Campaign(CampaignReader):
             gets " (arm)" or " (case)".
         """
         n = check_plate(n, wells)
+        self._check_labels(among, same=same)
         with self._amending("ask") as run:
-            batch = Batch.of(run.facts, among, same, max_repeats)
+            batch = BatchLimits.of(run.facts, among, same, max_repeats)
             positions = run.ask(n, batch=batch)
             if wells and positions.size:
                 write_plate(self._store.database, wells, positions)
@@ -239,6 +242,7 @@ class Campaign(CampaignReader):
         cases : array-like of int or None, default=None
             In a campaign with cases, the case of each pull.
         """
+        self._check_labels(arms, rewards=rewards, blocks=blocks, cases=cases)
         with self._open_store.changing("tell"):
             positions, values = self._store.run.match(arms, rewards, cases)
             self._record(positions, values, blocks)
@@ -331,6 +335,7 @@ class Campaign(CampaignReader):
         pulls : list of str
             An id for each measurement, for :meth:`correct`.
         """
+        self._check_labels(arms, rewards=rewards, blocks=blocks, cases=cases)
         with self._amending("observe") as run:
             positions = amendments.observe(run, arms, rewards, blocks, cases)
             point_out_outliers(run.facts, positions, rewards)
@@ -358,6 +363,7 @@ class Campaign(CampaignReader):
         rewards : float or array-like of float
             The right reward of each.
         """
+        check_aligned(pulls=pulls, rewards=rewards)
         was: dict[str, float] = {}  # the log is the only place that keeps these
         with self._amending("correct", was=was) as run:
             positions = self._ids.parse_all(pulls, self._ledger)
@@ -380,11 +386,15 @@ class Campaign(CampaignReader):
     def amend(self, **params: Any) -> None:
         """Change what is asked or stated. Rewards stay, and the proof begins again.
 
+        A larger ε alone keeps what was claimed. To give or take away the baseline of
+        a threshold, give the threshold too, since it then means something else.
+
         Parameters
         ----------
         **params : dict
             New values of the identifier's ``epsilon``, ``noise``, ``reward_range``,
-            ``n_best``, ``threshold``, ``baseline`` or ``max_pulls``.
+            ``n_best``, ``threshold``, ``baseline``, ``max_pulls``, ``C`` or
+            ``misspecification``.
         """
         was: dict[str, str] = {}
         with self._amending("amend", was=was) as run:
@@ -403,7 +413,7 @@ class Campaign(CampaignReader):
     ) -> IntArray:
         """Add candidates after the others. Rewards stay, and the proof begins again.
 
-        The features of all arms are made anew, so new levels and ranges are welcome.
+        New levels and ranges are welcome. The earlier arms keep their features.
 
         Parameters
         ----------
@@ -413,7 +423,8 @@ class Campaign(CampaignReader):
             Their rows for plates, if :meth:`create` was given a `table`.
         transformer : transformer or None, default=None
             The steps that made the features, if they are code that the file does not
-            hold. It is cloned, and fitted on all the arms.
+            hold. Each is cloned, and fitted on all the arms if that leaves the earlier
+            ones as they were. Otherwise it is fitted as it was at first.
         earlier : like `X` or None, default=None
             The arms so far, if the file has no copy. An error says when that is so.
 
@@ -439,6 +450,7 @@ class Campaign(CampaignReader):
         conditions : list of str, default=()
             What chose them, such as ``["solvent=THF"]``. It is kept in :attr:`rules`.
         """
+        self._check_labels(arms)
         indices = check_arms(arms, self.n_arms)
         with self._amending("exclude", arms=indices.tolist()) as run:
             if not run.facts.allowed[indices].any():

@@ -1,9 +1,10 @@
 """Estimators as JSON. A file can name only the classes listed here."""
 
-from typing import Any
+from typing import Any, Self
 
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 
+from skpure._typing import Matrix
 from skpure.campaign._codec import encode
 from skpure.embeddings._mercer import MercerEmbedding
 from skpure.embeddings._ntk import NTKEmbedding
@@ -15,6 +16,7 @@ from skpure.identifiers._arms import default_encoder
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._bayesian import BayesianIdentifier
 from skpure.identifiers._certified import CertifiedIdentifier
+from skpure.identifiers._embedding import with_seed
 from skpure.identifiers._fixed import FixedElimination
 from skpure.identifiers._neural import NeuralElimination
 from skpure.identifiers._pipelines import flat_steps, split_pipeline
@@ -41,6 +43,36 @@ class NotStored(BaseEstimator):
         self.type_name = type_name
 
 
+class Embedded(TransformerMixin, BaseEstimator):
+    """Stands in for an embedding whose `output` is at hand, and `lost` some norm."""
+
+    def __init__(self, output: Matrix, lost: float) -> None:
+        self.output, self.lost = output, lost
+
+    @classmethod
+    def by(cls, fitted: Any, output: Matrix) -> Self:
+        """It shows the spectrum and the errors of the `fitted` embedding."""
+        self = cls(output, getattr(fitted, "residual_", 0.0))
+        for name in vars(fitted).keys() & {"singular_values_", "_rounding"}:
+            setattr(self, name, getattr(fitted, name))
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        self.residual_ = self.lost
+        return self
+
+    def transform(self, X: Any) -> Matrix:
+        return self.output
+
+
+def seeded_steps(*transformers: Any) -> list[Any]:
+    """Clones of their steps, which give the same features when arms are added."""
+    return [with_seed(step, 0) for step in clone(flat_steps(*transformers))]
+
+
 def clone_parts(estimator: Any, X: Any) -> tuple[list[Any], BaseIdentifier]:
     """Clone the steps that come first, if any, and the identifier.
 
@@ -55,7 +87,7 @@ def clone_parts(estimator: Any, X: Any) -> tuple[list[Any], BaseIdentifier]:
         )
     if retrains(identifier):
         _check_network(identifier.get_params()["embedding"])
-    steps, identifier = clone(flat_steps(*transformers)), clone(identifier)
+    steps, identifier = seeded_steps(*transformers), clone(identifier)
     embedding = identifier._inner_embedding
     if type(embedding) is ArmEncoder:
         return [*steps, embedding], identifier.set_params(embedding=None)

@@ -52,12 +52,11 @@ class Prepared(NamedTuple):
     spectrum: FloatArray | None
 
 
-def prepare(
+def start_after(
     steps: list[Any], identifier: BaseIdentifier, X: Any, n_arms: int
 ) -> Prepared:
-    """Fit the steps that `clone_parts` gave, and start the identifier after them."""
+    """Start the identifier on `X`, the output of the fitted `steps`."""
     encoder = steps[0] if steps and type(steps[0]) is ArmEncoder else None
-    X = make_pipeline(*steps, "passthrough").fit_transform(X)
     if run_of(identifier.start(X)).setting.n_arms != n_arms:
         raise ValueError(f"The transformers must keep all {n_arms} rows of X.")
     spectrum = last_spectrum(*steps, vars(identifier).get("embedding_"))
@@ -90,10 +89,11 @@ def create_file(
     steps, identifier = clone_parts(estimator, X)
     is_encoded = bool(steps) and type(steps[0]) is ArmEncoder
     rows = choose_table(table, X, is_encoded=is_encoded)
-    cases = choose_cases(cases, identifier)
+    cases, case_labels = choose_cases(cases, identifier)
     case_columns = [str(name) for name in cases.columns]
     check_kinds(case_kinds, case_columns, "case_kinds")
-    prepared = prepare(steps, identifier, X, len(rows.table))
+    features = make_pipeline(*steps, "passthrough").fit_transform(X)
+    prepared = start_after(steps, identifier, features, len(rows.table))
     header = Header(
         code=PullIds.new().code,
         release=__version__,
@@ -114,7 +114,7 @@ def create_file(
     with database.creating() as connection:
         write_description(database, header, prepared, X)
         write_rows(connection, "arm", rows.table, rows.last_cells)
-        write_rows(connection, "case", cases)
+        write_rows(connection, "case", cases, case_labels)
         Store(database, RunFormat(identifier), run_of(identifier))
     return custom_module(identifier)
 

@@ -227,7 +227,6 @@ _NEURAL = Record(
 _MODEL = Choice(
     "model",
     {"arms": Record(ArmModel, Z=_Z), "cells": Record(TableModel, Z=_Z)},
-    default="arms",
 )
 _BAYESIAN = Record(Bayesian, model=_MODEL, stop=Record(Stop, "trust_features"))
 _PROOFS = {
@@ -301,5 +300,5 @@ class RunFormat:
         stored = decode(parsed)
         if kind == "features":
             method = self._method.load(stored, **self._not_stored)
-            return Audited(method) if stored.get("audit") else method
+            return Audited(method) if stored["audit"] else method
         return self._plain[kind].load(stored) if kind in self._plain else stored

@@ -15,16 +15,17 @@ from skpure._inference.tally import Pulls
 from skpure._run.ledger import STATUS_NAMES, Ledger
 from skpure._run.records import Setting
 from skpure._typing import FloatArray, IntArray
-from skpure._validation import check_indices
+from skpure._validation import check_indices, refuse_labels
 from skpure.campaign._database import decoding
 from skpure.campaign._file import open_file, show_file
 from skpure.campaign._plates import PullIds, lay_out
-from skpure.campaign._rows import Noun, read_rows
+from skpure.campaign._rows import Noun, read_cells, read_rows
 from skpure.campaign._rules import Rule, read_rules
 from skpure.campaign._store import Store
 from skpure.campaign._wells import read_wells
 from skpure.exceptions import CampaignError
-from skpure.identifiers._base import BaseIdentifier, run_of
+from skpure.identifiers._arms import check_labels
+from skpure.identifiers._base import BaseIdentifier, arms_of, run_of
 
 
 class CampaignReader:
@@ -148,6 +149,7 @@ class CampaignReader:
         table : DataFrame indexed by arm
             It has no columns if the campaign has no table.
         """
+        self._check_labels(arms)
         return self._read_rows("arm", self._header.columns, arms, self.n_arms)
 
     def case_table(self, cases: ArrayLike | None = None) -> pd.DataFrame:
@@ -163,6 +165,7 @@ class CampaignReader:
         table : DataFrame indexed by case
             It has no columns if :meth:`create` was given no `cases`.
         """
+        self._check_labels(cases=cases)
         columns = self._header.case_columns
         return self._read_rows("case", columns, cases, self.n_cases or 0)
 
@@ -231,6 +234,18 @@ class CampaignReader:
                 self._header = show_file(store, self._identifier)
                 self._shown = store.run.setting
         self._identifier.max_pulls = store.run.budget
+
+    def _check_labels(self, arms: Any = None, **others: Any) -> None:
+        check_labels(arms_of(self._identifier), self.n_arms, arms, **others)
+        refuse_labels(others.get("cases"), "case", self.n_cases or 0, self._case_labels)
+
+    def _case_labels(self, cases: IntArray) -> pd.Index:
+        width = len(self._header.case_columns)
+        with self._open_store.database.transaction() as connection:
+            rows = zip(read_cells(connection, "case", cases), cases, strict=True)
+        return pd.Index(
+            [row[width] if row[width:] else c for row, c in rows], dtype=int
+        )
 
     def _plate(self, positions: IntArray) -> pd.DataFrame:
         arms, cases = self._ledger.pulls(positions)

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from skpure._messages import Message, Option
 from skpure._typing import IntArray
-from skpure._validation import count_rows
+from skpure._validation import check_aligned, count_rows
 from skpure.campaign._format import Header
 from skpure.identifiers._arms import is_names
 from skpure.preprocessing._input import (
@@ -49,6 +50,7 @@ def choose_table(table: Any, X: Any, *, is_encoded: bool) -> ArmRows:
             form = "names"
     elif table is None:
         table = pd.DataFrame(index=range(n_arms))
+    check_aligned(X=X, table=table)
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"table must be a DataFrame; got {type(table).__name__}.")
     if len(table) != n_arms:
@@ -85,15 +87,16 @@ def _labels(index: pd.Index) -> list[Any] | None:
     return None if index.equals(pd.RangeIndex(len(index))) else index.tolist()
 
 
-def choose_cases(cases: Any, identifier: Any) -> pd.DataFrame:
-    """The table that describes the cases, whose number the identifier is given."""
+def choose_cases(cases: Any, identifier: Any) -> tuple[pd.DataFrame, list[Any] | None]:
+    """The cases' table, and any labels. The identifier is given their number."""
     if cases is None:
-        return pd.DataFrame()
+        return pd.DataFrame(), None
     if "n_cases" not in identifier.get_params(deep=False):
-        raise ValueError(
-            f"{type(identifier).__name__} takes no cases; BayesianIdentifier and "
-            "CertifiedIdentifier do."
+        template = (
+            "{} takes no cases; `method='BayesianIdentifier'` and "
+            "`method='CertifiedIdentifier'` do."
         )
+        raise ValueError(Message(template, Option("method", type(identifier).__name__)))
     if not np.ndim(cases):
         raise TypeError(
             f"cases must be a table with a row for each case, or a list of their "
@@ -102,6 +105,7 @@ def choose_cases(cases: Any, identifier: Any) -> pd.DataFrame:
     table = pd.DataFrame(cases)
     if list(table.columns) == [0]:  # a list of names
         table.columns = ["case"]
+    labels = _labels(table.index) if table.index.dtype.kind in "iu" else None
     table = _with_index_of_names(table)
     if not len(table) or identifier.n_cases not in (None, len(table)):
         raise ValueError(
@@ -114,7 +118,7 @@ def choose_cases(cases: Any, identifier: Any) -> pd.DataFrame:
             "could not tell them apart. Drop it, or add a column that differs."
         )
     identifier.n_cases = len(table)
-    return table
+    return table, labels
 
 
 def _with_index_of_names(table: pd.DataFrame) -> pd.DataFrame:

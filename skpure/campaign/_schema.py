@@ -64,7 +64,7 @@ class Several:
         return first | {self.name: others}
 
     def load(self, stored: Stored) -> tuple[Any, ...]:
-        return tuple(map(self.layout.load, [stored, *stored.get(self.name, ())]))
+        return tuple(map(self.layout.load, [stored, *stored[self.name]]))
 
 
 class Record:
@@ -107,7 +107,6 @@ class Choice:
 
     tag: str
     records: Mapping[str, Record]
-    default: str | None = None  # for files from before there was a choice
 
     def dump(self, value: Any) -> dict[str, Any]:
         names = {record.cls: name for name, record in self.records.items()}
@@ -115,4 +114,4 @@ class Choice:
         return {self.tag: name} | self.records[name].dump(value)
 
     def load(self, stored: Stored) -> Any:
-        return self.records[stored.get(self.tag, self.default)].load(stored)
+        return self.records[stored[self.tag]].load(stored)

@@ -47,6 +47,7 @@ def _to_format_2(file: sqlite3.Connection) -> None:
     _add_keys(file, "setting", n_cases=None, n_best=1, threshold=None, baseline=None)
     _add_keys(file, "notes", overshoot=None, newcomers=[], voided=False)
     _add_keys(file, "campaign", case_columns=[], arm_form="table", index_names=[])
+    _add_keys(file, "features", audit=False)
     for header in _records(file, "campaign"):
         method = header["estimator"]["class"]
         if method in ("BayesianIdentifier", "CertifiedIdentifier"):
@@ -54,6 +55,11 @@ def _to_format_2(file: sqlite3.Connection) -> None:
         if method == "BayesianIdentifier":
             header["estimator"]["parameters"]["trust_features"] = True
             _add_keys(file, "features", trust_features=True)
+        if method == "CertifiedIdentifier":
+            _add_keys(file, "state", other_goals=[])
+    for plan in _records(file, "plan"):
+        if plan["data"].get("kind") == "levels":
+            plan["data"]["other_goals"] = []
 
 
 def _to_format_3(file: sqlite3.Connection) -> None:

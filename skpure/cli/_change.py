@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import skpure
-from skpure._tables.conditions import find_baseline
+from skpure._messages import Option
 from skpure._tables.table import Form
-from skpure._text import arm_name, cell_text, count, one_line
+from skpure._text import arm_name, count, one_line
+from skpure._views.command_line import CommandLine
 from skpure.cli._options import (
     TABLE_FILE,
     describe_unstored,
@@ -21,8 +21,6 @@ from skpure.cli._options import (
 from skpure.cli._status import echo_next_step
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from skpure.campaign import Campaign
 
 _UNSET = {
@@ -31,6 +29,7 @@ _UNSET = {
     "noise": "noise",
     "reward-range": "reward_range",
     "budget": "max_pulls",
+    "C": "C",
 }
 
 
@@ -43,74 +42,37 @@ _UNSET = {
     help="Each column lists levels of one factor. Each new level is combined with "
     "every setting of the other factors.",
 )
+@click.option(
+    "--keep-spelling",
+    is_flag=True,
+    help="Take a level as new although it resembles another, as Co does CO.",
+)
 @reads_table
-def add(campaign: Campaign, arms: str, levels: bool, form: Form) -> None:
+def add(campaign: Campaign, arms: str, form: Form, **options: bool) -> None:
     """Add the rows of ARMS, a table with the campaign's columns, as further arms.
 
     Arms and levels that the campaign has are skipped, so you can extend the file that
     you gave to init. Every reward is kept, and a campaign that was done goes on, but
     the proof of a certificate starts again.
     """
-    from skpure._tables.additions import read_new_levels, read_new_rows
-    from skpure._tables.columns import warn_of_lookalikes
+    from skpure._workflow.changing import add_arms
 
-    old = campaign.arm_table()
-    if old.columns.empty:
-        raise ValueError("These arms have no columns. Add more with Campaign.add_arms.")
-    kinds, texts = _kinds(campaign, old), old.astype(object).map(cell_text)
-    if levels:
-        found = read_new_levels(arms, form, texts, kinds, campaign.excluded.tolist())
-    else:
-        found = read_new_rows(arms, form, texts, kinds)
-    new, known = found.cells, count(found.n_known, "level" if levels else "row")
-    if not len(new):
+    added = add_arms(campaign, arms, form, **options)
+    known = count(added.n_known, "level" if options["levels"] else "row")
+    if not len(added.arms):
         click.echo(f"Nothing changed: the campaign has all that is listed ({known}).")
         return
-    _add_arms(campaign, old, new, kinds)
-    rows = enumerate(new.itertuples(index=False, name=None), len(old))
-    skipped = f"; it had {known} already" if found.n_known else ""
+    n_new = count(len(added.arms), "arm")
+    skipped = f"; it had {known} already" if added.n_known else ""
     echo_list(
-        f"Added {count(len(new), 'arm')}, which makes {campaign.n_arms:,}{skipped}:",
-        [arm_name(arm, cells) for arm, cells in rows],
+        f"Added {n_new}, which makes {campaign.n_arms:,}{skipped}:",
+        [arm_name(arm, cells) for arm, *cells in added.arms.itertuples(name=None)],
     )
-    for name in (name for name in new if kinds[name] == "categorical"):
-        had = dict.fromkeys(texts[name])
-        if unseen := [level for level in new[name].unique() if level not in had]:
-            click.echo(one_line(f"New in {name}: {', '.join(unseen)}", 200))
-            warn_of_lookalikes(name, [*had, *unseen])
-    if found.unstored:
-        click.echo(describe_unstored(found.unstored))
+    for name, levels in added.new_levels.items():
+        click.echo(one_line(f"New in {name}: {', '.join(levels)}", 200))
+    if added.unstored:
+        click.echo(describe_unstored(added.unstored))
     echo_next_step(campaign)
-
-
-def _kinds(campaign: Campaign, arms: pd.DataFrame) -> dict[str, str]:
-    """Each column's kind, from init or else from what Python stored."""
-    if _is_from_init(campaign, arms):
-        return campaign.kinds
-    is_number = {name: arms[name].infer_objects().dtype.kind in "iuf" for name in arms}
-    return {name: "numeric" if is_number[name] else "categorical" for name in arms}
-
-
-def _is_from_init(campaign: Campaign, arms: pd.DataFrame) -> bool:
-    return list(campaign.kinds) == list(arms)
-
-
-def _add_arms(
-    campaign: Campaign, old: pd.DataFrame, new: pd.DataFrame, kinds: dict[str, str]
-) -> None:
-    import pandas as pd
-
-    from skpure._tables.additions import plain_values
-
-    values = plain_values(new, kinds)
-    if _is_from_init(campaign, old):
-        encoder = skpure.preprocessing.ArmEncoder(kinds=kinds)
-        earlier = plain_values(old, kinds)
-        campaign.add_arms(values, table=new, transformer=encoder, earlier=earlier)
-    else:
-        numeric = [name for name in values if kinds[name] == "numeric"]
-        numbers = {n: pd.to_numeric(values[n], errors="coerce") for n in numeric}
-        campaign.add_arms(values.assign(**numbers))
 
 
 @click.command(
@@ -126,6 +88,12 @@ def _add_arms(
     help="Bounds that no reward can pass.",
 )
 @click.option("--noise", type=float, help="The standard deviation of one pull.")
+@click.option(
+    "--C", "C", type=float, help="The bound on the norm of the features' weights."
+)
+@click.option(
+    "--misspecification", type=float, help="How far from linear a mean may be."
+)
 @question_options
 @click.option(
     "--budget",
@@ -147,47 +115,26 @@ def set_(
 
     Every reward is kept, and a campaign that was done goes on if there is more to find
     out, but the proof of a certificate may start again. --n-best and --threshold
-    replace each other.
+    replace each other. With a baseline, a threshold counts from its mean, so give
+    --threshold again when you name or unset one.
 
     \b
       skpure set screen.db --epsilon 2 --budget 480
       skpure set screen.db --n-best 3 --unset baseline
     """
+    from skpure._workflow.changing import change_settings
+
+    given["baseline"] = baseline or None
     new = {name: value for name, value in given.items() if value is not None}
-    if baseline:
-        new["baseline"] = find_baseline(campaign.arm_table(), baseline)
     for option in unset:
         if new.setdefault(_UNSET[option], None) is not None:
             raise click.UsageError(f"Give either --{option} or --unset {option}.")
     if not new:
         raise click.UsageError("Give something to change, such as --epsilon.")
-    old = campaign.identifier.get_params(deep=False)
-    if refused := [name for name in new if name not in old]:
-        raise ValueError(
-            f"{_option(refused[0])} needs the method bayesian or certified."
-        )
-    if "n_best" in new or new.get("threshold") is not None:
-        new = {"n_best": 1, "threshold": None} | new
-    old["reward_range"] = old["reward_range"] and tuple(old["reward_range"])
-    if not (changes := {name: v for name, v in new.items() if v != old[name]}):
+    if not (changes := change_settings(campaign, new)):
         click.echo("Nothing changed: the campaign has those values already.")
         return
-    campaign.amend(**changes)
-    for name, value in changes.items():
-        was, now = (_describe(campaign, name, each) for each in (old[name], value))
-        click.echo(one_line(f"{_option(name)} was {was}, and is now {now}.", 300))
+    for parameter, was, now in changes:
+        option = CommandLine().option(Option(parameter))
+        click.echo(one_line(f"{option} was {was}, and is now {now}.", 300))
     echo_next_step(campaign)
-
-
-def _option(parameter: str) -> str:
-    return "--" + parameter.replace("max_pulls", "budget").replace("_", "-")
-
-
-def _describe(campaign: Campaign, parameter: str, value: Any) -> str:
-    if value is None:
-        return "not set"
-    if parameter == "baseline":
-        return arm_name(value, campaign.arm_table([value]).iloc[0])
-    return " ".join(
-        f"{n:.12g}" for n in (value if isinstance(value, tuple) else [value])
-    )

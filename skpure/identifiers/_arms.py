@@ -12,6 +12,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from skpure._text import arm_name, cell_text, column_titles
 from skpure._typing import IntArray
+from skpure._validation import check_aligned, refuse_labels
 from skpure.preprocessing._encoder import ArmEncoder
 from skpure.preprocessing._input import as_table, level_name, needs_encoding
 
@@ -71,6 +72,27 @@ def as_rows(X: Any) -> Any:
     if isinstance(X, Mapping) and not sparse.issparse(X):
         as_table(X)  # its error says what to pass instead
     return X if hasattr(X, "shape") or isinstance(X, list | tuple) else np.asarray(X)
+
+
+def check_labels(
+    described: Arms,
+    n_arms: int,
+    arms: Any = None,
+    *,
+    same: Any = None,
+    **by_pull: Any,
+) -> None:
+    """Refuse pandas labels that would be taken for positions, or be paired wrongly."""
+    refuse_labels(arms, "arm", n_arms, lambda rows: described.table(rows).index)
+    rewards = by_pull.get("rewards")
+    if isinstance(rewards, pd.Series) and rewards.index.name == "arm":
+        arms = arms if np.ndim(arms) != 1 else pd.Index(arms)  # as from a groupby
+    check_aligned(arms=arms, **by_pull)
+    if isinstance(same, pd.Series | pd.DataFrame):
+        labels = pd.RangeIndex(n_arms)
+        if same.index.name != "arm":
+            labels = described.table(labels.to_numpy()).index
+        check_aligned(X=labels, same=same)
 
 
 def default_encoder(X: Any, embedding: Any) -> ArmEncoder | None:

@@ -21,11 +21,12 @@ from skpure._run.records import Notes, Setting
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray, Matrix, Seed
-from skpure._validation import check_features, count_rows
+from skpure._validation import check_aligned, check_features, count_rows
 from skpure.identifiers._arms import (
     Arms,
     GivenArms,
     as_rows,
+    check_labels,
     default_encoder,
     take_inputs,
 )
@@ -114,6 +115,7 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         self._check_writable("start")
         earlier = dict(vars(self))
         try:
+            check_aligned(X=X, y=y)
             X = as_rows(X)
             self._arms = GivenArms(X, default_encoder(X, self._inner_embedding))
             X = self._check_X(X, reset=True)
@@ -205,6 +207,7 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         """
         self._check_writable("ask_cells")
         run = self._run
+        check_labels(self._arms, run.setting.n_arms, among, same=same)
         batch = BatchLimits.of(run.facts, among, same, max_repeats)
         return run.ledger.pulls(run.ask(n, batch=batch))
 
@@ -233,6 +236,8 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         """
         self._check_writable("tell")
         run = self._run
+        by_pull = {"rewards": rewards, "blocks": blocks, "cases": cases}
+        check_labels(self._arms, run.setting.n_arms, arms, **by_pull)
         ids, values = run.match(arms, rewards, cases)
         run.record(ids, values, blocks)
         run.conclude()

@@ -25,12 +25,7 @@ class Embedded(NamedTuple):
 
 def fit_embedding(embedding: Any, X: Matrix, C: float, setting: Setting) -> Embedded:
     """Fit a clone. `C` bounds the coefficients, or is 0 if nothing rests on that."""
-    unseeded = [
-        name
-        for name, value in embedding.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and value is None
-    ]
-    fitted = clone(embedding).set_params(**dict.fromkeys(unseeded, setting.seed()))
+    fitted = with_seed(clone(embedding), setting.seed())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TruncationWarning)  # it is counted here
         Z = check_output(fitted.fit_transform(X))
@@ -43,6 +38,16 @@ def fit_embedding(embedding: Any, X: Matrix, C: float, setting: Setting) -> Embe
             "step of a plain Pipeline, or give it n_components=None."
         )
     return Embedded(fitted, Z, lost_norm(last, C, setting.epsilon))
+
+
+def with_seed(estimator: Any, seed: int) -> Any:
+    """Set each ``random_state`` in an estimator that is None, so that fits repeat."""
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return estimator.set_params(**dict.fromkeys(unseeded, seed))
 
 
 def check_output(Z: Any) -> Matrix:

@@ -19,8 +19,8 @@ from skpure._typing import FloatArray
 NAMES_COLUMN = "candidate"
 # Stricter than float(), which also reads "nan", "1_0" and " 1".
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T].+)?")
-_DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
+DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
 _DAY = pd.Timedelta(days=1)
 _GRIDS = ParameterGrid | ParameterSampler
 
@@ -35,7 +35,7 @@ def holds_dicts(X: Any) -> bool:
 
 
 def needs_encoding(X: Any) -> bool:
-    """Whether `X` has dicts, words, dates or objects, rather than numbers throughout."""
+    """Whether `X` has dicts, words, dates or objects, and not just numbers."""
     if holds_dicts(X):
         return True
     if isinstance(X, pd.DataFrame):
@@ -126,10 +126,6 @@ class ParsedColumn:
         """The types of the cells that are not gaps."""
         return set(map(type, self._column.dropna().tolist()))
 
-    def first(self, n: int) -> "ParsedColumn":
-        """The first `n` cells."""
-        return ParsedColumn(self._column.iloc[:n])
-
     def texts_at(self, positions: Any) -> list[str]:
         """Some of `texts`, without the cost of the rest."""
         return list(map(level_name, self._column.iloc[positions].tolist()))
@@ -137,7 +133,7 @@ class ParsedColumn:
 
 def _days(texts: set[str]) -> dict[str, float]:
     """Those that are ISO dates, in days since 1970, and those that are durations."""
-    dates, spans = (list(filter(form.fullmatch, texts)) for form in (_DATE, _DURATION))
+    dates, spans = (list(filter(form.fullmatch, texts)) for form in (_DATE, DURATION))
     times = pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
     elapsed = times - pd.Timestamp("1970-01-01", tz="UTC")
     days = [*(elapsed / _DAY), *(pd.to_timedelta(spans, errors="coerce") / _DAY)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure.preprocessing._input import ParsedColumn
+from skpure.preprocessing._input import DURATION, ParsedColumn
 
 FEW_LEVELS = 20  # each of so many can be tried; more must share what is learnt
 _PHRASE_WORDS = 3  # shorter values are names, such as "ethyl acetate"
@@ -37,6 +37,8 @@ def guess_kind(name: str, cells: ParsedColumn) -> Guess:
         return Guess("numeric")
     is_number = dict(zip(cells.texts, ~np.isnan(cells.numbers), strict=True))
     is_number.pop("", None)
+    if cells.types == {str}:  # 10:30:00 is more likely a time of day
+        is_number |= dict.fromkeys(filter(DURATION.fullmatch, is_number), False)
     levels, numbers = list(is_number), [t for t in is_number if is_number[t]]
     if not levels:
         return Guess("label", "it is empty")

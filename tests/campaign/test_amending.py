@@ -197,14 +197,13 @@ def test_a_new_arm_is_tried_although_its_features_look_poor(path, n_cases):
     assert campaign.run(oracle).identifier.best_arm_ == 30
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "pipeline"])
 def test_arms_added_at_once_are_as_if_given_at_the_start(tmp_path, name):
     estimator = cases.estimator(name)
     whole = Campaign.create(tmp_path / "whole.db", estimator, cases.X)
     grown = Campaign.create(tmp_path / "grown.db", estimator, cases.X[:4])
-    steps = {"transformer": estimator[:-1]} if name == "pipeline" else {}
-    grown.add_arms(cases.X[4:5], **steps)
-    grown.add_arms(cases.X[5:], **steps)
+    grown.add_arms(cases.X[4:5])
+    grown.add_arms(cases.X[5:])
     for campaign in (whole, grown):
         arms = campaign.ask()
         campaign.tell(arms, cases.simulator()(arms))
@@ -260,7 +259,9 @@ def test_so_is_an_inner_embedding(path):
     campaign = Campaign.create(path, BayesianIdentifier(embedding=PCA(1)), X)
     with pytest.raises(ValueError, match="transformer="):
         campaign.add_arms([[2, 2]])
-    campaign.add_arms([[2, 2]], transformer=make_pipeline(StandardScaler(), PCA(1)))
+    with pytest.raises(ValueError, match="would not keep their features"):
+        campaign.add_arms([[2, 2]], transformer=make_pipeline(StandardScaler(), PCA(1)))
+    campaign.add_arms([[2, 2]], transformer=PCA(1))
     assert campaign.n_arms == 4
 
 
@@ -310,3 +311,94 @@ def test_files_of_format_1_can_change_too(path, name):
     again = Campaign.open(path)
     assert (again.n_arms, again.identifier.epsilon) == (7, 0.2)
     assert told(again).equals(rewards[1:])
+
+
+@pytest.mark.parametrize("name", [*CERTIFYING, "anytime", "bayesian"])
+@pytest.mark.parametrize("n_rounds", [2, 3])
+def test_a_larger_epsilon_never_takes_a_claim_away(path, name, n_rounds):
+    finder = cases.estimator(name).set_params(epsilon=0.05)
+    campaign, oracle = Campaign.create(path, finder, cases.X), cases.simulator()
+    for _ in range(n_rounds):
+        campaign.tell(arms := campaign.ask(), oracle(arms))
+    campaign.ask(1)
+    for epsilon in (0.06, 0.2, 0.5, 3):
+        before = campaign.identifier.guarantee_
+        campaign.amend(epsilon=epsilon)
+        after = Campaign.open(path).identifier.guarantee_
+        assert after.epsilon <= max(before.epsilon, epsilon)
+        assert before.kind != "certified" or after.kind == "certified"
+        assert after.met or before.epsilon > epsilon
+    assert finish(campaign, oracle).guarantee_.met
+
+
+def test_a_proof_under_way_is_not_continued_for_a_larger_epsilon(path):
+    campaign = Campaign.create(
+        path, cases.make("CertifiedIdentifier", epsilon=0.05), cases.X
+    )
+    for _ in range(2):
+        campaign.tell(arms := campaign.ask(), cases.simulator()(arms))
+    campaign.amend(epsilon=0.06)
+    run = campaign.identifier._run
+    assert (run.notes.n_restarts, run.state.accounts[0].has_candidates) == (1, False)
+
+
+@pytest.mark.parametrize("name", ["adaptive", "certified_linear"])
+def test_c_can_be_raised_after_a_failed_audit(path, name):
+    finder = CERTIFYING[name]().set_params(C=0.6, noise=0.1)
+    campaign = Campaign.create(path, finder, cases.X)
+    oracle = GaussianOracle(8 * cases.MEANS, 0.1, random_state=0)
+    with pytest.warns(AssumptionWarning, match="raise C"):
+        finish(campaign, oracle)
+    with pytest.warns(AssumptionWarning, match="C=0.7"):
+        campaign.amend(C=0.7)
+    assert campaign.identifier.guarantee_.kind == "none"
+    campaign.amend(C=6)
+    found = finish(Campaign.open(path), oracle)
+    assert (found.C, found.best_arm_, found.guarantee_.kind) == (6, 3, "certified")
+
+
+def test_a_threshold_keeps_its_meaning_unless_it_is_given_again(path):
+    campaign = Campaign.create(path, BayesianIdentifier(threshold=0.8), X)
+    with pytest.raises(ValueError, match="Give threshold again"):
+        campaign.amend(baseline=0)
+    campaign.amend(baseline=0, threshold=0.1)
+    campaign.amend(baseline=1)
+    with pytest.raises(ValueError, match="Give threshold again"):
+        campaign.amend(baseline=None)
+
+
+def test_a_voided_reward_stays_as_it_was_recorded(screen):
+    plate = screen.ask_table(2).assign(reward=5.0)
+    screen.tell_table(plate[:1])
+    screen.void(plate[:1])
+    screen.cancel(plate[1:])
+    for reward in (6.0, 77.0):
+        assert screen.tell_table(plate.assign(reward=reward)).n_cancelled == 2
+    assert screen.pull_table()["reward"].tolist() == [5, 6]
+
+
+@pytest.mark.parametrize(
+    "question",
+    [{}, {"n_best": 2}, {"threshold": 0.7}, {"threshold": 0.5, "baseline": 0}],
+)
+@pytest.mark.parametrize("refutes", [False, True])
+def test_a_certificate_lasts_until_cells_refute_it(path, question, refutes):
+    means = np.array([0.2, 0.55, 0.9, 0.1])
+    scores = means[:, None] + np.random.default_rng(0).uniform(-0.1, 0.1, (4, 300))
+    finder = CertifiedIdentifier(
+        noise=0, reward_range=(0, 1), random_state=0, **question
+    )
+    campaign = Campaign.create(path, finder.set_params(n_cases=300), np.eye(4))
+    assert 2 in campaign.run(MatrixOracle(scores)).identifier.selected_
+    seen = np.zeros(scores.shape, bool)
+    seen[told(campaign)["arm"], told(campaign)["case"]] = True
+    seen[:, -3:] = True  # the table need not be whole
+    arms, others = np.nonzero(~seen)
+    if refutes:
+        with pytest.warns(AssumptionWarning, match="refute the answer"):
+            campaign.observe(arms, np.array([0.2, 0.55, 0, 1])[arms], cases=others)
+        assert 3 in campaign.identifier.selected_
+    else:
+        campaign.observe(arms, scores[arms, others], cases=others)
+        assert is_certified(campaign)
+        assert campaign.identifier._run.notes.n_restarts == 0

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from skpure import BayesianIdentifier, Campaign
-from skpure._tables.additions import plain_values
+from skpure._workflow.additions import plain_values
 
 LEVELS = "ligand,base,heat\nA,x,40 °C\nB,y,70 °C\nC,,\n"
 MEANS = {"A": 10, "B": 50, "C": 30, "D": 90}
@@ -114,11 +114,14 @@ def test_a_new_level_goes_only_with_settings_that_are_in_use(lab):
 def test_rows_are_added_once_and_as_they_were_written(lab, plate):
     rows = "2,50;None;Josiphos é;ok\n7,5;NA;xphos;\n7,5;NA;xphos;\n"
     write("new.csv", "New ones\n\nLoading;base;ligand;note\n" + rows)
-    result = lab("add c.db new.csv")
+    before = Path("c.db").read_bytes()
+    refusal = lab.refuses("add c.db new.csv")
+    assert "row 5: ligand is 'xphos', which looks like 'XPhos'" in refusal
+    assert Path("c.db").read_bytes() == before
+    result = lab("add c.db new.csv --keep-spelling")
     assert arms()[6:] == [("", "xphos", "NA", "7.5")]
     assert "it had 2 rows already" in result.stdout
     assert "New in ligand: xphos\nColumns not stored: note." in result.stdout
-    assert "both 'XPhos' and 'xphos'" in result.stderr
     assert "Stored 6 new" in lab("tell c.db plate.csv").stdout
 
 
@@ -145,6 +148,63 @@ def test_a_refused_add_changes_nothing(lab, start, text, options, message):
     before = Path("c.db").read_bytes()
     assert message in lab.refuses(f"add c.db new.csv {options}")
     assert Path("c.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "added"),
+    [
+        ("id,lot\n001,007\n002,B\n", "id,lot\n1,7\n2,B\n3,C\n", [("3", "C")]),
+        ("name,lig\nx,A\ny,B\n", "name,lig\nrenamed,A\nz,C\nw,C\n", [("z", "C")]),
+        ("id,lig\n001,A\n002,A\n003,B\n", "id,lig\n1,A\n2,A\n4,A\n", [("4", "A")]),
+        ("dose\n1\n2\n", "dose\n0.5\n0.50\n2.0\n", [("0.5",)]),
+        ("hot,n\nTrue,1\nFalse,2\n", "hot,n\nTRUE,1\nTRUE,2\n", [("True", "2")]),
+        (
+            "day\n2024-01-01\n2024-01-09\n",
+            "day\n2024-01-09\n2024-03-01\n",
+            [("2024-03-01",)],
+        ),
+    ],
+)
+def test_only_what_tells_arms_apart_makes_a_row_new(lab, old, new, added):
+    write("arms.csv", old)
+    write("new.csv", new)
+    lab("init c.db arms.csv --epsilon 1")
+    before = arms()
+    lab("add c.db new.csv")
+    assert arms() == before + added
+
+
+@pytest.mark.parametrize("options", ["", "--levels"])
+@pytest.mark.parametrize(
+    "levels", ["xphos", "X-Phos", "X Phos.", "BINAP\nBinap", "3.10"]
+)
+def test_a_level_that_may_be_misspelt_is_refused(lab, levels, options):
+    write("arms.csv", "ligand\nXPhos\nSPhos\n3.1\n")
+    lab("init c.db arms.csv --epsilon 1 --categorical ligand")
+    write("new.csv", f"ligand\n{levels}\n")
+    assert "give --keep-spelling" in lab.refuses(f"add c.db new.csv {options}")
+    assert len(arms()) == 3
+
+
+def test_features_that_were_not_made_from_the_table_must_be_supplied(lab):
+    table = pd.DataFrame({"mass": [1.0, 2, 4], "cost": [3.0, 1, 2]})
+    Campaign.create("c.db", BayesianIdentifier(), np.eye(3)[:, :2], table=table).close()
+    assert "must be supplied" in lab.refuses("add c.db -", input="mass,cost\n5,6\n")
+
+
+def test_a_baseline_needs_the_threshold_to_be_given_again(lab, start):
+    start("--threshold 20")
+    baseline = "--baseline ligand=A,base=x,heat=40"
+    assert "Give --threshold again" in lab.refuses(f"set c.db {baseline}")
+    lab(f"set c.db {baseline} --threshold 20")
+    assert "Give --threshold again" in lab.refuses("set c.db --unset baseline")
+    lab("set c.db --unset baseline --n-best 2")
+
+
+def test_c_can_be_set_and_unset(lab, start):
+    start("--method certified --C 50")
+    assert "--C was 50, and is now 90." in lab("set c.db --C 90").stdout
+    assert "--C was 90, and is now not set." in lab("set c.db --unset C").stdout
 
 
 def test_earlier_numbers_are_encoded_as_they_were_read():
@@ -227,7 +287,7 @@ def test_a_refused_set_changes_nothing(lab, start, options, message):
 
 
 def test_only_some_methods_take_another_question(lab, plate):
-    assert "needs the method bayesian" in lab.refuses("set c.db --n-best 2")
+    assert "takes no --n-best" in lab.refuses("set c.db --n-best 2")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from skpure.campaign._estimators import Embedded, embeds, lacks_embedding
 from skpure.campaign._file import read_header, write_header
 from skpure.campaign._format import RunFormat
 from skpure.identifiers._base import BaseIdentifier, run_of
+from skpure.identifiers._parameters import resolve_setting
 
 _OF_FEATURES = ("C", "misspecification")  # kept by the method, not in the setting
 AMENDABLE = (
@@ -41,17 +42,15 @@ def amend(
             )
         )
     identifier = unfitted(shown, run).set_params(**params)
-    features, lost, _ = run.method.features()
-    if lost or embeds(identifier):
-        identifier.set_params(embedding=Embedded(features, lost))
-    setting = run_of(identifier.start(features)).setting
-    assumes_anew = any(
-        params[name] != old[name] for name in params.keys() & _OF_FEATURES
-    )
+    setting = resolve_setting(identifier, run.setting.n_arms, None)
+    assumes_anew = any(params[n] != old[n] for n in params.keys() & _OF_FEATURES)
     if amendments.only_loosens(run, setting) and not assumes_anew:
         amendments.loosen(run, setting)
     elif setting != run.setting or assumes_anew:
-        amendments.restate(run, setting, stored_method(identifier))
+        features, lost, _ = run.method.features()
+        if lost or embeds(identifier):
+            identifier.set_params(embedding=Embedded(features, lost))
+        amendments.restate(run, setting, stored_method(identifier.start(features)))
     if "max_pulls" in params:
         amendments.set_budget(run, identifier.max_pulls)
     header = read_header(database)

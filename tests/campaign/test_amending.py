@@ -349,9 +349,8 @@ def test_c_can_be_raised_after_a_failed_audit(path, name):
     oracle = GaussianOracle(8 * cases.MEANS, 0.1, random_state=0)
     with pytest.warns(AssumptionWarning, match="raise C"):
         finish(campaign, oracle)
-    with pytest.warns(AssumptionWarning, match="C=0.7"):
-        campaign.amend(C=0.7)
-    assert campaign.identifier.guarantee_.kind == "none"
+    campaign.amend(C=0.7)
+    assert "at most C=0.7" in campaign.identifier.guarantee_.reason
     campaign.amend(C=6)
     found = finish(Campaign.open(path), oracle)
     assert (found.C, found.best_arm_, found.guarantee_.kind) == (6, 3, "certified")

@@ -125,7 +125,7 @@ def _not_yet_pulled(
     file: ObservationFile, rows: list[Observation], pulls: Sequence[StoredPull]
 ) -> list[Observation]:
     """A cell that was asked for has one reward, which a file may only restate."""
-    cells = {
+    cells: dict[tuple[int, int | None], StoredPull] = {
         (old.arm, old.case): old
         for old in pulls
         if old.case is not None and old.round and old.status == "told"

@@ -52,6 +52,3 @@ def _loose_keys(cell: str) -> set[str]:
     amount, unit = split_unit(cell.removeprefix("'"))
     numbers = {f"{float(plain):.14g}{unit}" for plain in readings(amount).values()}
     return numbers or {" ".join(amount.casefold().split())}
-
-
-Levels = ColumnIndex

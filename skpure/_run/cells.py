@@ -65,8 +65,9 @@ def refute(
     high = MAX_REWARD if setting.high is None else min(setting.high, MAX_REWARD)
     blank = Rows.blank(setting.n_arms, setting.n_cases, low, high)
     rows, question = blank.with_cells(cells.arms, cells.rewards), setting.question
-    kindest = rows.lower
-    kindest[selected] = rows.upper[selected]
+    # The weakest selected arm is as high as it can be, and all others are as low.
+    kindest, weakest = rows.lower, rows.upper[selected].min(initial=np.inf)
+    kindest[selected] = np.maximum(kindest[selected], weakest)
     if (arm := question.reference) is None:
         regret = question.regret(selected, kindest, allowed)
     else:  # neither end of its range is kind to all, so try means in between

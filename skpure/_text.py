@@ -1,9 +1,12 @@
 """Users' values as text that is safe to show."""
 
 import math
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 
 
 def cell_text(value: Any) -> str:

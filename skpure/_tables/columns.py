@@ -9,12 +9,11 @@ from typing import NamedTuple
 import pandas as pd
 
 from skpure._messages import Message, Option
-from skpure._tables.dates import ISO_DATE
 from skpure._tables.numbers import read_numbers, readings, without_unit
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
-from skpure._text import fold
-from skpure.preprocessing._input import ParsedColumn
+from skpure._text import ISO_DATE, fold
+from skpure.preprocessing._input import DURATION, ParsedColumn
 from skpure.preprocessing._kinds import FEW_LEVELS, MIXED, NO_NUMBER, Guess, guess_kind
 
 _SHORTEST_COUNTER = 5  # rows: 1, 2, 3 is as likely to be a setting
@@ -69,7 +68,9 @@ def read_column(table: Table, name: str, kind: str, reason: str = "") -> Column:
     """A column's cells as they are kept, and as the encoder takes them."""
     cells = table.columns[name]
     kept = list(map(as_written, cells))
-    if kind != "numeric" or any(map(ISO_DATE.fullmatch, cells)):
+    if kind != "numeric" or (
+        any(map(_is_time, cells)) and not any(map(readings, cells))
+    ):
         return Column(name, kind, reason, kept, cells)
     amounts = ["" if NO_NUMBER.fullmatch(c) else c for c in without_unit(cells)[0]]
     numbers = read_numbers(table, name, cells=amounts)
@@ -86,20 +87,21 @@ def _guess(table: Table, name: str) -> Guess:
     levels = {cell: readings(cell) for cell in dict.fromkeys(cells)}
     plain = [next(iter(levels[cell].values()), cell) for cell in cells]
     guess = guess_kind(name, ParsedColumn(pd.Series(plain, dtype=object)))
-    if guess == MIXED:
-        others = (c for c in levels if not levels[c] and not ISO_DATE.fullmatch(c))
-        words = [c for c in others if not NO_NUMBER.fullmatch(c)]
-        row, problem = (
-            plain.index(words[0]),
-            f"{name} is {words[0]!r:.60}, among numbers",
-        )
+    words = [c for c in levels if not levels[c] and not NO_NUMBER.fullmatch(c)]
+    # A date among plain numbers is what a spreadsheet has made of 1.5 or 1-5.
+    if guess == MIXED or (guess.kind == "numeric" and words and any(levels.values())):
+        guess, word = MIXED, min(words, key=_is_time)
+        row, problem = plain.index(word), f"{name} is {word!r:.60}, among numbers"
         if len(levels) > FEW_LEVELS and len(words) <= _STRAY_SHARE * len(levels):
-            template = "{}. Correct it, leave it blank, or give {}."
-            raise table.error(
-                row, Message(template, problem, Option("categorical", name))
-            )
+            advice = "{}. Correct it, leave it blank, or give {}."
+            option = Option("categorical", name)
+            raise table.error(row, Message(advice, problem, option))
         table.warn(row, f"{problem}, so the column is read as levels.")
     return guess
+
+
+def _is_time(cell: str) -> bool:
+    return bool(ISO_DATE.fullmatch(cell) or DURATION.fullmatch(cell))
 
 
 def counts_rows(table: Table, name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 _DATE = re.compile(r"(\d{1,4})([-/.])(\d\d?)\2(\d{1,4})(?:[ T](\d\d?):(\d\d)(?::00)?)?")
 
 

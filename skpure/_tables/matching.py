@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from skpure._tables.dates import ISO_DATE, date_readings
+from skpure._tables.dates import date_readings
 from skpure._tables.numbers import readings, split_unit
 from skpure._tables.sheets import tidy
-from skpure._text import cell_text
+from skpure._text import ISO_DATE, cell_text
 
 _UNROUNDED = re.compile(r"[1-9]\d{14,}[1-9]0*")  # more digits than a spreadsheet keeps
 

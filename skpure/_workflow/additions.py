@@ -9,12 +9,12 @@ import pandas as pd
 
 from skpure._messages import Message
 from skpure._tables.columns import lookalike_key, read_column, refuse_stray_rows
-from skpure._tables.dates import ISO_DATE
 from skpure._tables.levels import check_combinations, list_levels, read_levels
 from skpure._tables.matching import ColumnIndex
 from skpure._tables.numbers import readings, split_unit, without_unit
 from skpure._tables.sheets import tidy
 from skpure._tables.table import Form, Table, read_table
+from skpure._text import ISO_DATE
 
 _AS_LEVELS = Message(
     "If the file lists new levels, to go with the others, give `levels`."

@@ -13,11 +13,10 @@ from skpure._log_scale import guess_log_scale
 from skpure._messages import Message, Option
 from skpure._tables.cases import decide_case_columns
 from skpure._tables.columns import Column, decide_columns, warn_of_lookalikes
-from skpure._tables.dates import ISO_DATE
 from skpure._tables.levels import combine_levels, looks_like_levels, read_levels
 from skpure._tables.numbers import readings, without_unit
 from skpure._tables.table import Form, Table, read_table
-from skpure._text import arm_name, count
+from skpure._text import ISO_DATE, arm_name, count
 from skpure.preprocessing._codings import has_words
 
 _OWN_TO_CASES = ("sheet", "header_row", "delimiter")

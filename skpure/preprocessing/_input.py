@@ -14,12 +14,12 @@ from sklearn.base import BaseEstimator
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 from sklearn.utils import check_array
 
+from skpure._text import ISO_DATE
 from skpure._typing import FloatArray
 
 NAMES_COLUMN = "candidate"
 # Stricter than float(), which also reads "nan", "1_0" and " 1".
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 DURATION = re.compile(r"(-?\d+ days?,? \+?)?\d+:\d\d:\d\d(\.\d+)?")
 _DAY = pd.Timedelta(days=1)
 _GRIDS = ParameterGrid | ParameterSampler
@@ -133,7 +133,9 @@ class ParsedColumn:
 
 def _days(texts: set[str]) -> dict[str, float]:
     """Those that are ISO dates, in days since 1970, and those that are durations."""
-    dates, spans = (list(filter(form.fullmatch, texts)) for form in (_DATE, DURATION))
+    dates, spans = (
+        list(filter(form.fullmatch, texts)) for form in (ISO_DATE, DURATION)
+    )
     times = pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
     elapsed = times - pd.Timestamp("1970-01-01", tz="UTC")
     days = [*(elapsed / _DAY), *(pd.to_timedelta(spans, errors="coerce") / _DAY)]

@@ -22,6 +22,12 @@ def decide(overrides=None, delimiter=",", **columns):
         (["-20 °C", "4°C", ""], ",", None, ["-20", "4", ""]),
         (["5%", "10%", "NA"], ",", None, ["5", "10", "NA"]),
         (["0,5 mol %", "1 mol %"], ";", ["0.5 mol %", "1 mol %"], ["0.5", "1"]),
+        (
+            ["2024-01-05", "2024-03-01 10:30:00", ""],
+            ";",
+            None,
+            ["2024-01-05", "2024-03-01 10:30:00", ""],
+        ),
         (["None", "3", "1e-3"], ",", None, ["None", "3", "1e-3"]),
     ],
 )
@@ -69,6 +75,8 @@ def test_a_result_is_no_feature(name):
 def test_a_word_among_numbers_is_pointed_out():
     with pytest.warns(UserWarning, match="row 2: depth is 'auto', among numbers"):
         assert decide(depth=["auto", "3", "5"])[0].kind == "categorical"
+    with pytest.warns(UserWarning, match="row 3: dose is '2024-05-01', among numbers"):
+        assert decide(dose=["0.5", "2024-05-01", "2"])[0].kind == "categorical"
     many = [*map(str, range(30)), "ca. 5"]
     with pytest.raises(ValueError, match=r"row 32: dose is 'ca\. 5'"):
         decide(dose=many)

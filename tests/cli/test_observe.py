@@ -102,6 +102,7 @@ def test_a_possible_copy_is_refused_until_a_column_identifies_its_rows(give, row
     assert counted() == "A5.1 B6.2 C70 A5.1 C70"
 
 
+@pytest.mark.slow
 def test_passes_and_fails_without_ids(give):
     def day(n_passes, n_fails):
         return "page,reward" + " A,1" * n_passes + " A,0" * n_fails
@@ -294,6 +295,7 @@ def test_a_growing_log_of_cases(lab):
     assert counted() == "A1 B1 A1"
 
 
+@pytest.mark.slow
 def test_any_windows_of_a_log_store_each_row_once(give):
     rng = np.random.default_rng(0)
     log = [(rng.choice(list("ABC")), rng.integers(2)) for _ in range(30)]

@@ -111,7 +111,7 @@ def exclude(
                 "`unset` baseline."
             )
         )
-    campaign.exclude(arms)
+    campaign.exclude(arms, conditions=() if numbers else conditions)
     running = campaign.pull_table().query("status == 'pending'")["arm"].isin(arms)
     return Exclusion(_names(campaign, arms), int(running.sum()))
 

@@ -117,6 +117,7 @@ def test_exclude_takes_alternatives_and_leaves_running_wells_to_be_told(lab, pla
     assert lab("tell c.db plate.csv").stdout.startswith("Stored 6 new rewards.")
     with Campaign.open("c.db") as campaign:
         assert campaign.excluded.tolist() == [3, 5]
+        assert "loading=2.5" in str(campaign.rules)
 
 
 def test_exclude(lab, plate):

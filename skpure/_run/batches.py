@@ -60,9 +60,6 @@ class BatchLimits(NamedTuple):
         return fits
 
 
-Batch = BatchLimits
-
-
 def _label_codes(same: ArrayLike, n_arms: int) -> IntArray:
     """Number the labels. Each row of a table is one label."""
     if not np.ndim(same) or len(labels := pd.DataFrame(same)) != n_arms:

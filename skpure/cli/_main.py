@@ -10,6 +10,7 @@ import click
 from skpure import __version__
 from skpure._messages import Message
 from skpure._text import one_line
+from skpure._views.command_line import CommandLine
 from skpure.cli._amend import budget, cancel, correct, exclude, observe, void
 from skpure.cli._ask_tell import ask, pending, pulls, tell
 from skpure.cli._change import add, set_
@@ -18,7 +19,6 @@ from skpure.cli._init import init
 from skpure.cli._report import report
 from skpure.cli._run import run
 from skpure.cli._status import status
-from skpure.cli._words import worded
 
 _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
 
@@ -54,7 +54,7 @@ def _show_warning(message: Warning | str, *args: Any, **kwargs: Any) -> None:
 
 
 def _plain(said: object) -> str:
-    return one_line(worded(said))
+    return one_line(CommandLine().word(said))
 
 
 def _describe(error: Exception) -> str:

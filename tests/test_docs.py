@@ -63,3 +63,15 @@ def test_the_readme_links_to_files_that_exist():
     links = re.findall(r"\]\((.+?)\)", PAGES[0].read_text(encoding="utf-8"))
     assert links
     assert [link for link in links if not (ROOT / link).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if p.stem.startswith("certified")], ids=lambda p: p.name
+)
+def test_a_proof_cites_code_that_exists(page):
+    files = list((ROOT / "skpure").rglob("*.py"))
+    text = " ".join(f"{p.as_posix()} {p.read_text(encoding='utf-8')}" for p in files)
+    cited = re.findall(r"``([\w./]+)``", page.read_text(encoding="utf-8"))
+    words = {word for name in cited for word in re.findall(r"\w+", name)}
+    assert words
+    assert words - set(re.findall(r"\w+", text)) == set()

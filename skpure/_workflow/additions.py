@@ -87,7 +87,8 @@ class KnownArms:
 
     def _telling_labels(self) -> list[str]:
         """The labels that it takes to tell apart arms that are otherwise alike."""
-        factors, labels = self._factors(), []
+        factors = self._factors()
+        labels: list[str] = []
         n_alike = self.cells.duplicated(factors).sum()
         for name in self.cells.columns.drop(factors):
             n_left = n_alike and self.cells.duplicated([*factors, *labels, name]).sum()

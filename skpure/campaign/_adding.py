@@ -16,7 +16,12 @@ from skpure._validation import count_rows
 from skpure.campaign._amending import stored_method, unfitted
 from skpure.campaign._arms import StoredArms
 from skpure.campaign._database import Database
-from skpure.campaign._estimators import Embedded, embeds, lacks_embedding, seeded_steps
+from skpure.campaign._estimators import (
+    Precomputed,
+    embeds,
+    lacks_embedding,
+    seeded_steps,
+)
 from skpure.campaign._file import (
     Prepared,
     read_header,
@@ -134,7 +139,7 @@ def _start(
                 f"{type(last).__name__} cannot take further arms without changing the "
                 "earlier ones' features, on which a certificate may rest."
             )
-        identifier.set_params(embedding=Embedded.by(last, check_output(Z)))
+        identifier.set_params(embedding=Precomputed.by(last, check_output(Z)))
     prepared = start_after(fitted, identifier, X, n_arms)
     new = run_of(identifier).method.features()
     if not keeps_distances(old.values, new.values, lost=old.lost + new.lost + 2 * lost):

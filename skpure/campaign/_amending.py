@@ -9,7 +9,7 @@ from skpure._run import amendments
 from skpure._run.method import Method
 from skpure._run.run import Run
 from skpure.campaign._database import Database
-from skpure.campaign._estimators import Embedded, embeds, lacks_embedding
+from skpure.campaign._estimators import Precomputed, embeds, lacks_embedding
 from skpure.campaign._file import read_header, write_header
 from skpure.campaign._format import RunFormat
 from skpure.identifiers._base import BaseIdentifier, run_of
@@ -49,7 +49,7 @@ def amend(
     elif setting != run.setting or assumes_anew:
         features, lost, _ = run.method.features()
         if lost or embeds(identifier):
-            identifier.set_params(embedding=Embedded(features, lost))
+            identifier.set_params(embedding=Precomputed(features, lost))
         amendments.restate(run, setting, stored_method(identifier.start(features)))
     if "max_pulls" in params:
         amendments.set_budget(run, identifier.max_pulls)

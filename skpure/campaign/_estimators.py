@@ -43,7 +43,7 @@ class NotStored(BaseEstimator):
         self.type_name = type_name
 
 
-class Embedded(TransformerMixin, BaseEstimator):
+class Precomputed(TransformerMixin, BaseEstimator):
     """Stands in for an embedding whose `output` is at hand, and `lost` some norm."""
 
     def __init__(self, output: Matrix, lost: float) -> None:

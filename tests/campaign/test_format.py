@@ -12,7 +12,7 @@ from skpure.campaign import _format
 from skpure.campaign._schema import Record
 
 # Attributes that a record leaves to its reader.
-NOT_STORED = {"arms", "counts", "rotation", "template"}
+NOT_STORED = {"arms", "counts", "caution", "rotation", "template"}
 
 
 def records(value):

@@ -1,10 +1,12 @@
 """What a method may know of a run."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skpure._inference.tally import Pulls, Sample
+from skpure._inference.target import Target
 from skpure._run.cells import find_cells
 from skpure._run.ledger import TOLD, UNASKED, Ledger
 from skpure._run.records import Notes, Plan, Setting
@@ -19,6 +21,14 @@ class Facts:
     ledger: Ledger
     plans: tuple[Plan, ...] = ()
     notes: Notes = Notes()  # noqa: RUF009 (it is immutable)
+
+    @property
+    def target(self) -> Target:
+        """With cases, the mean that is meant, given what repeats have shown."""
+        stated = self.setting.target
+        assert stated
+        is_noisy = self.notes.cells_differ and stated.is_presumed_exact
+        return replace(stated, noise=math.inf) if is_noisy else stated
 
     @property
     def allowed(self) -> BoolArray:

@@ -14,6 +14,7 @@ import numpy as np
 
 from skpure._inference.question import Best, Question
 from skpure._inference.tally import Pulls
+from skpure._inference.target import Target
 from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
@@ -33,8 +34,14 @@ class Setting:
     noise_is_from_range: bool
     low: float | None
     high: float | None  # one end of the range may be infinite
-    n_cases: int | None = None
+    target: Target | None = None  # in a run with cases, as it was stated
     question: Question = field(default_factory=Best)
+    relative: bool = False  # `epsilon` is a share of the best mean
+
+    @property
+    def n_cases(self) -> int | None:
+        """How many cases there are, if any."""
+        return self.target.n_cases if self.target else None
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -89,6 +96,7 @@ class Notes:
     voided: bool = False
     substituted: bool = False
     from_table: bool = False
+    cells_differ: bool = False  # from their repeats, where no noise was stated
 
 
 class Limits(NamedTuple):

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
 from skpure._typing import Matrix
@@ -105,6 +106,8 @@ def describe(estimator: Any) -> dict[str, Any]:
             stored[name] = value.__name__
         elif name == "device":
             stored[name] = str(value)
+        elif name in ("case_weights", "case_groups") and value is not None:
+            stored[name] = np.asarray(value, float if name == "case_weights" else str)
         elif _is_data(value):
             stored[name] = value
         elif name == "random_state":  # a generator; the run's own seed is stored

@@ -20,6 +20,7 @@ from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.table import TableBets
 from skpure._inference.question import Question, question_of
+from skpure._inference.target import Target
 from skpure._methods.audit import Audited
 from skpure._methods.bayesian import Bayesian
 from skpure._methods.certified import Certified, CertifiedState
@@ -84,6 +85,24 @@ class _QuestionKeys:
         return question_of(**{name: stored[name] for name in names if name in stored})
 
 
+class _TargetKeys:
+    """A run without cases has no target."""
+
+    _record = Record(
+        Target,
+        "n_cases new_cases",
+        noise="cell_noise",
+        weights="case_weights",
+        groups="case_groups",
+    )
+
+    def dump(self, value: Target | None) -> dict[str, Any]:
+        return self._record.dump(value) if value else {"n_cases": None}
+
+    def load(self, stored: Stored) -> Target | None:
+        return self._record.load(stored) if stored["n_cases"] else None
+
+
 # The columns of the table of pulls, and the ledger's name for each.
 PULL_COLUMNS = {name: name for name in ("round", "arm", "status", "reward", "block")}
 PULL_COLUMNS |= {"case_index": "case", "failed": "failed"}
@@ -98,14 +117,15 @@ ENCODER = "encoder"
 INPUTS = Record(Inputs, "n_features feature_names", numbers=Later(Key("numbers")))
 SETTING = Record(
     Setting,
-    "n_arms epsilon delta sign entropy noise noise_is_from_range low high n_cases",
+    "n_arms epsilon delta sign entropy noise noise_is_from_range low high relative",
+    target=_TargetKeys(),
     question=_QuestionKeys(),
 )
 NOTES = Record(
     Notes,
     "n_closed proof_start n_restarts n_learnt n_drawn excluded newcomers "
     "violation overshoot "
-    "retried corrected voided substituted from_table",
+    "retried corrected voided substituted from_table cells_differ",
 )
 ROUND_SUMMARY = Record(RoundSummary, "round n_pulls n_candidates best_arm dimension")
 

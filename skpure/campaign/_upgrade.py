@@ -79,6 +79,7 @@ def _to_format_3(file: sqlite3.Connection) -> None:
     _take_kinds_from_the_metadata(file)
     for setting in _records(file, "setting"):
         _add_keys(file, "campaign", n_fitted=setting["n_arms"])
+    _state_that_cells_are_exact(file)
 
 
 _STEPS = (_to_format_1, _to_format_2, _to_format_3)
@@ -135,6 +136,18 @@ def _take_kinds_from_the_metadata(file: sqlite3.Connection) -> None:
         header["kinds"] = {n: kinds[n] for n in header["columns"] if n in kinds}
         header["case_kinds"] = noted.get("case_columns", {})
         header["reward_name"] = str(notes.get("reward_name") or "reward")
+
+
+def _state_that_cells_are_exact(file: sqlite3.Connection) -> None:
+    """They were taken to be, whatever was said of the noise."""
+    _add_keys(file, "setting", relative=False)
+    _add_keys(file, "notes", cells_differ=False)
+    for setting in _records(file, "setting"):
+        if setting["n_cases"]:
+            setting |= {"cell_noise": 0.0, "new_cases": False}
+            setting |= {"case_weights": None, "case_groups": None}
+            for header in _records(file, "campaign"):
+                header["estimator"]["parameters"]["noise"] = 0.0
 
 
 def _add_keys(file: sqlite3.Connection, kind: str, /, **values: Any) -> None:

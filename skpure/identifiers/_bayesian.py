@@ -75,7 +75,11 @@ class BayesianIdentifier(BaseIdentifier):
         n_best: int = 1,
         threshold: float | None = None,
         baseline: int | None = None,
+        relative: bool = False,
         n_cases: int | None = None,
+        new_cases: bool = False,
+        case_weights: ArrayLike | None = None,
+        case_groups: ArrayLike | None = None,
         embedding: Any = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -93,7 +97,11 @@ class BayesianIdentifier(BaseIdentifier):
         self.n_best = n_best
         self.threshold = threshold
         self.baseline = baseline
+        self.relative = relative
         self.n_cases = n_cases
+        self.new_cases = new_cases
+        self.case_weights = case_weights
+        self.case_groups = case_groups
         self.trust_features = trust_features
         self.embedding = embedding
 

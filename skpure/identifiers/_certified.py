@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from skpure._inference.question import Best
 from skpure._messages import Message
 from skpure._methods.audit import Audited
@@ -88,7 +90,11 @@ class CertifiedIdentifier(BaseIdentifier):
         n_best: int = 1,
         threshold: float | None = None,
         baseline: int | None = None,
+        relative: bool = False,
         n_cases: int | None = None,
+        new_cases: bool = False,
+        case_weights: ArrayLike | None = None,
+        case_groups: ArrayLike | None = None,
         embedding: Any = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -109,12 +115,23 @@ class CertifiedIdentifier(BaseIdentifier):
         self.n_best = n_best
         self.threshold = threshold
         self.baseline = baseline
+        self.relative = relative
         self.n_cases = n_cases
+        self.new_cases = new_cases
+        self.case_weights = case_weights
+        self.case_groups = case_groups
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
         if isinstance(self.C, str):
             raise ValueError(f"C must be a positive number or None; got {self.C!r}.")
+        if setting.relative:
+            raise ValueError(
+                Message(
+                    "`relative` cannot be certified. Give `epsilon` in the units of "
+                    "the <rewards>, or use `method='BayesianIdentifier'`."
+                )
+            )
         C = None if self.C is None else check_number(self.C, "C")
         if C is not None and setting.n_cases:
             raise ValueError(

@@ -32,11 +32,22 @@ _ENTRIES = {
         either way. If `greater_is_better` is False, read "below" for "above".
     baseline : int or None, default=None
         The row index of current practice. :meth:`summary` then gives each arm's lift
-        over it, and it gets the pulls that this needs.""",
+        over it, and it gets the pulls that this needs.
+    relative : bool, default=False
+        If True, `epsilon` is a share of the best mean: 0.02 for "within 2%". Means
+        must be positive. Only ``BayesianIdentifier`` takes it.""",
     "cases": """n_cases : int or None, default=None
         Judge each arm by its mean over this many cases, such as test examples, folds
-        or substrates, and choose the case of each pull too. No arm is pulled twice
-        on one case, so `noise` plays no part. None takes the oracle's, if any.""",
+        or substrates, and choose the case of each pull too. None takes the
+        oracle's, if any. `noise` is then that of one arm on one case: with 0 no such
+        cell is repeated, and with None a few repeats find out.
+    new_cases : bool, default=False
+        If True, the cases are a sample, and the claim is about others drawn like them.
+    case_weights : array-like of shape (n_cases,) or None, default=None
+        Each case's weight in the mean.
+    case_groups : array-like of shape (n_cases,) or None, default=None
+        A label for cases that were drawn together, such as the passage that several
+        questions share. It bears on what is said of new cases.""",
     "embedding": """embedding : transformer or None, default=None
         Cloned, fitted on `X` and applied to it. What one of skpure's embeddings
         truncates here is counted as misspecification, unlike in an earlier Pipeline

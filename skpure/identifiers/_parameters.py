@@ -3,14 +3,16 @@
 import math
 from typing import Any
 
+from skpure._messages import Message, Option
 from skpure._methods.components import Components
 from skpure._methods.models import MAX_ARMS
 from skpure._run.cells import MAX_ARMS_WITH_CASES, MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy
-from skpure._warn import warn
 from skpure.identifiers._question import resolve_question
+from skpure.identifiers._target import check_switch, resolve_target
 from skpure.oracles._base import BaseOracle
+from skpure.oracles._simulated import MatrixOracle
 
 
 def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> Setting:
@@ -33,15 +35,11 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
     n_cases = _resolve_cases(identifier, n_arms, oracle)
     if noise is not None:
         noise = check_number(noise, "noise", allow_zero=True)
-    if n_cases:  # a cell has one value, so there is no noise to state
+    if noise is None and isinstance(oracle, MatrixOracle) and n_cases:
+        noise = 0.0
+    target = resolve_target(identifier, n_cases, noise)
+    if target:  # it has the noise of a cell; an arm's rewards also vary with the case
         noise = None
-        if identifier.noise:
-            warn(
-                "With cases, noise is not used: each arm is measured once on a case, "
-                "and that reward is taken as exact. The answer is then about one run "
-                "of the whole table, which another run may not repeat. To allow for "
-                "noise, drop the cases."
-            )
     if noise is None and bounds is not None and math.isfinite(bounds[1] - bounds[0]):
         noise, noise_is_from_range = (bounds[1] - bounds[0]) / 2, True
     sign = 1 if identifier.greater_is_better else -1
@@ -57,9 +55,26 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         noise_is_from_range=noise_is_from_range,
         low=low,
         high=high,
-        n_cases=n_cases,
+        target=target,
+        relative=_check_relative(identifier, bounds, epsilon),
         question=resolve_question(identifier, n_arms, sign, bounds, epsilon),
     )
+
+
+def _check_relative(
+    identifier: Any, bounds: tuple[float, float] | None, epsilon: float
+) -> bool:
+    if not check_switch(identifier, "relative"):
+        return False
+    if bounds and bounds[1] <= 0:
+        template = "`relative` needs positive <means>, which {} rules out."
+        raise ValueError(Message(template, Option("reward_range", bounds)))
+    if epsilon >= 1:
+        template = (
+            "With `relative`, `epsilon` is a share, such as 0.02 for 2%; got {:g}."
+        )
+        raise ValueError(Message(template, epsilon))
+    return True
 
 
 def stated_cases(identifier: Any) -> int | None:

@@ -335,6 +335,7 @@ class RacingSearchCV(GridSearchCV):
             epsilon=self.epsilon,
             delta=self.delta,
             reward_range=None if highest_score == np.inf else (-np.inf, highest_score),
+            noise=0,
             n_cases=fits.is_run.shape[1],
             random_state=self.random_state,
         )

@@ -5,6 +5,7 @@ import pytest
 
 from skpure._inference.question import question_of
 from skpure._inference.tally import Sample
+from skpure._inference.target import Target
 from skpure._run.cells import refute
 from skpure._run.records import Setting
 
@@ -14,7 +15,7 @@ from skpure._run.records import Setting
 )
 def test_cells_refute_an_answer_just_if_no_table_bears_it_out(question):
     question, rng = question_of(*question), np.random.default_rng(0)
-    setting = Setting(3, 0.13, 0.05, 1, 0, None, False, 0.0, 1.0, 4, question)
+    setting = Setting(3, 0.13, 0.05, 1, 0, None, False, 0.0, 1.0, Target(4), question)
     allowed, verdicts = np.ones(3, bool), []
     for _ in range(60):
         arms, cases = np.nonzero(np.arange(4) < rng.integers(2, 5, (3, 1)))

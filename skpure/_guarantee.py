@@ -1,5 +1,6 @@
 """What a run claims about its answer."""
 
+import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Literal
@@ -22,7 +23,8 @@ class Guarantee:
         ``"none"``: there is nothing to claim yet, or an assumption has failed.
     epsilon : float
         How far below the best the recommended arm may be or, for another question,
-        how far on the wrong side of the line any arm. Infinite for ``"none"``.
+        how far on the wrong side of the line any arm. Infinite for ``"none"``, and
+        while an arm that was never measured could have any mean.
     delta : float
         The chance of error that was allowed.
     met : bool
@@ -38,6 +40,9 @@ class Guarantee:
         and the words give no percentage.
     statement : str
         What is claimed, with ``{}`` in the place of `epsilon`.
+    epsilon_measured : float
+        The margin among the arms that were measured. It is less than `epsilon` while
+        too many others were not, and the words then speak of it instead.
 
     Examples
     --------
@@ -55,6 +60,11 @@ class Guarantee:
     scope: tuple[str, ...] = ()
     calibrated: bool = True
     statement: str = "the recommended arm is within {} of the best"
+    epsilon_measured: float = math.inf
+
+    def __post_init__(self) -> None:
+        least = min(self.epsilon_measured, self.epsilon)
+        object.__setattr__(self, "epsilon_measured", least)
 
     def __str__(self) -> str:
         return str(describe_guarantee(self))
@@ -64,10 +74,12 @@ def describe_guarantee(guarantee: Guarantee) -> Message:
     """A guarantee in a few sentences."""
     if guarantee.kind == "none":
         return Message("No guarantee. {}", guarantee.reason)
-    epsilon, delta = guarantee.epsilon, guarantee.delta
+    epsilon, delta = guarantee.epsilon_measured, guarantee.delta
     margin = f"{epsilon:g}" if guarantee.met else _rounded_up(epsilon)
     claim = guarantee.statement.format(margin)
-    if not guarantee.met:
+    if epsilon < guarantee.epsilon:
+        claim = f"among the arms that were measured, {claim}"
+    elif not guarantee.met:
         claim += " (the epsilon asked for has not been reached)"
     if guarantee.kind == "certified":
         opening = (

@@ -8,12 +8,13 @@ import numpy as np
 
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import recommend
-from skpure._inference.decision.stop import Progress, Stop
+from skpure._inference.decision.reward_shape import Bounds
+from skpure._inference.decision.stop import Progress, Stop, describe_late_pulls
 from skpure._inference.model.posterior import Posterior
 from skpure._messages import Message, join
 from skpure._methods.baseline import baseline_is_known
-from skpure._methods.clauses import unpulled_scope
-from skpure._methods.estimates import ModelState, interval_sds, intervals_of, reach
+from skpure._methods.clauses import TRUSTED_FEATURES, unmeasured_scope
+from skpure._methods.estimates import ModelState, intervals_of, reach, spreads_of
 from skpure._methods.memo import Memo
 from skpure._methods.models import Model
 from skpure._methods.round_sizes import budget_binds, search_round_size
@@ -36,7 +37,6 @@ class Bayesian(Method[ModelState], Generic[P]):
 
     model: Model[P]
     stop: Stop = field(default_factory=Stop)
-    _plain_model: Memo[Model[P]] = field(default_factory=Memo, init=False)
     _verdict: Memo[Verdict] = field(default_factory=Memo, init=False)
 
     waits_for_rounds = False
@@ -44,11 +44,7 @@ class Bayesian(Method[ModelState], Generic[P]):
 
     def posterior(self, facts: Facts) -> P:
         """The posterior that estimates the means, and decides when to stop."""
-        if self.stop.trust_features:
-            return self.model.posterior(facts)
-        n_arms = facts.setting.n_arms
-        model = self._plain_model.get(None, lambda: self.model.without_features(n_arms))
-        return model.posterior(facts)
+        return self.model.posterior(facts)
 
     def answer(self, state: ModelState, facts: Facts) -> Selection:
         """The model's answer in this state, with the posterior that gave it."""
@@ -58,6 +54,7 @@ class Bayesian(Method[ModelState], Generic[P]):
     def verdict(self, facts: Facts) -> Verdict:
         """Answer the question, and have the answer assessed."""
         setting, posterior = facts.setting, self.posterior(facts)
+        key = posterior, setting, facts.late_pulls().tobytes(), facts.notes.newcomers
 
         def work_out() -> Verdict:
             question, epsilon = setting.question, setting.epsilon
@@ -67,7 +64,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             answer = Selection(posterior, question, first.selected, epsilon)
             return Verdict(first, self.stop.assess(answer, first, _progress(facts)))
 
-        return self._verdict.get((posterior, setting), work_out)
+        return self._verdict.get(key, work_out)
 
     def begin(self, facts: Facts, earlier: ModelState | None = None) -> ModelState:
         return ModelState.blank(facts)
@@ -97,8 +94,8 @@ class Bayesian(Method[ModelState], Generic[P]):
     ) -> Plan:
         """A round for the best answer on the budget, or for the soonest stop."""
         verdict = self.verdict(facts) if facts.n_rewards else None
-        posteriors = self.posterior(facts), self.model.posterior(facts)
-        search = Search(*posteriors, verdict, state, facts, limits, rng, to_budget)
+        posterior = self.posterior(facts)
+        search = Search(posterior, verdict, state, facts, limits, rng, to_budget)
         return self.model.plan(search, n_pulls)
 
     def estimate(self, state: M, facts: Facts) -> M:
@@ -107,32 +104,31 @@ class Bayesian(Method[ModelState], Generic[P]):
         setting, posterior = facts.setting, self.posterior(facts)
         first, assessment = self.verdict(facts)
         answer = Selection(posterior, setting.question, first.selected, setting.epsilon)
-        sds, lift_sds = interval_sds(posterior, facts)
         # In a contest, an overlooked arm would raise the line.
         most_likely = 1 / (1 + assessment.risk * answer.comparisons.is_contest)
-        margin = assessment.margin if math.isfinite(assessment.margin) else None
+        margin, measured = assessment.margin, assessment.measured_margin
+        is_partial = measured < margin and not assessment.trusts_features
+        predicts = is_partial and posterior.held_out.features_predict
+        in_play = facts.allowed
+        if math.isfinite(measured):
+            in_play = answer.contenders(setting.delta) | assessment.suspects
         state = replace(
             state,
             best_arm=first.arm,
             means=np.clip(posterior.mean, *reach(facts)),
-            in_play=facts.allowed,
-            finished=False,
+            in_play=in_play,
             selected=first.selected,
-            sds=sds,
-            lift_sds=lift_sds,
             p_good=np.minimum(first.p_good, most_likely),
             model_arm=first.arm,
             model_selected=first.selected,
-            model_regret=margin,
+            model_regret=margin if math.isfinite(margin) else None,
+            measured_regret=measured if measured < margin else None,
+            predicted_regret=first.regret if predicts else None,
             features_trusted=assessment.trusts_features,
+            **spreads_of(posterior, facts)._asdict(),
         )
-        if margin is None:
-            return state
-        return replace(
-            state,
-            in_play=answer.contenders(setting.delta) | assessment.barring,
-            finished=margin <= setting.epsilon and baseline_is_known(state, facts),
-        )
+        finished = assessment.may_end and baseline_is_known(state, facts)
+        return replace(state, finished=finished)
 
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
         if n_cases := facts.setting.n_cases:
@@ -150,17 +146,37 @@ class Bayesian(Method[ModelState], Generic[P]):
         self, state: ModelState, facts: Facts, remedy: Message
     ) -> Claim | NoClaim:
         """The model's claim for its answer. `remedy` says what would certify it."""
-        scope = _unmeasured(state, facts)
-        if state.model_regret is not None:
-            doubt = Message("It rests on a model fitted to the <rewards>; {}", remedy)
-            return Claim(state.model_regret, doubts=(doubt,), scope=scope)
         if not facts.n_rewards:
             return NoClaim(Message("There are no <rewards> yet."))
-        progress = _progress(facts)
-        reasons = self.stop.reasons(state.model_answer, progress)
-        if facts.n_rewards >= progress.least_rewards:
-            reasons += scope
-        return NoClaim(join(" ", reasons))
+        progress, margin = _progress(facts), state.model_regret
+        scope = unmeasured_scope(state, facts)
+        if margin is None and state.measured_regret is None:
+            reasons = self.stop.reasons(state.model_answer, progress)
+            if facts.n_rewards >= progress.least_rewards:
+                reasons += scope
+            return NoClaim(join(" ", reasons))
+        doubt = Message("It rests on a model fitted to the <rewards>; {}", remedy)
+        late = () if state.finished else describe_late_pulls(progress)
+        return Claim(
+            math.inf if margin is None else margin,
+            (TRUSTED_FEATURES,) if state.features_trusted and scope else (),
+            (doubt,),
+            late + scope,
+            epsilon_measured=state.measured_regret,
+        )
+
+    def warning(
+        self, state: ModelState, facts: Facts, limits: Limits
+    ) -> Message | None:
+        rewards = facts.setting.sign * facts.sample().rewards
+        if len(rewards) < 2 or np.ptp(rewards):
+            return None
+        return Message(
+            "Every one of the {:reward} was {:g}, so nothing tells the <arms> apart. "
+            "Check that the <reward> is what you meant to measure.",
+            len(rewards),
+            float(rewards[0]),
+        )
 
     def intervals(self, state: ModelState, facts: Facts) -> Intervals:
         return intervals_of(state, facts)
@@ -175,20 +191,9 @@ class Bayesian(Method[ModelState], Generic[P]):
 
 
 def _progress(facts: Facts) -> Progress:
-    setting, is_flat = facts.setting, False
-    if setting.noise is None and not facts.notes.from_table:
-        rewards = facts.sample().rewards
-        is_flat = rewards.min() == rewards.max() != setting.high
-    counts, width = facts.reward_counts(), setting.width or math.inf
-    return Progress(counts, setting.delta, width, is_flat, facts.notes.newcomers)
-
-
-def _unmeasured(state: ModelState, facts: Facts) -> tuple[Message, ...]:
-    """Say how many of the arms have no reward, if any, and what was made of them."""
-    number = np.count_nonzero(facts.reward_counts()[facts.allowed] == 0)
-    if state.features_trusted or not number:
-        return unpulled_scope(facts)
-    verb = "was" if number == 1 else "were"
-    return (
-        Message("{:arm} {} never measured, and cannot yet be ruled out.", number, verb),
-    )
+    setting, rewards = facts.setting, facts.sample().rewards
+    bounds = Bounds(*reach(facts), float(rewards.min()), float(rewards.max()))
+    is_flat = setting.noise is None and not facts.notes.from_table
+    is_flat &= bounds.least == bounds.most != setting.high
+    counts, late = facts.reward_counts(), facts.late_pulls()
+    return Progress(counts, late, setting.delta, bounds, is_flat, facts.notes.newcomers)

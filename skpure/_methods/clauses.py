@@ -3,12 +3,18 @@
 import numpy as np
 
 from skpure._messages import Message
+from skpure._methods.estimates import ModelState
 from skpure._run.facts import Facts
 from skpure._typing import BoolArray, IntArray
 
 LINEAR = Message(
     "mean rewards are a constant plus a linear function of the features",
     everyday="the effects of the factors simply add up",
+)
+TRUSTED_FEATURES = Message(
+    "no <arm> that was never measured is an exception to its <features> "
+    "(`trust_features=True`)",
+    everyday="no <arm> that was never measured is unlike those that resemble it",
 )
 _MAX_NAMED_ROWS = 10
 
@@ -56,3 +62,25 @@ def unpulled_scope(facts: Facts) -> tuple[Message, ...]:
         everyday="{:arm} {} never measured, and {} judged from similar ones.",
     )
     return (sentence,)
+
+
+def unmeasured_scope(state: ModelState, facts: Facts) -> tuple[Message, ...]:
+    """What a model's claim makes of the arms that have no reward, if there are any."""
+    number = np.count_nonzero(facts.reward_counts()[facts.allowed] == 0)
+    if state.features_trusted or not number:
+        return unpulled_scope(facts)
+    rest = "and cannot yet be ruled out"
+    if state.model_regret is not None and state.measured_regret is None:
+        rest = "and the chance of error allows for that"
+    verb = "was" if number == 1 else "were"
+    count = Message("{:arm} {} never measured, {}.", number, verb, rest)
+    if state.predicted_regret is None:
+        return (count,)
+    prediction = Message(
+        "With them, the <features> predict a margin of {:.3g}, but that is only a "
+        "prediction.",
+        max(state.predicted_regret, facts.setting.epsilon),
+        everyday="With them, similar <arms> suggest a margin of {:,.3g}, but that is "
+        "only a prediction.",
+    )
+    return count, prediction

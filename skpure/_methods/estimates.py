@@ -1,6 +1,7 @@
 """What is kept of a posterior, and the intervals that follow from it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -10,8 +11,8 @@ from skpure._run.facts import Facts
 from skpure._run.records import Intervals, Lifts, Setting, State
 from skpure._typing import FloatArray, IntArray
 
-# The winner's lift is read when it looks best. Without this much more width, its 95%
-# interval held the truth in about 91% of runs.
+# An arm is pulled until it looks best or looks beaten, which is when its interval is
+# read. Without this much more width, 95% intervals held the truth in about 90% of runs.
 _FOR_SELECTION = 1.15
 
 
@@ -23,7 +24,10 @@ class ModelState(State):
     p_good: FloatArray
     model_arm: int
     model_selected: IntArray | None = None  # its answer, unless that is `model_arm`
-    model_regret: float | None = None  # the 1 - delta quantile, for that answer
+    model_regret: float | None = None  # the margin that can be claimed for that answer
+    measured_regret: float | None = None  # the same among measured arms, if it is less
+    predicted_regret: float | None = None  # what the features predict for all arms
+    midpoints: FloatArray | None = None  # of the intervals, unless they are the means
     features_trusted: bool = True  # whether they speak for arms never measured
     lift_sds: FloatArray | None = None  # of each mean less the baseline's
 
@@ -46,34 +50,46 @@ class ModelState(State):
             sds=unknown,
             p_good=unknown,
             model_arm=first,
+            features_trusted=False,
         )
 
 
-def interval_sds(
-    posterior: Posterior, facts: Facts
-) -> tuple[FloatArray, FloatArray | None]:
-    """The standard deviations for the intervals of the means, and of any lifts."""
-    width, baseline = facts.setting.width, facts.setting.question.baseline
-    sds, is_known = posterior.cautious_sd, facts.reward_counts() > 0
-    is_known |= bool(posterior.predicted_spread) or not width
-    if baseline is None:
-        return np.where(is_known, sds, width or 0), None
-    caution = sds**2 - posterior.sd**2
-    lift_sds = _FOR_SELECTION * np.sqrt(
-        posterior.difference_sd(baseline) ** 2 + caution + caution[baseline]
-    )
-    return (
-        np.where(is_known, sds, width or 0),
-        np.where(is_known & is_known[baseline], lift_sds, width or 0),
-    )
+class Spreads(NamedTuple):
+    """The `midpoints` of the intervals, and the deviations that set their widths."""
+
+    midpoints: FloatArray
+    sds: FloatArray
+    lift_sds: FloatArray | None
+
+
+def spreads_of(posterior: Posterior, facts: Facts) -> Spreads:
+    """Intervals that hold for a typical arm, and for one of the best few too."""
+    setting, held_out = facts.setting, posterior.held_out
+    z = -ndtri(setting.delta / 2)
+    means, sds = np.array(
+        [(posterior.mean, posterior.sd), held_out.if_among_the_best()]
+    ).swapaxes(0, 1)
+    half_widths = _FOR_SELECTION * z * sds
+    lower, upper = (means - half_widths).min(axis=0), (means + half_widths).max(axis=0)
+    midpoints, sds = (lower + upper) / 2, (upper - lower) / (2 * z)
+    is_exact = posterior.sd == 0
+    midpoints[is_exact], sds[is_exact] = posterior.mean[is_exact], 0
+    if setting.width and not held_out.features_predict:
+        sds[~held_out.is_measured] = setting.width
+    if (baseline := setting.question.baseline) is None:
+        return Spreads(midpoints, sds, None)
+    added = sds**2 - (_FOR_SELECTION * posterior.sd) ** 2
+    variances = (_FOR_SELECTION * posterior.difference_sd(baseline)) ** 2
+    return Spreads(midpoints, sds, np.abs(variances + added + added[baseline]) ** 0.5)
 
 
 def intervals_of(state: ModelState, facts: Facts) -> Intervals:
     """Each arm's interval, within what a mean may be."""
     half_width = -ndtri(facts.setting.delta / 2) * state.sds
+    midpoints = state.means if state.midpoints is None else state.midpoints
     return Intervals(
-        np.clip(state.means - half_width, *reach(facts)),
-        np.clip(state.means + half_width, *reach(facts)),
+        np.clip(midpoints - half_width, *reach(facts)),
+        np.clip(midpoints + half_width, *reach(facts)),
         state.p_good,
         _lifts(state, facts.setting),
     )

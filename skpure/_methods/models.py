@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Generic, Self, TypeVar
 
-import numpy as np
-
 from skpure._inference.model.arms.noise import NoiseBounds
 from skpure._inference.model.arms.posterior import ArmPosterior, ArmPrior
 from skpure._inference.model.posterior import Posterior
@@ -37,10 +35,6 @@ class Model(ABC, Generic[P]):
         data = [part.tobytes() for part in (*sample, facts.allowed)]
         key = data, setting.reward_range, setting.stated_noise
         return self._fit.get(key, lambda: self._condition(sample, facts))
-
-    def without_features(self, n_arms: int) -> Self:
-        """The same model of arms that all look alike."""
-        return replace(self, Z=Deferred.of(np.zeros((n_arms, 1))))
 
     def for_proofs(self) -> Self:
         """The model as a proof's planner wants it, which pays for caution in pulls."""

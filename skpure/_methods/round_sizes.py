@@ -6,7 +6,7 @@ import numpy as np
 
 from skpure._inference.decision.stop import MIN_REWARDS
 from skpure._inference.model.posterior import Posterior
-from skpure._methods.search import Verdict
+from skpure._methods.search import CONFIRMATIONS, Verdict
 from skpure._run.facts import Facts
 from skpure._run.records import Limits
 
@@ -26,15 +26,18 @@ def search_round_size(
     if verdict is None:
         size *= 2
     else:
-        (first, assessment), delta = verdict, facts.setting.delta
+        first = verdict.first
         wanted, last = facts.n_rewards * np.array([_GROWTH, _LAST_GROWTH])
-        if first.regret <= facts.setting.epsilon and assessment.risk > delta:
-            wanted = max(verdict.checks(facts, math.ceil(wanted)).sum(), last / 2)
-        elif first.is_nearly_sure(delta):
-            wanted = last
+        n_checks = verdict.checks(facts, math.ceil(wanted)).sum()
+        if first.regret <= facts.setting.epsilon:
+            wanted = max(n_checks, last / 2)
+        elif first.is_nearly_sure(facts.setting.delta):
+            wanted = max(2 * n_checks, last)
         size = max(size, math.ceil(wanted))
     size = min(size, int(posterior.capacity[facts.allowed].sum()))
-    return min(size, math.ceil(limits.budget / _ROUNDS_IN_BUDGET))
+    size = min(size, math.ceil(limits.budget / _ROUNDS_IN_BUDGET))
+    before_the_end = limits.pulls_left - CONFIRMATIONS
+    return min(size, before_the_end if before_the_end > 0 else CONFIRMATIONS // 2)
 
 
 def budget_binds(verdict: Verdict | None, facts: Facts, limits: Limits) -> bool:
@@ -42,5 +45,7 @@ def budget_binds(verdict: Verdict | None, facts: Facts, limits: Limits) -> bool:
     if verdict is None or not limits.has_budget or facts.n_rewards < MIN_REWARDS:
         return limits.has_budget
     shortfall = (verdict.first.regret / facts.setting.epsilon) ** 2 - 1
-    needed = max(facts.n_rewards * shortfall, verdict.assessment.n_doubted)
+    if shortfall <= 0:  # the model has nothing to gain, so the checks get the rest
+        return False
+    needed = max(facts.n_rewards * shortfall, verdict.assessment.wanted.sum())
     return needed > limits.pulls_left

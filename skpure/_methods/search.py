@@ -7,7 +7,7 @@ import numpy as np
 
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import Recommendation
-from skpure._inference.decision.stop import Assessment
+from skpure._inference.decision.stop import Assessment, lacking_pulls
 from skpure._inference.model.posterior import Posterior, is_large_pool
 from skpure._inference.question import Best
 from skpure._inference.search.allocation import (
@@ -24,12 +24,9 @@ from skpure._run.facts import Facts
 from skpure._run.records import Limits
 from skpure._typing import BoolArray, FloatArray, IntArray
 
-# Until the model is sure, arms never measured take at most this share of a round if
-# they bar a stop. The rest looks for a better leader, which makes every check cheaper.
+# Until the model is sure, checks take at most this share of a round. The rest looks for
+# a better leader, which makes every check cheaper.
 _FIRST_CHECKS_SHARE = 0.5
-# They take this share if they number so many times the pulls so far: the end of a large
-# pool is out of reach, and following up its hits is what lets features earn trust.
-_UNTRIED_SHARE, _OUT_OF_REACH = 0.25, 10
 # The share of a budget that may go to making a claim possible, not a better answer.
 _PRICE_OF_CLAIM = 0.1
 # The share of a budget that seeks a large pool's single best arm, before its best few.
@@ -37,6 +34,9 @@ _PRICE_OF_CLAIM = 0.1
 _CLIMBING_SHARE = 0.65
 # Each of so few groups, such as solvents, gets a batch. More would cost too many.
 _FEW_GROUPS = 6
+# So many pulls are kept to the end of a budget, to measure a late leader again.
+CONFIRMATIONS = 4
+_CHECKS_STREAM = 13
 
 P = TypeVar("P", bound=Posterior)
 
@@ -48,26 +48,27 @@ class Verdict(NamedTuple):
     assessment: Assessment
 
     def checks(self, facts: Facts, n_pulls: int) -> FloatArray:
-        """The pulls that the stop wants of a round of at most this size."""
-        counts, wanted = facts.reward_counts(), self.assessment.wanted.copy()
-        most, untried = float(n_pulls), wanted[counts == 0].sum()
-        if untried > _OUT_OF_REACH * (counts.sum() + most):
-            wanted[counts == 0] *= _UNTRIED_SHARE * most / untried
+        """The most urgent pulls that the stop wants, of a round of this size."""
+        wanted, most = self.assessment.wanted, float(n_pulls)
         if self.first.regret > facts.setting.epsilon:
             most *= _FIRST_CHECKS_SHARE
-        return wanted * (most / max(wanted.sum(), most))
+        arms = facts.setting.rng(facts.n_rewards, _CHECKS_STREAM).permutation(
+            np.flatnonzero(wanted)
+        )
+        arms = arms[np.argsort(-self.assessment.urgency[arms], kind="stable")]
+        checks = np.zeros(len(wanted))
+        checks[arms] = np.diff(np.minimum(np.cumsum(wanted[arms]), most), prepend=0)
+        return checks
 
 
 @dataclass(frozen=True)
 class Search(Generic[P]):
     """Allots a round, for the best answer on the budget or for the soonest stop.
 
-    The `posterior` decides, and the `guide` is the one with the features. There is no
-    `verdict` before the first reward.
+    There is no `verdict` before the first reward.
     """
 
     posterior: P
-    guide: P
     verdict: Verdict | None
     state: ModelState
     facts: Facts
@@ -75,13 +76,14 @@ class Search(Generic[P]):
     rng: np.random.Generator
     to_budget: bool
 
-    def answer(self, *, by_features: bool) -> Selection:
-        """What a plan is to test: the model's answer, or that of its features."""
+    @property
+    def answer(self) -> Selection:
+        """What a plan is to test."""
         question, epsilon = self.facts.setting.question, self.facts.setting.epsilon
-        posterior = self.guide if by_features else self.posterior
-        if posterior is self.posterior and self.verdict:
-            return Selection(posterior, question, self.state.model_answer, epsilon)
-        return Selection(posterior, question, question.answer(posterior), epsilon)
+        selected = self.state.model_answer
+        if not self.verdict:
+            selected = question.answer(self.posterior)
+        return Selection(self.posterior, question, selected, epsilon)
 
     def batch(self, n_pulls: int) -> BatchRequest:
         """As much of a round of this size as the limits allow."""
@@ -90,10 +92,23 @@ class Search(Generic[P]):
         batch = BatchRequest(n_pulls, pending, n_pulls * facts.allowed)
         return batch if capacity is None else batch.within(capacity)
 
-    def baseline_pulls(self, batch: BatchRequest) -> IntArray:
-        """The pulls of a batch that the lifts need."""
-        wanted = baseline_pulls(self.state, self.facts, batch.size)
-        return np.minimum(wanted, batch.capacity)
+    def reserved(self, batch: BatchRequest) -> IntArray:
+        """The pulls of a batch that come before any plan, and take at most half of it.
+
+        They are for the lifts, for newcomers, and for the leaders as a budget ends.
+        """
+        facts, pulls = self.facts, baseline_pulls(self.state, self.facts, batch.size)
+        counts = facts.reward_counts() + batch.pending
+        due = np.zeros_like(counts)
+        due[facts.notes.newcomers] = counts[facts.notes.newcomers] == 0
+        most = batch.size // 2
+        if self.verdict and self.limits.pulls_left <= 2 * batch.size:
+            due = np.maximum(due, lacking_pulls(self.answer, counts))
+            most = max(most, min(batch.size, CONFIRMATIONS))
+        due = np.minimum(np.maximum(due - pulls, 0), batch.capacity)
+        room = max(most - pulls.sum(), 0)
+        pulls += np.diff(np.minimum(np.cumsum(due), room), prepend=0)
+        return np.minimum(pulls, batch.capacity)
 
     def counts(self, n_pulls: int) -> IntArray:
         """How often to pull each arm."""
@@ -123,17 +138,18 @@ class Search(Generic[P]):
             self.rng,
             self.to_budget,
         )
-        counts, pulls = facts.reward_counts(), self.baseline_pulls(batch)
-        by_features = to_budget or not counts[facts.allowed].all()
-        answer = self.answer(by_features=by_features)
+        counts, pulls, answer = facts.reward_counts(), self.reserved(batch), self.answer
         left = limits.pulls_left
         if to_budget and left > (1 - _CLIMBING_SHARE) * limits.budget:
             answer = _for_climbing(answer)
         if answer.posterior.is_noiseless:
             batch = batch.after(pulls)
             return pulls + plan_exact(answer, batch, counts + batch.pending > 0, rng)
-        if to_budget and not self.state.features_trusted and left <= limits.budget / 2:
+        is_blind = not self.posterior.held_out.features_predict
+        if to_budget and is_blind and left <= limits.budget / 2:
             pulls += _last_unmeasured(batch.after(pulls), counts, limits, rng)
+        if pulls.sum() == batch.size:
+            return pulls
         if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
             pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
         if not (batch := batch.after(pulls)).size:

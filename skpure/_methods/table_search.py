@@ -11,7 +11,12 @@ from skpure._methods.search import Search
 
 def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
     """Choose cells for the best answer on the budget, or for the soonest stop."""
-    guide, limits, rng, facts = search.guide, search.limits, search.rng, search.facts
+    guide, limits, rng, facts = (
+        search.posterior,
+        search.limits,
+        search.rng,
+        search.facts,
+    )
     pending, batch = facts.ledger.pulls(facts.ledger.pending()), search.batch(n_cells)
     batch = batch.within(guide.capacity - batch.pending)
     if not search.to_budget or limits.groups is not None:
@@ -22,10 +27,10 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
         assert limits.groups is not None
         is_chosen = limits.groups == limits.groups[counts.argmax()]
         batch = batch.within(n_cells * is_chosen)
-    counts = search.baseline_pulls(batch)
+    counts = search.reserved(batch)
     cells = best_cases(guide, counts, pending, rng)
     if (batch := batch.after(counts)).size:
-        answer, left = search.answer(by_features=True), limits.pulls_left - counts.sum()
+        answer, left = search.answer, limits.pulls_left - counts.sum()
         cells = cells.joined(
             cells_for_budget(guide, answer, batch, pending.joined(cells), left, rng)
         )

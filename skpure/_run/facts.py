@@ -81,6 +81,12 @@ class Facts:
         """How many rewards each arm has, unasked ones and repeats included."""
         return self.count_by_arm(self.ledger.status == TOLD)
 
+    def late_pulls(self) -> IntArray:
+        """Each arm's pending pulls, of a round that has begun to be told, or before."""
+        pending, rounds = self.ledger.pending(), self.ledger.round
+        latest = rounds[self.is_pull].max(initial=UNASKED)
+        return self.count_by_arm(pending[rounds[pending] <= latest])
+
     def sample(self) -> Sample:
         """All rewards, unasked ones included. With cases, one for each cell."""
         return self._one_per_cell(self.ledger.status == TOLD)

@@ -42,6 +42,7 @@ def phrases_of(run: Run) -> Phrases:
 def _guarantee(run: Run, claim: Claim) -> Guarantee:
     setting = run.setting
     epsilon = min(float(claim.epsilon), setting.width or math.inf)
+    measured = epsilon if claim.epsilon_measured is None else claim.epsilon_measured
     return Guarantee(
         "certified" if run.method.can_certify and not claim.doubts else "estimated",
         max(epsilon, setting.epsilon),
@@ -52,6 +53,7 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
         (*_scope(run), *claim.scope),
         claim.calibrated,
         phrases_of(run).statement,
+        max(min(measured, epsilon), setting.epsilon),
     )
 
 

@@ -179,6 +179,7 @@ class Claim(NamedTuple):
     doubts: tuple[str, ...] = ()
     scope: tuple[str, ...] = ()
     calibrated: bool = True
+    epsilon_measured: float | None = None  # among the measured arms, if that is less
 
 
 class NoClaim(NamedTuple):

@@ -198,7 +198,8 @@ _NEURAL_STATE = _ELIMINATION_STATE.extended(
 )
 _MODEL_STATE = _STATE.extended(
     ModelState,
-    "sds p_good model_arm model_selected model_regret features_trusted lift_sds",
+    "sds p_good model_arm model_selected model_regret features_trusted lift_sds "
+    "measured_regret predicted_regret midpoints",
 )
 _EVIDENCE = Record(
     Evidence,

@@ -1,6 +1,6 @@
 """The identifier that stops when a model, which tunes itself, is sure."""
 
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -32,11 +32,12 @@ class BayesianIdentifier(BaseIdentifier):
 
     Parameters
     ----------
-    trust_features : bool, default=True
-        Whether features may speak for an arm, once they have predicted large
-        differences between other arms. That saves most pulls of a large pool, but can
-        miss a lone exception to them. With False they only guide the pulls, and every
-        arm is measured before the run stops.
+    trust_features : "auto" or bool, default="auto"
+        What is made of arms that were never measured. With "auto", nearly all are
+        measured before the run stops. If they number over ten times the pulls, it ends
+        once the model is sure, and claims only ``guarantee_.epsilon_measured``. With
+        True, features that have shown that they predict speak for them. That saves
+        most pulls, but misses a lone exception. With False, every arm is measured.
     {common_parameters}
     {question}
     {cases}
@@ -65,7 +66,7 @@ class BayesianIdentifier(BaseIdentifier):
     def __init__(
         self,
         *,
-        trust_features: bool = True,
+        trust_features: bool | Literal["auto"] = "auto",
         epsilon: float = 0.1,
         delta: float = 0.05,
         noise: float | None = None,
@@ -126,11 +127,13 @@ class BayesianIdentifier(BaseIdentifier):
 
     def _build(self, X: Matrix, setting: Setting) -> Method:
         check_pool(self, setting.n_arms)
-        if self.trust_features not in (True, False):
+        if self.trust_features not in ("auto", True, False):
             raise TypeError(
-                f"trust_features must be True or False; got {self.trust_features!r}."
+                "trust_features must be 'auto', True or False; got "
+                f"{self.trust_features!r}."
             )
         Z = self._embed(X, 0, setting)[0]
         kept = Deferred.of(Z.copy() if Z is X else Z)
         model: Model = TableModel(kept) if setting.n_cases else ArmModel(kept)
-        return Bayesian(model, Stop(bool(self.trust_features)))
+        is_auto = self.trust_features == "auto"
+        return Bayesian(model, Stop("auto" if is_auto else bool(self.trust_features)))

@@ -72,7 +72,8 @@ class Selection(NamedTuple):
 
     def doubts(self, rng: np.random.Generator) -> Doubts:
         """Weigh each rival by its chance to put the answer wrong, or to improve it."""
-        draws, epsilon = self.draw(self.posterior.shortlist, rng), self.epsilon
+        posterior, question, selected, epsilon = self
+        draws = self.draw(question.screen(posterior, selected, epsilon, 0.01)[0], rng)
         arms, comparisons = draws.arms, self.comparisons
         is_rival, threat = comparisons.rivals, self.misplaced(epsilon)
         columns = np.flatnonzero(np.isin(arms, self.selected))

@@ -48,7 +48,7 @@ def play(
         _regret_outside(answer, shortlist, delta),
     )
     selected = np.flatnonzero(np.isin(shortlist, answer.selected))
-    wider = posterior.forecast_inflation
+    wider = posterior.held_out.inflation
     first_doubts = _doubts(today, selected, epsilon)
     n_futures = int(np.clip(_WORK // (len(shortlist) * len(batches)), *_N_FUTURES))
     futures = Futures(*np.empty((2, n_futures, len(batches))))

@@ -11,7 +11,7 @@ from skpure._inference.decision.scenarios import Scenarios
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Question
 from skpure._inference.question.base import best_first
-from skpure._typing import FloatArray, IntArray
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 # Fewer samples are quicker, but the margin for their error delays the stop.
 _N_SAMPLES, _MAX_SAMPLES = 1200, 4800
@@ -25,12 +25,14 @@ class Recommendation(NamedTuple):
     """The answer `selected`, best first, and the single best guess `arm`.
 
     `regret` bounds how wrong the answer is, and `p_wrong` is the chance that this is
-    more than ε. `p_good` is each arm's chance to be at most ε short of the line.
+    more than ε. `measured_regret` is the bound among the measured arms. `p_good` is
+    each arm's chance to be at most ε short of the line.
     """
 
     arm: int
     selected: IntArray
     regret: float
+    measured_regret: float
     p_wrong: float
     p_good: FloatArray
 
@@ -66,15 +68,23 @@ def recommend(
     columns = draws.question.select(estimates[draws.arms], p_good[draws.arms])
     selected = best_first(np.r_[draws.arms[columns], undrawn], estimates)
     regrets = draws.regrets(columns)
-    level = 1 - delta + np.sqrt(delta * (1 - delta) / n_samples)
-    regret = float(np.quantile(regrets, min(level, 1)))
+    level = min(1 - delta + np.sqrt(delta * (1 - delta) / n_samples), 1)
+    regret = measured = float(np.quantile(regrets, level))
     p_wrong = float(np.mean(regrets > epsilon))
+    is_measured = posterior.held_out.is_measured
+    has_unmeasured = not is_measured[posterior.allowed].all()
+    if has_unmeasured:
+        measured = float(np.quantile(draws.regrets_among(is_measured, columns), level))
     if delta * n_samples < _MIN_TAIL or undrawn.size:
 
-        def risk(margin: float) -> float:
-            return float(question.misplaced(posterior, selected, margin).sum())
+        def risk(margin: float, among: BoolArray) -> float:
+            return float(question.misplaced(posterior, selected, margin) @ among)
 
-        regret = least_margin(lambda x: risk(x) > delta, max(regret, epsilon), 10)
-        p_wrong = min(max(p_wrong, risk(epsilon)), 1)
+        def bound(start: float, among: BoolArray) -> float:
+            return least_margin(lambda x: risk(x, among) > delta, max(start, epsilon))
+
+        regret = bound(regret, posterior.allowed)
+        measured = bound(measured, is_measured) if has_unmeasured else regret
+        p_wrong = min(max(p_wrong, risk(epsilon, posterior.allowed)), 1)
     arm = question.recommended(selected, posterior.leader)
-    return Recommendation(arm, selected, regret, p_wrong, p_good)
+    return Recommendation(arm, selected, regret, measured, p_wrong, p_good)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Question
-from skpure._typing import FloatArray, IntArray
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,16 @@ class Scenarios:
     def regrets(self, selected: IntArray) -> FloatArray:
         """Return the least ε at which some columns are right, in each draw."""
         return self.question.loss(selected, self.means)
+
+    def regrets_among(self, among: BoolArray, selected: IntArray) -> FloatArray:
+        """Return the same, if there were only the arms that `among` marks."""
+        is_kept = among[self.arms]
+        if self.question.reference is not None:
+            is_kept[self.question.reference] = True
+        if (kept := np.flatnonzero(is_kept)).size < self.question.n_leaders:
+            return np.zeros(len(self.means))
+        columns = np.flatnonzero(np.isin(kept, selected))
+        return self.question.among(kept).loss(columns, self.means[:, kept])
 
     def p_misplaced(self, selected: IntArray, margin: float) -> FloatArray:
         """Return each arm's chance to be over `margin` on the line's wrong side."""

@@ -2,13 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from skpure._inference.decision.doubts import Selection
+from skpure._inference.decision.margins import least_margin
+from skpure._inference.decision.pending import if_late_pulls_object, late_shares
 from skpure._inference.decision.recommendation import Recommendation
-from skpure._inference.decision.second_opinion import SecondOpinion
+from skpure._inference.decision.reward_shape import Bounds
+from skpure._inference.decision.rivals import N_FOR_SHAPE, Rivals
 from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -16,17 +20,17 @@ from skpure._typing import BoolArray, FloatArray, IntArray
 MIN_REWARDS = 20
 # With no noise stated, equal rewards below the top may only precede a rare success.
 _MIN_EQUAL_REWARDS = 1000
-# Times ε: what is claimed while a part of the answer rests on a single reward.
-_NOT_QUITE = 1.01
-_N_FOLLOW_UPS = 2  # pulls a round; one seldom outweighs a lucky reward
+# The unmeasured arms are out of reach if they number so many times the rewards.
+_OUT_OF_REACH = 10
 
 
 class Progress(NamedTuple):
     """What a stop knows of a run, apart from the posterior."""
 
     counts: IntArray  # of each arm's rewards
+    late: IntArray  # of its pending pulls that others have overtaken
     delta: float
-    width: float  # of the range of the rewards; it may be infinite
+    bounds: Bounds
     is_flat: bool  # the rewards are all equal, and need not stay so
     newcomers: list[int]  # arms that were added for a reason of the user's own
 
@@ -37,59 +41,100 @@ class Progress(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    """The `margin` that can be claimed, which is infinite for the `reasons` given."""
+    """What can be claimed, and what would help. An infinite margin claims nothing."""
 
     margin: float
-    reasons: tuple[Message, ...]
-    wanted: FloatArray  # the pulls of each arm that would help next
-    n_doubted: int  # arms that need a pull before a stop
+    measured_margin: float  # among the arms that have a reward
+    may_end: bool
+    wanted: FloatArray  # the pulls of each arm that the stop asks for next
+    urgency: FloatArray  # which of those go first
     risk: float  # that the model has overlooked an arm, on the scale of δ
-    barring: BoolArray  # the rivals that bar a stop by themselves
+    suspects: BoolArray  # the arms whose own rewards have yet to speak against that
     trusts_features: bool  # to speak for arms never measured
 
 
 @dataclass(frozen=True)
 class Stop:
-    """Checks the model's margin against the arms' own rewards.
+    """Ends a run once the model is sure, and no rival is likely to be an exception.
 
-    Unless it may `trust_features`, it wants a posterior that makes no use of them.
+    With `trust_features`, arms that were never measured are left to features that have
+    shown that they predict. Without, each needs a reward. By default they count as
+    rivals, and a run that cannot reach them ends with a claim about the others.
     """
 
-    trust_features: bool = True
+    trust_features: bool | Literal["auto"] = "auto"
 
     def assess(
         self, answer: Selection, first: Recommendation, progress: Progress
     ) -> Assessment:
         """Judge the model's recommendation, `first`."""
-        (posterior, _, selected, epsilon), counts = answer, progress.counts
-        second = SecondOpinion(*answer, progress.delta, progress.newcomers)
-        lacking, margin = _lacking(answer, counts), math.inf
+        (posterior, _, _, epsilon), (counts, late, delta, bounds, *_) = answer, progress
+        rivals = Rivals(answer, delta, bounds, progress.newcomers)
+        ratios, is_measured = cache(rivals.ratios), counts > 0
+        is_required = np.full(len(counts), self.trust_features is False)
+        is_required[progress.newcomers] = True
+        n_unmeasured = np.count_nonzero(posterior.allowed & ~is_measured)
+        predicts = posterior.held_out.features_predict
+        trusts = predicts and self.trust_features is True
+        gives_up = predicts and n_unmeasured > _OUT_OF_REACH * counts.sum()
+        within_reach = is_measured | is_required | (not (trusts or gives_up))
+
+        lacking = lacking_pulls(answer, counts) > 0
+        lacking |= is_required & ~is_measured & posterior.allowed
+        floor, is_late = if_late_pulls_object(answer, counts, late, bounds, delta)
+        if lacking.any():  # whatever else holds, the goal is not quite reached
+            floor = max(floor, 1.01 * epsilon)
+        is_pivot = answer.comparisons.pivots
+        if counts.sum() < progress.least_rewards or not is_measured[is_pivot].all():
+            floor = math.inf
+        # No margin this wide says anything: an arm could then be anywhere.
+        widest = min(bounds.high - bounds.low, 1e6 * (epsilon + np.ptp(bounds[2:])))
+
+        def margin_among(arms: BoolArray, regret: float) -> float:
+            def is_refused(margin: float) -> bool:
+                return rivals.risk(ratios(margin), arms) > delta
+
+            start = max(regret, floor, epsilon)
+            if start < widest and is_refused(start):
+                is_hopeless = is_refused(widest)
+                start = math.inf if is_hopeless else least_margin(is_refused, start)
+            return min(start, bounds.high - bounds.low) if floor < math.inf else floor
+
+        covered = within_reach if trusts else posterior.allowed
+        margin = measured = margin_among(covered, first.regret)
         if not (posterior.capacity * posterior.allowed).any():
-            margin = 0.0
-        elif counts.sum() >= progress.least_rewards and not (
-            selected.size and lacking[selected].all()
-        ):
-            margin = min(second.least_margin(first.regret), progress.width)
-            if lacking.any():
-                margin = max(margin, _NOT_QUITE * epsilon)
-        checks = second.checks(counts)
-        wanted = np.maximum(checks, lacking)
-        if first.regret > epsilon and not first.is_nearly_sure(progress.delta):
-            # For now it is enough that no lucky reward widens the model's margin.
-            follow_ups = _N_FOLLOW_UPS * second.objectors(first.regret)
-            wanted = np.where(counts == 0, wanted, follow_ups)
+            margin = measured = 0.0
+        elif n_unmeasured:
+            measured = min(margin_among(is_measured, first.measured_regret), margin)
+
+        risk = rivals.risk(ratios(epsilon), within_reach)
+        wanted, urgency = rivals.checks(ratios(epsilon), within_reach, counts)
+        wanted *= risk > delta
+        if first.regret > epsilon and not first.is_nearly_sure(delta):
+            # The bar will move yet. First looks and plain objections are never wasted.
+            wanted *= ~is_measured | (ratios(epsilon).values > 1 / delta)
+            lacking &= ~is_measured & is_required
+        elif risk > delta and np.isinf(posterior.held_out.noise):
+            n_had = counts[rivals.template]
+            wanted[rivals.template] = np.clip(N_FOR_SHAPE - n_had, 0, 1 + n_had)
+            urgency[rivals.template] = 1
+        wanted = np.maximum(wanted, lacking + is_late * (late + 1 + counts / 2))
+        wanted = np.minimum(wanted, posterior.capacity * posterior.allowed)
+        urgency[lacking | ~is_measured] = 1
+        is_sure = max(first.regret, floor) <= epsilon and risk <= delta
         return Assessment(
             float(margin),
-            self.reasons(selected, progress) if margin == math.inf else (),
+            float(measured),
+            bool(margin <= epsilon or is_sure),
             wanted,
-            int(np.count_nonzero(checks)),
-            second.risk,
-            second.vetoes,
-            bool(second.trusts_features),
+            urgency,
+            rivals.risk(ratios(epsilon), covered),
+            (ratios(epsilon).values >= 1) & covered & (margin > epsilon),
+            trusts,
         )
 
     def reasons(self, selected: IntArray, progress: Progress) -> tuple[Message, ...]:
-        """Why there is no claim, as far as the numbers of rewards show it."""
+        """What holds a claim back, as far as the numbers of rewards show it."""
         counts, least = progress.counts, progress.least_rewards
         if (n_rewards := int(counts.sum())) < least:
             unless = Message(
@@ -106,15 +151,27 @@ class Stop:
             return (few,)
         if len(selected) == 1 and counts[selected].max() < 2:
             return (Message("The leading <arm> has not been measured twice."),)
-        if len(selected) > 1 and counts[selected].max() < 2:
-            return (Message("The leading <arms> have not been measured twice."),)
-        return ()
+        if len(selected) > 1 and counts[selected].min() < 2:
+            return (Message("Not all the leading <arms> have been measured twice."),)
+        return (Message("Too few <pulls> were repeated to show how they scatter."),)
 
 
-def _lacking(answer: Selection, counts: IntArray) -> BoolArray:
-    """The arms that need a pull, if no answer is to rest on a single reward."""
-    lacking = np.zeros(len(counts), dtype=bool)
-    lacking[answer.selected] = True
+def lacking_pulls(answer: Selection, counts: IntArray) -> IntArray:
+    """The pulls that each arm needs, if no answer is to rest on a single reward."""
+    lacking, arms = np.zeros_like(counts), answer.selected
     if not answer.comparisons.is_contest:  # Features may speak for a long list.
-        lacking &= counts > 0
-    return lacking & (counts < (1 if answer.posterior.is_noiseless else 2))
+        arms = arms[counts[arms] > 0]
+    lacking[arms] = np.clip(2 - counts[arms], 0, answer.posterior.capacity[arms])
+    return lacking
+
+
+def describe_late_pulls(progress: Progress) -> tuple[Message, ...]:
+    """Say that a margin allows for pending pulls, if it may."""
+    if not late_shares(progress.counts, progress.late).any():
+        return ()
+    sentence = Message(
+        "It allows for the worst from {:pull} still pending, since a late result need "
+        "not be a typical one.",
+        int(progress.late.sum()),
+    )
+    return (sentence,)

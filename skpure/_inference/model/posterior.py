@@ -4,27 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
+from skpure._inference.model.held_out import HeldOut
 from skpure._inference.question import Beliefs
 from skpure._typing import FloatArray, IntArray, Matrix
-
-
-class OwnLikelihood(Protocol):
-    """What each of the measured `arms` says of itself, whatever the others say."""
-
-    @property
-    def arms(self) -> IntArray:
-        """The arms with a reward, in increasing order."""
-
-    @property
-    def means(self) -> FloatArray:
-        """The mean that each one's rewards favour most."""
-
-    @property
-    def sds(self) -> FloatArray:
-        """The standard errors of the `means`."""
-
-    def log_likelihood(self, means: FloatArray) -> FloatArray:
-        """Compare other `means`, with a column for each arm, with their own."""
 
 
 class Posterior(Beliefs, Protocol):
@@ -35,26 +17,13 @@ class Posterior(Beliefs, Protocol):
 
     leader: int  # the arm of the shortlist with the best mean
     probes: IntArray  # a fair sample of the arms, whose joint law is known
-    ceiling: float  # no mean is above it
-    scale: float  # of the rewards
     noise_variance: FloatArray  # of one more pull
     is_noiseless: bool
-    n_repeats: float  # that show the noise; infinite if it is known
     capacity: IntArray  # how many more pulls can say anything of each arm
-    forecast_inflation: float  # how much wider real margins end than simulated ones
-    surprise_sd: FloatArray  # how far from its features an unmeasured arm may lie
 
     @property
-    def cautious_sd(self) -> FloatArray:
-        """`sd`, as wide as intervals need it."""
-
-    @property
-    def predicted_spread(self) -> float:
-        """How large the differences are that the features have shown to predict."""
-
-    @property
-    def own_rewards(self) -> OwnLikelihood:
-        """What each measured arm says of itself."""
+    def held_out(self) -> HeldOut:
+        """Each arm by its own rewards alone, and by those of all others."""
 
     def sample(
         self, n_samples: int, arms: IntArray, rng: np.random.Generator

@@ -36,8 +36,8 @@ def shared_blocks(blocks: IntArray) -> IntArray:
 
 def measure_in_blocks(
     sample: Sample, tally: Tally, n_arms: int, bounds: NoiseBounds
-) -> tuple[Measurements, Noise]:
-    """Return the arms' means net of block effects, and the law of the noise.
+) -> tuple[Measurements, Noise, FloatArray]:
+    """Return the arms' means, the noise's law and the rewards, net of block effects.
 
     `sample.blocks` is the output of `shared_blocks`, with at least one block.
     Comparing an arm with itself across blocks pins the effects down in part. What
@@ -116,7 +116,7 @@ def measure_in_blocks(
             np.full(len(arms), level_variance**0.5),
         ],
     )
-    return measurements, law
+    return measurements, law, sample.rewards - np.r_[effects - level, 0][sample.blocks]
 
 
 def _split_variance(sample: Sample) -> tuple[float, float]:

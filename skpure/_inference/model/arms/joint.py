@@ -21,7 +21,6 @@ class Law(Protocol):
     probes: IntArray
     mean: FloatArray
     variance: FloatArray
-    own_variance: FloatArray  # the part that features cannot explain
 
     def sample(
         self, n_samples: int, arms: IntArray, rng: np.random.Generator
@@ -59,7 +58,6 @@ class JointLaw:
         self.variance = weights @ (
             [belief.variance for belief in self._beliefs] + (means - self.mean) ** 2
         )
-        self.own_variance = weights @ [belief.own_variance for belief in self._beliefs]
 
     def sample(
         self, n_samples: int, arms: IntArray, rng: np.random.Generator
@@ -79,8 +77,7 @@ class JointLaw:
     def shared_covariance(self, first: IntArray, second: IntArray) -> FloatArray:
         total = self._disagreement[:, first].T @ self._disagreement[:, second]
         for weight, belief in zip(self._weights, self._beliefs, strict=True):
-            normal = weight**0.5 * (1 - belief.p_outlier[:, None])
-            left = normal[first] * belief.factor[first]
-            right = left if second is first else normal[second] * belief.factor[second]
+            left = weight**0.5 * belief.factor[first]
+            right = left if second is first else weight**0.5 * belief.factor[second]
             total += left @ right.T
         return total

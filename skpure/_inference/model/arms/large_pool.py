@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import ndtr
 
 from skpure._distances import fixed_sample
 from skpure._inference.model.arms.belief import Belief
 from skpure._inference.model.arms.joint import JointLaw, Processes
 from skpure._inference.model.arms.measurements import Measurements
-from skpure._inference.model.arms.model_grid import Outliers
+from skpure._inference.model.arms.model_grid import widened
 from skpure._inference.model.kernel_basis import KernelFeatures
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -54,18 +54,14 @@ class PoolLaw:
     ) -> None:
         self.probes = probes = fixed_sample(np.arange(len(trend)), N_PROBES)
         features, unpulled = features_of(probes), data.on(probes[:0]).on(probes)
-        own = shared = noise_factor = outlier_rate = outlier_variance = 0.0
+        own = shared = noise_factor = 0.0
         for weight, process in processes:
             belief = Belief.of(process, features[process.kernel], unpulled)
             own += weight * belief.own_variance.mean()
             shared += weight * float(np.sum(belief.factor**2)) / len(probes)
             noise_factor += weight * process.noise_factor
-            if process.outliers:
-                outlier_rate += weight * process.outliers.rate
-                outlier_variance = max(outlier_variance, process.outliers.variance)
-        outliers = Outliers(outlier_rate, outlier_variance) if outlier_rate else None
         noisy = replace(data, variances=noise_factor * data.variances)
-        self._apart = apart = IndependentArms(trend, shared, own, outliers, noisy)
+        self._apart = apart = IndependentArms(trend, shared, own, noisy)
         # Shuffled, so that ties do not favour the first rows.
         arms = np.random.default_rng(1).permutation(np.flatnonzero(allowed))
         ranked = arms[np.argsort(-apart.mean[arms], kind="stable")]
@@ -75,9 +71,7 @@ class PoolLaw:
         self._unlisted = np.flatnonzero(allowed & (self._positions < 0))
         self._joint = joint = JointLaw(processes, features_of(listed), data.on(listed))
         self.mean, self.variance = apart.mean.copy(), apart.variance.copy()
-        self.own_variance = np.full(len(trend), own)
         self.mean[listed], self.variance[listed] = joint.mean, joint.variance
-        self.own_variance[listed] = joint.own_variance
 
     def sample(
         self, n_samples: int, arms: IntArray, rng: np.random.Generator
@@ -113,61 +107,39 @@ class PoolLaw:
 
 
 class IndependentArms:
-    """Arms taken as independent, each with a normal law and an outlier's law.
-
-    `weights`, `centres` and `variances` have one row for each of the two laws.
-    """
+    """Arms taken as independent, each with a normal law."""
 
     def __init__(
         self,
         trend: FloatArray,
         trend_variance: float,
         own_variance: float,
-        outliers: Outliers | None,
         data: Measurements,
     ) -> None:
-        own = own_variance + np.array([[0.0], [outliers.variance if outliers else 0]])
         errors = np.full(len(trend), np.inf)
         errors[data.arms] = data.variances
         surprise = np.zeros(len(trend))
         surprise[data.arms] = data.means - trend[data.arms]
+        own = widened(np.full(len(trend), own_variance), surprise, errors)
         gain = own / (own + errors)
-        self.centres = trend + gain * surprise
-        self.variances = (1 - gain) ** 2 * trend_variance + 1 / (1 / own + 1 / errors)
-        p_outlier = np.full(len(trend), outliers.rate if outliers else 0.0)
-        if outliers:
-            odds = outliers.log_odds(surprise[data.arms], own_variance + data.variances)
-            p_outlier[data.arms] = expit(odds)
-        self.weights = np.array([1 - p_outlier, p_outlier])
-        self.mean = np.sum(self.weights * self.centres, axis=0)
-        spread = self.variances + (self.centres - self.mean) ** 2
-        self.variance = np.sum(self.weights * spread, axis=0)
+        self.mean = trend + gain * surprise
+        self.variance = (1 - gain) ** 2 * trend_variance + 1 / (1 / own + 1 / errors)
 
     def exceedance(self, level: float, level_variance: float) -> FloatArray:
         """Return each arm's chance to exceed a level that is itself uncertain."""
-        leads = (self.centres - level) / np.sqrt(self.variances + level_variance)
-        return np.sum(self.weights * ndtr(leads), axis=0)
+        return ndtr((self.mean - level) / np.sqrt(self.variance + level_variance))
 
     def sample_best(
         self, arms: IntArray, n_samples: int, rng: np.random.Generator, n_best: int = 1
     ) -> FloatArray:
         """Draw rows of the `n_best` largest means of `arms`, by a histogram."""
-        centres, weights = self.centres[:, arms].ravel(), self.weights[:, arms].ravel()
-        log_sds = np.log(self.variances[:, arms].ravel()) / 2
-        sds = np.exp(log_sds)
-        cells = _bin(centres, 200) * 100 + _bin(log_sds, 100)
-        counts = np.bincount(cells, weights)
-        used = counts > 1e-12
-        counts, centres, sds = (
-            counts[used],
-            *(
-                np.bincount(cells, weights * x)[used] / counts[used]
-                for x in (centres, sds)
-            ),
+        log_sds = np.log(self.variance[arms]) / 2
+        bins = _bin(self.mean[arms], 200) * 100 + _bin(log_sds, 100)
+        _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
+        centres, sds = (
+            np.bincount(bins, x) / counts for x in (self.mean[arms], np.exp(log_sds))
         )
-        # The normal laws need a finer grid than the far wider ones of outliers.
-        start = centres[counts.argmax()]
-        levels = start + np.geomspace(1e-3, 1, 300) * np.max(centres - start + 7 * sds)
+        levels = np.linspace(centres[counts.argmax()], np.max(centres + 7 * sds), 300)
         expected_above = ndtr((centres - levels[:, None]) / sds) @ counts
         # From the top down, the means are the points of a Poisson process.
         ranks = rng.exponential(size=(n_samples, n_best)).cumsum(axis=1)

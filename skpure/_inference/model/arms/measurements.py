@@ -1,7 +1,7 @@
 """From rewards to one measurement of each pulled arm, with a learnt error."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -47,32 +47,14 @@ class Measurements:
         )
 
 
-class OwnRewards(NamedTuple):
-    """The pulled arms' own `means`, each as precise as so many independent pulls."""
-
-    arms: IntArray
-    means: FloatArray
-    counts: FloatArray
-    noise: Noise
-
-    @property
-    def sds(self) -> FloatArray:
-        """The standard errors of the `means`."""
-        return np.sqrt(self.noise.variances[self.arms] / self.counts)
-
-    def log_likelihood(self, means: FloatArray) -> FloatArray:
-        """Compare other `means`, with a column for each arm, with their own."""
-        return self.noise.log_likelihood(self.arms, self.means, self.counts, means)
-
-
 def measure(
     sample: Sample, tally: Tally, n_arms: int, bounds: NoiseBounds
-) -> tuple[Measurements, Noise]:
-    """Return the arms' means, and the law of the noise."""
+) -> tuple[Measurements, Noise, FloatArray]:
+    """Return the arms' means, the law of the noise, and the rewards as they are."""
     noise = learn_noise(sample, tally, Repeats.of(tally), n_arms, bounds)
     errors = noise.variances[tally.arms] / tally.counts
     shared = np.zeros((len(errors), 0))
-    return Measurements(tally.arms, tally.means, errors, shared), noise
+    return Measurements(tally.arms, tally.means, errors, shared), noise, sample.rewards
 
 
 def find_penalties(sample: Sample) -> BoolArray:

@@ -7,15 +7,14 @@ In each, with rewards standardised, an arm's mean is
 where f is drawn from one of the kernels and `own` is independent from arm to arm.
 """
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.ndimage import binary_dilation
-from scipy.special import ndtri, softmax
+from scipy.special import softmax
 
 from skpure._inference.model.arms.measurements import Measurements
 from skpure._inference.model.kernel_basis import KernelFeatures
@@ -26,12 +25,8 @@ SHARES = np.array([0.001, 0.03, 0.12, 0.3, 0.6, 0.95])
 # What the noise's variance may be, as a multiple of its estimate.
 NOISE_FACTORS = 3.0 ** np.arange(-4, 2)
 INTERCEPT_SD = 3.0
-# Where the arms look alike, one of them may still stand this far out. Expecting that
-# at larger amplitudes too would double the pulls.
-_OUTLIER_SD = 0.7
-_OUTLIER_AMPLITUDE = 0.25
-# The log-odds at which an arm is a hit whatever the amplitude. At lower ones, luck is.
-_PLAIN_HIT = 4.0
+# An arm that lies so many standard deviations off the trend is left to its own rewards.
+_FARTHEST = 3.0
 
 # Broad log-normal priors. They matter only while the rewards say little.
 _AMPLITUDE_LOG_PRIOR = -0.5 * (np.log(AMPLITUDES / 0.5) / 1.2) ** 2
@@ -43,30 +38,6 @@ _N_KEPT = 12
 # The search begins with this many points for each amplitude, and ends there if they
 # share the probability like this many equal ones.
 _N_SCOUTS, _WIDELY_SHARED = 4, 6.0
-# By how many standard errors predictions must agree with the rewards. It takes the
-# square of this many arms to get there, so that a few hits cannot.
-_SIGNIFICANT = 3.0
-# The chance that luck alone puts some arm so far above its prediction that the
-# features lose their credit. More catches smaller exceptions, and costs pulls.
-_FALSE_ALARM = 0.005
-
-
-@dataclass(frozen=True)
-class Outliers:
-    """With probability `rate`, an arm has `variance` added to its own.
-
-    A measured arm's odds are `enrichment` times as high, as it may have been chosen.
-    """
-
-    rate: float
-    variance: float
-    enrichment: float = 1.0
-
-    def log_odds(self, errors: FloatArray, variances: FloatArray) -> FloatArray:
-        """Return the log-odds that each error, of these variances, is an outlier's."""
-        wide = variances + self.variance
-        log_ratio = np.log(variances / wide) + errors**2 * (1 / variances - 1 / wide)
-        return np.log(self.enrichment * self.rate / (1 - self.rate)) + log_ratio / 2
 
 
 @dataclass(frozen=True)
@@ -82,7 +53,6 @@ class Process:
     amplitude: float
     share: float
     noise_factor: float
-    outliers: Outliers | None
     variances: FloatArray
     coefficients: FloatArray
     cholesky: FloatArray
@@ -99,22 +69,13 @@ class Process:
 
 
 def likely_processes(
-    kernels: list[KernelFeatures],
-    data: Measurements,
-    n_arms: int,
-    n_repeats: float,
-    *,
-    follow_outliers: bool = False,
+    kernels: list[KernelFeatures], data: Measurements, n_repeats: float
 ) -> list[tuple[float, Process]]:
     """Return a few processes, with weights, that stand for the whole grid.
 
     Where the data favour few points, the search spreads from the best found so far,
     and skips the rest. The variances of `data` were estimated from `n_repeats`.
-    With `follow_outliers` the fit explains every reward by the process, so that a lone
-    hit lifts its neighbours; outliers are then expected only beyond that fit.
     """
-    outliers = Outliers(1 / (n_arms + 1), _OUTLIER_SD**2)
-    alike = AMPLITUDES < _OUTLIER_AMPLITUDE
     misfits = np.log(NOISE_FACTORS) + 1 / NOISE_FACTORS - 1
     noise_log_prior = _NOISE_LOG_PRIOR - min(n_repeats, 1e9) / 2 * misfits
     factors = np.flatnonzero(noise_log_prior > -2 * _NEGLIGIBLE)
@@ -127,10 +88,7 @@ def likely_processes(
     def visit(points: BoolArray) -> None:
         for k in np.flatnonzero(points.any(axis=(0, 1, 2))).tolist():
             a, s, n = np.nonzero(points[..., k])
-            expected = alike[a] & (not follow_outliers)
-            found = _fit(
-                (a, s, factors[n]), designs[k], kernels[k], data, outliers, expected
-            )
+            found = _fit((a, s, factors[n]), designs[k], kernels[k], data)
             keys = zip(a.tolist(), s.tolist(), n.tolist(), repeat(k))
             fits.update(zip(keys, found, strict=True))
             priors = _AMPLITUDE_LOG_PRIOR[a] + noise_log_prior[factors[n]]
@@ -154,7 +112,6 @@ def likely_processes(
             float(AMPLITUDES[a]),
             float(SHARES[s]),
             float(NOISE_FACTORS[factors[n]]),
-            outliers if alike[a] else None,
             variances,
             coefficients / scales,
             scales[:, None] * cholesky,
@@ -164,59 +121,25 @@ def likely_processes(
     return processes
 
 
-def admitting_hits(
-    process: Process, features: KernelFeatures, data: Measurements, n_arms: int
-) -> Process:
-    """Expect outliers as large as any arm that lies far above the process.
+def widened(own: FloatArray, surprises: FloatArray, errors: FloatArray) -> FloatArray:
+    """Raise the arms' `own` variances as far as their `surprises` demand.
 
     The scale of all rewards hardly notices one hit among many, and would shrink it.
     """
-    design = _design(features, data, process.slope)
-    surprises = np.maximum(data.means - design @ process.coefficients, 0)
-    size = surprises.max(initial=_OUTLIER_SD)
-    hits = Outliers(1 / (n_arms + 1), size**2, n_arms / max(len(surprises), 1))
-    variances = process.noise_factor * data.variances
-    odds = hits.log_odds(surprises, variances + process.own_variance(features.residual))
-    return replace(process, outliers=hits) if (odds > _PLAIN_HIT).any() else process
+    return own + np.maximum(surprises**2 - _FARTHEST**2 * (own + errors), 0)
 
 
-def predicted_spread(
+def left_out(
     process: Process, features: KernelFeatures, data: Measurements
-) -> float:
-    """Return how large the differences are that features predict for unseen arms.
-
-    Each arm is predicted from the others. The result is 0 if luck could explain
-    how well that went, or if some arm did far better than predicted.
-    """
-    if len(data.means) < _SIGNIFICANT**2:
-        return 0.0
+) -> tuple[FloatArray, FloatArray]:
+    """Predict each measured arm from the others, and return the means and variances."""
     design, rank = _design(features, data, process.slope), features.values.shape[1]
     spreads = blas.dtrsm(1.0, process.cholesky, design.T, lower=1)
-    leverages = np.einsum("ij,ij->j", spreads, spreads) / process.variances
-    left_out = np.maximum(1 - leverages, 1e-9)
-    misses = (data.means - design @ process.coefficients) / left_out
+    of_trend = np.einsum("ij,ij->j", spreads, spreads)
+    remaining = np.maximum(1 - of_trend / process.variances, 1e-9)
+    misses = (data.means - design @ process.coefficients) / remaining
     seen = data.means - data.shared @ process.coefficients[rank + 1 :]
-    ends = earned_range(seen - misses, misses, left_out / process.variances)
-    return float(np.ptp(ends))
-
-
-def earned_range(
-    predicted: FloatArray, misses: FloatArray, weights: FloatArray
-) -> FloatArray:
-    """Return a low and a high prediction, or two zeros if they earn no credit.
-
-    Each arm was `predicted` from the others, and `weights` are the misses' precisions.
-    """
-    if len(misses) < _SIGNIFICANT**2:
-        return np.zeros(2)
-    seen = predicted + misses
-    agreement = weights * np.prod(
-        [x - np.average(x, weights=weights) for x in (predicted, seen)], axis=0
-    )
-    is_luck = agreement.sum() <= _SIGNIFICANT * np.linalg.norm(agreement)
-    if is_luck or np.max(misses * weights**0.5) > -ndtri(_FALSE_ALARM / len(seen)):
-        return np.zeros(2)
-    return np.quantile(predicted, [0.05, 0.95])
+    return seen - misses, of_trend / remaining + process.own_variance(features.residual)
 
 
 def _design(
@@ -250,8 +173,6 @@ def _fit(
     design: FloatArray,
     features: KernelFeatures,
     data: Measurements,
-    outliers: Outliers,
-    expects_outliers: BoolArray,
 ) -> list[_Regression]:
     """Condition the processes at these indices of amplitude, share and noise factor."""
     amplitude, share = AMPLITUDES[indices[0], None], SHARES[indices[1], None]
@@ -260,20 +181,6 @@ def _fit(
     variances = NOISE_FACTORS[indices[2], None] * data.variances
     variances += amplitude**2 * (share + (1 - share) * features.residual)
     coefficients, choleskys, evidence = _ridge(design, scales, data.means, variances)
-    if (rows := np.flatnonzero(expects_outliers)).size:
-        narrow = variances[rows]
-        # A clear outlier must not drag the fit of the other arms with it.
-        odds = outliers.log_odds(data.means - coefficients[rows] @ design.T, narrow)
-        clear = odds > 0
-        variances[rows] += clear * outliers.variance
-        if (again := rows[clear.any(axis=1)]).size:
-            coefficients[again], choleskys[again], evidence[again] = _ridge(
-                design, scales[again], data.means, variances[again]
-            )
-            odds = outliers.log_odds(data.means - coefficients[rows] @ design.T, narrow)
-        priors = np.where(clear, math.log(outliers.rate), math.log1p(-outliers.rate))
-        others = np.log1p(np.exp(np.minimum(np.where(clear, -odds, odds), 50)))
-        evidence[rows] += np.sum(priors + others, axis=1)
     return list(
         map(_Regression, scales, variances, coefficients, choleskys, evidence.tolist())
     )

@@ -8,11 +8,10 @@ All arms share the powers a and b. Each has its own dispersion, drawn from an in
 χ² law whose mean and spread are learnt too. Coins have a = b = dispersion = 1.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import gammaln, rel_entr, softmax
+from scipy.special import gammaln, softmax
 
 from skpure._inference.tally import Sample, Tally
 from skpure._typing import FloatArray, IntArray
@@ -41,8 +40,6 @@ _N_SCORING_STEPS = 3
 _QUIETEST = 0.02
 # Standard errors by which repeats must differ from a stated noise to replace it.
 _OVERRULING = 2.0
-# Gauss's two-point rule for the integral of t * f(t) from 0 to 1.
-_NODES, _NODE_WEIGHTS = (0.35505, 0.84495), (0.18196, 0.31804)
 _TINY = 1e-12
 
 
@@ -77,51 +74,17 @@ class Repeats(NamedTuple):
         return cls(tally.scatter, tally.counts - 1.0, tally.moments()[1])
 
 
-@dataclass(frozen=True)
-class Noise:
-    """The law of a pull's error. Arrays cover every arm.
+class Noise(NamedTuple):
+    """The `variances` of a pull of each arm, and how many repeats they rest on.
 
-    `variances` are in the rewards' units. `tail_dofs` are those of Student's t, once
-    the dispersions are averaged out. `n_repeats` is how many the pool rests on.
-    `bounds` are those that the repeats have not refuted.
+    `width` is that of the range, or an estimate. `bound` is the stated noise, or
+    infinite if there is none that the repeats allow.
     """
 
-    low: float
-    width: float
-    powers: FloatArray
-    dispersions: FloatArray
-    tail_dofs: FloatArray
     variances: FloatArray
     n_repeats: float
-    bounds: NoiseBounds
-
-    def log_likelihood(
-        self, arms: IntArray, seen: FloatArray, counts: FloatArray, means: FloatArray
-    ) -> FloatArray:
-        """Compare true `means` with `seen`, the averages of `counts` pulls.
-
-        This is Wedderburn's quasi-likelihood, which is 0 where the two agree. It is
-        never flatter than that of the noisiest rewards which the bounds allow.
-        """
-        start, end = (_level(x, self.low, self.width) for x in (seen, means))
-        deviance = (end - start) ** 2 * sum(
-            2 * weight / _shape(start + node * (end - start), self.powers)
-            for node, weight in zip(_NODES, _NODE_WEIGHTS, strict=True)
-        )
-        dofs = self.tail_dofs[arms]
-        scores = counts * deviance / self.dispersions[arms]
-        if not self.powers.any():  # then the extremes seen so far are no barrier
-            scores = (
-                counts * ((means - seen) / self.width) ** 2 / self.dispersions[arms]
-            )
-        logs = -(dofs + 1) / 2 * np.log1p(scores / dofs)
-        if self.bounds.reward_range:
-            divergence = rel_entr(start, end) + rel_entr(1 - start, 1 - end)
-            logs = np.minimum(logs, -counts * divergence)
-        if self.bounds.noise is not None:
-            noise = max(self.bounds.noise, _TINY * self.width)
-            logs = np.minimum(logs, -counts * ((means - seen) / noise) ** 2 / 2)
-        return logs
+    width: float
+    bound: float
 
 
 def learn_noise(
@@ -159,11 +122,10 @@ def learn_noise(
     if bounds.noise is not None:
         benefit += _OVERRULING * (2 / (n_repeats + _GUESS_WEIGHT)) ** 0.5
     variances = np.zeros(len(levels))
-    for law in laws:  # The likeliest comes last, and its values are kept.
+    for law in laws:
         dispersions = benefit * law.dispersions(levels, scatter, dofs)
         shrunk = _shrink(levels, counts, overall, law)
         variances += law.chance * dispersions * _shape(shrunk, law.powers)
-    tail_dofs = dofs + 1 / (1 / (law.weight + 2) + 1 / (n_repeats + 1))
     if dofs.any():
         unrepeated = np.flatnonzero(repeats.dofs == 0)
         floor = _QUIETEST * scatter.sum() / dofs.sum()
@@ -173,8 +135,8 @@ def learn_noise(
     variances *= width**2
     if bounds.noise is not None:
         variances, n_repeats = np.minimum(variances, bounds.noise**2), np.inf
-    by_arm = dispersions[entry], tail_dofs[entry], variances[entry]
-    return Noise(low, width, law.powers, *by_arm, n_repeats, bounds)
+    bound = np.inf if bounds.noise is None else bounds.noise
+    return Noise(variances[entry], n_repeats, width, bound)
 
 
 class _Law(NamedTuple):
@@ -240,7 +202,7 @@ def _likely_laws(
     guesses: FloatArray,
     usual: int,
 ) -> tuple[list[_Law], float]:
-    """Return the laws that the repeats allow, by rising chance, and how many those are.
+    """Return the laws that the repeats allow, and how many those are.
 
     `guesses` has a dispersion for each row of `_POWERS`, of which one is `usual`.
     """
@@ -268,7 +230,7 @@ def _likely_laws(
     )
     scores[:, usual] += _HEAD_START
     chances = softmax(scores).sum(axis=0)
-    kept = [i for i in np.argsort(chances) if chances[i] > _UNLIKELY]
+    kept = np.flatnonzero(chances > _UNLIKELY)
     weights = np.exp(np.log(_POOL_WEIGHTS) @ softmax(scores, axis=0))
     trust = n_repeats / (n_repeats + _GUESS_WEIGHT)
     pooled = pooled**trust * guesses ** (1 - trust)

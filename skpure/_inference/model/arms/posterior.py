@@ -1,5 +1,7 @@
 """The posterior over the arms' mean rewards: an average of Gaussian processes."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -9,17 +11,16 @@ from skpure._inference.model.arms.block_effects import measure_in_blocks, shared
 from skpure._inference.model.arms.joint import JointLaw, Law
 from skpure._inference.model.arms.measurements import (
     Measurements,
-    OwnRewards,
     find_penalties,
     measure,
 )
 from skpure._inference.model.arms.model_grid import (
     INTERCEPT_SD,
-    admitting_hits,
+    left_out,
     likely_processes,
-    predicted_spread,
 )
 from skpure._inference.model.arms.noise import NoiseBounds
+from skpure._inference.model.held_out import HeldOut
 from skpure._inference.model.kernel_basis import (
     Geometry,
     KernelBasis,
@@ -30,9 +31,6 @@ from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 MAX_SMALL_POOL = 1000
 _RANK = 96
-# No model of the arms is exactly right. On real reactions and on skewed amounts, what
-# it inferred of an arm from the others erred by about this share more than expected.
-_MISFIT = 0.4
 _ENDLESS = np.iinfo(np.int32).max
 
 
@@ -60,8 +58,6 @@ class ArmPrior:
 class ArmPosterior:
     """The `Posterior` after independent pulls, in a pool of any size."""
 
-    forecast_inflation = 1.0
-
     def __init__(
         self,
         model: ArmPrior,
@@ -79,11 +75,10 @@ class ArmPosterior:
             sample.arms, np.maximum(sample.rewards, worst), shared_blocks(sample.blocks)
         )
         tally, bounds = sample.tally(), bounds.stretched(sample.rewards)
-        measured, noise = (
+        measured, noise, rewards = (
             measure_in_blocks if (sample.blocks >= 0).any() else measure
         )(sample, tally, len(model.arms), bounds)
         self.is_noiseless = not noise.variances.any()
-        self.ceiling = bounds.reward_range[1] if bounds.reward_range else np.inf
         self.allowed: BoolArray = (
             np.ones(len(model.arms), dtype=bool) if allowed is None else allowed
         )
@@ -106,68 +101,55 @@ class ArmPosterior:
         if model.geometry.is_point:  # every kernel is then the same
             kernels = kernels[:1]
         self._ranks = [k.values.shape[1] for k in kernels]
-        self._processes = likely_processes(
-            kernels,
-            fitted,
-            len(model.arms),
-            noise.n_repeats,
-            follow_outliers=not model.is_small,
-        )
-        if not noise.powers.any():  # else one large reward is less of a surprise
-            self._processes = [
-                (weight, admitting_hits(p, kernels[p.kernel], fitted, len(model.arms)))
-                for weight, p in self._processes
-            ]
+        self._processes = likely_processes(kernels, fitted, noise.n_repeats)
         self._weights = np.array([weight for weight, _ in self._processes])
         processes = [process for _, process in self._processes]
         likeliest = max(processes, key=lambda process: process.log_evidence)
-        self.predicted_spread = self.scale * predicted_spread(
-            likeliest, kernels[likeliest.kernel], fitted
-        )
         noise_factor = self._weights @ [p.noise_factor for p in processes]
         self.noise_variance: FloatArray = noise_factor * noise.variances
         shared_errors = self._weights @ [
             p.coefficients[self._ranks[p.kernel] + 1 :] for p in processes
         ]
-        self.own_rewards = OwnRewards(
-            measured.arms,
-            measured.means - measured.shared @ shared_errors,
-            tally.counts.astype(float)
-            if self.is_noiseless
-            else noise.variances[measured.arms] / measured.variances,
-            noise,
-        )
         self._law = law = self._law_of(model, data)
         self.shortlist, self.probes = law.listed[self.allowed[law.listed]], law.probes
         self.mean: FloatArray = self._centre + self.scale * law.mean
         self.sd: FloatArray = self.scale * np.sqrt(law.variance)
-        self.surprise_sd: FloatArray = np.sqrt(law.own_variance) * (
-            (1 + _MISFIT) * self.scale
-        )
-        self.surprise_sd[tally.arms] = 0
         self._penalties = np.zeros(len(self.mean))
         self._penalties[penalised.arms] = penalised.means - self.mean[penalised.arms]
         self.mean += self._penalties
         self.sd[penalised.arms] = np.hypot(
             self.sd[penalised.arms], penalised.pooled_noise / penalised.counts**0.5
         )
-        own = self.own_rewards
-        own.means[np.searchsorted(own.arms, penalised.arms)] = penalised.means
         self.leader = int(self.shortlist[self.mean[self.shortlist].argmax()])
         self.capacity: IntArray = np.full(
             len(self.mean), 1 if self.is_noiseless else _ENDLESS
         )
         self.capacity[tally.arms] *= not self.is_noiseless
-        of_leader = tally.counts[tally.arms == self.leader].sum()
-        self.n_repeats = max(noise.n_repeats, float(of_leader - 1))
 
-    @property
-    def cautious_sd(self) -> FloatArray:
-        """`sd`, widened for intervals as far as an estimate rests on other arms."""
-        own, own_share = self.own_rewards, np.zeros(len(self.sd))
-        errors = self.noise_variance[own.arms] / own.counts
-        own_share[own.arms] = 1 / np.maximum(errors / self.sd[own.arms] ** 2, 1)
-        return self.sd * (1 + _MISFIT * (1 - own_share))
+        own_mean, counts = np.zeros((2, len(self.mean)))
+        own_mean[data.arms] = measured.means - measured.shared @ shared_errors
+        own_mean[penalised.arms] = penalised.means
+        own_sd = np.full(len(self.mean), np.inf)
+        own_sd[data.arms] = np.sqrt(noise_factor * measured.variances)
+        counts[data.arms] = np.inf
+        if not self.is_noiseless:
+            worth = noise.variances[data.arms] / measured.variances
+            counts[data.arms] = worth.round(6)
+        # The trend is as good as held out for arms that it was not fitted to.
+        predicted, predicted_sd = self.mean.copy(), self.sd.copy()
+        means, variances = left_out(likeliest, kernels[likeliest.kernel], fitted)
+        predicted[fitted.arms] = self._centre + self.scale * means
+        predicted[penalised.arms] = penalised.means
+        predicted_sd[fitted.arms] = self.scale * np.sqrt(variances)
+        self.held_out = HeldOut(
+            own_mean,
+            counts,
+            own_sd,
+            predicted,
+            predicted_sd,
+            partial(_rewards_of, sample.arms, rewards),
+            noise.bound,
+        )
 
     def _law_of(self, model: ArmPrior, data: Measurements) -> Law:
         if model.is_small:
@@ -225,3 +207,7 @@ class ArmPosterior:
 
     def error_after(self, arms: IntArray, counts: IntArray) -> FloatArray:
         return self.noise_variance[arms] / np.maximum(counts, 1)
+
+
+def _rewards_of(arms: IntArray, rewards: FloatArray, arm: int) -> FloatArray:
+    return rewards[arms == arm]

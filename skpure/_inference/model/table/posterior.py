@@ -12,7 +12,7 @@ from scipy import linalg, sparse
 from scipy.special import ndtr
 
 from skpure._distances import fixed_sample
-from skpure._inference.model.arms.model_grid import earned_range
+from skpure._inference.model.held_out import HeldOut
 from skpure._inference.model.kernel_basis import Geometry, KernelBasis
 from skpure._inference.model.table.cell_effects import (
     ArmFeatures,
@@ -190,14 +190,22 @@ class TablePosterior:
         return OwnCells(self._effects, self._intervals, self._shifted_means)
 
     @cached_property
-    def predicted_spread(self) -> float:
-        """How large the differences are that the features have shown to predict."""
-        if not self.has_features:
-            return 0.0
-        effects = earned_range(*self._effects.left_out)
-        typical = self._effects.loadings.mean(axis=0)
-        return float(
-            np.ptp(self.unseen.mean_of_new_arms(effects, np.c_[typical, typical].T))
+    def held_out(self) -> HeldOut:
+        """Each arm by its own cells, and the pool as the prediction of it."""
+        own, cells = self.own_rewards, self.cells
+        means, sds = self.mean.copy(), np.full(len(self.mean), np.inf)
+        means[own.arms], sds[own.arms] = own.means, own.sds
+        is_full, n_seen = self.capacity == 0, self.n_cases - self.capacity
+        means[is_full], sds[is_full] = self.mean[is_full], 0
+        counts = n_seen * self.n_cases / np.maximum(self.capacity, 1)
+        spread = np.sqrt(self.mean.var() + np.mean(self.sd**2))
+        return HeldOut(
+            means,
+            np.where(is_full, np.inf, counts),
+            sds,
+            np.full(len(means), self.mean.mean()),
+            np.full(len(means), spread),
+            lambda arm: cells.rewards[cells.arms == arm],
         )
 
     def _shifted_means(self, arms: IntArray, shifts: FloatArray) -> FloatArray:

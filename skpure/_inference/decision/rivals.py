@@ -1,0 +1,164 @@
+"""Could a rival be an exception to the model? Only its own rewards can tell.
+
+An exception is like the leader, but a gap past the bar. For each rival,
+
+    L = p(its rewards | it is that exception) / p(its rewards | the model without them)
+
+The mean of L over the rivals bounds the chance of missing one that is placed at random.
+Both laws lie in the exponential family of the leader's rewards. So L needs only a count
+and a mean, and 1 / L is a test martingale, whatever the model predicts.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from skpure._inference.decision.doubts import Selection
+from skpure._inference.decision.reward_shape import Bounds, RewardShape
+from skpure._typing import BoolArray, FloatArray, IntArray
+
+# The gap is half as wide as the bar is above the typical rival, and from one margin to
+# this many. Among arms that look alike, an exception would be a small one.
+_WIDEST_GAP = 3.0
+# One rival bars a stop by itself if its L is larger. With less, luck keeps a run going.
+_LARGE = 2.0
+# So many rewards show, in 95% of runs, what happens in one pull of five.
+N_FOR_SHAPE = 14
+
+
+class Ratios(NamedTuple):
+    """Each arm's L, and how much a pull is expected to take off its logarithm."""
+
+    values: FloatArray
+    rates: FloatArray
+
+
+class _Side(NamedTuple):
+    """The `arms` whose means times `sign` must stay under the `bar`."""
+
+    sign: int
+    arms: IntArray
+    bar: float
+
+
+class Rivals:
+    """What the arms' own rewards say against an `answer`.
+
+    The `template` is the arm whose rewards give the shape, with those of the next ones
+    if it has too few. Each of the `newcomers` must be ruled out by itself.
+    """
+
+    def __init__(
+        self, answer: Selection, delta: float, bounds: Bounds, newcomers: Sequence[int]
+    ) -> None:
+        posterior, comparisons = answer.posterior, answer.comparisons
+        self._mean, self._held_out = posterior.mean, posterior.held_out
+        self._delta, self._bounds = delta, bounds
+        self._sides = [side for side in _sides(answer) if side.arms.size]
+        self._limits = np.full(len(self._mean), _LARGE)
+        self._limits[list(newcomers)] = delta
+        distances = np.abs(self._mean - comparisons.bar(self._mean))
+        measured = np.flatnonzero(self._held_out.is_measured & posterior.allowed)
+        nearest = measured[np.argsort(distances[measured], kind="stable")]
+        self.template = nearest[:1]
+        self._rewards = self._pooled(nearest[self._held_out.counts[nearest] > 1])
+        self.has_shape = bool(self._rewards.size or 0 < self._held_out.noise < np.inf)
+
+    def ratios(self, margin: float) -> Ratios:
+        """Weigh each rival's rewards. One that has none keeps an L of 1."""
+        ratios, own = Ratios(*np.zeros((2, len(self._mean)))), self._held_out
+        for side in self._sides:
+            sign, arms, bar = side
+            room = self._bounds.seen_from(sign).high - bar
+            if room <= margin:
+                continue
+            height = float(np.median(bar - sign * self._mean[arms]))
+            gap = np.clip(height / 2, margin, _WIDEST_GAP * margin)
+            ratios.values[arms] = 1
+            if self.has_shape:
+                self._weigh(side, min(gap, (margin + room) / 2), ratios)
+            exact = arms[np.isinf(own.counts[arms])]
+            ratios.values[exact] = sign * own.own_mean[exact] > bar + margin
+        return ratios
+
+    def risk(self, ratios: Ratios, among: BoolArray) -> float:
+        """The chance of missing an exception `among` some arms, on the scale of δ."""
+        groups = [side.arms[among[side.arms]] for side in self._sides]
+        means = [ratios.values[arms].mean() for arms in groups if arms.size]
+        single = np.max(ratios.values / self._limits, where=among, initial=0)
+        return float(max(self._delta * single, *means, 0))
+
+    def checks(
+        self, ratios: Ratios, among: BoolArray, counts: IntArray
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return pulls that would halve the risk allowed, and what each would remove.
+
+        The cheapest rivals go first. An arm's pulls grow by at most half in a round.
+        """
+        values, delta = ratios.values * among, self._delta
+        rates = np.maximum(ratios.rates, 1e-9)
+        nats = np.log(np.maximum(values / delta, 1))
+        pulls = np.clip(nats / rates, 1, 1 + counts / 2)
+        removed = -values * np.expm1(-rates * pulls)
+        is_wanted = values > self._limits / 2
+        for side in self._sides if self.has_shape else ():
+            arms = side.arms[among[side.arms]]
+            excess = values[arms].sum() - delta / 2 * len(arms)
+            arms = arms[np.argsort(-(removed / pulls)[arms])]
+            before = np.cumsum(removed[arms]) - removed[arms]
+            is_wanted[arms] |= (before < excess) & (values[arms] > delta / 2)
+        is_wanted |= (counts == 0) & (values > 0)
+        urgency = np.where(values > self._limits, values, removed) / pulls
+        return pulls * is_wanted, urgency
+
+    def _pooled(self, arms: IntArray) -> FloatArray:
+        """The rewards of the first few `arms`, or none if all are too few."""
+        rewards = np.empty(0)
+        for arm in arms[:N_FOR_SHAPE].tolist():
+            rewards = np.append(rewards, self._held_out.rewards(arm))
+            if len(rewards) >= N_FOR_SHAPE:
+                return rewards
+        return rewards[:0]
+
+    def _weigh(self, side: _Side, gap: float, ratios: Ratios) -> None:
+        (sign, arms, bar), own = side, self._held_out
+        shape = RewardShape(
+            sign * self._rewards, own.noise, self._bounds.seen_from(sign)
+        )
+        mean = bar + gap
+        tilts, cumulants = shape.cumulants(mean, gap)
+        # Each tilt stands for the means between two edges. No rival is past the bar.
+        edges = np.minimum.accumulate(mean - np.diff(cumulants) / np.diff(tilts))
+        first = np.count_nonzero(edges > bar)
+        tilts, cumulants, edges = tilts[first:], cumulants[first:], edges[first:]
+
+        def gains(means: FloatArray) -> FloatArray:
+            return tilts * (mean - means[:, None]) - cumulants
+
+        expected = np.minimum(sign * self._mean[arms], bar)
+        grid = bar + gap - np.geomspace(gap, mean - expected.min() + gap, 32)[::-1]
+        ratios.rates[arms] = np.interp(expected, grid, gains(grid).max(axis=1))
+        arms = arms[own.is_measured[arms] & np.isfinite(own.counts[arms])]
+        # Student's law with two degrees of freedom forgives a poor prediction.
+        leads = sign * own.predicted[arms, None] - edges
+        sds = own.inflation * own.predicted_sd[arms, None] + 1e-100
+        above = leads / np.hypot(leads, 2**0.5 * sds)
+        chances = np.maximum(np.diff(above, prepend=-1, append=1) / 2, 1e-12)
+        logs = own.counts[arms, None] * gains(sign * own.own_mean[arms])
+        evidence = logsumexp(logs + np.log(chances), axis=1)
+        ratios.values[arms] = np.exp(np.minimum(-evidence, 50))
+
+
+def _sides(answer: Selection) -> Iterator[_Side]:
+    mean, comparisons = answer.posterior.mean, answer.comparisons
+    bar = float(comparisons.bar(mean))
+    for sign in 1, -1:
+        arms = np.flatnonzero(comparisons.rivals & (comparisons.sides == sign))
+        yield _Side(sign, arms, sign * bar)
+    if comparisons.is_contest and len(comparisons.pivots) > 1:
+        # Several winners share the pulls, so one of them may be there by luck.
+        best_left_out = mean[comparisons.rivals].max(initial=-np.inf)
+        if np.isfinite(best_left_out):
+            yield _Side(-1, comparisons.pivots, -best_left_out)

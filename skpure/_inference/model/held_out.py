@@ -1,0 +1,81 @@
+"""Each arm as its own rewards tell it, and as the model predicts it without them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import brentq
+
+from skpure._typing import BoolArray, FloatArray
+
+# By how many standard errors predictions must agree with the rewards. It takes the
+# square of this many arms to get there, so that a few hits cannot.
+_SIGNIFICANT = 3.0
+# Intervals are read for the best arms, which lie about this many standard deviations
+# above their predictions. A prior so many times as wide makes them ordinary.
+_FOR_THE_BEST = 2.0
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Two independent accounts of every arm's mean.
+
+    `own_mean` and `own_sd` come from the arm's rewards, which are worth `counts`
+    independent pulls: 0 if it was never measured, and infinitely many if it is known
+    exactly. `predicted` and `predicted_sd` come from all other arms. ``rewards(arm)``
+    are an arm's rewards, net of what they share with those of others. `noise` bounds
+    their standard deviation, if the user has stated it.
+    """
+
+    own_mean: FloatArray
+    counts: FloatArray
+    own_sd: FloatArray
+    predicted: FloatArray
+    predicted_sd: FloatArray
+    rewards: Callable[[int], FloatArray]
+    noise: float = np.inf
+
+    @cached_property
+    def is_measured(self) -> BoolArray:
+        """Which arms have a reward."""
+        return self.counts > 0
+
+    @cached_property
+    def inflation(self) -> float:
+        """How many times larger the predictions' errors were than the model says."""
+        misses, own, predicted = self._residuals
+
+        def excess(log_factor: float) -> float:
+            variances = own + np.exp(2 * log_factor) * predicted
+            return float(np.sum(misses**2 / variances - 1))
+
+        if excess(0) <= 0:
+            return 1.0
+        return float(np.exp(brentq(excess, 0, 5, xtol=0.01) if excess(5) < 0 else 5))
+
+    @cached_property
+    def features_predict(self) -> bool:
+        """Whether the predictions agree with the rewards better than luck would."""
+        misses, own, variances = self._residuals
+        if len(misses) < _SIGNIFICANT**2:
+            return False
+        weights, predicted = 1 / (own + variances), self.predicted[self.is_measured]
+        agreement = weights
+        for values in predicted, predicted + misses:
+            agreement = agreement * (values - np.average(values, weights=weights))
+        return bool(agreement.sum() > _SIGNIFICANT * np.linalg.norm(agreement))
+
+    def if_among_the_best(self) -> tuple[FloatArray, FloatArray]:
+        """Return means and standard deviations that lean little on the predictions."""
+        prior = (_FOR_THE_BEST * self.inflation * self.predicted_sd) ** 2
+        gain = prior / (prior + self.own_sd**2 + np.finfo(float).tiny)
+        misses = np.where(self.is_measured, self.own_mean - self.predicted, 0)
+        return self.predicted + gain * misses, np.sqrt((1 - gain) * prior)
+
+    @cached_property
+    def _residuals(self) -> FloatArray:
+        """The measured arms' misses, and the two parts of their variance."""
+        own = self.own_sd**2 + np.finfo(float).tiny ** 0.5
+        parts = self.own_mean - self.predicted, own, self.predicted_sd**2
+        return np.array([part[self.is_measured] for part in parts])

@@ -34,6 +34,10 @@ def search_round_size(
         elif first.is_nearly_sure(facts.setting.delta):
             wanted = max(2 * n_checks, last)
         size = max(size, math.ceil(wanted))
+        # The stop would forgive the last few unmeasured arms, but they cost little.
+        urgent = verdict.assessment.wanted @ (verdict.assessment.urgency >= 1)
+        if urgent <= size + 2 * facts.setting.delta * facts.n_allowed:
+            size = max(size, math.ceil(urgent))
     size = min(size, int(posterior.capacity[facts.allowed].sum()))
     size = min(size, math.ceil(limits.budget / _ROUNDS_IN_BUDGET))
     before_the_end = limits.pulls_left - CONFIRMATIONS

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from skpure._inference.model.arms.block_effects import shared_blocks
 from skpure._inference.model.matrices import indicator, inverse
-from skpure._inference.model.table.cell_effects import blend
+from skpure._inference.model.table.effects import blend
 from skpure._inference.tally import Sample
 from skpure._typing import FloatArray
 
@@ -31,12 +31,14 @@ def without_blocks(sample: Sample) -> FloatArray:
         indicator(np.unique(labels, return_inverse=True)[1], len(np.unique(labels)))
         for labels in (sample.arms, sample.cases, blocks)
     )
+    if by_arm.shape[0] > by_case.shape[0]:  # they play the same part
+        by_arm, by_case = by_case, by_arm
     terms = sparse.vstack([by_arm, by_block], format="csr")
     kinds = np.repeat([0, 1], [by_arm.shape[0], by_block.shape[0]])
     gram, overlap = (terms @ terms.T).toarray(), terms @ by_case.T
     variances, of_cases, noise = np.full(2, _GUESS), _GUESS, _GUESS
     for _ in range(_N_SWEEPS):
-        # The cases are integrated out first, as they may be many.
+        # The more numerous are integrated out first.
         shrinkage = 1 / (by_case.sum(axis=1) + noise / of_cases)
         precision = gram - ((overlap * shrinkage) @ overlap.T).toarray()
         prior = variances[kinds]

@@ -1,59 +1,58 @@
-"""What each arm's own cells say of its mean, whatever the other arms' means are.
+"""Each arm of a table by its own cells alone, and as all other arms predict it."""
 
-The other arms only tell how hard each case is. The arm's effect is moved along a grid,
-and each point gives a likelihood of its cells and a mean of its row.
-"""
-
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from skpure._inference.model.table.cell_effects import Effects, ScoreBounds
-from skpure._inference.model.table.truncated_normal import log_mass
-from skpure._typing import FloatArray, IntArray
+from skpure._inference.model.held_out import HeldOut
+from skpure._typing import FloatArray
 
-# The grid, in standard errors of the effect.
-_STEPS = np.array([-12, -6, -4, -3, -2, -1, -0.5, 0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 6, 12])
+if TYPE_CHECKING:
+    from skpure._inference.model.table.posterior import TablePosterior
 
 
-class OwnCells:
-    """The likelihood of the means of the measured `arms`, which peaks at `means`.
+def held_out_of(posterior: "TablePosterior") -> HeldOut:
+    """Take the arm's prior out of its estimate, and its cells out of its prediction."""
+    table, rows, mean = posterior.table, posterior.rows, posterior.mean
+    fit, layout, width = table.fit, table.layout, table.width
+    is_measured, information = layout.counts > 0, fit.information + 1e-100
+    step = layout.by_arm(fit.pull) / information
+    own_mean = np.clip(mean + width * rows.slope * step, posterior.least, posterior.most)
+    own_sd = width * np.sqrt(rows.slope**2 / information + rows.noise)
 
-    ``row_means(arms, shifts)`` gives their means if their effects were so much larger.
-    """
+    # The closed form of leaving one out, on the scale of effects.
+    freedom = np.maximum(1 - fit.own_error / fit.prior.own, 1e-9)
+    effect = np.where(is_measured, fit.effect + step - fit.own / freedom, fit.effect)
+    variance = np.where(
+        is_measured, fit.prior.own / freedom - 1 / information, table.effect_error
+    )
+    sd = np.sqrt(np.maximum(variance, fit.prior.own))
+    if not layout.columns.kinds.any():  # rounding must not pass for a prediction
+        effect = np.full(len(mean), fit.coefficients[0])
+    lower, predicted, upper = _typical_means(posterior, effect + np.outer([-1, 0, 1], sd))
 
-    def __init__(
-        self,
-        effects: Effects,
-        cells: ScoreBounds,
-        row_means: Callable[[IntArray, FloatArray], FloatArray],
-    ) -> None:
-        self.arms, rows = np.unique(cells.arms, return_inverse=True)
-        stretch, sd = effects.stretch[cells.cases], effects.sd_given_arm
-        information = np.bincount(rows, effects.information, len(self.arms))
-        unit = 1 / np.sqrt(information + 1)
-        lower, upper = ((end - effects.mean_given_arm) / sd for end in cells[2:])
-        step = unit[rows] * stretch / sd
-        logs = np.column_stack(
-            [
-                np.bincount(rows, log_mass(lower - k * step, upper - k * step))
-                for k in _STEPS
-            ]
-        )
-        self._logs = logs - logs.max(axis=1, keepdims=True)
-        self._grid = row_means(self.arms, unit[:, None] * _STEPS)
-        self._slack = 1e-9 * np.abs(self._grid).max(initial=0)  # for rounding
-        self.means = self._grid[np.arange(len(logs)), logs.argmax(axis=1)]
-        self.sds = np.ptp(self._grid[:, np.abs(_STEPS) <= 1], axis=1) / 2
+    left_out = (table.shares - table.expected) / fit.kept
 
-    def log_likelihood(self, means: FloatArray) -> FloatArray:
-        """Compare other `means`, with a column for each arm, with their own."""
-        rows = np.arange(len(self.arms))
-        left = np.sum(self._grid[:, 1:-1] < means[..., None], axis=-1)
-        start, end = self._grid[rows, left], self._grid[rows, left + 1]
-        part = (means - start) / (end - start + 1e-100)
-        logs = self._logs[rows, left]
-        logs = logs + np.clip(part, 0, 1) * (self._logs[rows, left + 1] - logs)
-        # No effect gives a mean beyond the grid, as when a row is full.
-        least, most = self._grid[:, 0] - self._slack, self._grid[:, -1] + self._slack
-        return np.where((means < least) | (means > most), -np.inf, logs)
+    def rewards(arm: int) -> FloatArray:
+        residuals = width * left_out[layout.arms == arm]
+        return own_mean[arm] + residuals - residuals.mean()
+
+    n_seen = layout.counts
+    counts = n_seen * posterior.n_cases / np.maximum(posterior.capacity, 1)
+    return HeldOut(
+        own_mean,
+        np.where(rows.slope > 0, counts, np.inf),
+        np.where(is_measured, own_sd, np.inf),
+        predicted,
+        np.hypot((upper - lower) / 2, np.sqrt(width**2 * rows.noise.max())),
+        rewards,
+    )
+
+
+def _typical_means(posterior: "TablePosterior", effects: FloatArray) -> FloatArray:
+    """The means of arms with these effects, which respond to cases as most arms do."""
+    table, grid = posterior.table, np.linspace(effects.min(), effects.max() + 1e-9, 33)
+    loadings = np.tile(table.layout.columns.loadings.mean(axis=0), (len(grid), 1))
+    masses = np.bincount(table.group, posterior.weights, len(table.fit.case))
+    shares = table.predict_new(grid, loadings) @ masses
+    return table.low + table.width * np.interp(effects, grid, shares)

@@ -17,8 +17,10 @@ REACTIONS = {
     "suzuki": ("suzuki_miyaura.csv", ["reactant_1", "reactant_2"]),
 }
 LARGE = {name: f"{name}.csv.gz" for name in ("swebench", "sat20", "oboe")}
-NAMES = [*REACTIONS, *LARGE]
-EPSILONS = dict.fromkeys(REACTIONS, 0.05) | {
+# Language models on questions. Nothing was tuned on these.
+UNTUNED = {name: f"{name}.csv.gz" for name in ("bfcl", "hotpotqa")}
+NAMES = [*REACTIONS, *LARGE, *UNTUNED]
+EPSILONS = dict.fromkeys(NAMES, 0.05) | {
     "borylation": 0.03,
     "swebench": 0.02,
     "sat20": 0.02,
@@ -61,7 +63,7 @@ def load(name, seed=0, data=None):
         return shuffled(MADE_UP[name](np.random.default_rng([seed, 0])), seed)
     if name not in NAMES:
         raise SystemExit(f"There is no table called {name}.")
-    file = LARGE[name] if name in LARGE else REACTIONS[name][0]
+    file = REACTIONS[name][0] if name in REACTIONS else (LARGE | UNTUNED)[name]
     if data is None:
         raise SystemExit(f"{name} needs --data DIR, a folder with {file}.")
     X, scores = _read(name, Path(data) / file)
@@ -74,6 +76,14 @@ def passes_and_failures(n_arms, n_cases):
     ability, difficulty = rng.normal(0, 0.7, n_arms), rng.normal(0, 1.5, n_cases)
     scores = np.array([rng.logistic(difficulty) < a for a in ability])
     return Table(np.eye(n_arms), scores, 0.01)
+
+
+def planted(table, seed):
+    """Lift one arm, at random, to 3ε above the best. The range no longer holds."""
+    scores, means = table.scores.copy(), table.scores.mean(axis=1)
+    arm = np.random.default_rng([seed, 3]).integers(len(means))
+    scores[arm] += means.max() + 3 * table.epsilon - means[arm]
+    return Table(table.X, scores, table.epsilon, None)
 
 
 def shuffled(table, seed):
@@ -89,10 +99,13 @@ def _read(name, path):
     frame = pd.read_csv(path)
     if name in LARGE:
         return np.eye(len(frame)), frame.to_numpy(float)
-    substrates = REACTIONS[name][1]
-    conditions = [c for c in frame.columns if c not in (*substrates, "yield")]
-    wide = frame.pivot(index=conditions, columns=substrates, values="yield")
-    scores = wide.clip(0, 100).to_numpy() / 100
+    if name in UNTUNED:
+        cases, frame = ["question"], frame.drop(columns=["cost_usd", "seconds"])
+    else:
+        cases, frame["score"] = REACTIONS[name][1], frame.pop("yield") / 100
+    factors = [c for c in frame.columns if c not in (*cases, "score")]
+    wide = frame.pivot(index=factors, columns=cases, values="score")
+    scores = wide.clip(0, 1).to_numpy()
     # The few reactions that were never run take their arm's mean.
     scores = np.where(np.isnan(scores), np.nanmean(scores, axis=1)[:, None], scores)
     X = OneHotEncoder(sparse_output=False).fit_transform(wide.index.to_frame())
@@ -140,6 +153,12 @@ def _penalty(rng):
     return Table(np.eye(30), -losses, 0.005, (-np.inf, 0))
 
 
+def _skewed_losses(rng):
+    """Log-normal losses, negated. An arm looks best until it meets its worst cases."""
+    table = _skewed(rng)
+    return Table(table.X, -table.scores, 0.2, (-np.inf, 0))
+
+
 def _specialist(rng):
     """The best arm is ordinary, but for a fifth of the cases, which all others fail."""
     scores = rng.normal(0.5, 0.03, (30, 1)) + rng.normal(0, 0.1, 100)
@@ -172,6 +191,7 @@ MADE_UP = {
     "rare": _rare,
     "close_race": _close_race,
     "skewed": _skewed,
+    "skewed_losses": _skewed_losses,
     "penalty": _penalty,
     "specialist": _specialist,
     "spike": _spike,

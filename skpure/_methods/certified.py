@@ -54,7 +54,7 @@ class Certified(Auditable[CertifiedState], Generic[P]):
     bayesian: Bayesian[P] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.bayesian = Bayesian(self.model.for_proofs())
+        self.bayesian = Bayesian(self.model)
 
     def begin(
         self, facts: Facts, earlier: CertifiedState | None = None

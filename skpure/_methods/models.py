@@ -1,14 +1,18 @@
 """The two models, as parts of a method: each fits the ledger, and plans a search."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
-from typing import Generic, Self, TypeVar
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
 
 from skpure._inference.model.arms.noise import NoiseBounds
 from skpure._inference.model.arms.posterior import ArmPosterior, ArmPrior
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.model.table.cell_blocks import without_blocks
-from skpure._inference.model.table.posterior import Cells, TablePosterior, TablePrior
+from skpure._inference.model.table.cells import MeasuredCells
+from skpure._inference.model.table.features import TableFeatures
+from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.tally import Sample
 from skpure._methods.memo import Memo
 from skpure._methods.search import Search
@@ -35,10 +39,6 @@ class Model(ABC, Generic[P]):
         data = [part.tobytes() for part in (*sample, facts.allowed)]
         key = data, setting.reward_range, setting.stated_noise
         return self._fit.get(key, lambda: self._condition(sample, facts))
-
-    def for_proofs(self) -> Self:
-        """The model as a proof's planner wants it, which pays for caution in pulls."""
-        return self
 
     @abstractmethod
     def plan(self, search: Search[P], n_pulls: int) -> Plan:
@@ -70,27 +70,19 @@ class ArmModel(Model[ArmPosterior]):
 class TableModel(Model[TablePosterior]):
     """Each pull is a cell of a table of arms by cases."""
 
-    # Without features, it takes arms to fail independently, where real ones come in
-    # families. A stop that rests on it allows for errors this many times as large.
-    caution: float = 1.3
-    _prior: Memo[TablePrior] = field(default_factory=Memo, init=False)
-
-    def for_proofs(self) -> Self:
-        return replace(self, caution=1.0)
+    _features: Memo[TableFeatures] = field(default_factory=Memo, init=False)
 
     def plan(self, search: Search[TablePosterior], n_pulls: int) -> Plan:
         return Plan.of_cells(search_cells(search, n_pulls))
 
     def _condition(self, sample: Sample, facts: Facts) -> TablePosterior:
-        n_arms, n_cases = facts.setting.n_arms, facts.setting.n_cases
+        n_cases = facts.setting.n_cases
         assert n_cases
-        prior = self._prior.get(
-            None, lambda: TablePrior(self.Z.value, n_arms, n_cases, self.caution)
-        )
         scores, (low, high) = without_blocks(sample), facts.setting.ends
-        return prior.condition(
-            Cells(sample.arms, sample.cases, scores),
-            scores.min(initial=low),
-            scores.max(initial=high),
+        return TablePosterior(
+            self._features.get(None, lambda: TableFeatures(self.Z.value, n_cases)),
+            np.full(n_cases, 1 / n_cases),
+            MeasuredCells(sample.arms, sample.cases, scores),
+            (scores.min(initial=low), scores.max(initial=high)),
             facts.allowed,
         )

@@ -44,7 +44,7 @@ class TableAdvice(NamedTuple):
         rng: np.random.Generator,
     ) -> Self:
         """Summarise a posterior that was fitted to the cells of `rows`."""
-        arms, cases, _ = posterior.cells
+        arms, cases = posterior.cells[:2]
         shape = len(rows.sums), rows.n_cases
         allowed = posterior.shortlist
         draws = posterior.sample(_N_SAMPLES, allowed, rng)

@@ -46,11 +46,15 @@ def best_cases(
     weights, chosen = posterior.weights, [np.empty(0, np.intp)]
     for block in row_blocks(len(arms), n_cases):
         predictions = table.predict(arms[block], table.group)
-        for arm, _, slopes, case_error, noise in zip(arms[block], *predictions, strict=True):
+        for arm, _, slopes, case_error, noise in zip(
+            arms[block], *predictions, strict=True
+        ):
             effect_error = table.effect_error[arm]
             # Cells that are on their way will tell the case's ease too.
             case_error = case_error / (1 + case_error * planned * slopes**2 / noise)
-            with_mean = slopes * effect_error * posterior.rows.slope[arm] + weights * noise
+            with_mean = (
+                slopes * effect_error * posterior.rows.slope[arm] + weights * noise
+            )
             values = with_mean**2 / (slopes**2 * (effect_error + case_error) + noise)
             if table.layout.columns.kinds.any():
                 values *= preference / (1 + planned / _CROWDED)
@@ -59,7 +63,9 @@ def best_cases(
             values[closed.cases[starts[arm] : starts[arm + 1]]] = -1
             if spot_checks:
                 n_random = rng.binomial(counts[arm], _RANDOM_SHARE)
-                values[rng.choice(np.flatnonzero(values >= 0), n_random, False)] = np.inf
+                values[rng.choice(np.flatnonzero(values >= 0), n_random, False)] = (
+                    np.inf
+                )
             cases = np.argpartition(-values, counts[arm] - 1)[: counts[arm]]
             met[cases] += importance[arm]
             planned[cases] += 1

@@ -17,7 +17,9 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
     fit, layout, width = table.fit, table.layout, table.width
     is_measured, information = layout.counts > 0, fit.information + 1e-100
     step = layout.by_arm(fit.pull) / information
-    own_mean = np.clip(mean + width * rows.slope * step, posterior.least, posterior.most)
+    own_mean = np.clip(
+        mean + width * rows.slope * step, posterior.least, posterior.most
+    )
     own_sd = width * np.sqrt(rows.slope**2 / information + rows.noise)
 
     # The closed form of leaving one out, on the scale of effects.
@@ -29,7 +31,9 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
     sd = np.sqrt(np.maximum(variance, fit.prior.own))
     if not layout.columns.kinds.any():  # rounding must not pass for a prediction
         effect = np.full(len(mean), fit.coefficients[0])
-    lower, predicted, upper = _typical_means(posterior, effect + np.outer([-1, 0, 1], sd))
+    lower, predicted, upper = _typical_means(
+        posterior, effect + np.outer([-1, 0, 1], sd)
+    )
 
     left_out = (table.shares - table.expected) / fit.kept
 

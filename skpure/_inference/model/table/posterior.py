@@ -128,13 +128,18 @@ class TablePosterior:
         """
         table, cases = self.table, np.arange(self.n_cases) if cases is None else cases
         shares, slopes, _, noise = table.predict(arms, table.group[cases])
-        variance = table.width**2 * (noise + np.maximum(shares * (1 - shares) - slopes, 0))
+        variance = table.width**2 * (
+            noise + np.maximum(shares * (1 - shares) - slopes, 0)
+        )
         mean, columns = table.low + table.width * shares, np.full(self.n_cases, -1)
         columns[cases] = np.arange(len(cases))
         cells, rows = table.cells_of(arms)
         is_wanted = columns[table.cases[cells]] >= 0
         cells = cells[is_wanted]
-        where, unknown = (rows[is_wanted], columns[table.cases[cells]]), table.unknown[cells]
+        where, unknown = (
+            (rows[is_wanted], columns[table.cases[cells]]),
+            table.unknown[cells],
+        )
         mean[where] = unknown * mean[where] + (1 - unknown) * table.rewards[cells]
         variance[where] *= unknown
         return mean, variance

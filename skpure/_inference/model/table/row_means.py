@@ -23,7 +23,9 @@ def row_means(table: FittedTable, weights: FloatArray) -> RowMeans:
     """Average over the cases, with `weights` that sum to 1."""
     fit, layout = table.fit, table.layout
     n_groups, rank = fit.case.shape
-    masses, squares = (np.bincount(table.group, w, n_groups) for w in (weights, weights**2))
+    masses, squares = (
+        np.bincount(table.group, w, n_groups) for w in (weights, weights**2)
+    )
     # The cases of a group err independently.
     roots = fit.root * (np.sqrt(squares) / (masses + 1e-300))[:, None, None]
     case_factor = fit.case_factor()
@@ -39,7 +41,9 @@ def row_means(table: FittedTable, weights: FloatArray) -> RowMeans:
         factor = slope[:, None] * fit.factor[arms]
         factor += by_case.reshape(len(arms), -1) @ case_factor
         lone = noise + slope**2 * fit.lone_error[arms]
-        part = RowMeans((unknown * predictions.shares) @ masses, factor, lone, noise, slope)
+        part = RowMeans(
+            (unknown * predictions.shares) @ masses, factor, lone, noise, slope
+        )
         by_error = np.einsum("gsr,igr->igs", roots, by_case, optimize=rank > 1)
         return part, by_error.reshape(len(arms), -1)
 
@@ -51,5 +55,7 @@ def row_means(table: FittedTable, weights: FloatArray) -> RowMeans:
         joint = by_error @ directions
         apart = np.einsum("ik,ik->i", by_error, by_error) - np.sum(joint**2, axis=1)
         lone = part.lone_variance + np.maximum(apart, 0)
-        parts.append(part._replace(factor=np.c_[part.factor, joint], lone_variance=lone))
+        parts.append(
+            part._replace(factor=np.c_[part.factor, joint], lone_variance=lone)
+        )
     return RowMeans(*map(np.concatenate, zip(*parts, strict=True)))

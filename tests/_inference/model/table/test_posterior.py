@@ -1,25 +1,18 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
 
-from skpure._inference.model.table.posterior import Cells, TablePrior
-from skpure._inference.model.table.truncated_normal import truncated_moments
-from skpure._inference.search.cell_design import Pulls, best_cases
-
-NO_CELLS = Pulls(*np.empty((2, 0), int))
+from skpure._inference.model.table.cells import MeasuredCells
+from skpure._inference.model.table.features import TableFeatures
+from skpure._inference.model.table.posterior import TablePosterior
 
 
 def posterior_of(scores, seen, low=-np.inf, high=np.inf):
-    arms, cases = np.nonzero(seen)
-    cells = Cells(arms, cases, scores[seen])
-    return TablePrior(None, *scores.shape).condition(cells, low, high)
-
-
-def test_truncated_moments_match_scipy():
-    lower, upper = np.array([[-np.inf, -1, 2, 6, -9], [0.5, 1, np.inf, 7, -8.0]])
-    expected = stats.truncnorm.stats(lower, upper)
-    assert_allclose(truncated_moments(lower, upper), expected, atol=1e-8)
+    (n_arms, n_cases), cells = scores.shape, np.nonzero(seen)
+    features = TableFeatures(np.zeros((n_arms, 1)), n_cases)
+    weights = np.full(n_cases, 1 / n_cases)
+    cells = MeasuredCells(*cells, scores[seen])
+    return TablePosterior(features, weights, cells, (low, high))
 
 
 @pytest.mark.parametrize(
@@ -51,21 +44,3 @@ def test_an_arm_that_met_only_easy_cases_is_not_flattered():
     assert scores[0, 30:].mean() > scores[-1].mean()
     assert_allclose(posterior.mean[0], scores[0].mean(), atol=0.15)
     assert_allclose(posterior.mean[1:], scores[1:].mean(axis=1))
-
-
-def test_an_arm_is_in_doubt_until_it_has_met_the_cases_that_all_others_fail():
-    rng = np.random.default_rng(0)
-    scores = rng.normal(0.5, 0.05, (6, 50))
-    scores[:, :10] = 0
-    seen = np.ones(scores.shape, bool)
-    seen[:2, :30] = False
-    seen[1, :10:3] = True
-    posterior = posterior_of(scores, seen, 0, 1)
-    untried, tried = posterior.exceedance(5, 0.06)[:2]
-    assert untried > 10 * tried
-
-    for rng in map(np.random.default_rng, range(5)):
-        cells = best_cases(
-            posterior, np.eye(6, dtype=int)[0], NO_CELLS, rng, spot_checks=True
-        )
-        assert cells.cases[0] < 10

@@ -87,6 +87,9 @@ def _store(
         if (numbers.notna() | (new[name] == "")).all():
             table[name] = numbers
     if not (kinds := campaign.kinds):
+        used = list(getattr(campaign.identifier, "feature_names_in_", ()))
+        if used and set(used) < set(table):
+            return pd.Index(campaign.add_arms(table[used], table=table))
         return pd.Index(campaign.add_arms(table))
     has_encoder = campaign.identifier.encoder_ is not None
     arms = campaign.add_arms(

@@ -32,7 +32,7 @@ from skpure.campaign._file import (
 from skpure.campaign._format import Header
 from skpure.campaign._newcomers import choose_newcomers
 from skpure.campaign._rows import further_rows, write_rows
-from skpure.campaign._transformers import Grown, grow, keeps_distances
+from skpure.campaign._transformers import grow, keeps_distances
 from skpure.identifiers._arms import as_rows
 from skpure.identifiers._base import BaseIdentifier, run_of
 from skpure.identifiers._embedding import check_output, with_seed
@@ -46,8 +46,8 @@ from skpure.preprocessing._input import (
 )
 
 _NOT_FROM_THE_TABLE = Message(
-    "This campaign's features were not made from its table, so those of new <arms> "
-    "must be supplied: add_arms(features, table=rows).",
+    "This campaign's features were not made from such cells, so those of new <arms> "
+    "must be supplied, in the form of the first X: add_arms(X, table=rows).",
     command_line="This campaign's features were not made from its table, so those of "
     "new <arms> must be supplied, in Python: Campaign.add_arms(features, table=rows).",
 )
@@ -95,10 +95,14 @@ def add_arms(
         write_rows(connection, "arm", rows.table, rows.last_cells, first=n_old)
     write_description(database, header, prepared, everything)
     setting = run_of(prepared.identifier).setting
-    described = (
-        stored.table(np.arange(setting.n_arms)) if header.columns else everything
+    newcomers = choose_newcomers(
+        lambda: (
+            stored.table(np.arange(setting.n_arms)) if header.columns else everything
+        ),
+        n_old,
+        header.kinds,
+        setting,
     )
-    newcomers = choose_newcomers(described, n_old, header.kinds, setting)
     amendments.restate(run, setting, stored_method(prepared.identifier), newcomers)
 
 
@@ -111,10 +115,14 @@ def _start(
     X: Any,
 ) -> Prepared:
     """Start the identifier on all the arms, of which the run's keep their features."""
-    n_arms, old = count_rows(X), run.method.features()
+    n_arms, n_fitted, old = count_rows(X), header.n_fitted, run.method.features()
     steps, fitted, lost = flat_steps(transformer), [], 0.0
     if encoder is not None:  # it stands for the one that the transformer begins with
         steps = steps[1:] if steps and type(steps[0]) is ArmEncoder else steps
+        if not set(getattr(encoder, "feature_names_in_", ())) <= set(
+            map(str, as_table(X))
+        ):
+            raise ValueError(_NOT_FROM_THE_TABLE)
         fitted.append(encoder._extended(X, run.setting.n_arms))
         X = fitted[0].transform(X)
     inner = identifier._inner_embedding if embeds(identifier) else None
@@ -126,14 +134,14 @@ def _start(
     if encoder is not None and inner is None and not (steps or old.are_rotated):
         X = _with_first_rows(X, old.values)  # a table holds some objects only as text
     for step in seeded_steps(*steps):
-        step, X, *_ = _grow(step, X, header)
+        step, X, *_ = grow(step, X, n_fitted)
         fitted.append(step)
     if inner is not None:
         *before, last = flat_steps(with_seed(clone(inner), run.setting.seed()))
         Z = X
         for step in before:
-            Z = _grow(step, Z, header).output
-        last, Z, is_projected, lost = _grow(last, Z, header, counts_truncation=True)
+            Z = grow(step, Z, n_fitted).output
+        last, Z, is_projected, lost = grow(last, Z, n_fitted, counts_truncation=True)
         if is_projected and hasattr(last, "residual_") and run.method.can_certify:
             raise ValueError(
                 f"{type(last).__name__} cannot take further arms without changing the "
@@ -145,18 +153,6 @@ def _start(
     if not keeps_distances(old.values, new.values, lost=old.lost + new.lost + 2 * lost):
         raise ValueError(_WOULD_CHANGE)
     return prepared
-
-
-def _grow(step: Any, X: Any, header: Header, counts_truncation: bool = False) -> Grown:
-    try:
-        return grow(step, X, header.n_fitted, counts_truncation=counts_truncation)
-    except ValueError as error:
-        raise ValueError(
-            f"{type(step).__name__} cannot take the new arms: {error}\nA step that "
-            "would change the earlier arms' features is not fitted on later ones. "
-            "Keep scalers and encoders in separate steps, or let an encoder ignore "
-            "levels that it does not know."
-        ) from error
 
 
 def _with_first_rows(features: Matrix, first: Matrix) -> Matrix:

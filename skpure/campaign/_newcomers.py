@@ -5,7 +5,7 @@ own rewards. More than a plate of them are a pool to search, in which each new l
 still tried.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,11 +22,12 @@ _STREAM = 11
 
 
 def choose_newcomers(
-    arms: Any, n_old: int, kinds: Mapping[str, str], setting: Setting
+    read_arms: Callable[[], Any], n_old: int, kinds: Mapping[str, str], setting: Setting
 ) -> list[int]:
-    """Some or all of those after the first `n_old` of `arms`, a table or features."""
+    """Some or all after the first `n_old`. `read_arms` gives a table or features."""
     if setting.n_arms - n_old <= _MOST_NEWCOMERS:
         return list(range(n_old, setting.n_arms))
+    arms = read_arms()
     if sparse.issparse(arms) or np.shape(arms)[-1] > MAX_DEFAULT_COLUMNS:
         return []
     table = pd.DataFrame(arms).reset_index(drop=True).astype(str)

@@ -5,17 +5,20 @@ distances between the arms. So to keep those is to keep what `C` says, whereas c
 may be added, reordered or rotated.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion
 from sklearn.utils import _safe_indexing, check_array
 
 from skpure._rows import squared_norms, take
 from skpure._typing import FloatArray, Matrix
 from skpure.embeddings._mercer import MercerEmbedding
 from skpure.embeddings._svd import SVDEmbedding
+from skpure.identifiers._pipelines import flat_steps
 from skpure.preprocessing._encoder import ArmEncoder
 
 _MOST_COMPARED = 2000  # arms
@@ -33,11 +36,19 @@ class Grown(NamedTuple):
     lost: float = 0.0  # the most norm that any of its fits truncated from a row
 
 
-def grow(step: Any, X: Any, n_fitted: int, *, counts_truncation: bool) -> Grown:
+def grow(step: Any, X: Any, n_fitted: int, *, counts_truncation: bool = False) -> Grown:
     """Fit on all of `X` if that moves none of the first arms, and else on those alone.
 
     `counts_truncation` says that `C` speaks of what the step has before it truncates.
     """
+    if isinstance(step, ColumnTransformer | FeatureUnion):  # each part by itself
+        parts = {
+            name: _Growing(part, n_fitted)
+            for name, part in step.get_params().items()
+            if "__" not in name and hasattr(part, "transform")
+        }
+        whole = clone(step).set_params(**parts)
+        return Grown(whole, whole.fit_transform(X))
     known = _safe_indexing(X, slice(n_fitted))
     before = (first := clone(step)).fit_transform(known)
     if type(step) is ArmEncoder:
@@ -53,6 +64,21 @@ def grow(step: Any, X: Any, n_fitted: int, *, counts_truncation: bool) -> Grown:
     if keeps_distances(before, output, tolerance=_EXACTLY):
         return Grown(whole, output)
     return Grown(first, first.transform(X), is_projected=True)
+
+
+class _Growing(TransformerMixin, BaseEstimator):
+    """Applies `grow` to each step of a transformer that is part of another."""
+
+    def __init__(self, transformer: Any, n_fitted: int) -> None:
+        self.transformer, self.n_fitted = transformer, n_fitted
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Any:
+        for step in flat_steps(self.transformer):
+            X = grow(step, X, self.n_fitted).output
+        return X
 
 
 def keeps_distances(

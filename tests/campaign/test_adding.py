@@ -15,7 +15,7 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import skpure
@@ -32,7 +32,7 @@ WORDS = ["say", "it", "now", "twice", "then", "stop", "shout", "loudly"]
 PROMPTS = [" ".join(words) for words in itertools.combinations(WORDS[:6], 3)][:8]
 PROMPTS += ["shout it loudly", "say it it", "stop now loudly", "then shout it"]
 MIXED = make_column_transformer(
-    (StandardScaler(), ["dose"]), (OneHotEncoder(handle_unknown="ignore"), ["base"])
+    (StandardScaler(), ["dose"]), (OneHotEncoder(), ["base"])
 )
 # The arms, the steps before the identifier, and its embedding.
 WAYS = {
@@ -44,6 +44,7 @@ WAYS = {
     "scaler": (NUMBERS, [StandardScaler()], None),
     "one-hot": (TABLE[["base"]], [OneHotEncoder()], None),
     "columns": (TABLE, [MIXED], None),
+    "union": (NUMBERS, [make_union(StandardScaler(), MercerEmbedding())], None),
     "tf-idf": (PROMPTS, [TfidfVectorizer()], None),
     "unseeded": (NUMBERS, [RBFSampler(n_components=5), PCA(3)], None),
     "truncating step": (NUMBERS, [skpure.SVDEmbedding(2)], None),
@@ -144,29 +145,38 @@ def test_a_new_level_is_tried_however_many_arms_it_brings(path, new):
     assert not campaign.identifier.done_
 
 
-def certify_after_adding(path, seed):
+def certify_after_adding(path, seed, has_kernel):
     """Whether the answer is certified, and whether it is wrong.
 
-    The mean rises with the dose, by just what C allows. Doses that come later would
-    shrink the scale, and the best arm is then a little more than ε ahead.
+    C only just holds for the first arms' scale. The later doses are so large that it
+    would be far too small for a scale, or a kernel's width, that was learnt from all.
     """
-    old = pd.DataFrame(
-        itertools.product(range(10, 60, 5), "xyz"), columns=["dose", "base"]
-    )
-    arms = pd.concat([old, pd.DataFrame({"dose": [190, 200], "base": "x"})])
-    means = 2.4 * (arms["dose"].to_numpy() / old["dose"].std(ddof=0))
-    finder = CertifiedIdentifier(epsilon=1.5, noise=3, C=2.5, audit=False)
-    campaign = Campaign.create(path, finder.set_params(random_state=seed), old)
-    oracle = GaussianOracle(means, 3, random_state=seed)
+    rng, old = np.random.default_rng(seed), pd.DataFrame({"dose": range(10, 60, 5)})
+    old = old.merge(pd.DataFrame({"base": list("xy")}), how="cross")
+    new = pd.DataFrame({"dose": range(150, 270, 10), "base": list("xy") * 6})
+    Z = ArmEncoder().fit(old).transform(pd.concat([old, new]))
+    if has_kernel:
+        gamma = MercerEmbedding().fit(Z[: len(old)]).gamma_
+        Z = MercerEmbedding(gamma=gamma).fit_transform(Z)
+    weights = rng.normal(size=Z.shape[1])
+    means = Z @ weights * 2.49 / np.linalg.norm(weights)
+    finder = CertifiedIdentifier(epsilon=0.25, noise=0.3, C=2.5, random_state=seed)
+    finder.set_params(embedding=MercerEmbedding() if has_kernel else None)
+    campaign = Campaign.create(path, make_pipeline(ArmEncoder(), finder), old)
+    oracle = GaussianOracle(means, 0.3, random_state=seed)
     campaign.tell(first := campaign.ask(), oracle(first))
-    campaign.add_arms(arms[len(old) :])
+    campaign.add_arms(new)
     found = finish(campaign, oracle)
     is_certified = found.guarantee_.kind == "certified" and found.guarantee_.met
-    return is_certified, means[found.best_arm_] < means.max() - 1.5
+    return is_certified, means[found.best_arm_] < means.max() - 0.25
 
 
 @pytest.mark.slow
-def test_certificates_with_c_hold_after_arms_are_added(tmp_path):
-    runs = np.array([certify_after_adding(tmp_path / f"{s}.db", s) for s in range(20)])
-    assert runs[:, 0].all()
-    assert runs[:, 1].sum() <= 2
+@pytest.mark.parametrize("has_kernel", [False, True])
+def test_certificates_with_c_hold_after_arms_are_added(tmp_path, has_kernel):
+    runs = [
+        certify_after_adding(tmp_path / f"{s}.db", s, has_kernel) for s in range(12)
+    ]
+    n_certified, n_wrong = np.sum(runs, axis=0)
+    assert n_certified == 12
+    assert n_wrong <= 1

@@ -221,6 +221,13 @@ def test_add_to_a_campaign_made_in_python(lab, first):
     assert arms()[4:] == [(first[0], 2.5), (first[1], 2.5)]
 
 
+def test_add_to_numbers_that_have_names(lab):
+    X = pd.DataFrame({"dose": [1.0, 2]}, pd.Index(["low", "high"], name="name"))
+    Campaign.create("c.db", BayesianIdentifier(), X).close()
+    lab("add c.db -", input="name,dose\nhigh,2\ntop,5\n")
+    assert arms()[2:] == [("top", 5)]
+
+
 def test_a_file_of_format_1_takes_every_change(lab):
     shutil.copy(Path(__file__).with_name("version_1") / "screen.db", "c.db")
     rewards = lab.rewards()

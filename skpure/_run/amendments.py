@@ -116,13 +116,18 @@ def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) ->
     run.adopt(state, replace(run.notes, violation=None))
 
 
-def void(run: Run, ids: IntArray, names: Names = None) -> None:
-    """Stop counting rewards. Any evidence that may rest on them goes too."""
+def void(run: Run, ids: IntArray, names: Names = None, *, reopen: bool = False) -> None:
+    """Stop counting rewards. Any evidence that may rest on them goes too.
+
+    With `reopen` they were never these pulls' own, so the pulls are pending again.
+    """
     _require(run, ids, names, TOLD)
     if not ids.size:
         return
     rounds, notes = run.ledger.round[ids], run.notes
-    run.ledger.status[ids] = CANCELLED
+    run.ledger.status[ids] = PENDING if reopen else CANCELLED
+    if reopen:
+        run.ledger.reward[ids], run.ledger.failed[ids] = np.nan, False
     # With cases, any measured cell is part of the sums that later bets start from.
     tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
     run.note(voided=notes.voided or tested.size > 0, violation=None)

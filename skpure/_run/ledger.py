@@ -60,11 +60,16 @@ class Ledger:
     def record(
         self, ids: IntArray, rewards: FloatArray, blocks: Iterable[Any] | None = None
     ) -> None:
-        """Store checked rewards, and their block labels if there are any."""
+        """Store checked rewards. A pull that is given no block keeps its own."""
         if blocks is not None:
-            self.block[ids] = self._encode(blocks)
+            codes = np.array(self._encode(blocks), np.int32)
+            self.block[ids] = np.where(codes == NO_BLOCK, self.block[ids], codes)
         self.reward[ids] = rewards
         self.status[ids] = TOLD
+
+    def label(self, ids: IntArray, blocks: Iterable[Any]) -> None:
+        """Put some pulls in these blocks, or with None in none."""
+        self.block[ids] = self._encode(blocks)
 
     def pending(self) -> IntArray:
         """The ids of pulls that were asked for and not yet told."""

@@ -106,9 +106,11 @@ class Limits(NamedTuple):
     pulls_left: int  # of the budget, and of the cells if there are cases
     budget: int
     has_budget: bool  # if not, `budget` is where the run gives up
-    # Only a method that does not wait for rounds is given these two.
+    # Only a method that does not wait for rounds is given the rest.
     capacity: IntArray | None = None  # the most pulls that each arm may get
     groups: IntArray | None = None  # a label for each arm; a round keeps to one
+    # The pulls that tie a round which is a block, such as a plate, to earlier ones.
+    references: int | None = 0  # None: it is a block, and the method decides
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,7 +127,12 @@ class Run(Generic[S]):
         self.notes = replace(self.notes, **changes)
 
     def ask(
-        self, n: int | None = None, *, least: int = 1, batch: BatchLimits | None = None
+        self,
+        n: int | None = None,
+        *,
+        least: int = 1,
+        batch: BatchLimits | None = None,
+        references: int | None = 0,
     ) -> IntArray:
         """Enter up to `n` pending pulls in the ledger, and return their ids.
 
@@ -139,7 +144,7 @@ class Run(Generic[S]):
             busy = self.facts.round_is_open
         else:
             busy = n is None and self.ledger.pending().size > 0
-        limits = self.limits(n)
+        limits = self.limits(n)._replace(references=references)
         size = 0 if self.method.waits_for_rounds else min(n or 0, limits.pulls_left)
         if size > MAX_BATCH:
             raise ValueError(f"Ask for at most {MAX_BATCH:,} pulls at once; got {n:,}.")

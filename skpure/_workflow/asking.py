@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from skpure._messages import Message
 from skpure._text import cell_text, column_titles, fold
@@ -13,7 +13,7 @@ from skpure._workflow.conditions import arms_meeting, column_named
 if TYPE_CHECKING:
     import pandas as pd
 
-    from skpure.campaign import Campaign
+    from skpure.campaign import Campaign, Plate
 
 
 class PlateRequest(NamedTuple):
@@ -24,6 +24,8 @@ class PlateRequest(NamedTuple):
     same: Sequence[str] = ()  # columns
     only: Sequence[str] = ()  # conditions
     max_repeats: int | None = None
+    reserve: str | None = None  # these two are remembered, and None keeps them
+    references: int | Literal["auto"] | None = None
 
     @property
     def limits(self) -> list[str]:
@@ -37,6 +39,14 @@ class AskedPlate(NamedTuple):
     table: pd.DataFrame
     shared: dict[str, str]  # the one value of each column in `same`
     n_earlier: int  # other pulls that are still pending
+    plate: Plate | None  # if they were given wells
+
+    @property
+    def n_reserved(self) -> int:
+        """How many of the plate's wells are left to the user."""
+        return (
+            sum(w.status == "reserved" for w in self.plate.wells) if self.plate else 0
+        )
 
 
 def ask(campaign: Campaign, request: PlateRequest) -> AskedPlate:
@@ -45,12 +55,17 @@ def ask(campaign: Campaign, request: PlateRequest) -> AskedPlate:
         request.n,
         wells=request.wells,
         max_repeats=request.max_repeats,
+        reserve=request.reserve,
+        references=request.references,
         **_choice_of_arms(campaign, request.same, request.only),
     )
     arm = campaign.arm_table(campaign.arms_of(table["pull"].iloc[:1]))
     columns = [column_named(arm, name) for name in request.same if len(table)]
     shared = {str(each.name): cell_text(each.iloc[0]) for each in columns}
-    return AskedPlate(table, shared, max(len(campaign.pending()) - len(table), 0))
+    n_earlier = max(len(campaign.pending()) - len(table), 0)
+    plates, ids = campaign.plates if request.wells else [], set(table["pull"])
+    own = (each for each in plates if any(well.pull in ids for well in each.wells))
+    return AskedPlate(table, shared, n_earlier, next(own, None))
 
 
 def _choice_of_arms(

@@ -7,7 +7,6 @@ import warnings
 from typing import TYPE_CHECKING
 
 from skpure._messages import Message
-from skpure._text import cell_text
 from skpure._workflow.plates import FilledPlate
 
 if TYPE_CHECKING:
@@ -20,10 +19,8 @@ def tell(campaign: Campaign, plate: FilledPlate) -> Receipt:
     receipt = campaign.tell_table(plate.results, block=block)
     if receipt.n_cancelled:
         warn_of_voided(campaign, plate)
-    if block and receipt.n_already_told:
-        _warn_of_unused_blocks(campaign, plate)
-    elif not block and receipt.n_new:
-        _warn_of_missing_blocks(campaign)
+    if not block and receipt.n_new:
+        _warn_of_missing_blocks(campaign, plate)
     return receipt
 
 
@@ -49,21 +46,12 @@ def describe_voided(pull: str, recorded: float) -> Message:
     )
 
 
-def _warn_of_unused_blocks(campaign: Campaign, plate: FilledPlate) -> None:
-    record = campaign.pull_table().query("status == 'told'")
-    stored = dict(zip(record["pull"], map(cell_text, record["block"]), strict=True))
-    labelled = plate.results[["pull", "block"]].dropna()
-    for row, pull, block in labelled.itertuples(name=None):
-        if stored.get(pull.lower(), block) != block:
-            message = f"Row {row} was stored before without the block {block!r}, and "
-            warnings.warn(message + "blocks cannot be changed later.", stacklevel=2)
-            return
-
-
-def _warn_of_missing_blocks(campaign: Campaign) -> None:
-    record = campaign.pull_table()
-    if record["block"][record["round"] > 0].notna().any():
+def _warn_of_missing_blocks(campaign: Campaign, plate: FilledPlate) -> None:
+    record = campaign.pull_table().query("status == 'told' and round > 0")
+    has_block = record["block"].notna()
+    if has_block.any() and not has_block[record["pull"].isin(plate.rewards())].all():
         doubt = Message(
-            "Earlier <rewards> were stored with `block`, and these without."
+            "Earlier <rewards> were stored with a block, and these without. To give "
+            "them one, `tell()` them again with `block`."
         )
         warnings.warn(doubt, stacklevel=2)

@@ -2,5 +2,6 @@
 
 from skpure.campaign._campaign import Campaign
 from skpure.campaign._plates import Receipt
+from skpure.campaign._wells import Plate, Well
 
-__all__ = ["Campaign", "Receipt"]
+__all__ = ["Campaign", "Plate", "Receipt", "Well"]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from skpure._inference.tally import Pulls
 from skpure._run import amendments
 from skpure._run.batches import BatchLimits
+from skpure._run.ledger import TOLD
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray
@@ -20,14 +22,14 @@ from skpure._validation import check_aligned, check_arms, check_count
 from skpure._warn import warn
 from skpure.campaign._adding import add_arms
 from skpure.campaign._amending import amend
+from skpure.campaign._asking import References, ask_for_plate, label_plates
 from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
-from skpure.campaign._plates import Receipt, read_results
+from skpure.campaign._plates import Receipt, Results, read_results
 from skpure.campaign._reading import CampaignReader
 from skpure.campaign._rules import Rule, write_rule
 from skpure.campaign._runners import living_runner, read_claims
 from skpure.campaign._running import SavingRunner
-from skpure.campaign._wells import check_plate, write_plate
 from skpure.exceptions import CampaignError
 from skpure.identifiers._base import refuse_cases
 
@@ -193,6 +195,8 @@ class Campaign(CampaignReader):
         same: ArrayLike | None = None,
         max_repeats: int | None = None,
         wells: int | None = None,
+        reserve: str | Sequence[str] | None = None,
+        references: References = None,
     ) -> pd.DataFrame:
         """Do as :meth:`ask`, with an id for each pull.
 
@@ -201,8 +205,15 @@ class Campaign(CampaignReader):
         n, among, same, max_repeats : optional
             As for :meth:`ask`.
         wells : {24, 48, 96, 384} or None, default=None
-            The size of a microplate, and the default for `n`. The pulls fill it row by
-            row, and a column ``well`` names their places.
+            The size of a microplate, which the pulls fill unless `n` says otherwise.
+            They are shuffled, and a column ``well`` names their places. For
+            ``BayesianIdentifier``, the plate is a block.
+        reserve : str, list of str or None, default=None
+            Wells to leave alone, such as "edge", "A1:H1, H12" or "none". None means
+            what was last given.
+        references : int, "auto" or None, default=None
+            How many pulls repeat earlier arms, to tie this plate to the others. "auto"
+            leaves it to the method, and None means what was last given.
 
         Returns
         -------
@@ -211,13 +222,19 @@ class Campaign(CampaignReader):
             those of its case, and an empty ``reward``. A column whose name is taken
             gets " (arm)" or " (case)".
         """
-        n = check_plate(n, wells)
         self._check_labels(among, same=same)
         with self._amending("ask") as run:
             batch = BatchLimits.of(run.facts, among, same, max_repeats)
-            positions = run.ask(n, batch=batch)
-            if wells and positions.size:
-                write_plate(self._store.database, wells, positions)
+            positions = ask_for_plate(
+                self._store.database,
+                run,
+                self._ids,
+                n,
+                batch,
+                wells=wells,
+                reserve=reserve,
+                references=references,
+            )
         with self._reading():
             return self._plate(positions)
 
@@ -260,7 +277,8 @@ class Campaign(CampaignReader):
             The columns ``pull`` and ``reward``, in any order of rows. A pull whose
             reward is blank stays pending.
         block : column name, list of them, or None, default=None
-            For ``BayesianIdentifier`` only: the columns that label blocks.
+            For ``BayesianIdentifier`` only: the columns that label blocks. They take
+            the place of the plate, and of any block that was given before.
 
         Returns
         -------
@@ -269,10 +287,12 @@ class Campaign(CampaignReader):
         """
         with self._open_store.changing("tell"):
             results = read_results(table, block, self._ids, self._ledger)
+            later = results.later_blocks
+            n_moved = self._set_blocks(np.array([*later], np.intp), [*later.values()])
             self._record(results.positions, results.rewards, results.blocks)
-        self._conclude()
-        rewards = pd.Series(results.rewards, results.rows)
-        point_out_outliers(self._store.run.facts, results.positions, rewards)
+        self._conclude_from(results)
+        if n_moved:
+            warn(f"Rewards that were told before have another block: {n_moved:,}.")
         return results.receipt
 
     def run(
@@ -383,6 +403,23 @@ class Campaign(CampaignReader):
             positions = self._ids.parse_all(pulls, self._ledger)
             amendments.void(run, positions, self._ids.format(positions))
 
+    def set_blocks(self, pulls: Any, blocks: Any) -> None:
+        """Say later what some pulls shared, or change it. The estimates follow.
+
+        Parameters
+        ----------
+        pulls : str, array-like of str or DataFrame
+            Ids of pulls or observations, or a plate of them.
+        blocks : label or array-like
+            One label for all, or one for each. None among them means a pull's own
+            microplate, or else no block.
+        """
+        with self._amending("set_blocks"):
+            positions = self._ids.parse_all(pulls, self._ledger)
+            self._set_blocks(
+                positions, [None] * len(positions) if blocks is None else blocks
+            )
+
     def amend(self, **params: Any) -> None:
         """Change what is asked or stated. Rewards stay, and the proof begins again.
 
@@ -483,10 +520,29 @@ class Campaign(CampaignReader):
     def _record(self, positions: IntArray, rewards: FloatArray, blocks: Any) -> None:
         run = self._store.run
         recorded = positions[run.record(positions, rewards, blocks)]
+        if recorded.size:  # an earlier release's plates have no blocks yet
+            label_plates(self._store.database, run, self._ids)
         for claimed in read_claims(self._store.database).values():
             # A runner had begun these, so they were measured twice.
             if np.isin(recorded, claimed).any():
                 run.note(retried=True)
+
+    def _set_blocks(self, positions: IntArray, blocks: Any) -> int:
+        """Relabel some pulls, and return how many rewards that moves."""
+        if not positions.size:
+            return 0
+        run, before = self._store.run, self._ledger.block.copy()
+        run.ledger.label(positions, run.check_blocks(blocks, len(positions)) or [])
+        label_plates(self._store.database, run, self._ids, positions)
+        is_moved = (run.ledger.block != before) & (run.ledger.status == TOLD)
+        if is_moved.any():  # the scatter may now be explained
+            run.adopt(run.state, replace(run.notes, violation=None))
+        return int(is_moved.sum())
+
+    def _conclude_from(self, results: Results) -> None:
+        self._conclude()
+        rewards = pd.Series(results.rewards, results.rows)
+        point_out_outliers(self._store.run.facts, results.positions, rewards)
 
     def _conclude(self) -> None:
         """Refit in a transaction of its own, so that no failure costs a reward."""

@@ -69,7 +69,15 @@ class PullIds:
 
     def format(self, positions: IntArray) -> list[str]:
         """The id of each position."""
-        return [f"{self.code}-{position + 1}" for position in positions.tolist()]
+        return list(map(self.of, positions.tolist()))
+
+    def of(self, position: int) -> str:
+        """The id of one position."""
+        return f"{self.code}-{position + 1}"
+
+    def block_of(self, noun: str, number: int) -> str:
+        """A plate's label, unlike any that another campaign's results may bring."""
+        return f"{noun} {number} of {self.code}"
 
     def parse(self, pull: Any, ledger: Ledger) -> int:
         """The position of one id."""
@@ -115,6 +123,7 @@ class Results(NamedTuple):
     rewards: FloatArray
     blocks: list[Any] | None
     rows: pd.Index  # the table's label for each
+    later_blocks: dict[int, Any]  # those given for pulls that were told before
     receipt: Receipt
 
 
@@ -153,6 +162,11 @@ def read_results(
         np.array([rows[position][0] for position in new]),
         None if labels is None else [labels[rows[position][1]] for position in new],
         table.index[[rows[position][1] for position in new]],
+        {
+            position: labels[row]
+            for position, (_, row) in rows.items()
+            if labels and labels[row] is not None and ledger.status[position] == TOLD
+        },
         Receipt(counts[PENDING], counts[TOLD], int(n_blank), counts[CANCELLED]),
     )
 

@@ -18,11 +18,12 @@ from skpure._typing import FloatArray, IntArray
 from skpure._validation import check_indices, refuse_labels
 from skpure.campaign._database import decoding
 from skpure.campaign._file import open_file, show_file
+from skpure.campaign._habits import Habits, read_habits
 from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._rows import Noun, read_cells, read_rows
 from skpure.campaign._rules import Rule, read_rules
 from skpure.campaign._store import Store
-from skpure.campaign._wells import read_wells
+from skpure.campaign._wells import Plate, read_places, read_plates
 from skpure.exceptions import CampaignError
 from skpure.identifiers._arms import check_labels
 from skpure.identifiers._base import BaseIdentifier, arms_of, run_of
@@ -70,6 +71,17 @@ class CampaignReader:
     def rules(self) -> list[Rule]:
         """The ``conditions`` and the ``arms`` of each call of :meth:`exclude`."""
         return read_rules(self._open_store.database)
+
+    @property
+    def plates(self) -> list[Plate]:
+        """Each microplate, with what stands in its wells and what was read there."""
+        with self._open_store.database.transaction(), self._reading() as ledger:
+            return read_plates(self._store.database, ledger, self._ids)
+
+    @property
+    def habits(self) -> Habits:
+        """What is remembered of plates: ``reserve``, ``references`` and ``read_as``."""
+        return read_habits(self._open_store.database)
 
     @property
     def kinds(self) -> dict[str, str]:
@@ -193,7 +205,7 @@ class CampaignReader:
     def wells_of(self, pulls: Any) -> list[tuple[str, int]]:
         """Look up each pull's well and its plate's size; ``("", 0)`` for none."""
         with self._reading() as ledger:
-            return read_wells(self._store.database, self._ids.parse_all(pulls, ledger))
+            return self._wells(self._ids.parse_all(pulls, ledger))
 
     def close(self) -> None:
         """Stop using the file. Everything is saved already."""
@@ -247,13 +259,17 @@ class CampaignReader:
             [row[width] if row[width:] else c for row, c in rows], dtype=int
         )
 
+    def _wells(self, positions: IntArray) -> list[tuple[str, int]]:
+        places = map(read_places(self._store.database).get, positions.tolist())
+        return [(place.well, place.size) if place else ("", 0) for place in places]
+
     def _plate(self, positions: IntArray) -> pd.DataFrame:
         arms, cases = self._ledger.pulls(positions)
         tables = [
             self.arm_table(arms),
             *([self.case_table(cases)] if self.n_cases else []),
         ]
-        wells = [well for well, _ in read_wells(self._store.database, positions)]
+        wells = [well for well, _ in self._wells(positions)]
         return lay_out(self._ids.format(positions), wells, *tables)
 
     def _read_rows(

@@ -202,6 +202,7 @@ def _changed_pulls(old: Ledger, new: Ledger) -> IntArray:
     # Compared as bits, so that a missing reward equals itself.
     changed[: len(old)] = new.reward[: len(old)].view("i8") != old.reward.view("i8")
     changed[: len(old)] |= new.status[: len(old)] != old.status
+    changed[: len(old)] |= new.block[: len(old)] != old.block
     return np.flatnonzero(changed)
 
 

@@ -65,9 +65,19 @@ def _to_format_2(file: sqlite3.Connection) -> None:
 def _to_format_3(file: sqlite3.Connection) -> None:
     _execute(
         file,
-        """CREATE TABLE plates (plate INTEGER PRIMARY KEY, size INTEGER NOT NULL);
+        """CREATE TABLE plates (
+            plate INTEGER PRIMARY KEY, size INTEGER NOT NULL,
+            reserved TEXT NOT NULL DEFAULT '[]');
         CREATE TABLE wells (
-            pull INTEGER PRIMARY KEY, plate INTEGER NOT NULL, well TEXT NOT NULL);
+            pull INTEGER PRIMARY KEY, plate INTEGER NOT NULL, well TEXT NOT NULL,
+            UNIQUE (plate, well));
+        CREATE TABLE controls (
+            plate INTEGER NOT NULL, well TEXT NOT NULL, outcome TEXT NOT NULL,
+            value REAL, text TEXT NOT NULL, PRIMARY KEY (plate, well, outcome));
+        CREATE TABLE texts (
+            pull INTEGER NOT NULL, outcome TEXT NOT NULL, value REAL NOT NULL,
+            text TEXT NOT NULL, PRIMARY KEY (pull, outcome));
+        CREATE TABLE habits (name TEXT PRIMARY KEY, value TEXT NOT NULL);
         CREATE TABLE rules (
             number INTEGER PRIMARY KEY, conditions TEXT NOT NULL, arms TEXT NOT NULL);
         CREATE TABLE imports (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -31,6 +31,12 @@ if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
 
+def _references(text: str) -> int | str:
+    if text != "auto" and not text.isdecimal():
+        raise ValueError(f"{text!r} is neither a number of wells nor 'auto'.")
+    return text if text == "auto" else int(text)
+
+
 @click.command(short_help="Hand out the next plate of pulls to measure.")
 @opens_campaign
 @click.option(
@@ -43,7 +49,23 @@ if TYPE_CHECKING:
     "--plate",
     "n_wells",
     type=click.Choice(list(SHAPES)),
-    help='Fill a plate of this size, and name each well in a column "well".',
+    help='Fill a plate of this size, and name each well in a column "well". The wells '
+    "are shuffled.",
+)
+@click.option(
+    "--reserve",
+    multiple=True,
+    metavar="WELLS",
+    help="Leave these wells to your own controls: edge, A1:H1, H12, a row, a column or "
+    "none. Can be repeated, and is remembered.",
+)
+@click.option(
+    "--reference",
+    "references",
+    type=_references,
+    metavar="N|auto",
+    help="How many wells repeat earlier arms, to tie this plate to the others. It is "
+    "remembered. [default: auto]",
 )
 @click.option(
     "--same",
@@ -70,6 +92,8 @@ def ask(
     campaign: Campaign,
     n: int | None,
     n_wells: int | None,
+    reserve: tuple[str, ...],
+    references: int | Literal["auto"] | None,
     same: tuple[str, ...],
     only: tuple[str, ...],
     max_repeats: int | None,
@@ -86,14 +110,20 @@ def ask(
       skpure ask screen.db -n 20 --only ligand!=BINAP --max-repeats 2
     """
     write = table_writer(output)
-    request = asking.PlateRequest(n, n_wells, same, only, max_repeats)
+    reserved = ",".join(reserve) if reserve else None
+    request = asking.PlateRequest(
+        n, n_wells, same, only, max_repeats, reserved, references
+    )
     plate = asking.ask(campaign, request)
     try:
         write(plate.table)
     except BaseException:
         click.echo('The pulls are kept: "skpure pending" writes them.', err=True)
         raise
-    note = _describe_plate(campaign, request, len(plate.table))
+    note = _describe_plate(campaign, request, plate)
+    if plate.n_reserved:
+        wells = count(plate.n_reserved, "well")
+        note += f" Reserved {wells}: {one_line(campaign.habits.reserve, 200)}."
     if plate.shared:
         values = (f"{name} {value}" for name, value in plate.shared.items())
         note += f" All have {one_line(' and '.join(values), 200)}."
@@ -104,9 +134,12 @@ def ask(
     click.echo(note, err=True)
 
 
-def _describe_plate(campaign: Campaign, request: asking.PlateRequest, size: int) -> str:
+def _describe_plate(
+    campaign: Campaign, request: asking.PlateRequest, plate: asking.AskedPlate
+) -> str:
     """How many pulls there are, and why there are no more."""
-    wanted = request.n or request.wells or 0
+    size = len(plate.table)
+    wanted = request.n or (request.wells or 0) - plate.n_reserved
     limits = " and ".join(f"--{name.replace('_', '-')}" for name in request.limits)
     if campaign.identifier.done_:
         return f"Nothing to ask. {describe_end(campaign)}"

@@ -309,7 +309,7 @@ def test_a_plate_with_no_rewards_is_pointed_out(lab, plate):
     assert "give --reward-column" in lab("tell c.db plate.csv").stderr
 
 
-def test_blocks_that_come_too_late_are_pointed_out(lab):
+def test_missing_blocks_are_pointed_out_and_can_come_later(lab):
     lab("init c.db arms.csv --epsilon 5")
     rows = [row | {"reward": 1, "day": "7"} for row in lab.table("ask c.db -n 4")]
     lab.save("first.csv", rows[:2])
@@ -317,7 +317,8 @@ def test_blocks_that_come_too_late_are_pointed_out(lab):
     lab("tell c.db first.csv --block day")
     assert not lab("tell c.db first.csv --block day").stderr
     assert "and these without" in lab("tell c.db all.csv").stderr
-    assert "Row 4 was stored before" in lab("tell c.db all.csv --block day").stderr
+    lab("tell c.db all.csv --block day")
+    assert [row["block"] for row in lab.table("pulls c.db")] == ["7"] * 4
 
 
 def test_a_numbered_block_is_the_same_with_a_decimal_zero(lab):

@@ -4,7 +4,10 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+(Z|[-+]\d\d:\d\d)?)?")
 
@@ -53,6 +56,26 @@ def column_titles(
 def arm_name(arm: int, cells: Iterable[Any]) -> str:
     """An arm by its own cells, or by its number if it has none."""
     return " / ".join(filter(None, map(cell_text, cells))) or f"arm {arm}"
+
+
+def owners_of(columns: Iterable[Any]) -> dict[str, str]:
+    """For each column that describes the levels of another, that other column.
+
+    >>> owners_of(["Ligand", "ligand.price", "base.price"])
+    {'ligand.price': 'Ligand'}
+    """
+    known = {fold(name): name for name in columns}
+    return {
+        name: known[stem]
+        for name in known.values()
+        if (stem := fold(str(name).partition(".")[0])) in known and known[stem] != name
+    }
+
+
+def arm_names(table: "pd.DataFrame") -> list[str]:
+    """The arms of a table, without their levels' properties."""
+    rows = table.drop(columns=list(owners_of(table))).itertuples(name=None)
+    return [arm_name(arm, cells) for arm, *cells in rows]
 
 
 def count(number: int, noun: str) -> str:

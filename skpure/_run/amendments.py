@@ -188,12 +188,13 @@ def _margin(claim: Claim | NoClaim) -> float:
 
 
 def exclude(run: Run, arms: ArrayLike) -> None:
-    """Take arms out of the question. The best may be among them, so prove anew.
-
-    Their pending pulls may be running already, and stay to be told.
-    """
+    """Take arms out of the question. Their pending pulls stay to be told."""
     indices = check_arms(arms, run.setting.n_arms)
-    excluded = np.union1d(run.notes.excluded, indices).astype(int).tolist()
+    set_excluded(run, np.union1d(run.notes.excluded, indices).astype(int).tolist())
+
+
+def set_excluded(run: Run, excluded: list[int]) -> None:
+    """Leave out just these arms. The best may have gone or come back, so prove anew."""
     if len(excluded) == run.setting.n_arms:
         raise ValueError("That would exclude every arm; at least one must stay.")
     check_answerable(run.setting, excluded)

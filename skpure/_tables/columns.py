@@ -4,18 +4,21 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
 
 from skpure._messages import Message, Option
 from skpure._tables.numbers import read_numbers, readings, without_unit
+from skpure._tables.properties import is_label, is_price, is_structure
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
-from skpure._text import ISO_DATE, fold
+from skpure._text import ISO_DATE, fold, owners_of
 from skpure.preprocessing._input import DURATION, ParsedColumn
 from skpure.preprocessing._kinds import FEW_LEVELS, MIXED, NO_NUMBER, Guess, guess_kind
 
+PRICE = Guess("label", "a price is no feature")
 _SHORTEST_COUNTER = 5  # rows: 1, 2, 3 is as likely to be a setting
 _STRAY_SHARE = 0.1  # so few words among many numbers are slips, not levels
 _TOTAL = re.compile(r"(grand )?totals?:?", re.I)
@@ -46,6 +49,10 @@ def decide_columns(
     free = [name for name in table.columns if name not in overrides]
     refuse_stray_rows(table, free)
     guesses = {name: Guess(kind, "as you said") for name, kind in overrides.items()}
+    for name, owner in owners_of(table.columns).items():
+        if name in free and (guess := _guess_property(table, name, owner)):
+            guesses[name] = guess
+            free.remove(name)
     guesses |= {name: _guess(table, name) for name in free}
     for name in [name for name in free if guesses[name].kind == "numeric"]:
         # A table's only setting is a setting, whatever it looks like.
@@ -80,6 +87,26 @@ def read_column(table: Table, name: str, kind: str, reason: str = "") -> Column:
                 kept[row] = number + cells[row].removeprefix(amount)
     values = [number or cell for number, cell in zip(numbers, cells, strict=True)]
     return Column(name, kind, reason, kept, values)
+
+
+def _guess_property(table: Table, name: str, owner: str) -> Guess | None:
+    """Judge it on one row for each level. None if a level has several values."""
+    rows = {level: row for row, level in enumerate(table.columns[owner])}
+    pairs = set(zip(table.columns[owner], table.columns[name], strict=True))
+    own, cells = name.partition(".")[2], [table.columns[name][r] for r in rows.values()]
+    if len(pairs) > len(rows):
+        return None
+    if is_price(own):
+        return PRICE
+    if is_label(own):
+        return Guess("label", "it is a name or a note")
+    if is_structure(own, cells):
+        return Guess("text")
+    numbers = [table.row_numbers[row] for row in rows.values()]
+    guess = _guess(replace(table, row_numbers=numbers, columns={name: cells}), name)
+    if guess == Guess("categorical") and len(set(cells)) == len(cells):
+        return Guess("label", "it only tells the levels apart")
+    return guess
 
 
 def _guess(table: Table, name: str) -> Guess:

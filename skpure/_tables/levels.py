@@ -1,4 +1,4 @@
-"""A table in which each column lists one factor's levels."""
+"""A table in which each column lists one factor's levels, or a property of them."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from itertools import product
 from skpure._tables.columns import refuse_stray_rows
 from skpure._tables.numbers import readings, split_unit
 from skpure._tables.table import Form, Table, read_table
+from skpure._text import owners_of
 
 MAX_COMBINATIONS = 1_000_000
 _NOTES = re.compile(r"(note|comment|remark)s?", re.I)
@@ -22,7 +23,8 @@ _COUNTER = re.compile(
 
 def looks_like_levels(table: Table) -> bool:
     """Whether its columns are lists of different lengths, with no gap or repeat."""
-    columns = table.columns.values()
+    owners = owners_of(table.columns)
+    columns = [cells for name, cells in table.columns.items() if name not in owners]
     lengths = [len(set(cells) - {""}) for cells in columns]
     are_lists = not any(any(c[n:]) for c, n in zip(columns, lengths, strict=True))
     return are_lists and len(set(lengths) - {0, 1}) > 1
@@ -31,15 +33,17 @@ def looks_like_levels(table: Table) -> bool:
 def read_levels(
     path: str, form: Form, factors: Sequence[str] = (), labels: Sequence[str] = ()
 ) -> tuple[Table, list[str]]:
-    """The factors' columns, and the names of counters, notes and `labels`."""
+    """Factors and their properties, and the names of counters, notes and `labels`."""
     table = read_table(path, form, [tuple(factors)] if factors else (), ragged=True)
     free = table.others(factors)
     notes = {n for n in free if _NOTES.fullmatch(n) or _numbers_the_rows(table, n)}
     notes |= set(map(table.require, labels))
+    owners = owners_of(table.columns)
+    notes -= {*owners, *owners.values()}
     columns = {name: own for name, own in table.columns.items() if name not in notes}
     if not columns:
         raise ValueError(f"{table.source} has only notes, and no column of levels.")
-    refuse_stray_rows(table, list(columns), ragged=True)
+    refuse_stray_rows(table, [n for n in columns if n not in owners], ragged=True)
     return replace(table, columns=columns), sorted(notes)
 
 
@@ -56,6 +60,7 @@ def _numbers_the_rows(table: Table, name: str) -> bool:
 def list_levels(table: Table, name: str, as_text: bool = False) -> list[int]:
     """The position of each of a column's levels, where it first stands."""
     cells = table.sound_cells(name)
+    properties = [own for own, of in owners_of(table.columns).items() if of == name]
     first: dict[Hashable, int] = {}
     for row, cell in enumerate(cells):
         if cell and row and not cells[row - 1]:
@@ -65,7 +70,17 @@ def list_levels(table: Table, name: str, as_text: bool = False) -> list[int]:
                 "the gap is a level, write a word such as none.",
             )
         if cell:
-            first.setdefault(cell if as_text else _amount(table, cell), row)
+            earlier = first.setdefault(cell if as_text else _amount(table, cell), row)
+        for own in properties:
+            if not (value := table.columns[own][row]):
+                continue
+            if not cell:
+                advice = "If it is a factor of its own, name it without the dot."
+                problem = f"{own} is {value!r:.60}, beside no {name}. {advice}"
+                raise table.error(row, problem)
+            if _amount(table, value) != _amount(table, table.columns[own][earlier]):
+                problem = f"{cell!r:.60} is listed again, with another {own}."
+                raise table.error(row, problem)
     return list(first.values())
 
 
@@ -83,16 +98,19 @@ def combine_levels(table: Table, texts: Collection[str] = ()) -> Table:
 
     In the columns of `texts`, such as versions, 3.1 and 3.10 are two levels.
     """
-    factors = {name: list_levels(table, name, name in texts) for name in table.columns}
+    owners = owners_of(table.columns)
+    names = [name for name in table.columns if name not in owners]
+    factors = {name: list_levels(table, name, name in texts) for name in names}
     for name, rows in factors.items():
         if not rows:
             raise ValueError(f"{table.source} lists no level under {name}.")
     sizes = list(map(len, factors.values()))
     check_combinations(math.prod(sizes), f"{' x '.join(map(str, sizes))} levels")
     combinations = list(product(*factors.values()))
+    rows_of = dict(zip(names, zip(*combinations, strict=True), strict=True))
     columns: dict[str, Sequence[str]] = {
-        name: [cells[rows[i]] for rows in combinations]
-        for i, (name, cells) in enumerate(table.columns.items())
+        name: [table.columns[name][row] for row in rows_of[owners.get(name, name)]]
+        for name in (*names, *owners)
     }
     numbers = [table.row_numbers[max(rows)] for rows in combinations]
     return replace(table, row_numbers=numbers, columns=columns, rows=())

@@ -1,8 +1,10 @@
 """Further arms for a campaign, as whole rows or as new levels of its factors."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,7 +16,8 @@ from skpure._tables.matching import ColumnIndex
 from skpure._tables.numbers import readings, split_unit, without_unit
 from skpure._tables.sheets import tidy
 from skpure._tables.table import Form, Table, read_table
-from skpure._text import ISO_DATE
+from skpure._text import ISO_DATE, owners_of
+from skpure.campaign._rules import Rule, ruled_out
 
 _AS_LEVELS = Message(
     "If the file lists new levels, to go with the others, give `levels`."
@@ -44,24 +47,31 @@ class KnownArms:
         table = read_table(path, form, expected=needed)
         _check_rows(table, arms[needed])
         given = [name for name in arms if table.find(name)]
-        keys = [*needed, *filter(table.find, self._telling_labels())]
+        features = [name for name in self._owners if self.kinds[name] != "label"]
+        keys = [*needed, *filter(table.find, [*features, *self._telling_labels()])]
         rows = pd.DataFrame({n: self._read(table, n, is_key=n in keys) for n in given})
         both = pd.concat([arms[keys], rows[keys]])
         is_known = both.duplicated().to_numpy()[len(arms) :]
-        new = rows[~is_known].reindex(columns=arms.columns, fill_value="")
-        n_known = int(is_known.sum())
-        return Additions(new.reset_index(drop=True), n_known, table.others(given))
+        new = self._with_properties(table, rows[~is_known], rows)
+        return Additions(new, int(is_known.sum()), table.others(given))
 
-    def new_levels(self, path: str, form: Form, excluded: Sequence[int]) -> Additions:
+    def new_levels(self, path: str, form: Form, rules: Sequence[Rule]) -> Additions:
         """Each new level, with every setting of the other factors that is in use."""
         arms, factors = self.cells, self._factors()
         table, notes = read_levels(path, form, factors=list(arms))
-        if unknown := table.others(factors):
+        properties = owners_of(table.columns)
+        notes += [name for name in table.others(list(arms)) if name in properties]
+        if unknown := table.others([*factors, *self._owners, *properties]):
             raise ValueError(
                 f"{table.source} lists levels of {unknown[0]}, but the campaign's "
                 f"factors are {', '.join(factors[:30])}."
             )
-        grown = arms.drop(index=excluded)[factors]
+        grown = arms[factors]
+        # A full grid stays full, so that undoing a rule leaves no holes in it.
+        is_grid = len(grown) == math.prod(grown.nunique().tolist())
+        grown = grown.drop(
+            index=ruled_out(r for r in rules if not (is_grid and r.conditions))
+        )
         n_before, n_known = len(grown), 0
         for name in filter(table.find, factors):
             cells, known = self._read(table, name, is_key=True), set(arms[name])
@@ -78,19 +88,57 @@ class KnownArms:
                 grown = pd.concat(
                     [grown, *(others.assign(**{name: x}) for x in levels)]
                 )
-        new = grown.iloc[n_before:].reindex(columns=arms.columns, fill_value="")
-        return Additions(new.reset_index(drop=True), n_known, notes)
+        given = filter(table.find, [*factors, *self._owners])
+        listing = pd.DataFrame({n: self._read(table, n, n in factors) for n in given})
+        new = self._with_properties(table, grown.iloc[n_before:], listing)
+        return Additions(new, n_known, notes)
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        """The factor of each column that has one value for each of its levels."""
+        return {
+            name: owner
+            for name, owner in owners_of(self.cells).items()
+            if self.cells.groupby(owner)[name].nunique().max() == 1
+        }
 
     def _factors(self) -> list[str]:
-        names = list(self.cells)
-        return [name for name in names if self.kinds[name] != "label"] or names
+        names = [name for name in self.cells if name not in self._owners]
+        described = self._owners.values()
+        return [n for n in names if self.kinds[n] != "label" or n in described] or names
+
+    def _with_properties(
+        self, table: Table, new: pd.DataFrame, listing: pd.DataFrame
+    ) -> pd.DataFrame:
+        """Whole rows. A level has the campaign's properties, or else the file's."""
+        new = new.reindex(columns=self.cells.columns, fill_value="")
+        new = new.reset_index(drop=True)
+        for name, owner in self._owners.items():
+            known = dict(zip(self.cells[owner], self.cells[name], strict=True))
+            listed: dict[str, str] = {}
+            if name in listing and owner in listing:
+                pairs = zip(listing[owner], listing[name], strict=True)
+                for row, (level, cell) in enumerate(pairs):
+                    listed[level] = listed.get(level) or cell
+                    own = ColumnIndex([known.get(level, cell)])
+                    if cell and not (
+                        own.rows_with(tidy(cell)) or cell in new[name].values
+                    ):
+                        doubt = f"{name} of {level} stays {known[level]!r:.60}."
+                        table.warn(row, f"{doubt} It cannot be changed.")
+            elif self.kinds[name] != "label" and not new[owner].isin(known).all():
+                problem = f"lacks the column {name}, which a new {owner} needs"
+                raise ValueError(f"{table.source} {problem}.")
+            inherited = new[owner].map(listed | known).fillna("")
+            new[name] = new[name].where(new[name] != "", inherited)
+        return new
 
     def _telling_labels(self) -> list[str]:
         """The labels that it takes to tell apart arms that are otherwise alike."""
         factors = self._factors()
         labels: list[str] = []
         n_alike = self.cells.duplicated(factors).sum()
-        for name in self.cells.columns.drop(factors):
+        for name in self.cells.columns.drop([*factors, *self._owners]):
             n_left = n_alike and self.cells.duplicated([*factors, *labels, name]).sum()
             if n_left < n_alike:
                 n_alike = n_left

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skpure._messages import Message, Option
 from skpure._tables.table import Form
-from skpure._text import arm_name, cell_text
+from skpure._text import arm_names, cell_text
 from skpure._workflow.additions import KnownArms, plain_values
 from skpure._workflow.conditions import find_baseline
 from skpure.campaign import Campaign
@@ -20,6 +20,7 @@ class Added(NamedTuple):
     arms: pd.DataFrame  # the cells of the new ones, indexed by arm
     new_levels: dict[str, list[str]]  # of each categorical column that has any
     n_known: int  # rows or levels that the campaign had already
+    n_excluded: int  # of the new arms, those that a rule keeps out
     unstored: list[str]  # the file's other columns
 
 
@@ -49,7 +50,7 @@ def add_arms(
     old, kinds = stored.astype(object).map(cell_text), _kinds(campaign, stored)
     known = KnownArms(old, kinds, keep_spelling)
     if levels:
-        found = known.new_levels(path, form, campaign.excluded.tolist())
+        found = known.new_levels(path, form, campaign.rules)
     else:
         found = known.new_rows(path, form)
     new = found.cells
@@ -61,7 +62,8 @@ def add_arms(
         if kinds[name] == "categorical"
         and (unseen := own[~own.isin(old[name])].unique().tolist())
     }
-    return Added(new, new_levels, found.n_known, found.unstored)
+    n_excluded = int(new.index.isin(campaign.excluded).sum())
+    return Added(new, new_levels, found.n_known, n_excluded, found.unstored)
 
 
 def _kinds(campaign: Campaign, stored: pd.DataFrame) -> dict[str, str]:
@@ -133,6 +135,6 @@ def _describe(campaign: Campaign, parameter: str, value: Any) -> str:
     if value is None:
         return "not set"
     if parameter == "baseline":
-        return arm_name(value, campaign.arm_table([value]).iloc[0])
+        return arm_names(campaign.arm_table([value]))[0]
     numbers: Sequence[Any] = _as_tuple(value)
     return " ".join(n if isinstance(n, str) else f"{n:.12g}" for n in numbers)

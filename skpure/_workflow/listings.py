@@ -15,8 +15,9 @@ from skpure._tables.cases import decide_case_columns
 from skpure._tables.columns import Column, decide_columns, warn_of_lookalikes
 from skpure._tables.levels import combine_levels, looks_like_levels, read_levels
 from skpure._tables.numbers import readings, without_unit
+from skpure._tables.properties import refuse_loose_properties
 from skpure._tables.table import Form, Table, read_table
-from skpure._text import ISO_DATE, arm_name, count
+from skpure._text import ISO_DATE, arm_names, count, owners_of
 from skpure.preprocessing._codings import has_words
 
 _OWN_TO_CASES = ("sheet", "header_row", "delimiter")
@@ -29,6 +30,7 @@ class Listing:
     table: Table
     columns: list[Column]
     unstored: Sequence[str] = ()
+    may_lack_header: bool = False  # the first item may have been taken for it
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -47,7 +49,7 @@ class Listing:
 
     def name(self, position: int) -> str:
         """One arm or case, by its cells."""
-        return arm_name(position, self.cells.iloc[position])
+        return arm_names(self.cells.iloc[[position]])[0]
 
 
 def read_arms(
@@ -67,7 +69,11 @@ def read_arms(
         labels = stated.pop("label", ())
         factors = [name for names in stated.values() for name in names]
         table, unstored = read_levels(path, form, factors, labels)
+        owners = owners_of(table.columns)
+        stated["label"] = list(filter(table.find, labels))  # only properties are kept
         kinds = _kind_by_column(table, stated)
+        names = [name for name in table.columns if name not in owners]
+        refuse_loose_properties(table, names, {*kinds, *owners.values()})
         table = combine_levels(table, [n for n in kinds if kinds[n] != "numeric"])
     else:
         table = read_table(path, form)
@@ -78,7 +84,9 @@ def read_arms(
                 "of levels. For all their combinations, start again with `levels`."
             )
             warnings.warn(Message(template, table.source), stacklevel=2)
-    arms = Listing(table, decide_columns(table, kinds, reward_name), unstored)
+    columns = decide_columns(table, kinds, reward_name)
+    may_lack_header = not (kinds or unstored) and _is_bare_list(table, form)
+    arms = Listing(table, columns, unstored, may_lack_header)
     for column in arms.columns:
         if column.kind == "categorical":
             warn_of_lookalikes(column.name, column.values)
@@ -90,6 +98,14 @@ def read_arms(
         first = table.row_numbers[repeats[0]]
         warnings.warn(Message(template, first, n=len(repeats)), stacklevel=2)
     return arms
+
+
+def _is_bare_list(table: Table, form: Form) -> bool:
+    """Whether it is one column of words, whose header was guessed."""
+    if form.header_row is not None or not table.header_row or len(table.columns) > 1:
+        return False
+    (cells,) = table.columns.values()
+    return not all(map(readings, without_unit(cells)[0]))
 
 
 def _kind_by_column(
@@ -107,7 +123,9 @@ def read_cases(path: str, form: Form) -> Listing:
     """A case for each row. An error names the cases' own options, not the arms'."""
     try:
         table = read_table(path, form)
-        return Listing(table, decide_case_columns(table))
+        return Listing(
+            table, decide_case_columns(table), (), _is_bare_list(table, form)
+        )
     except ValueError as error:
         raise ValueError(_for_cases(Message.of(error))) from None
 

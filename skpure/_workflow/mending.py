@@ -1,15 +1,13 @@
-"""The untidy parts of real work: pulls given up, rewards mended, arms taken out."""
+"""The untidy parts of real work: pulls given up, and rewards mended."""
 
 from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from skpure._messages import Message
-from skpure._text import arm_name, count
-from skpure._workflow.conditions import arms_meeting
+from skpure._text import arm_names, count
 from skpure._workflow.plates import FilledPlate
 from skpure._workflow.rewards import read_typed_reward
 from skpure._workflow.telling import describe_voided, warn_of_voided
@@ -33,13 +31,6 @@ class Correction(NamedTuple):
     pull: str
     old: float
     new: float
-
-
-class Exclusion(NamedTuple):
-    """Arms that were taken out."""
-
-    arms: list[str]
-    n_pending: int  # their pulls that are under way, and may still be told
 
 
 def cancel(campaign: Campaign, pulls: Sequence[str] | None = None) -> int:
@@ -97,25 +88,6 @@ def correct(campaign: Campaign, corrections: Sequence[Correction]) -> None:
         campaign.correct(pulls, rewards)
 
 
-def exclude(
-    campaign: Campaign, conditions: Sequence[str] = (), numbers: Collection[int] = ()
-) -> Exclusion:
-    """Take out the arms with these numbers, or else those that meet the conditions."""
-    chosen = set(numbers) or arms_meeting(campaign.arm_table(), conditions)
-    if not (arms := sorted(chosen - set(campaign.excluded.tolist()))):
-        return Exclusion([], 0)
-    if getattr(campaign.identifier, "baseline", None) in arms:
-        raise ValueError(
-            Message(
-                "The baseline cannot be excluded. First `set()` another `baseline`, or "
-                "`unset` baseline."
-            )
-        )
-    campaign.exclude(arms, conditions=() if numbers else conditions)
-    running = campaign.pull_table().query("status == 'pending'")["arm"].isin(arms)
-    return Exclusion(_names(campaign, arms), int(running.sum()))
-
-
 def _known(campaign: Campaign, pulls: Sequence[str]) -> list[str]:
     """Typed ids as the campaign writes them, once each."""
     campaign.arms_of(pulls)  # refuses an unknown id
@@ -123,8 +95,7 @@ def _known(campaign: Campaign, pulls: Sequence[str]) -> list[str]:
 
 
 def _names(campaign: Campaign, arms: list[int]) -> list[str]:
-    rows = campaign.arm_table(arms).itertuples(name=None)
-    return [arm_name(arm, cells) for arm, *cells in rows]
+    return arm_names(campaign.arm_table(arms))
 
 
 def _differences(

@@ -27,7 +27,8 @@ from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, Results, read_results
 from skpure.campaign._reading import CampaignReader
-from skpure.campaign._rules import Rule, write_rule
+from skpure.campaign._rows import read_rows
+from skpure.campaign._rules import Condition, Rule, bind, ruled_out, write_rules
 from skpure.campaign._runners import living_runner, read_claims
 from skpure.campaign._running import SavingRunner
 from skpure.exceptions import CampaignError
@@ -451,6 +452,7 @@ class Campaign(CampaignReader):
         """Add candidates after the others. Rewards stay, and the proof begins again.
 
         New levels and ranges are welcome. The earlier arms keep their features.
+        New arms that meet one of the :attr:`rules` are excluded at once.
 
         Parameters
         ----------
@@ -474,26 +476,49 @@ class Campaign(CampaignReader):
             first, shown = run.setting.n_arms, self.identifier
             add_arms(self._store.database, run, shown, X, table, transformer, earlier)
             added = np.arange(first, run.setting.n_arms)
+            if any(rule.conditions for rule in self.rules):
+                with self._store.database.transaction() as connection:
+                    new = read_rows(connection, "arm", self._header.columns, added)
+                self._follow(run, bind(self.rules, new))
         self._refresh()
         return added
 
     def exclude(self, arms: ArrayLike, *, conditions: Sequence[str] = ()) -> None:
-        """Take arms out of the question for good. The proof begins again.
+        """Take arms out of the question. The proof begins again.
 
         Parameters
         ----------
         arms : int or array-like of int
             Row indices. Their pending pulls can still be told, or cancelled.
         conditions : list of str, default=()
-            What chose them, such as ``["solvent=THF"]``. It is kept in :attr:`rules`.
+            What chose them, such as ``["solvent=THF", "temp>66"]``, spelt as in
+            :meth:`arm_table`. Arms that are added later and meet them go too.
         """
         self._check_labels(arms)
-        indices = check_arms(arms, self.n_arms)
-        with self._amending("exclude", arms=indices.tolist()) as run:
-            if not run.facts.allowed[indices].any():
-                return
-            amendments.exclude(run, indices)
-            write_rule(self._store.database, Rule([*conditions], indices.tolist()))
+        indices = check_arms(arms, self.n_arms).tolist()
+        texts = [str(Condition.parse(c, self._header.columns)) for c in conditions]
+        with self._amending("exclude", arms=indices) as run:
+            is_new = all(set(texts) != set(rule.conditions) for rule in self.rules)
+            if run.facts.allowed[indices].any() or (texts and is_new):
+                self._follow(run, [*self.rules, Rule(texts, indices)])
+
+    def undo_exclusion(self, rule: Rule | None = None) -> None:
+        """Bring back the arms that only this rule keeps out. The proof begins again.
+
+        Parameters
+        ----------
+        rule : entry of :attr:`rules` or None, default=None
+            None means the latest.
+        """
+        with self._amending("undo_exclusion") as run:
+            if not (rules := self.rules) or (rule or rules[-1]) not in rules:
+                raise ValueError("The campaign has no such rule to undo.")
+            rules.remove(rule or rules[-1])
+            self._follow(run, rules)
+
+    def _follow(self, run: Run, rules: list[Rule]) -> None:
+        amendments.set_excluded(run, ruled_out(rules))
+        write_rules(self._store.database, rules)
 
     def set_budget(self, n: int | None) -> None:
         """Change ``max_pulls``. A run that had spent its budget goes on.

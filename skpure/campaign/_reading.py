@@ -69,7 +69,7 @@ class CampaignReader:
 
     @property
     def rules(self) -> list[Rule]:
-        """The ``conditions`` and the ``arms`` of each call of :meth:`exclude`."""
+        """The ``conditions`` and the ``arms`` of each exclusion, oldest first."""
         return read_rules(self._open_store.database)
 
     @property

@@ -186,48 +186,6 @@ def correct(
     )
 
 
-@click.command(short_help="Take arms out of the campaign for good.")
-@opens_campaign
-@click.argument("conditions", nargs=-1, metavar="[COLUMN=VALUE]...")
-@click.option(
-    "--arm",
-    "numbers",
-    type=click.IntRange(min=0),
-    multiple=True,
-    metavar="N",
-    help='An arm by the number that "skpure status" shows. Can be repeated.',
-)
-def exclude(
-    campaign: Campaign, conditions: tuple[str, ...], numbers: tuple[int, ...]
-) -> None:
-    """Never pull or recommend the arms that meet all the conditions.
-
-    Values for the same column are alternatives, and != means "is not". Pulls that are
-    pending stay so, until you tell or cancel them. The search keeps what it has learnt,
-    but the proof of a certificate starts again. This cannot be undone.
-
-    \b
-      skpure exclude screen.db ligand=XPhos base=P2Et
-      skpure exclude screen.db ligand=XPhos ligand=SPhos
-    """
-    if bool(conditions) == bool(numbers):
-        raise click.UsageError("Give either conditions such as ligand=XPhos, or --arm.")
-    for condition in conditions:
-        if "=" not in condition:
-            raise click.UsageError(
-                f"{condition!r} is not COLUMN=VALUE. For an arm's number, use --arm."
-            )
-    arms, n_pending = mending.exclude(campaign, conditions, numbers)
-    if not arms:
-        click.echo("Nothing changed: those arms are already excluded.")
-        return
-    echo_list(f"Excluded {count(len(arms), 'arm')}:", arms)
-    if n_pending:
-        click.echo(
-            f"Still to tell or cancel: {count(n_pending, 'pending pull')} of those."
-        )
-
-
 @click.command(short_help="Change how many pulls may be spent.")
 @opens_campaign
 @click.argument("pulls", metavar="PULLS|none")

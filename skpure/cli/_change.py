@@ -8,8 +8,9 @@ import click
 
 from skpure._messages import Option
 from skpure._tables.table import Form
-from skpure._text import arm_name, count, one_line
+from skpure._text import arm_names, count, one_line
 from skpure._views.command_line import CommandLine
+from skpure._workflow.conditions import SIGN
 from skpure.cli._options import (
     TABLE_FILE,
     describe_unstored,
@@ -66,13 +67,79 @@ def add(campaign: Campaign, arms: str, form: Form, **options: bool) -> None:
     skipped = f"; it had {known} already" if added.n_known else ""
     echo_list(
         f"Added {n_new}, which makes {campaign.n_arms:,}{skipped}:",
-        [arm_name(arm, cells) for arm, *cells in added.arms.itertuples(name=None)],
+        arm_names(added.arms),
     )
+    if added.n_excluded:
+        click.echo(f"The rules exclude {added.n_excluded:,} of them.")
     for name, levels in added.new_levels.items():
         click.echo(one_line(f"New in {name}: {', '.join(levels)}", 200))
     if added.unstored:
         click.echo(describe_unstored(added.unstored))
     echo_next_step(campaign)
+
+
+@click.command(short_help="Rule arms out, or undo that.")
+@opens_campaign
+@click.argument("conditions", nargs=-1, metavar="[COLUMN=VALUE]...")
+@click.option(
+    "--arm",
+    "numbers",
+    type=click.IntRange(min=0),
+    multiple=True,
+    metavar="N",
+    help='An arm by the number that "skpure status" shows. Can be repeated.',
+)
+@click.option("--undo", is_flag=True, help="Lift this rule or, alone, the latest.")
+def exclude(
+    campaign: Campaign,
+    conditions: tuple[str, ...],
+    numbers: tuple[int, ...],
+    undo: bool,
+) -> None:
+    """Never pull or recommend arms that meet all the conditions, even if added later.
+
+    Values for the same column are alternatives, and != means "is not". Numbers can be
+    compared with <, <=, > and >=, in quotes. Pulls that are pending stay so, until you
+    tell or cancel them. The search keeps what it has learnt, but the proof of a
+    certificate starts again, as it does after --undo.
+
+    \b
+      skpure exclude screen.db ligand=XPhos ligand=SPhos
+      skpure exclude screen.db solvent=THF "temp>66"
+      skpure exclude screen.db --undo
+    """
+    from skpure._workflow import excluding
+
+    if (conditions and numbers) or not (conditions or numbers or undo):
+        raise click.UsageError("Give either conditions such as ligand=XPhos, or --arm.")
+    for text in conditions:
+        if not SIGN.search(text):
+            raise click.UsageError(
+                f'{text!r} is not COLUMN=VALUE. Put quotes around "temp>66". For an '
+                "arm's number, use --arm."
+            )
+    if undo:
+        rule, back = excluding.undo_exclusion(campaign, conditions, numbers)
+        lifted = CommandLine().word(excluding.describe_rule(rule))
+        click.echo(one_line(f"Undid the exclusion of {lifted}.", 300))
+        if back:
+            echo_list(f"Brought back {count(len(back), 'arm')}:", back)
+        if n_kept := len(set(rule.arms)) - len(back):
+            click.echo(f"Other rules keep out {n_kept:,} of its arms.")
+        echo_next_step(campaign)
+        return
+    rule, is_new, arms, n_pending = excluding.exclude(campaign, conditions, numbers)
+    if arms:
+        echo_list(f"Excluded {count(len(arms), 'arm')}:", arms)
+    else:
+        cause = "those arms are already excluded" if rule.arms else "no arm meets that"
+        click.echo(f"Nothing changed{' for now' * is_new}: {cause}.")
+    if is_new and rule.conditions:
+        click.echo("The rule also holds for arms that are added later.")
+    if n_pending:
+        click.echo(
+            f"Still to tell or cancel: {count(n_pending, 'pending pull')} of those."
+        )
 
 
 @click.command(

@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from skpure._tables.table import Form
-from skpure._text import aligned, count, one_line
+from skpure._text import count, one_line
 from skpure._workflow.methods import METHODS
 from skpure.cli._options import (
     TABLE_FILE,
-    describe_unstored,
     parse_delimiter,
     question_options,
     reads_table,
 )
-
-if TYPE_CHECKING:
-    from skpure._workflow.listings import Listing
 
 KINDS = {
     "numeric": "as numbers",
@@ -47,7 +43,7 @@ def _kind_options(command: Any) -> Any:
     "--levels",
     is_flag=True,
     help="Each column lists the levels of one factor, and the arms are all their "
-    "combinations.",
+    "combinations. A column such as ligand.price describes the levels of ligand.",
 )
 @click.option(
     "--epsilon",
@@ -162,6 +158,7 @@ def init(
     printed; the options --numeric to --label overrule it, and can be repeated. An
     existing file is never overwritten.
     """
+    from skpure._views.creation import arms_text, cases_text
     from skpure._workflow.creating import create_campaign, make_identifier
     from skpure._workflow.listings import read_arms, read_cases
 
@@ -179,36 +176,12 @@ def init(
             f"Created {campaign} for the {options['method']} method, with "
             f"{count(created.n_arms, 'arm')} from {listed.table.source}."
         )
-        _echo_arms(listed, levels)
+        click.echo(arms_text(listed, levels))
         if baseline:
             name = listed.name(created.identifier.baseline)
             click.echo(f"The baseline is: {one_line(name, 60)}")
     if judged_on:
-        titles = one_line(", ".join(judged_on.cells), 200)
-        click.echo(f"{count(len(judged_on.cells), 'case')}, with the columns {titles}.")
-        click.echo(f"The first case is: {one_line(judged_on.name(0), 60)}")
-
-
-def _echo_arms(arms: Listing, levels: bool) -> None:
-    """Say enough of what was read for a misreading to show."""
-    from skpure._workflow.listings import column_facts
-
-    if (header_row := arms.table.header_row) > 1:
-        click.echo(f"Row {header_row} is the header; what is above is left out.")
-    rows = []
-    for column in arms.columns:
-        remark = "; ".join(column_facts(column))
-        if levels:  # the last is where a note would show
-            *others, last = dict.fromkeys(column.cells)
-            first = one_line(", ".join(others), 40)
-            remark += f": {first}{', ' * bool(others)}{one_line(last, 40)}"
-        rows.append((one_line(column.name), column.kind, one_line(remark)))
-    click.echo(aligned(rows))
-    if arms.unstored:
-        click.echo(describe_unstored(list(arms.unstored)))
-    if not levels:
-        name = one_line(arms.name(0), 60)
-        click.echo(f"The first arm is row {arms.table.row_numbers[0]}: {name}")
+        click.echo(cases_text(judged_on))
 
 
 def _setting(text: str) -> tuple[str, Any]:

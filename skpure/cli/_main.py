@@ -11,9 +11,9 @@ from skpure import __version__
 from skpure._messages import Message
 from skpure._text import one_line
 from skpure._views.command_line import CommandLine
-from skpure.cli._amend import budget, cancel, correct, exclude, observe, void
+from skpure.cli._amend import budget, cancel, correct, observe, void
 from skpure.cli._ask_tell import ask, pending, pulls, tell
-from skpure.cli._change import add, set_
+from skpure.cli._change import add, exclude, set_
 from skpure.cli._demo import demo
 from skpure.cli._init import init
 from skpure.cli._report import report

@@ -168,6 +168,7 @@ def test_a_void_reward_leaves_the_estimates(screen):
         screen.void(pulls[0])
 
 
+@pytest.mark.slow
 def test_a_new_best_arm_with_a_new_level_is_found(tmp_path):
     old = pd.DataFrame({"ligand": list("aabbcc"), "heat": [20, 80] * 3})
     means = np.array([0.2, 0.3, 0.4, 0.5, 0.1, 0.2, 0.4, 0.75])

@@ -22,7 +22,10 @@ from skpure import ActionElimination, Campaign
 from skpure.exceptions import CampaignError
 from skpure.oracles import Oracle
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning"),
+]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and SIGKILL")
 
 

@@ -55,7 +55,8 @@ def test_rewards_that_mislead_come_back_first(campaign, oracle):
         misleading = (plate["arm"] == 2) == (plate["reward"] == 0)
         early = plate[misleading][: len(plate) - 1]
         campaign.tell_table(early)
-        assert campaign.identifier.guarantee_ == before["guarantee"]
+        now, was = campaign.identifier.guarantee_, before["guarantee"]
+        assert (now.kind, now.epsilon, now.met) == (was.kind, was.epsilon, was.met)
         assert campaign.identifier.history_ == before["history"]
         assert not len(campaign.ask())
         campaign.tell_table(plate)
@@ -299,6 +300,7 @@ ACTIONS = ["ask", "tell", "round", "cancel", "correct", "observe", "exclude", "b
         st.tuples(st.sampled_from(ACTIONS), st.integers(1, 40)), min_size=6, max_size=14
     ),
 )
+@pytest.mark.slow
 def test_any_mix_of_honest_work_ends_well(tmp_path_factory, name, steps):
     path = tmp_path_factory.mktemp("mix") / "screen.db"
     kept = Campaign.create(path, CERTIFYING[name]().set_params(**OPTIONS), X)

@@ -16,6 +16,9 @@ from numpy.testing import assert_allclose
 from skpure import Campaign
 
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+for shown in EXPECTED.values():
+    if shown["cases"]["data"]:  # their cells were exact, which noise=0 now says
+        shown["parameters"]["noise"] = 0
 NAMES = [f"{name}.db" for name in STORIES]
 
 

@@ -52,6 +52,7 @@ def start(lab):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bayesian", "certified"])
 def test_each_change_reopens_a_campaign_that_says_how_to_go_on(lab, start, method):
     start(f"--method {method}")
@@ -240,6 +241,7 @@ def test_a_file_of_format_1_takes_every_change(lab):
     assert status(lab)["best_name"] == "D / y / 70"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGKILL")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_change_that_is_killed_has_happened_whole_or_not_at_all(tmp_path):

@@ -19,6 +19,7 @@ _HOMES = {
     "MercerEmbedding": "embeddings._mercer",
     "NTKEmbedding": "embeddings._ntk",
     "NeuralElimination": "identifiers._neural",
+    "Outcome": "_outcome",
     "RAGE": "identifiers._rage",
     "SVDEmbedding": "embeddings._svd",
 }
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         preprocessing,
     )
     from skpure._guarantee import Guarantee
+    from skpure._outcome import Outcome
     from skpure.campaign import Campaign
     from skpure.embeddings._mercer import MercerEmbedding
     from skpure.embeddings._ntk import NTKEmbedding
@@ -72,6 +74,7 @@ __all__ = [
     "MercerEmbedding",
     "NTKEmbedding",
     "NeuralElimination",
+    "Outcome",
     "SVDEmbedding",
     "__version__",
     "datasets",

@@ -182,7 +182,7 @@ def is_reward(values: FloatArray | float) -> Any:
     return np.abs(values) <= np.float64(MAX_REWARD)
 
 
-def check_rewards(rewards: ArrayLike, arms: IntArray) -> FloatArray:
+def check_rewards(rewards: ArrayLike | None, arms: IntArray) -> FloatArray:
     """Return `rewards` as one finite float for each entry of `arms`."""
     try:
         values = np.atleast_1d(np.asarray(rewards, dtype=float))

@@ -1,6 +1,7 @@
 """Search with a model, and stop when a stop rule allows it."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
@@ -9,16 +10,24 @@ import numpy as np
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import recommend
 from skpure._inference.decision.reward_shape import Bounds
+from skpure._inference.decision.rivals import Ratios, excuses_for
 from skpure._inference.decision.stop import Progress, Stop, describe_late_pulls
 from skpure._inference.model.posterior import Posterior
 from skpure._messages import Message, join
 from skpure._methods.baseline import baseline_is_known
 from skpure._methods.clauses import TRUSTED_FEATURES, unmeasured_scope
-from skpure._methods.estimates import ModelState, intervals_of, reach, spreads_of
+from skpure._methods.estimates import (
+    ModelState,
+    intervals_of,
+    outcome_estimates,
+    reach,
+    spreads_of,
+)
 from skpure._methods.memo import Memo
 from skpure._methods.models import Model
 from skpure._methods.round_sizes import budget_binds, search_round_size
 from skpure._methods.search import Search, Verdict
+from skpure._outcome import limits_of
 from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.method import Method
@@ -37,6 +46,7 @@ class Bayesian(Method[ModelState], Generic[P]):
 
     model: Model[P]
     stop: Stop = field(default_factory=Stop)
+    _outcome_models: dict[str, Model[P]] = field(default_factory=dict, init=False)
     _verdict: Memo[Verdict] = field(default_factory=Memo, init=False)
 
     waits_for_rounds = False
@@ -44,17 +54,45 @@ class Bayesian(Method[ModelState], Generic[P]):
 
     def posterior(self, facts: Facts) -> P:
         """The posterior that estimates the means, and decides when to stop."""
-        return self.model.posterior(facts)
+        posterior = self.model.posterior(facts)
+        if facts.setting.n_cases or not posterior.is_noiseless:
+            return posterior
+        noisy = [p for p in self._decisive(facts).values() if not p.is_noiseless]
+        if noisy:  # repeats still say something, if not of the reward
+            posterior.is_noiseless, posterior.capacity = False, noisy[0].capacity
+        return posterior
+
+    def outcome_posterior(self, facts: Facts, name: str) -> P:
+        """Each outcome has a model of its own, like the reward's."""
+        if name not in self._outcome_models:
+            self._outcome_models[name] = replace(self.model)
+        return self._outcome_models[name].posterior(facts.of_outcome(name))
+
+    def informed(self, facts: Facts) -> Facts:
+        """The same facts, whose question knows what is believed of the outcomes."""
+        question = facts.setting.question.given(self._decisive(facts))
+        return replace(facts, setting=replace(facts.setting, question=question))
+
+    def _decisive(self, facts: Facts) -> dict[str, P]:
+        names = facts.setting.question.decisive
+        return {name: self.outcome_posterior(facts, name) for name in names}
 
     def answer(self, state: ModelState, facts: Facts) -> Selection:
         """The model's answer in this state, with the posterior that gave it."""
-        question, epsilon = facts.setting.question, facts.setting.epsilon
+        question, epsilon = self.informed(facts).setting.question, facts.setting.epsilon
         return Selection(self.posterior(facts), question, state.model_answer, epsilon)
 
     def verdict(self, facts: Facts) -> Verdict:
         """Answer the question, and have the answer assessed."""
-        setting, posterior = facts.setting, self.posterior(facts)
-        key = posterior, setting, facts.late_pulls().tobytes(), facts.notes.newcomers
+        setting, posterior = self.informed(facts).setting, self.posterior(facts)
+        outcomes = self._decisive(facts)
+        key = (
+            posterior,
+            outcomes,
+            setting,
+            facts.late_pulls().tobytes(),
+            facts.notes.newcomers,
+        )
 
         def work_out() -> Verdict:
             question, epsilon = setting.question, setting.epsilon
@@ -62,7 +100,8 @@ class Bayesian(Method[ModelState], Generic[P]):
             ceiling = reach(facts)[1]
             first = recommend(posterior, question, epsilon, setting.delta, ceiling, rng)
             answer = Selection(posterior, question, first.selected, epsilon)
-            return Verdict(first, self.stop.assess(answer, first, _progress(facts)))
+            progress = _progress(facts)._replace(excuses=_excuses(outcomes, facts))
+            return Verdict(first, self.stop.assess(answer, first, progress))
 
         return self._verdict.get(key, work_out)
 
@@ -94,14 +133,14 @@ class Bayesian(Method[ModelState], Generic[P]):
     ) -> Plan:
         """A round for the best answer on the budget, or for the soonest stop."""
         verdict = self.verdict(facts) if facts.n_rewards else None
-        posterior = self.posterior(facts)
+        posterior, facts = self.posterior(facts), self.informed(facts)
         search = Search(posterior, verdict, state, facts, limits, rng, to_budget)
         return self.model.plan(search, n_pulls)
 
     def estimate(self, state: M, facts: Facts) -> M:
         if not facts.n_rewards:
             return replace(state, in_play=facts.allowed, finished=False)
-        setting, posterior = facts.setting, self.posterior(facts)
+        setting, posterior = self.informed(facts).setting, self.posterior(facts)
         first, assessment = self.verdict(facts)
         answer = Selection(posterior, setting.question, first.selected, setting.epsilon)
         # In a contest, an overlooked arm would raise the line.
@@ -125,6 +164,10 @@ class Bayesian(Method[ModelState], Generic[P]):
             measured_regret=measured if measured < margin else None,
             predicted_regret=first.regret if predicts else None,
             features_trusted=assessment.trusts_features,
+            outcomes=tuple(
+                outcome_estimates(self.outcome_posterior(facts, n), facts.of_outcome(n))
+                for n in setting.outcomes
+            ),
             **spreads_of(posterior, facts)._asdict(),
         )
         finished = assessment.may_end and baseline_is_known(state, facts)
@@ -133,7 +176,7 @@ class Bayesian(Method[ModelState], Generic[P]):
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
         if n_cases := facts.setting.n_cases:
             n_seen = np.bincount(facts.sample().arms, minlength=facts.setting.n_arms)
-            if (n_seen[facts.allowed] == n_cases).all():
+            if (n_seen[facts.allowed] == n_cases).all() and state.model_regret == 0:
                 exact = Message("Every <cell> was measured, so it is exact.")
                 return Claim(0.0, doubts=(exact,))
         remedy = Message("`method='CertifiedIdentifier'` proves its answer instead.")
@@ -152,8 +195,11 @@ class Bayesian(Method[ModelState], Generic[P]):
         scope = unmeasured_scope(state, facts)
         if margin is None and state.measured_regret is None:
             reasons = self.stop.reasons(state.model_answer, progress)
-            if facts.n_rewards >= progress.least_rewards:
-                reasons += scope
+            if progress.counts.sum() >= progress.least_rewards:
+                unsettled = facts.setting.question.phrases(1, 0, 0).unsettled
+                reasons = ((unsettled,) if unsettled else reasons) + scope
+            elif facts.n_rewards >= progress.least_rewards:
+                reasons = (Message("Too few <pulls> have all their outcomes."),)
             return NoClaim(join(" ", reasons))
         doubt = Message("It rests on a model fitted to the <rewards>; {}", remedy)
         late = () if state.finished else describe_late_pulls(progress)
@@ -190,10 +236,24 @@ class Bayesian(Method[ModelState], Generic[P]):
         return np.clip(self.model.posterior(facts).predict(rows), *reach(facts))
 
 
+def _bounds(facts: Facts) -> Bounds:
+    rewards = facts.sample().rewards
+    return Bounds(*reach(facts), float(rewards.min()), float(rewards.max()))
+
+
+def _excuses(outcomes: Mapping[str, Posterior], facts: Facts) -> tuple[Ratios, ...]:
+    return tuple(
+        excuses_for(outcomes[limit.name], limit, facts.setting.delta, _bounds(own))
+        for limit in limits_of(facts.setting.outcomes)
+        if (own := facts.of_outcome(limit.name)).n_rewards
+    )
+
+
 def _progress(facts: Facts) -> Progress:
-    setting, rewards = facts.setting, facts.sample().rewards
-    bounds = Bounds(*reach(facts), float(rewards.min()), float(rewards.max()))
+    setting, bounds = facts.setting, _bounds(facts)
     is_flat = setting.noise is None and not facts.notes.from_table
     is_flat &= bounds.least == bounds.most != setting.high
     counts, late = facts.reward_counts(), facts.late_pulls()
+    for name in setting.question.decisive:  # a pull counts once it has them all
+        counts = np.minimum(counts, facts.of_outcome(name).reward_counts())
     return Progress(counts, late, setting.delta, bounds, is_flat, facts.notes.newcomers)

@@ -109,7 +109,9 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         selected = state.selected if answer is None else answer
         if answer is not None and best_arm not in answer:
             ranked = best_first(answer, state.means)
-            best_arm = facts.setting.question.recommended(ranked, best_arm)
+            best_arm = facts.setting.question.recommended(
+                ranked, np.where(facts.allowed, state.means, -np.inf)
+            )
         in_play = accounts[0].standing & facts.allowed
         in_play[best_arm if selected is None else np.r_[best_arm, selected]] = True
         if goals[0].reference is None and accounts[0].has_candidates:

@@ -30,6 +30,7 @@ class ModelState(State):
     midpoints: FloatArray | None = None  # of the intervals, unless they are the means
     features_trusted: bool = True  # whether they speak for arms never measured
     lift_sds: FloatArray | None = None  # of each mean less the baseline's
+    outcomes: tuple[FloatArray, ...] = ()  # as in `Intervals`
 
     @property
     def model_answer(self) -> IntArray:
@@ -51,6 +52,7 @@ class ModelState(State):
             p_good=unknown,
             model_arm=first,
             features_trusted=False,
+            outcomes=tuple(np.array([unknown] * 3) for _ in facts.setting.outcomes),
         )
 
 
@@ -92,7 +94,18 @@ def intervals_of(state: ModelState, facts: Facts) -> Intervals:
         np.clip(midpoints + half_width, *reach(facts)),
         state.p_good,
         _lifts(state, facts.setting),
+        state.outcomes,
     )
+
+
+def outcome_estimates(posterior: Posterior, facts: Facts) -> FloatArray:
+    """Rows of an outcome's means and of their intervals' ends, in its own sign."""
+    if not facts.n_rewards:
+        return np.full((3, facts.setting.n_arms), np.nan)
+    midpoints, sds, _ = spreads_of(posterior, facts)
+    half_width = -ndtri(facts.setting.delta / 2) * sds * facts.setting.sign
+    rows = [posterior.mean, midpoints - half_width, midpoints + half_width]
+    return facts.setting.sign * np.clip(rows, *reach(facts))
 
 
 def _lifts(state: ModelState, setting: Setting) -> Lifts | None:

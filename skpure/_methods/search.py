@@ -18,6 +18,7 @@ from skpure._inference.search.allocation import (
     plan_to_stop,
 )
 from skpure._inference.search.batch import BatchRequest
+from skpure._inference.search.first_looks import first_looks
 from skpure._methods.baseline import baseline_is_known, baseline_pulls
 from skpure._methods.estimates import ModelState
 from skpure._run.facts import Facts
@@ -81,7 +82,8 @@ class Search(Generic[P]):
         """What a plan is to test."""
         question, epsilon = self.facts.setting.question, self.facts.setting.epsilon
         selected = self.state.model_answer
-        if not self.verdict:
+        if not self.verdict:  # with nothing known, any decision begins as a contest
+            question = Best() if question.decisive else question
             selected = question.answer(self.posterior)
         return Selection(self.posterior, question, selected, epsilon)
 
@@ -90,6 +92,9 @@ class Search(Generic[P]):
         facts, capacity = self.facts, self.limits.capacity
         pending = facts.count_by_arm(facts.ledger.pending())
         batch = BatchRequest(n_pulls, pending, n_pulls * facts.allowed)
+        if (prices := self.limits.prices) is not None and prices.any():
+            # A free arm counts as the cheapest of the others, or it would get all.
+            batch = batch._replace(prices=np.maximum(prices, prices[prices > 0].min()))
         return batch if capacity is None else batch.within(capacity)
 
     def reserved(self, batch: BatchRequest) -> IntArray:
@@ -150,7 +155,10 @@ class Search(Generic[P]):
             pulls += _last_unmeasured(batch.after(pulls), counts, limits, rng)
         if pulls.sum() == batch.size:
             return pulls
-        if to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
+        if not answer.has_one_line:
+            if to_budget and self.verdict:
+                pulls += first_looks(answer, batch.after(pulls), counts, rng)
+        elif to_budget and (left < 2 * batch.size or not _needs_breadth(answer, batch)):
             pulls += plan_for_budget(answer, batch.after(pulls), left, rng)
         if not (batch := batch.after(pulls)).size:
             return pulls
@@ -188,7 +196,7 @@ def _untried_groups(facts: Facts, limits: Limits, batch: BatchRequest) -> BoolAr
 def _for_climbing(answer: Selection) -> Selection:
     """In a large pool the best few lie around the very best, so seek that first."""
     posterior = answer.posterior
-    if not is_large_pool(posterior) or answer.question.n_leaders == 1:
+    if not is_large_pool(posterior) or answer.question.n_leaders <= 1:
         return answer
     return answer._replace(question=Best(), selected=np.array([posterior.leader]))
 

@@ -15,10 +15,11 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
     ledger, batch = search.facts.ledger, search.batch(n_cells)
     pending = ledger.pulls(ledger.pending())
     batch = batch.within(posterior.capacity - batch.pending)
-    if not search.to_budget or limits.groups is not None:
+    to_budget = search.to_budget and search.answer.has_one_line
+    if not to_budget or limits.groups is not None:
         search = replace(search, limits=limits._replace(capacity=batch.capacity))
         counts = search.counts(batch.size)
-        if not search.to_budget:
+        if not to_budget:
             return best_cases(posterior, counts, pending, rng, spot_checks=True)
         assert limits.groups is not None
         is_chosen = limits.groups == limits.groups[counts.argmax()]

@@ -14,9 +14,11 @@ from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
 from skpure._messages import Message
+from skpure._run.budget import Budget
 from skpure._run.cells import check_pulls, find_cells
-from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED
+from skpure._run.ledger import CANCELLED, PENDING, STATUS_NAMES, TOLD, UNASKED, Readings
 from skpure._run.method import Method, S
+from skpure._run.outcomes import check_outcomes, match_lacking
 from skpure._run.records import Claim, NoClaim, Setting
 from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray
@@ -32,23 +34,29 @@ def observe(
     rewards: ArrayLike,
     blocks: Any = None,
     cases: ArrayLike | None = None,
+    outcomes: Any = None,
 ) -> IntArray:
     """Add measurements that nobody asked for. They inform, and carry no bet."""
     pulls = check_pulls(arms, cases, run.setting)
+    readings = check_outcomes(outcomes, len(pulls.arms), run.setting)
     values = check_rewards(rewards, pulls.arms)
     labels = run.check_blocks(blocks, len(values))
     if not values.size:
         return pulls.arms
     if run.setting.n_cases:
-        return _observe_cells(run, pulls, values, labels)
+        return _observe_cells(run, pulls, values, labels, readings)
     ids = run.ledger.append(UNASKED, pulls)
-    run.record(ids, values, labels)
+    run.record(ids, values, labels, readings)
     run.adopt(run.state, run.notes)
     return ids
 
 
 def _observe_cells(
-    run: Run, cells: Pulls, rewards: FloatArray, labels: list[Any] | None
+    run: Run,
+    cells: Pulls,
+    rewards: FloatArray,
+    labels: list[Any] | None,
+    readings: Readings,
 ) -> IntArray:
     """A cell has one value, however it comes, and repeats of it are averaged."""
     ledger = run.ledger
@@ -77,6 +85,7 @@ def _observe_cells(
     ids[is_new] = ledger.append(UNASKED, cells.take(is_new))
     distinct, first, row_of = np.unique(ids, return_index=True, return_inverse=True)
     means = np.bincount(row_of, rewards) / np.bincount(row_of)
+    run.ledger.record_outcomes(ids, readings)
     run.record(distinct, means, labels and [labels[row] for row in first])
     if revises or len(np.unique(cells.cell_ids)) < len(ids):
         warn("Some cells were measured more than once. Each counts as its average.")
@@ -93,16 +102,26 @@ def cancel(run: Run, ids: IntArray, names: Names = None) -> None:
     run.conclude()
 
 
-def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) -> None:
-    """Replace rewards, and replay the proof with its frozen plans."""
+def correct(
+    run: Run,
+    ids: IntArray,
+    rewards: ArrayLike | None,
+    names: Names = None,
+    outcomes: Any = None,
+) -> None:
+    """Replace rewards or outcomes, and replay the proof with its frozen plans."""
     _require(run, ids, names, TOLD)
-    values = check_rewards(rewards, run.ledger.arm[ids])
+    ledger, readings = run.ledger, check_outcomes(outcomes, len(ids), run.setting)
+    values = ledger.reward[ids]
+    if rewards is not None or not readings:
+        values = check_rewards(rewards, ledger.arm[ids])
     # Restating a reward must not give a failed test of the assumptions a second try.
-    differs = values != run.ledger.reward[ids]
+    differs = values != ledger.reward[ids]
+    ledger.reward[ids], ledger.failed[ids[differs]] = values, False
+    differs |= ledger.record_outcomes(ids, readings, replace=True)
     if not differs.any():
         return
-    run.ledger.reward[ids], run.ledger.failed[ids[differs]] = values, False
-    state, rounds = run.state, run.ledger.round[ids[differs]]
+    state, rounds = run.state, ledger.round[ids[differs]]
     # With cases, any measured cell is part of the sums that later bets start from.
     tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
     if tested.size:
@@ -114,6 +133,45 @@ def correct(run: Run, ids: IntArray, rewards: ArrayLike, names: Names = None) ->
             run.restart(state)
             return
     run.adopt(state, replace(run.notes, violation=None))
+
+
+def complete(run: Run, ids: IntArray, readings: Readings) -> int:
+    """Add outcomes that came apart from their rewards, and count their pulls."""
+    changed = ids[run.ledger.record_outcomes(ids, readings)]
+    if changed.size and run.facts.n_rewards:
+        is_settled = (run.ledger.round[changed] <= run.notes.n_closed).any()
+        run.adopt(_replayed(run) if is_settled else run.state, run.notes)
+    return len(changed)
+
+
+def tell_outcomes(run: Run, arms: ArrayLike, cases: Any, outcomes: Any) -> None:
+    """Give each outcome to the oldest pull of its arm, or its cell, that lacks it."""
+    pulls = check_pulls(arms, cases, run.setting)
+    readings = check_outcomes(outcomes, len(pulls.arms), run.setting)
+    columns = {name: np.full(len(run.ledger), np.nan) for name in readings}
+    for name, values in readings.items():
+        is_given = np.isfinite(values)
+        ids = match_lacking(run.ledger, pulls.take(is_given), name)
+        columns[name][ids] = values[is_given]
+    complete(run, np.arange(len(run.ledger)), columns)
+
+
+def reprice(run: Run, setting: Setting) -> None:
+    """Take up the prices and the budget of a setting. No proof rests on them."""
+    money = Budget.in_money(replace(run.facts, setting=setting))
+    planned = money.prices[run.unasked().arms].sum() if run.n_unasked else 0
+    committed = float(money.spent.sum() + planned)
+    is_new = (setting.cost, setting.max_cost) != (
+        run.setting.cost,
+        run.setting.max_cost,
+    )
+    if is_new and committed > money.amount * (1 + 1e-9):
+        template = (
+            "A budget of {:g} is below the {:g} that is already spent or planned."
+        )
+        raise ValueError(Message(template, money.amount, committed))
+    if is_new:
+        run.setting = replace(run.setting, cost=setting.cost, max_cost=setting.max_cost)
 
 
 def void(run: Run, ids: IntArray, names: Names = None, *, reopen: bool = False) -> None:
@@ -128,6 +186,7 @@ def void(run: Run, ids: IntArray, names: Names = None, *, reopen: bool = False) 
     run.ledger.status[ids] = PENDING if reopen else CANCELLED
     if reopen:
         run.ledger.reward[ids], run.ledger.failed[ids] = np.nan, False
+        run.ledger.forget_outcomes(ids)
     # With cases, any measured cell is part of the sums that later bets start from.
     tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
     run.note(voided=notes.voided or tested.size > 0, violation=None)

@@ -83,6 +83,9 @@ def noise_doubts(facts: Facts) -> tuple[Message, ...]:
 
 def find_violation(facts: Facts) -> Message | None:
     """Say how the pulls so far contradict the stated range or noise, if they do."""
+    for name in facts.setting.question.decisive:
+        if violation := find_violation(facts.of_outcome(name)):
+            return Message("In the outcome {!r}: {}", name, violation)
     return find_out_of_range(facts) or _find_excess_scatter(facts)
 
 

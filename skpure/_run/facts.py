@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from skpure._inference.tally import Pulls, Sample
 from skpure._inference.target import Target
 from skpure._run.cells import find_cells
-from skpure._run.ledger import TOLD, UNASKED, Ledger
+from skpure._run.ledger import CANCELLED, TOLD, UNASKED, Ledger
 from skpure._run.records import Notes, Plan, Setting
 from skpure._typing import BoolArray, IntArray
 
@@ -72,6 +73,14 @@ class Facts:
     def round_is_open(self) -> bool:
         """Whether the last plan has yet to be closed."""
         return len(self.plans) > self.notes.n_closed
+
+    def of_outcome(self, name: str) -> Self:
+        """The run as if this outcome were its reward. Pulls that lack it are void."""
+        readings = self.ledger.outcome(name)
+        counts = np.isfinite(readings) & (self.ledger.status != CANCELLED)
+        status = np.where(counts, TOLD, CANCELLED).astype(np.int8)
+        ledger = replace(self.ledger, reward=readings, status=status, outcomes={})
+        return replace(self, setting=self.setting.of_outcome(name), ledger=ledger)
 
     def count_by_arm(self, entries: BoolArray | IntArray) -> IntArray:
         """How many of some entries of the ledger each arm has."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from skpure._guarantee import Guarantee
-from skpure._inference.question import Phrases
+from skpure._inference.question import LineQuestion, Phrases
 from skpure._messages import Message, join
 from skpure._run.assumptions import noise_assumptions, noise_doubts
 from skpure._run.records import Claim, NoClaim
@@ -41,7 +41,9 @@ def phrases_of(run: Run) -> Phrases:
 
 def _guarantee(run: Run, claim: Claim) -> Guarantee:
     setting = run.setting
-    epsilon = min(float(claim.epsilon), setting.width or math.inf)
+    epsilon = float(claim.epsilon)
+    if isinstance(setting.question, LineQuestion):  # others claim more than a margin
+        epsilon = min(epsilon, setting.width or math.inf)
     measured = epsilon if claim.epsilon_measured is None else claim.epsilon_measured
     return Guarantee(
         "certified" if run.method.can_certify and not claim.doubts else "estimated",

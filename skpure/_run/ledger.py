@@ -15,6 +15,8 @@ STATUS_NAMES = ("pending", "told", "cancelled")
 UNASKED = 0  # the round of measurements that nobody asked for
 NO_BLOCK = NO_CASE = -1
 
+Readings = dict[str, FloatArray]  # by outcome, a value for each pull; NaN if missing
+
 
 @dataclass
 class Ledger:
@@ -29,6 +31,8 @@ class Ledger:
     # Whether the pull failed, so that its reward is the one that stands in for that.
     failed: BoolArray = field(default_factory=lambda: np.empty(0, bool))
     block_labels: list[str] = field(default_factory=list)
+    # A column may end early, and is replaced rather than changed. See `outcome`.
+    outcomes: Readings = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.arm)
@@ -70,6 +74,31 @@ class Ledger:
     def label(self, ids: IntArray, blocks: Iterable[Any]) -> None:
         """Put some pulls in these blocks, or with None in none."""
         self.block[ids] = self._encode(blocks)
+
+    def outcome(self, name: str) -> FloatArray:
+        """Each pull's reading of an outcome, or NaN."""
+        values, known = np.full(len(self), np.nan), self.outcomes.get(name, ())
+        values[: len(known)] = known
+        return values
+
+    def record_outcomes(
+        self, ids: IntArray, readings: Readings, *, replace: bool = False
+    ) -> BoolArray:
+        """Store the readings that are new, and return which pulls had any."""
+        changed = np.zeros(len(ids), dtype=bool)
+        for name, values in readings.items():
+            column = self.outcome(name)
+            is_new = np.isfinite(values) & (values != column[ids])
+            is_new &= replace | np.isnan(column[ids])
+            column[ids[is_new]] = values[is_new]
+            self.outcomes[name], changed = column, changed | is_new
+        return changed
+
+    def forget_outcomes(self, ids: IntArray) -> None:
+        """Take back the readings of some pulls."""
+        for name in self.outcomes:
+            self.outcomes[name] = column = self.outcome(name)
+            column[ids] = np.nan
 
     def pending(self) -> IntArray:
         """The ids of pulls that were asked for and not yet told."""

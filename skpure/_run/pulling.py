@@ -4,6 +4,7 @@ import math
 from contextlib import closing
 from typing import Any
 
+import numpy as np
 from tqdm.auto import tqdm
 
 from skpure._messages import Message, Option
@@ -14,7 +15,7 @@ from skpure.exceptions import OracleError
 from skpure.oracles._arrival import Failure
 from skpure.oracles._base import Arrival, BaseOracle
 from skpure.oracles._coerce import as_oracle
-from skpure.oracles._simulated import TableOracle
+from skpure.oracles._simulated import SimulatedOracle, TableOracle
 
 # A round ends with workers idle behind its slowest pull. More pulls for each make that
 # a smaller share of the time, and go further past the point where the run could stop.
@@ -23,6 +24,7 @@ _PULLS_A_WORKER = 4
 
 # Stop a broken oracle this soon. Sooner would also stop screens in which few arms work.
 _TRIES_WITHOUT_SUCCESS = 100
+_FEW_PULLS = 10  # may all lack an outcome
 
 
 class Runner:
@@ -32,6 +34,8 @@ class Runner:
         self.run, self.batch_size = run, batch_size
         self.source = _checked_oracle(run, oracle)
         self._failure: Failure | None = None  # the first
+        self._n_succeeded = 0
+        self._given: set[str] = set()  # the names that the oracle has returned
 
     def pull_to_the_end(self, label: str, *, verbose: bool) -> None:
         """Take batches until nothing is left to ask for, and nothing is pending."""
@@ -61,6 +65,7 @@ class Runner:
                         for arrival in arrivals:
                             self.deliver(ids[arrival.positions], arrival)
                             bar.update(len(arrival.rewards))
+                            self._n_succeeded += int(np.sum(~arrival.failed))
                             if arrival.first_failure:
                                 self._failure = self._failure or arrival.first_failure
                                 self._check_success(_TRIES_WITHOUT_SUCCESS)
@@ -73,6 +78,7 @@ class Runner:
         run, source = self.run, self.source
         run.note(from_table=run.notes.from_table or isinstance(source, TableOracle))
         run.conclude()
+        self._check_outcomes()
         ids = self.unclaimed()[: self.batch_size]
         if not ids.size:
             ids = run.ask(self.batch_size, least=self._busy_round())
@@ -93,7 +99,10 @@ class Runner:
             retried=notes.retried or arrival.retried,
             substituted=notes.substituted or arrival.substituted,
         )
-        wanted = self.run.record(ids, arrival.rewards)
+        self._given |= arrival.outcomes.keys()
+        declared = self.run.setting.outcomes.keys() & arrival.outcomes.keys()
+        readings = {name: arrival.outcomes[name] for name in declared}
+        wanted = self.run.record(ids, arrival.rewards, outcomes=readings)
         self.run.ledger.failed[ids[wanted & arrival.failed]] = True
 
     def _busy_round(self) -> int:
@@ -111,6 +120,19 @@ class Runner:
         """Forget failures that were the oracle's fault, and say nothing of any arm."""
         amendments.discard_failures(self.run)
 
+    def _check_outcomes(self) -> None:
+        """A run would never end without an outcome that its answer hangs on."""
+        setting, ledger = self.run.setting, self.run.ledger
+        needed = [*setting.question.decisive, setting.cost]
+        for name in (name for name in setting.outcomes if name in needed):
+            if self._n_succeeded >= _FEW_PULLS and np.isnan(ledger.outcome(name)).all():
+                given = ", ".join(map(repr, ["reward", *sorted(self._given)]))
+                raise OracleError(
+                    f"None of {self._n_succeeded:,} pulls gave a number for {name!r}; "
+                    f"the oracle returned {given}. It must return a mapping of "
+                    "'reward' and each outcome's name. The rewards are kept."
+                )
+
     def _check_success(self, n_tries: int) -> None:
         facts, failure = self.run.facts, self._failure
         if not facts.every_pull_failed or (n_failed := facts.n_pulls) < n_tries:
@@ -125,6 +147,11 @@ class Runner:
 
 def _checked_oracle(run: Run, oracle: Any) -> BaseOracle:
     source = as_oracle(oracle, run.setting.n_arms, run.setting.n_cases)
+    if run.setting.question.decisive and isinstance(source, SimulatedOracle):
+        raise ValueError(
+            f"A {type(source).__name__} gives rewards alone. For outcomes, pass a "
+            "function that returns a mapping of 'reward' and each outcome's name."
+        )
     substitute, bounds = getattr(source, "_substitute", None), run.setting.reward_range
     low, high = bounds or (-math.inf, math.inf)
     if substitute is not None and not low <= substitute <= high:

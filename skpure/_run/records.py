@@ -5,8 +5,8 @@ compare by identity, which is how a campaign sees what it has to save.
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -16,6 +16,7 @@ from skpure._inference.question import Best, Question
 from skpure._inference.tally import Pulls
 from skpure._inference.target import Target
 from skpure._messages import Message
+from skpure._outcome import Outcome, PerArm, sign_of, tolerance
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 T = TypeVar("T")
@@ -36,6 +37,9 @@ class Setting:
     high: float | None  # one end of the range may be infinite
     target: Target | None = None  # in a run with cases, as it was stated
     question: Question = field(default_factory=Best)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    cost: PerArm | str | None = None  # the price of a pull, or the outcome that is it
+    max_cost: float | None = None
     relative: bool = False  # `epsilon` is a share of the best mean
 
     @property
@@ -66,6 +70,30 @@ class Setting:
     def stated_noise(self) -> float | None:
         """The noise, if it was given and does not merely follow from the range."""
         return None if self.noise_is_from_range else self.noise
+
+    def of_outcome(self, name: str) -> Self:
+        """The setting of a run whose reward is one of the outcomes."""
+        outcome = self.outcomes[name]
+        sign, ends, noise = sign_of(outcome), outcome.reward_range, outcome.noise
+        low, high = sorted(sign * end for end in ends) if ends else (None, None)
+        is_from_range = noise is None and bool(
+            ends and math.isfinite(ends[1] - ends[0])
+        )
+        if ends and is_from_range:
+            noise = (ends[1] - ends[0]) / 2
+        return replace(
+            self,
+            epsilon=tolerance(outcome, outcome.at_most or outcome.at_least or 1),
+            sign=sign,
+            noise=noise,
+            noise_is_from_range=is_from_range,
+            low=low,
+            high=high,
+            question=Best(),
+            outcomes={},
+            cost=None,
+            max_cost=None,
+        )
 
     def rng(self, round_number: int, purpose: int = 0) -> np.random.Generator:
         """Randomness that depends on nothing but the seed and the arguments."""
@@ -111,6 +139,7 @@ class Limits(NamedTuple):
     groups: IntArray | None = None  # a label for each arm; a round keeps to one
     # The pulls that tie a round which is a block, such as a plate, to earlier ones.
     references: int | None = 0  # None: it is a block, and the method decides
+    prices: FloatArray | None = None  # of one pull of each arm, if they have any
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,6 +238,8 @@ class Intervals(NamedTuple):
     upper: FloatArray
     p_good: FloatArray
     lifts: Lifts | None = None
+    # For each outcome, rows of means and of both ends, in the outcome's own sign.
+    outcomes: Sequence[FloatArray] = ()
 
 
 class Features(NamedTuple):

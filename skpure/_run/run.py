@@ -1,5 +1,6 @@
 """Ask and tell: open a method's rounds, keep the ledger, and close them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self
@@ -20,8 +21,8 @@ from skpure._run.ledger import (
     NO_CASE,
     PENDING,
     TOLD,
-    UNASKED,
     Ledger,
+    Readings,
     ranks_within,
 )
 from skpure._run.method import Method, S
@@ -107,12 +108,15 @@ class Run(Generic[S]):
         """What a round of about `size` pulls must satisfy."""
         has_budget = self.budget is not None
         budget = check_count(self.budget, "max_pulls") if has_budget else GIVE_UP_AT
-        spent = self.ledger.round != UNASKED
-        # A proof asks for a lost pull again. Otherwise it is written off, if made.
-        refunded = self.ledger.failed | self.method.waits_for_rounds
-        spent &= ~(refunded & (self.ledger.status == CANCELLED))
-        in_pulls = Budget(budget, np.ones(self.setting.n_arms))
-        pulls_left = in_pulls.pulls_left(self.ledger.arm[spent], self.facts.allowed)
+        in_pulls = Budget.in_pulls(budget, self.facts, self.method.waits_for_rounds)
+        pulls_left, prices = math.floor(in_pulls.left), None
+        if self.setting.cost is not None:
+            money, is_proof = Budget.in_money(self.facts), self.method.waits_for_rounds
+            needed = self.facts.allowed & (self.state.in_play | is_proof)
+            if (paid_for := money.pulls_left(needed, needs_all=is_proof)) < pulls_left:
+                pulls_left, has_budget = int(paid_for), True
+                budget = max(len(in_pulls.spent) + pulls_left, 1)
+            prices = money.prices
         if n_cases := self.setting.n_cases:
             ledger, facts = self.ledger, self.facts
             taken = ledger.pulls(
@@ -120,7 +124,7 @@ class Run(Generic[S]):
             )
             n_taken = len(pd.unique(taken.cell_ids))
             pulls_left = min(pulls_left, facts.n_allowed * n_cases - n_taken)
-        return Limits(size, pulls_left, budget, has_budget)
+        return Limits(size, pulls_left, budget, has_budget, prices=prices)
 
     def note(self, **changes: Any) -> None:
         """Change some of the notes."""
@@ -152,6 +156,9 @@ class Run(Generic[S]):
             capacity, groups = batch.of_unseen_cells(self.facts)
             limits = limits._replace(capacity=capacity, groups=groups)
             busy |= not capacity.any()
+        if limits.prices is not None and not self.method.waits_for_rounds:
+            limits = self._within_money(limits)
+            busy |= limits.capacity is not None and not limits.capacity.any()
         plans = self.plans
         if not (busy or self.done) and limits.pulls_left:
             self._open_round(limits, least)
@@ -160,12 +167,14 @@ class Run(Generic[S]):
         pulls = self.unasked(None if batch else n)
         if batch:
             pulls = pulls.take(np.flatnonzero(batch.fitting(pulls.arms))[:n])
+        if limits.prices is not None and not self.method.waits_for_rounds:
+            pulls = pulls.take(Budget.in_money(self.facts).fitting(pulls.arms))
         if not pulls.arms.size:  # a round opens with its first ask
             self.plans = plans
         return self.ledger.append(len(self.plans), pulls)
 
     def match(
-        self, arms: ArrayLike, rewards: ArrayLike, cases: ArrayLike | None
+        self, arms: ArrayLike, rewards: ArrayLike | None, cases: ArrayLike | None
     ) -> tuple[IntArray, FloatArray]:
         """Check what was told, and find the pending pulls that it belongs to."""
         pulls = check_pulls(arms, cases, self.setting)
@@ -175,7 +184,11 @@ class Run(Generic[S]):
         return self.ledger.match(pulls.arms), values
 
     def record(
-        self, ids: IntArray, rewards: FloatArray, blocks: Iterable[Any] | None = None
+        self,
+        ids: IntArray,
+        rewards: FloatArray,
+        blocks: Iterable[Any] | None = None,
+        outcomes: Readings | None = None,
     ) -> BoolArray:
         """Keep checked rewards, and return which pulls were waiting for theirs.
 
@@ -187,6 +200,9 @@ class Run(Generic[S]):
         self.ledger.reward[ids[is_late]] = rewards[is_late]
         if labels is not None:
             labels = [labels[row] for row in np.flatnonzero(waiting)]
+        is_new = waiting | is_late
+        readings = {name: values[is_new] for name, values in (outcomes or {}).items()}
+        self.ledger.record_outcomes(ids[is_new], readings)
         self.ledger.record(ids[waiting], rewards[waiting], labels)
         return waiting
 
@@ -311,6 +327,9 @@ class Run(Generic[S]):
         plan = self.method.plan(self.state, facts, limits, rng)
         if limits.size is None and plan.counts.sum() < min(least, limits.pulls_left):
             plan = self.method.plan(self.state, facts, limits._replace(size=least), rng)
+        while self.method.waits_for_rounds and (excess := self._overspend(plan)) > 1:
+            limits = limits._replace(pulls_left=max(int(plan.counts.sum() / excess), 1))
+            plan = self.method.plan(self.state, facts, limits, rng)
         assert 0 < plan.counts.sum() <= limits.pulls_left, "a plan must fit the budget"
         assert facts.allowed[plan.arms].all(), "a plan must leave excluded arms alone"
         if self.setting.n_cases:
@@ -318,6 +337,20 @@ class Run(Generic[S]):
             planned = np.setdiff1d(plan.cells.cell_ids, taken)
             assert len(planned) == plan.counts.sum(), "no cell is paid for twice"
         self.plans += (plan,)
+
+    def _within_money(self, limits: Limits) -> Limits:
+        """Leave out the arms that can no longer be paid for."""
+        affordable = Budget.in_money(self.facts).affordable & self.facts.allowed
+        capacity = MAX_BATCH if limits.capacity is None else limits.capacity
+        return limits._replace(capacity=capacity * affordable)
+
+    def _overspend(self, plan: Plan) -> float:
+        """What a round would cost, as a multiple of the money that is left."""
+        if self.setting.max_cost is None:
+            return 0.0
+        money = Budget.in_money(self.facts)
+        cost = float(money.prices[plan.arms] @ plan.counts)
+        return cost and cost / money.left
 
     def _is_asked(self) -> BoolArray:
         """Which entries of the ledger are live pulls of the last plan."""
@@ -372,7 +405,7 @@ class Run(Generic[S]):
     def _warn_if_short(self) -> None:
         if not self.done or self.facts.is_trivial:
             return
-        if not self.state.finished and self.budget is None:
+        if not (self.state.finished or self.budget or self.setting.max_cost):
             warn_unconverged(
                 Message(
                     "Gave up short of epsilon at the limit of {:pull}. Raise "

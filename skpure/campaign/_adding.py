@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from skpure._messages import Message
+from skpure._messages import Message, Option
 from skpure._run import amendments
 from skpure._run.run import Run
 from skpure._typing import Matrix
@@ -35,6 +35,7 @@ from skpure.campaign._rows import further_rows, write_rows
 from skpure.campaign._transformers import grow, keeps_distances
 from skpure.identifiers._arms import as_rows
 from skpure.identifiers._base import BaseIdentifier, run_of
+from skpure.identifiers._decision import check_per_arm, is_names
 from skpure.identifiers._embedding import check_output, with_seed
 from skpure.identifiers._pipelines import flat_steps
 from skpure.preprocessing._encoder import ArmEncoder
@@ -73,6 +74,7 @@ def add_arms(
     table: Any,
     transformer: Any,
     earlier: Any,
+    numbers: dict[str, Any],
 ) -> None:
     """Add the arms `X` after the others, within a transaction."""
     header, n_old = read_header(database), run.setting.n_arms
@@ -89,7 +91,9 @@ def add_arms(
             f"earlier has {count_rows(earlier):,} rows, but there are {n_old:,} arms."
         )
     everything = _stack(earlier, X)
-    identifier = unfitted(shown, run)
+    grown = _grown_numbers(shown, numbers, count_rows(X))
+    identifier = unfitted(shown, run).set_params(**grown)
+    header.estimator["parameters"].update(grown)
     prepared = _start(run, header, identifier, stored.encoder, transformer, everything)
     with database.transaction() as connection:
         write_rows(connection, "arm", rows.table, rows.last_cells, first=n_old)
@@ -104,6 +108,25 @@ def add_arms(
         setting,
     )
     amendments.restate(run, setting, stored_method(prepared.identifier), newcomers)
+
+
+def _grown_numbers(
+    shown: BaseIdentifier, given: dict[str, Any], n_new: int
+) -> dict[str, Any]:
+    """Each parameter with a number for every arm, with those of the new arms too."""
+    params, grown = shown.get_params(deep=False), {}
+    old = {name: params.get(name) for name in given}
+    old = {n: v for n, v in old.items() if v is not None and not is_names(v)}
+    for name, new in given.items():
+        if new is None and name in old:  # those that were the same stay so
+            twins = (n for n in old if np.array_equal(old[n], old[name]))
+            new = next((given[n] for n in twins if given[n] is not None), None)
+        if (new is not None) != (name in old):
+            template = "Give {} for the new <arms> if, and only if, the others have it."
+            raise ValueError(Message(template, Option(name)))
+        if new is not None:
+            grown[name] = np.r_[old[name], check_per_arm(new, name, n_new).values]
+    return grown
 
 
 def _start(

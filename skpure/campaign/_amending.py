@@ -9,10 +9,11 @@ from skpure._run import amendments
 from skpure._run.method import Method
 from skpure._run.run import Run
 from skpure.campaign._database import Database
-from skpure.campaign._estimators import Precomputed, embeds, lacks_embedding
+from skpure.campaign._estimators import Precomputed, as_data, embeds, lacks_embedding
 from skpure.campaign._file import read_header, write_header
 from skpure.campaign._format import RunFormat
 from skpure.identifiers._base import BaseIdentifier, run_of
+from skpure.identifiers._decision import PER_ARM
 from skpure.identifiers._parameters import resolve_setting
 
 _OF_FEATURES = ("C", "misspecification")  # kept by the method, not in the setting
@@ -24,6 +25,9 @@ AMENDABLE = (
     "threshold",
     "baseline",
     "max_pulls",
+    "outcomes",
+    "max_cost",
+    *PER_ARM,
     *_OF_FEATURES,
 )
 
@@ -44,6 +48,7 @@ def amend(
     identifier = unfitted(shown, run).set_params(**params)
     setting = resolve_setting(identifier, run.setting.n_arms, None)
     assumes_anew = any(params[n] != old[n] for n in params.keys() & _OF_FEATURES)
+    amendments.reprice(run, setting)
     if amendments.only_loosens(run, setting) and not assumes_anew:
         amendments.loosen(run, setting)
     elif setting != run.setting or assumes_anew:
@@ -54,7 +59,7 @@ def amend(
     if "max_pulls" in params:
         amendments.set_budget(run, identifier.max_pulls)
     header = read_header(database)
-    header.estimator["parameters"].update(params)
+    header.estimator["parameters"].update({n: as_data(n, params[n]) for n in params})
     write_header(database, header)
 
 
@@ -77,10 +82,16 @@ def _with_consequences(params: dict[str, Any], old: dict[str, Any]) -> dict[str,
         raise ValueError(
             Message(template, Option(unknown[0]), join(", ", map(Option, known)))
         )
-    if params.get("threshold") is not None:
-        return {"n_best": 1} | params
-    if params.get("n_best", 1) != 1:
-        return {"threshold": None} | params
+    asks = [
+        params.get(name) is not None for name in ("threshold", "prefer", "trade_off")
+    ]
+    if any(asks) or params.get("n_best", 1) != 1:
+        return {
+            "n_best": 1,
+            "threshold": None,
+            "prefer": None,
+            "trade_off": None,
+        } | params
     had_baseline = old.get("baseline") is not None
     has_baseline = (old | params).get("baseline") is not None
     keeps_threshold = (old | params).get("threshold") is not None

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from skpure._inference.tally import Pulls
 from skpure._run import amendments
 from skpure._run.batches import BatchLimits
-from skpure._run.ledger import TOLD
+from skpure._run.ledger import TOLD, Readings
+from skpure._run.outcomes import check_outcomes
 from skpure._run.run import Run
 from skpure._run.slips import point_out_outliers
 from skpure._typing import FloatArray, IntArray
@@ -25,7 +26,7 @@ from skpure.campaign._amending import amend
 from skpure.campaign._asking import References, ask_for_plate, label_plates
 from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
-from skpure.campaign._plates import Receipt, Results, read_results
+from skpure.campaign._plates import Receipt, Results, read_outcomes, read_results
 from skpure.campaign._reading import CampaignReader
 from skpure.campaign._rows import read_rows
 from skpure.campaign._rules import Condition, Rule, bind, ruled_out, write_rules
@@ -242,9 +243,11 @@ class Campaign(CampaignReader):
     def tell(
         self,
         arms: ArrayLike,
-        rewards: ArrayLike,
+        rewards: ArrayLike | None,
         blocks: Iterable[Any] | None = None,
         cases: ArrayLike | None = None,
+        *,
+        outcomes: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         """Store rewards for the oldest pending pulls of `arms`.
 
@@ -259,11 +262,19 @@ class Campaign(CampaignReader):
             others, such as a substrate or a plate.
         cases : array-like of int or None, default=None
             In a campaign with cases, the case of each pull.
+        outcomes : dict of str to array-like, or None, default=None
+            The readings of each outcome, with NaN where one is missing. To give those
+            later, pass None as `rewards`: each goes to the oldest pull that lacks it.
         """
         self._check_labels(arms, rewards=rewards, blocks=blocks, cases=cases)
+        if rewards is None and outcomes is not None:
+            with self._amending("tell") as run:
+                return amendments.tell_outcomes(run, arms, cases, outcomes)
         with self._open_store.changing("tell"):
-            positions, values = self._store.run.match(arms, rewards, cases)
-            self._record(positions, values, blocks)
+            run = self._store.run
+            positions, values = run.match(arms, rewards, cases)
+            readings = check_outcomes(outcomes, len(positions), run.setting)
+            self._record(positions, values, blocks, readings)
         self._conclude()
         point_out_outliers(self._store.run.facts, positions, rewards)
 
@@ -276,7 +287,8 @@ class Campaign(CampaignReader):
         ----------
         table : DataFrame
             The columns ``pull`` and ``reward``, in any order of rows. A pull whose
-            reward is blank stays pending.
+            reward is blank stays pending. An outcome is read from its own column, and
+            one that is blank can be filled in when the plate is told again.
         block : column name, list of them, or None, default=None
             For ``BayesianIdentifier`` only: the columns that label blocks. They take
             the place of the plate, and of any block that was given before.
@@ -286,11 +298,17 @@ class Campaign(CampaignReader):
         receipt : Receipt
             How many rewards were new, told already, blank, or of cancelled pulls.
         """
-        with self._open_store.changing("tell"):
-            results = read_results(table, block, self._ids, self._ledger)
+        with self._open_store.changing("tell"), self._store.deferring_warnings():
+            run, ids, ledger = self._store.run, self._ids, self._ledger
+            results = read_results(table, block, ids, ledger)
+            given = read_outcomes(table, run.setting.outcomes, ids, ledger)
+            given = check_outcomes(given, len(ledger), run.setting)
+            readings = {name: given[name][results.positions] for name in given}
             later = results.later_blocks
             n_moved = self._set_blocks(np.array([*later], np.intp), [*later.values()])
-            self._record(results.positions, results.rewards, results.blocks)
+            self._record(results.positions, results.rewards, results.blocks, readings)
+            everything = np.arange(len(ledger))
+            results.receipt.n_completed = amendments.complete(run, everything, given)
         self._conclude_from(results)
         if n_moved:
             warn(f"Rewards that were told before have another block: {n_moved:,}.")
@@ -333,6 +351,8 @@ class Campaign(CampaignReader):
         rewards: ArrayLike,
         blocks: Iterable[Any] | None = None,
         cases: ArrayLike | None = None,
+        *,
+        outcomes: Mapping[str, ArrayLike] | None = None,
     ) -> list[str]:
         """Add measurements that nobody asked for. They guide, but prove nothing.
 
@@ -350,6 +370,8 @@ class Campaign(CampaignReader):
         cases : array-like of int or None, default=None
             In a campaign with cases, the case of each measurement. Such a cell is
             then never asked for, and repeats of one are averaged.
+        outcomes : dict of str to array-like, or None, default=None
+            The readings of each outcome, with NaN where one is missing.
 
         Returns
         -------
@@ -358,7 +380,7 @@ class Campaign(CampaignReader):
         """
         self._check_labels(arms, rewards=rewards, blocks=blocks, cases=cases)
         with self._amending("observe") as run:
-            positions = amendments.observe(run, arms, rewards, blocks, cases)
+            positions = amendments.observe(run, arms, rewards, blocks, cases, outcomes)
             point_out_outliers(run.facts, positions, rewards)
             return self._ids.format(positions)
 
@@ -374,15 +396,23 @@ class Campaign(CampaignReader):
             positions = self._ids.parse_all(pulls, self._ledger)
             amendments.cancel(run, positions, self._ids.format(positions))
 
-    def correct(self, pulls: Any, rewards: ArrayLike) -> None:
+    def correct(
+        self,
+        pulls: Any,
+        rewards: ArrayLike | None = None,
+        *,
+        outcomes: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
         """Replace mistyped rewards. The proof is recomputed, or else begins again.
 
         Parameters
         ----------
         pulls : str or array-like of str
             Ids of pulls that were told or observed.
-        rewards : float or array-like of float
-            The right reward of each.
+        rewards : float, array-like of float or None, default=None
+            The right reward of each. None leaves them, and corrects only `outcomes`.
+        outcomes : dict of str to array-like, or None, default=None
+            The right readings of some outcomes. NaN leaves one as it is.
         """
         check_aligned(pulls=pulls, rewards=rewards)
         was: dict[str, float] = {}  # the log is the only place that keeps these
@@ -390,7 +420,12 @@ class Campaign(CampaignReader):
             positions = self._ids.parse_all(pulls, self._ledger)
             names = self._ids.format(positions)
             was.update(zip(names, self._ledger.reward[positions].tolist(), strict=True))
-            amendments.correct(run, positions, rewards, names)
+            for name in self._ledger.outcomes.keys() & dict(
+                {} if outcomes is None else outcomes
+            ):
+                old = self._ledger.outcome(name)[positions].tolist()
+                was.update((f"{n} {name}", v) for n, v in zip(names, old, strict=True))
+            amendments.correct(run, positions, rewards, names, outcomes)
 
     def void(self, pulls: Any) -> None:
         """Stop counting rewards that prove void. A proof that used them begins again.
@@ -431,8 +466,9 @@ class Campaign(CampaignReader):
         ----------
         **params : dict
             New values of the identifier's ``epsilon``, ``noise``, ``reward_range``,
-            ``n_best``, ``threshold``, ``baseline``, ``max_pulls``, ``C`` or
-            ``misspecification``.
+            ``n_best``, ``threshold``, ``baseline``, ``max_pulls``, ``C``,
+            ``misspecification``, ``outcomes``, ``cost``, ``max_cost``, ``prefer`` or
+            ``trade_off``. A new price or budget leaves the proof as it is.
         """
         was: dict[str, str] = {}
         with self._amending("amend", was=was) as run:
@@ -448,6 +484,9 @@ class Campaign(CampaignReader):
         table: pd.DataFrame | None = None,
         transformer: Any = None,
         earlier: Any = None,
+        cost: ArrayLike | None = None,
+        prefer: ArrayLike | None = None,
+        trade_off: ArrayLike | None = None,
     ) -> IntArray:
         """Add candidates after the others. Rewards stay, and the proof begins again.
 
@@ -466,6 +505,9 @@ class Campaign(CampaignReader):
             ones as they were. Otherwise it is fitted as it was at first.
         earlier : like `X` or None, default=None
             The arms so far, if the file has no copy. An error says when that is so.
+        cost, prefer, trade_off : array-like or None, default=None
+            The new arms' numbers, if the others have them. Where two of these were
+            the same numbers, one is enough.
 
         Returns
         -------
@@ -474,7 +516,9 @@ class Campaign(CampaignReader):
         """
         with self._amending("add_arms") as run:
             first, shown = run.setting.n_arms, self.identifier
-            add_arms(self._store.database, run, shown, X, table, transformer, earlier)
+            numbers = {"cost": cost, "prefer": prefer, "trade_off": trade_off}
+            database = self._store.database
+            add_arms(database, run, shown, X, table, transformer, earlier, numbers)
             added = np.arange(first, run.setting.n_arms)
             if any(rule.conditions for rule in self.rules):
                 with self._store.database.transaction() as connection:
@@ -542,9 +586,15 @@ class Campaign(CampaignReader):
             # which broke the refit can still be corrected.
             store.run.conclude()
 
-    def _record(self, positions: IntArray, rewards: FloatArray, blocks: Any) -> None:
+    def _record(
+        self,
+        positions: IntArray,
+        rewards: FloatArray,
+        blocks: Any,
+        readings: Readings | None = None,
+    ) -> None:
         run = self._store.run
-        recorded = positions[run.record(positions, rewards, blocks)]
+        recorded = positions[run.record(positions, rewards, blocks, readings)]
         if recorded.size:  # an earlier release's plates have no blocks yet
             label_plates(self._store.database, run, self._ids)
         for claimed in read_claims(self._store.database).values():

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from skpure._messages import Message
+from skpure._outcome import Outcome, PerArm
 from skpure.campaign._database import Database, decoding
 
 _SPARSE = {"$csr_array": sparse.csr_array, "$csr_matrix": sparse.csr_matrix}
@@ -52,6 +53,10 @@ class Codec:
                 return float(text)
             case [("$message", stored)]:
                 return Message.from_json(stored)
+            case [("$outcome", fields)]:
+                return Outcome(**self.decode(fields))
+            case [("$per_arm", values)]:
+                return PerArm.of(self.decode(values))
             case [("$tuple", items)]:
                 return tuple(self.decode(items))
             case [("$array", digest)]:
@@ -90,6 +95,10 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     """Turn `value` into strict JSON, collecting its arrays by digest in `arrays`."""
     if isinstance(value, Message):
         return {"$message": value.to_json()}
+    if isinstance(value, Outcome):
+        return {"$outcome": encode(vars(value), arrays)}
+    if isinstance(value, PerArm):
+        return {"$per_arm": encode(value.values, arrays)}
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):

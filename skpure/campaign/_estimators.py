@@ -17,6 +17,7 @@ from skpure.identifiers._arms import default_encoder
 from skpure.identifiers._base import BaseIdentifier
 from skpure.identifiers._bayesian import BayesianIdentifier
 from skpure.identifiers._certified import CertifiedIdentifier
+from skpure.identifiers._decision import PER_ARM, is_names
 from skpure.identifiers._embedding import with_seed
 from skpure.identifiers._fixed import FixedElimination
 from skpure.identifiers._neural import NeuralElimination
@@ -108,7 +109,7 @@ def describe(estimator: Any) -> dict[str, Any]:
             stored[name] = str(value)
         elif name in ("case_weights", "case_groups") and value is not None:
             stored[name] = np.asarray(value, float if name == "case_weights" else str)
-        elif _is_data(value):
+        elif _is_data(value := as_data(name, value)):
             stored[name] = value
         elif name == "random_state":  # a generator; the run's own seed is stored
             stored[name] = None
@@ -120,6 +121,12 @@ def describe(estimator: Any) -> dict[str, Any]:
         "estimators": nested,
         "not_stored": not_stored,
     }
+
+
+def as_data(name: str, value: Any) -> Any:
+    """A parameter in a form that a file can hold, if it is a number for each arm."""
+    is_numbers = name in PER_ARM and value is not None and not is_names(value)
+    return np.asarray(value, dtype=float) if is_numbers else value
 
 
 def rebuild(

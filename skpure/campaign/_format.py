@@ -117,7 +117,8 @@ ENCODER = "encoder"
 INPUTS = Record(Inputs, "n_features feature_names", numbers=Later(Key("numbers")))
 SETTING = Record(
     Setting,
-    "n_arms epsilon delta sign entropy noise noise_is_from_range low high relative",
+    "n_arms epsilon delta sign entropy noise noise_is_from_range low high relative "
+    "outcomes cost max_cost",
     target=_TargetKeys(),
     question=_QuestionKeys(),
 )
@@ -198,6 +199,7 @@ _NEURAL_STATE = _ELIMINATION_STATE.extended(
 )
 _MODEL_STATE = _STATE.extended(
     ModelState,
+    "outcomes "
     "sds p_good model_arm model_selected model_regret features_trusted lift_sds "
     "measured_regret predicted_regret midpoints",
 )

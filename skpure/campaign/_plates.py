@@ -3,14 +3,14 @@
 import math
 import re
 import secrets
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from skpure._run.ledger import CANCELLED, PENDING, TOLD, Ledger
+from skpure._run.ledger import CANCELLED, PENDING, TOLD, Ledger, Readings
 from skpure._text import column_titles
 from skpure._typing import FloatArray, IntArray
 from skpure._validation import MAX_REWARD, is_reward
@@ -20,7 +20,14 @@ _LETTERS = "bcdfghjkmnpqrstvwxz"
 _ID = re.compile(r"(p[a-z]{6})-([1-9][0-9]{0,17})")
 
 
-class Receipt(NamedTuple):
+class _RewardCounts(NamedTuple):
+    n_new: int
+    n_already_told: int
+    n_blank: int
+    n_cancelled: int
+
+
+class Receipt(_RewardCounts):
     """What :meth:`Campaign.tell_table` did with each row; ``str()`` puts it in words.
 
     Attributes
@@ -33,6 +40,8 @@ class Receipt(NamedTuple):
         Pending pulls whose reward was blank. They stay pending.
     n_cancelled : int
         Rewards of cancelled pulls. They are kept in the file, but not used.
+    n_completed : int
+        Other pulls that were given an outcome which they lacked.
 
     Examples
     --------
@@ -40,10 +49,7 @@ class Receipt(NamedTuple):
     Stored 94 new rewards; 2 blank and still pending.
     """
 
-    n_new: int
-    n_already_told: int
-    n_blank: int
-    n_cancelled: int
+    n_completed = 0  # no part of the tuple, which counts rewards
 
     def __str__(self) -> str:
         stored = f"Stored {self.n_new:,} new reward{'s' * (self.n_new != 1)}"
@@ -52,8 +58,11 @@ class Receipt(NamedTuple):
             "blank and still pending": self.n_blank,
             "of cancelled pulls, not used": self.n_cancelled,
         }
+        if self.n_completed:
+            stored += f", and outcomes of {self.n_completed:,} more pulls"
         clauses = [f"{count:,} {words}" for words, count in others.items() if count]
-        return "; ".join([stored if self.n_new else "Nothing changed", *clauses]) + "."
+        has_news = self.n_new or self.n_completed
+        return "; ".join([stored if has_news else "Nothing changed", *clauses]) + "."
 
 
 @dataclass(frozen=True)
@@ -102,9 +111,14 @@ class PullIds:
         return np.array([self.parse(pull, ledger) for pull in ids], dtype=np.intp)
 
 
-def lay_out(ids: list[str], wells: list[str], *tables: pd.DataFrame) -> pd.DataFrame:
+def lay_out(
+    ids: list[str], wells: list[str], tables: list[pd.DataFrame], readings: Readings
+) -> pd.DataFrame:
     """A plate: ids, any wells, the columns of each arm and case, and empty rewards."""
-    parts, taken = [pd.Series(ids, dtype=str, name="pull")], {"pull", "reward"}
+    parts, taken = (
+        [pd.Series(ids, dtype=str, name="pull")],
+        {"pull", "reward", *readings},
+    )
     if any(wells):
         parts.append(pd.Series(wells, dtype=str, name="well"))
         taken.add("well")
@@ -113,7 +127,7 @@ def lay_out(ids: list[str], wells: list[str], *tables: pd.DataFrame) -> pd.DataF
         part = part.rename(columns=column_titles(part, table.index.name, taken))
         taken |= set(part)
         parts.append(part)
-    return pd.concat(parts, axis=1).assign(reward=np.nan)
+    return pd.concat(parts, axis=1).assign(reward=np.nan).join(pd.DataFrame(readings))
 
 
 class Results(NamedTuple):
@@ -171,6 +185,28 @@ def read_results(
     )
 
 
+def read_outcomes(
+    table: pd.DataFrame, names: Iterable[str], ids: PullIds, ledger: Ledger
+) -> Readings:
+    """The outcomes that a plate has columns for, with an entry for every pull."""
+    pulls, readings = _column(table, "pull"), {}
+    for name in (name for name in names if name in table):
+        readings[name] = column = ledger.outcome(name)
+        for row, (pull, cell) in enumerate(
+            zip(pulls, _column(table, name), strict=True)
+        ):
+            try:
+                if cell is not None:
+                    position, value = ids.parse(pull, ledger), _number(cell, pull, name)
+                    if np.isnan(column[position]):
+                        column[position] = value
+                    _check_repeats(pull, value, float(column[position]), name)
+            except ValueError as error:
+                message = f"Row {table.index[row]}: {error} Nothing was stored."
+                raise ValueError(message) from None
+    return readings
+
+
 def _column(table: pd.DataFrame, name: Hashable) -> list[Any]:
     """A column's cells, with None for each blank."""
     if (count := list(table.columns).count(name)) != 1:
@@ -191,7 +227,7 @@ def _blocks(table: pd.DataFrame, block: Any) -> list[Any]:
     return columns[0] if len(names) == 1 else list(zip(*columns, strict=True))
 
 
-def _number(cell: Any, pull: Any) -> float:
+def _number(cell: Any, pull: Any, name: str = "reward") -> float:
     if "_" not in str(cell):  # float() would read "1_0" as 10
         try:
             if is_reward(reward := float(cell)):
@@ -199,7 +235,7 @@ def _number(cell: Any, pull: Any) -> float:
         except (OverflowError, TypeError, ValueError):
             pass
     raise ValueError(
-        f"The reward {cell!r} of pull {pull} is not a finite number "
+        f"The {name} {cell!r} of pull {pull} is not a finite number "
         f"within ±{MAX_REWARD:g}."
     )
 
@@ -211,9 +247,9 @@ def _check_agrees(pull: Any, reward: float, earlier: float) -> None:
         )
 
 
-def _check_repeats(pull: Any, reward: float, told: float) -> None:
+def _check_repeats(pull: Any, reward: float, told: float, name: str = "reward") -> None:
     if not math.isclose(reward, told, rel_tol=1e-12):  # spreadsheets keep 15 digits
         raise ValueError(
-            f"Pull {pull} was told before with the reward {told!r}, not {reward!r}. "
+            f"Pull {pull} was told before with the {name} {told!r}, not {reward!r}. "
             "To replace it, use correct."
         )

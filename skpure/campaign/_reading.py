@@ -132,8 +132,8 @@ class CampaignReader:
         -------
         table : DataFrame
             ``pull``, ``round`` (0 if it was observed), ``arm``, ``case`` (if
-            there are cases), ``status`` ("pending", "told" or "cancelled"), ``reward``
-            and ``block``.
+            there are cases), ``status`` ("pending", "told" or "cancelled"), ``reward``,
+            a column for each outcome, and ``block``.
         """
         with self._reading() as ledger:
             labels = np.array([*ledger.block_labels, None], dtype=object)
@@ -144,6 +144,7 @@ class CampaignReader:
                 **({"case": ledger.case.astype(np.intp)} if self.n_cases else {}),
                 "status": np.array(STATUS_NAMES)[ledger.status],
                 "reward": ledger.reward,
+                **{n: ledger.outcome(n) for n in self._outcome_names},
                 "block": labels[ledger.block],
             }
             return pd.DataFrame(columns, copy=True)
@@ -228,6 +229,11 @@ class CampaignReader:
         return self._store
 
     @property
+    def _outcome_names(self) -> list[str]:
+        """The outcomes that are declared, and then any others that were measured."""
+        return [*(self._store.run.setting.outcomes | self._ledger.outcomes)]
+
+    @property
     def _ledger(self) -> Ledger:
         return self._store.run.ledger
 
@@ -270,7 +276,9 @@ class CampaignReader:
             *([self.case_table(cases)] if self.n_cases else []),
         ]
         wells = [well for well, _ in self._wells(positions)]
-        return lay_out(self._ids.format(positions), wells, *tables)
+        names = self._store.run.setting.outcomes
+        readings = {name: self._ledger.outcome(name)[positions] for name in names}
+        return lay_out(self._ids.format(positions), wells, tables, readings)
 
     def _read_rows(
         self, noun: Noun, columns: list[str], rows: ArrayLike | None, n_rows: int

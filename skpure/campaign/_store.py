@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -119,7 +121,8 @@ class Store:
             or (value is not saved[place] and value != saved[place])
         }
         ids = _changed_pulls(self._saved.ledger, ledger)
-        if not (always or changed or ids.size):
+        readings = _changed_readings(self._saved.ledger, ledger)
+        if not (always or changed or ids.size or readings):
             return self._saved
         revision, time = self._saved.revision + 1, datetime.now(UTC).isoformat()
         with self.database.transaction() as connection:
@@ -136,6 +139,10 @@ class Store:
             for start in range(0, len(ids), _ROWS_AT_ONCE):
                 some = ids[start : start + _ROWS_AT_ONCE]
                 _write_pulls(connection, ledger, some, revision)
+            connection.executemany(
+                f"INSERT OR REPLACE INTO outcomes VALUES (?, ?, ?, {revision})",
+                readings,
+            )
         return _Version(revision, time, self.run.snapshot())
 
     def _read_latest(self) -> _Version:
@@ -206,6 +213,18 @@ def _changed_pulls(old: Ledger, new: Ledger) -> IntArray:
     return np.flatnonzero(changed)
 
 
+def _changed_readings(old: Ledger, new: Ledger) -> list[tuple[int, str, float]]:
+    """The number of the pull, the outcome and its value, of each new reading."""
+    rows: list[tuple[int, str, float]] = []
+    for name, values in new.outcomes.items():
+        before = np.r_[old.outcomes.get(name, ()), np.full(len(values), np.nan)][
+            : len(values)
+        ]
+        is_new = (values != before) & ~(np.isnan(values) & np.isnan(before))
+        rows += [(int(i) + 1, name, float(values[i])) for i in np.flatnonzero(is_new)]
+    return rows
+
+
 def _write_pulls(
     connection: sqlite3.Connection, ledger: Ledger, ids: IntArray, revision: int
 ) -> None:
@@ -230,4 +249,10 @@ def _read_pulls(connection: sqlite3.Connection, saved: Ledger, since: int) -> Le
     for name, column in columns.items():
         columns[name] = np.pad(column, (0, n_new))
         columns[name][rows["number"] - 1] = rows[name]
-    return Ledger(**columns)
+    ledger = Ledger(**columns, outcomes=dict(saved.outcomes))
+    query = "SELECT name, pull, value FROM outcomes WHERE revision > ? ORDER BY name"
+    for name, group in groupby(connection.execute(query, (since,)), itemgetter(0)):
+        _, numbers, values = zip(*group, strict=True)
+        ledger.outcomes[name] = column = ledger.outcome(name)
+        column[np.array(numbers) - 1] = np.array(values, dtype=float)  # NULL is NaN
+    return ledger

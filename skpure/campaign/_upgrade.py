@@ -84,6 +84,14 @@ def _to_format_3(file: sqlite3.Connection) -> None:
             number INTEGER PRIMARY KEY, source TEXT NOT NULL, digest TEXT NOT NULL,
             detail TEXT NOT NULL)""",
     )
+    _execute(
+        file,
+        """CREATE TABLE outcomes (
+            pull INTEGER NOT NULL, name TEXT NOT NULL, value REAL,
+            revision INTEGER NOT NULL, PRIMARY KEY (pull, name));
+        CREATE INDEX outcomes_by_revision ON outcomes (revision)""",
+    )
+    _add_keys(file, "setting", outcomes={}, cost=None, max_cost=None)
     _take_plates_from_the_log(file)
     _take_rules_from_the_log(file)
     _take_kinds_from_the_metadata(file)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._guarantee import Guarantee
+from skpure._run.budget import Budget
 from skpure._run.guarantee import guarantee_of
 from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray
@@ -65,6 +66,11 @@ class RunAttributesMixin(ABC):
         return self._run.facts.n_pulls
 
     @property
+    def cost_(self) -> float:
+        """What the pulls that were made have cost; 1 each if they have no price."""
+        return float(Budget.in_money(self._run.facts, with_pending=False).spent.sum())
+
+    @property
     def pulls_(self) -> IntArray:
         """The number of pulls of each arm."""
         facts = self._run.facts
@@ -107,7 +113,8 @@ class RunAttributesMixin(ABC):
             pull, ``n_failed`` counts those among ``n_pulls``. With `n_best` or
             `threshold`, ``selected`` marks the answer. With a `baseline`, ``lift`` is
             ``mean`` less the baseline's, between ``lift_lower`` and ``lift_upper``,
-            and ``p_better`` is the chance that the arm beats it.
+            and ``p_better`` is the chance that the arm beats it. Each outcome has its
+            mean under its own name, between ``NAME_lower`` and ``NAME_upper``.
         """
         run, state = self._run, self._run.state
         table = pd.DataFrame(
@@ -132,6 +139,11 @@ class RunAttributesMixin(ABC):
                     lift_upper=upper + 0.0,
                     p_better=lifts.p_better,
                 )
+            for name, rows in zip(
+                run.setting.outcomes, intervals.outcomes, strict=True
+            ):
+                for suffix, row in zip(("", "_lower", "_upper"), rows, strict=True):
+                    table[name + suffix] = row
         is_selected = table.index.isin(run.selected)
         if not run.setting.question.is_answered_by_one_arm:
             table["selected"] = is_selected

@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +15,10 @@ from sklearn.utils.validation import validate_data
 
 from skpure._inference.tally import Pulls
 from skpure._methods.elimination.linear import CANNOT_PREDICT
+from skpure._run import amendments
 from skpure._run.batches import BatchLimits
 from skpure._run.method import Method
+from skpure._run.outcomes import check_outcomes
 from skpure._run.pulling import Runner
 from skpure._run.records import Notes, Setting
 from skpure._run.run import Run
@@ -31,6 +34,7 @@ from skpure.identifiers._arms import (
     take_inputs,
 )
 from skpure.identifiers._attributes import RunAttributesMixin
+from skpure.identifiers._decision import PER_ARM, check_max_cost
 from skpure.identifiers._embedding import check_output, fit_embedding
 from skpure.identifiers._parameters import resolve_setting, stated_cases
 from skpure.identifiers._pipelines import split_pipeline
@@ -115,7 +119,7 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         self._check_writable("start")
         earlier = dict(vars(self))
         try:
-            check_aligned(X=X, y=y)
+            check_aligned(X=X, y=y, **{n: getattr(self, n, None) for n in PER_ARM})
             X = as_rows(X)
             self._arms = GivenArms(X, default_encoder(X, self._inner_embedding))
             X = self._check_X(X, reset=True)
@@ -214,9 +218,11 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
     def tell(
         self,
         arms: ArrayLike,
-        rewards: ArrayLike,
+        rewards: ArrayLike | None,
         blocks: Iterable[Any] | None = None,
         cases: ArrayLike | None = None,
+        *,
+        outcomes: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         """Report rewards for any part of what was asked, in any order.
 
@@ -233,13 +239,19 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
             others, such as a substrate, a plate or a seed. One label applies to all.
         cases : array-like of int or None, default=None
             In a run with cases, the case of each pull.
+        outcomes : dict of str to array-like, or None, default=None
+            The readings of each outcome, with NaN where one is missing. To give those
+            later, pass None as `rewards`: each goes to the oldest pull that lacks it.
         """
         self._check_writable("tell")
         run = self._run
         by_pull = {"rewards": rewards, "blocks": blocks, "cases": cases}
         check_labels(self._arms, run.setting.n_arms, arms, **by_pull)
+        if rewards is None and outcomes is not None:
+            amendments.tell_outcomes(run, arms, cases, outcomes)
+            return
         ids, values = run.match(arms, rewards, cases)
-        run.record(ids, values, blocks)
+        run.record(ids, values, blocks, check_outcomes(outcomes, len(ids), run.setting))
         run.conclude()
         point_out_outliers(run.facts, ids, rewards)
 
@@ -299,6 +311,11 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         run = self._run
         with advising_on_folds():
             X = self._check_X(X, reset=False)
+        if run.setting.question.decisive:
+            raise ValueError(
+                "This answer hangs on outcomes, whose true means no oracle holds, so "
+                "it cannot be scored. Give the search a scoring function of your own."
+            )
         means = self._provenance.true_means(X, y, run.setting.n_arms)
         question, means = run.setting.question, run.setting.sign * means
         return question.regret(run.selected, means, run.facts.allowed)
@@ -311,6 +328,10 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
             )
         if not self._is_read_only:
             self._started.budget = self.max_pulls  # set_params may have changed it
+            setting, max_cost = self._started.setting, getattr(self, "max_cost", None)
+            if max_cost != setting.max_cost and setting.cost is not None:
+                max_cost = check_max_cost(max_cost, setting.cost)
+                self._started.setting = replace(setting, max_cost=max_cost)
         return self._started
 
     def _check_writable(self, action: str) -> None:

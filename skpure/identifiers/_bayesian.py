@@ -1,5 +1,6 @@
 """The identifier that stops when a model, which tunes itself, is sure."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from skpure._inference.decision.stop import Stop
 from skpure._methods.bayesian import Bayesian
 from skpure._methods.models import ArmModel, Model, TableModel
+from skpure._outcome import Outcome
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
@@ -41,11 +43,13 @@ class BayesianIdentifier(BaseIdentifier):
     {common_parameters}
     {question}
     {cases}
+    {decision}
     {embedding}
 
     Attributes
     ----------
     {common_attributes}
+    {cost_attribute}
 
     See Also
     --------
@@ -81,6 +85,11 @@ class BayesianIdentifier(BaseIdentifier):
         new_cases: bool = False,
         case_weights: ArrayLike | None = None,
         case_groups: ArrayLike | None = None,
+        outcomes: Mapping[str, Outcome] | None = None,
+        cost: ArrayLike | str | None = None,
+        max_cost: float | None = None,
+        prefer: ArrayLike | str | None = None,
+        trade_off: ArrayLike | Sequence[str] | None = None,
         embedding: Any = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -104,6 +113,11 @@ class BayesianIdentifier(BaseIdentifier):
         self.case_weights = case_weights
         self.case_groups = case_groups
         self.trust_features = trust_features
+        self.outcomes = outcomes
+        self.cost = cost
+        self.max_cost = max_cost
+        self.prefer = prefer
+        self.trade_off = trade_off
         self.embedding = embedding
 
     def forecast(self, n_pulls: ArrayLike) -> pd.DataFrame:
@@ -121,7 +135,8 @@ class BayesianIdentifier(BaseIdentifier):
         table : DataFrame indexed by n_pulls
             ``epsilon``, the median of what ``guarantee_`` would then claim; ``p_met``,
             the chance that the run has reached the ε asked for; and ``p_change``, the
-            chance that ``selected_`` is no longer what it is today.
+            chance that ``selected_`` is no longer what it is today. With `cost`, also
+            ``cost``: what those pulls should cost, at the prices of the recent ones.
         """
         return tabulate_forecast(self._run, n_pulls)
 

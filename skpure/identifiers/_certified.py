@@ -1,5 +1,6 @@
 """Search with a model, then prove the answer with e-processes."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from skpure._methods.proofs.bands import BandProof
 from skpure._methods.proofs.contrasts import ContrastProof
 from skpure._methods.proofs.exact import ExactProof
 from skpure._methods.proofs.table import TableProof
+from skpure._outcome import Outcome
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
@@ -53,11 +55,13 @@ class CertifiedIdentifier(BaseIdentifier):
     {common_parameters}
     {question}
     {cases}
+    {decision}
     {embedding}
 
     Attributes
     ----------
     {common_attributes}
+    {cost_attribute}
 
     See Also
     --------
@@ -95,6 +99,11 @@ class CertifiedIdentifier(BaseIdentifier):
         new_cases: bool = False,
         case_weights: ArrayLike | None = None,
         case_groups: ArrayLike | None = None,
+        outcomes: Mapping[str, Outcome] | None = None,
+        cost: ArrayLike | str | None = None,
+        max_cost: float | None = None,
+        prefer: ArrayLike | str | None = None,
+        trade_off: ArrayLike | Sequence[str] | None = None,
         embedding: Any = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -120,6 +129,11 @@ class CertifiedIdentifier(BaseIdentifier):
         self.new_cases = new_cases
         self.case_weights = case_weights
         self.case_groups = case_groups
+        self.outcomes = outcomes
+        self.cost = cost
+        self.max_cost = max_cost
+        self.prefer = prefer
+        self.trade_off = trade_off
         self.embedding = embedding
 
     def _build(self, X: Matrix, setting: Setting) -> Method:

@@ -48,6 +48,23 @@ _ENTRIES = {
     case_groups : array-like of shape (n_cases,) or None, default=None
         A label for cases that were drawn together, such as the passage that several
         questions share. It bears on what is said of new cases.""",
+    "decision": """outcomes : dict of str to Outcome, or None, default=None
+        What else each pull measures, such as
+        ``{"impurity": Outcome(0.1, at_most=0.5)}``. The answer must meet their limits.
+    cost : array-like of shape (n_arms,), str or None, default=None
+        The price of one pull of each arm, or the name of the outcome that measures it.
+    max_cost : float or None, default=None
+        A budget in those units. Known prices never overspend it, and measured ones by
+        no more than the last batch.
+    prefer : array-like of shape (n_arms,), str or None, default=None
+        A number for each arm of which less is better, such as its price, or the name
+        of an outcome. The answer is then an ε-good arm, and none that is preferred to
+        it is within ε/2 of the best.
+    trade_off : array-like of shape (n_arms,), list of str or None, default=None
+        The same kind of number, or names of outcomes. The answer is then the Pareto
+        front of the reward against them.""",
+    "cost_attribute": """cost_ : float
+        What the pulls that were made have cost; 1 each if there is no `cost`.""",
     "embedding": """embedding : transformer or None, default=None
         Cloned, fitted on `X` and applied to it. What one of skpure's embeddings
         truncates here is counted as misspecification, unlike in an earlier Pipeline
@@ -69,8 +86,8 @@ _ENTRIES = {
     "common_attributes": """best_arm_ : int
         The row index of the recommended arm.
     selected_ : ndarray of int
-        The answer as row indices, best first: that arm alone, unless `n_best` or
-        `threshold` asks for others.
+        The answer as row indices, best first: that arm alone, unless the question asks
+        for others. It is empty if no arm meets the limits.
     best_row_ : Series, dict, str or ndarray
         That arm as it was given in `X`.
     encoder_ : ArmEncoder or None

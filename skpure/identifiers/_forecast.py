@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._methods.outlook import look_ahead
+from skpure._run.budget import Budget
 from skpure._run.run import GIVE_UP_AT, Run
 
 
@@ -22,4 +23,8 @@ def tabulate_forecast(run: Run, n_pulls: Any) -> pd.DataFrame:
         )
     numbers = numbers.astype(np.intp)
     index = pd.Index(numbers, name="n_pulls")
-    return pd.DataFrame(look_ahead(run, numbers)._asdict(), index)
+    table = pd.DataFrame(look_ahead(run, numbers)._asdict(), index)
+    if run.setting.cost is None:
+        return table
+    price = Budget.in_money(run.facts).usual_price(run.facts.allowed)
+    return table.assign(cost=price * numbers)

@@ -9,6 +9,7 @@ from skpure._methods.models import MAX_ARMS
 from skpure._run.cells import MAX_ARMS_WITH_CASES, MAX_CELLS
 from skpure._run.records import Setting
 from skpure._validation import check_count, check_number, check_range, draw_entropy
+from skpure.identifiers._decision import resolve_decision
 from skpure.identifiers._question import resolve_question
 from skpure.identifiers._target import check_switch, resolve_target
 from skpure.oracles._base import BaseOracle
@@ -45,6 +46,7 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
     sign = 1 if identifier.greater_is_better else -1
     low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
     epsilon = check_number(identifier.epsilon, "epsilon")
+    decision = resolve_decision(identifier, n_arms)
     return Setting(
         n_arms=n_arms,
         epsilon=epsilon,
@@ -57,7 +59,10 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         high=high,
         target=target,
         relative=_check_relative(identifier, bounds, epsilon),
-        question=resolve_question(identifier, n_arms, sign, bounds, epsilon),
+        question=resolve_question(identifier, n_arms, sign, bounds, epsilon, decision),
+        outcomes=decision.outcomes,
+        cost=decision.cost,
+        max_cost=decision.max_cost,
     )
 
 

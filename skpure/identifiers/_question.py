@@ -4,10 +4,12 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
-from skpure._inference.question import Above, Best, Question
+from skpure._inference.question import Above, Best, Question, question_of
 from skpure._messages import Message, Option
+from skpure._outcome import limits_of
 from skpure._validation import check_count
 from skpure._warn import warn
+from skpure.identifiers._decision import Decision
 
 # The model compares only so many arms of a large pool jointly.
 MAX_N_BEST = 1000
@@ -19,12 +21,23 @@ def resolve_question(
     sign: int,
     bounds: tuple[float, float] | None,
     epsilon: float,
+    decision: Decision,
 ) -> Question:
     """The identifier's question, signed so that larger is better."""
     if not hasattr(identifier, "n_best"):
         return Best()
     n_best = check_count(identifier.n_best, "n_best")
     baseline = _check_baseline(identifier.baseline, n_arms)
+    outcomes, _, _, prefer, trade_off = decision
+    if prefer or trade_off or limits_of(outcomes):
+        if n_best > 1 or identifier.threshold is not None:
+            raise ValueError(
+                Message(
+                    "`n_best` and `threshold` cannot be combined with `prefer`, "
+                    "`trade_off` or a limit, which say by themselves what is wanted."
+                )
+            )
+        return question_of(1, None, baseline, epsilon, outcomes, prefer, trade_off)
     if identifier.threshold is None:
         if n_best > 1 and n_best >= n_arms:
             raise ValueError(

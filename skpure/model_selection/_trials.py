@@ -150,4 +150,6 @@ class _FreshPulls:
         # A view of a view has noise of its own, unlike any that the run saw.
         winner = oracle._view(ids[[identifier.best_arm_]], salt=oracle._n_drawn + 1)
         oracle._n_drawn += self.n_pulls
-        return float(setting.sign * winner(np.zeros(self.n_pulls, dtype=int)).mean())
+        pulled = winner(np.zeros(self.n_pulls, dtype=int))
+        rewards = pulled["reward"] if isinstance(pulled, dict) else pulled
+        return float(setting.sign * rewards.mean())

@@ -3,7 +3,7 @@
 import pickle
 import traceback
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -48,6 +48,8 @@ class Arrival:
     # Why the first of those failed.
     first_failure: Failure | None = None
     retried: bool = False
+    # What else was returned by name, with NaN where a pull gave no number for it.
+    outcomes: dict[str, FloatArray] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -57,10 +59,11 @@ class Arrival:
         failure: Failure | None = None,
         *,
         retried: bool = False,
+        outcomes: dict[str, FloatArray] | None = None,
     ) -> Self:
         """Rewards that were all measured or, given a `failure`, all substituted."""
         failed = np.full(len(positions), failure is not None)
-        return cls(positions, rewards, failed, failure, retried)
+        return cls(positions, rewards, failed, failure, retried, outcomes or {})
 
     @classmethod
     def merged(cls, arrivals: Sequence[Self]) -> Self:
@@ -71,7 +74,15 @@ class Arrival:
             np.concatenate([arrival.failed for arrival in arrivals]),
             next((a.first_failure for a in arrivals if a.first_failure), None),
             any(arrival.retried for arrival in arrivals),
+            {
+                name: np.concatenate([arrival.outcome(name) for arrival in arrivals])
+                for name in {name for arrival in arrivals for name in arrival.outcomes}
+            },
         )
+
+    def outcome(self, name: str) -> FloatArray:
+        """The readings of one outcome, which may all be missing."""
+        return self.outcomes.get(name, np.full(len(self.rewards), np.nan))
 
     @property
     def substituted(self) -> bool:

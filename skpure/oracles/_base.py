@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -47,8 +48,10 @@ class BaseOracle(ABC):
             cells.append((shares * self.n_cases).astype(np.intp))
         return self._pull(cells, first_draw)
 
-    def __call__(self, arms: ArrayLike, cases: ArrayLike | None = None) -> FloatArray:
+    def __call__(self, arms: ArrayLike, cases: ArrayLike | None = None) -> Any:
         """Pull each entry of `arms`, an array of row indices, once.
+
+        Return the rewards or, if there are outcomes, a dict of ``"reward"`` and those.
 
         An oracle with `n_cases` takes one of `cases` for each entry. Without them,
         it draws each pull's case at random, with replacement.
@@ -61,11 +64,11 @@ class BaseOracle(ABC):
                     "Oracle(func, n_arms, n_cases), or MatrixOracle."
                 )
             cases = check_cases(cases, self.n_cases, arms)
-        rewards = np.empty(len(arms))
-        if arms.size:
-            for arrival in self._stream(arms, cases):
-                rewards[arrival.positions] = arrival.rewards
-        return rewards
+        results: dict[str, FloatArray] = defaultdict(lambda: np.full(len(arms), np.nan))
+        for arrival in self._stream(arms, cases) if arms.size else ():
+            for name, values in {"reward": arrival.rewards, **arrival.outcomes}.items():
+                results[name][arrival.positions] = values
+        return dict(results) if len(results) > 1 else results["reward"]
 
     @property
     def _n_workers(self) -> int:

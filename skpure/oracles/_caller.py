@@ -4,13 +4,14 @@ import asyncio
 import inspect
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from skpure._messages import Message
 from skpure._typing import FloatArray
@@ -110,8 +111,32 @@ class Caller:
         """The generator of the oracle's `draw`-th reward, if `func` takes one."""
         return [] if self.entropy is None else [draw_rng(self.entropy, draw)]
 
-    def rewards(self, result: Any, n_pulls: int) -> FloatArray:
-        """Read what `func` returned. A reward is not finite if its pull failed."""
+    def read(
+        self, result: Any, n_pulls: int
+    ) -> tuple[FloatArray, dict[str, FloatArray]]:
+        """The rewards that `func` returned, and any outcomes beside them."""
+        is_named = isinstance(result, Mapping | pd.DataFrame)
+        if isinstance(result, pd.Series) and not self.vectorized:
+            is_named = "reward" in result.index
+        if not is_named:
+            return self._rewards(result, n_pulls), {}
+        if "reward" not in result:
+            raise SetupError(
+                f"The oracle returned {list(result)!r:.200}, without 'reward'."
+            )
+        outcomes = {}
+        for name, cells in result.items():
+            if (
+                name != "reward"
+                and np.size(cells := np.array(cells, object)) == n_pulls
+            ):
+                values = pd.to_numeric(pd.Series(cells.ravel()), errors="coerce")
+                numbers = values.astype(float).to_numpy()
+                outcomes[str(name)] = np.where(is_reward(numbers), numbers, np.nan)
+        return self._rewards(result["reward"], n_pulls), outcomes
+
+    def _rewards(self, result: Any, n_pulls: int) -> FloatArray:
+        """A reward is not finite if its pull failed."""
         if inspect.iscoroutine(result):
             result.close()
             raise SetupError(
@@ -145,10 +170,11 @@ class Caller:
             yield attempt, [*cell, *(rng.spawn(1)[0] for rng in parents)]
 
     def _read(self, pull: Pull, attempt: int, returned: Any) -> PullResult:
-        reward = self.rewards(returned, 1)
+        reward, outcomes = self.read(returned, 1)
         if not is_reward(reward[0]):
             return not_finite(pull.cell, reward[0])
-        return Arrival.of(np.array([pull.position]), reward, retried=attempt > 0)
+        position = np.array([pull.position])
+        return Arrival.of(position, reward, retried=attempt > 0, outcomes=outcomes)
 
     def _give_up(self, pull: Pull, attempt: int, failure: Failure) -> PullResult:
         error = self.to_raise(failure.error)

@@ -34,8 +34,9 @@ class Oracle(BaseOracle):
     ----------
     func : callable
         ``func(arms)`` takes an integer array of row indices and returns one reward
-        for each entry; True and False count as 1 and 0. It may be an
-        ``async def``: see :ref:`paid_calls`.
+        for each entry; True and False count as 1 and 0. For an identifier with
+        ``outcomes``, it returns a mapping of ``"reward"`` and their names. It may be
+        an ``async def``: see :ref:`paid_calls`.
     n_arms : int
         The number of rows of ``X``.
     n_cases : int or None, default=None
@@ -186,7 +187,7 @@ class Oracle(BaseOracle):
         failed = np.arange(len(cells[0]))
         try:
             result = caller.func(*map(np.copy, cells), *caller.rng(first_draw))
-            rewards = caller.rewards(result, len(failed))
+            rewards, outcomes = caller.read(result, len(failed))
         except SetupError:
             raise
         except Exception as error:
@@ -203,7 +204,8 @@ class Oracle(BaseOracle):
             failure = Failure(error)
         else:
             valid = is_reward(rewards)
-            yield Arrival.of(np.flatnonzero(valid), rewards[valid])
+            outcomes = {name: values[valid] for name, values in outcomes.items()}
+            yield Arrival.of(np.flatnonzero(valid), rewards[valid], outcomes=outcomes)
             failed = np.flatnonzero(~valid)
             if not failed.size:
                 return

@@ -49,7 +49,9 @@ def name_rows(
 def line_to_pass(identifier: BaseIdentifier) -> float | None:
     """The mean that a threshold asks for, in the rewards' own units and sign."""
     run = run_of(identifier)
-    comparisons = run.setting.question.comparisons(run.selected, run.facts.allowed)
+    comparisons = run.setting.question.comparisons(
+        run.selected, run.facts.allowed, run.state.means
+    )
     if comparisons.is_contest:
         return None
     return float(run.setting.sign * comparisons.bar(run.state.means))

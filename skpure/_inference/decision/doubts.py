@@ -6,7 +6,7 @@ import numpy as np
 
 from skpure._inference.decision.scenarios import Scenarios
 from skpure._inference.model.posterior import Posterior
-from skpure._inference.question import Comparisons, Question
+from skpure._inference.question import Comparisons, LineQuestion, Question, WithinLimits
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # A plan compares rivals with this many of the selected arms. Each costs a pass.
@@ -43,7 +43,14 @@ class Selection(NamedTuple):
     @property
     def comparisons(self) -> Comparisons:
         """What has to be settled."""
-        return self.question.comparisons(self.selected, self.posterior.allowed)
+        return self.question.comparisons(
+            self.selected, self.posterior.allowed, self.posterior.mean
+        )
+
+    @property
+    def has_one_line(self) -> bool:
+        """Whether one line divides the arms, so that a design can sharpen it."""
+        return isinstance(self.question, LineQuestion)
 
     def misplaced(self, margin: float, max_pivots: int = _MAX_PIVOTS) -> FloatArray:
         """Return each arm's chance to put the answer wrong by more than `margin`."""
@@ -72,15 +79,18 @@ class Selection(NamedTuple):
 
     def doubts(self, rng: np.random.Generator) -> Doubts:
         """Weigh each rival by its chance to put the answer wrong, or to improve it."""
-        posterior, question, selected, epsilon = self
-        draws = self.draw(question.screen(posterior, selected, epsilon, 0.01)[0], rng)
+        if isinstance(self.question, WithinLimits):
+            rivals = self._doubts_in_pairs(self.question, rng)
+            return Doubts(rivals, *np.zeros((3, len(rivals))))
+        draws, epsilon = self.screened(rng), self.epsilon
         arms, comparisons = draws.arms, self.comparisons
         is_rival, threat = comparisons.rivals, self.misplaced(epsilon)
         columns = np.flatnonzero(np.isin(arms, self.selected))
         pivots, p_kept, p_good = np.zeros((3, len(is_rival)))
         if not comparisons.is_contest:
             # Counting sees heavy tails, and the normal law sees what is rarely drawn.
-            threat[arms] = np.maximum(threat[arms], draws.p_misplaced(columns, epsilon))
+            is_wrong = draws.excess(columns) > epsilon
+            threat[arms] = np.maximum(threat[arms], is_wrong.mean(axis=0))
             pivots[comparisons.pivots] = p_good[comparisons.pivots] = 1
             return Doubts(_shares((threat + _TINY) * is_rival), pivots, p_kept, p_good)
 
@@ -93,6 +103,37 @@ class Selection(NamedTuple):
         weakest = own[np.argsort(gaps)[-len(gaps) // 4 :]].argmin(axis=1)
         pivots[arms[columns]] = np.bincount(weakest, None, len(columns))
         return Doubts(_shares(rivals), _shares(pivots), p_kept, p_good)
+
+    def screened(self, rng: np.random.Generator) -> Scenarios:
+        """Draw the arms that could matter to a plan."""
+        posterior, question, selected, epsilon = self
+        return self.draw(question.screen(posterior, selected, epsilon, 0.01)[0], rng)
+
+    def _doubts_in_pairs(
+        self, question: WithinLimits, rng: np.random.Generator
+    ) -> FloatArray:
+        """Each arm has a bar of its own, and shares its doubt with that one's arm."""
+        draws, doubts = self.screened(rng), np.zeros(len(self.posterior.mean))
+        excess = draws.excess(np.flatnonzero(np.isin(draws.arms, self.selected)))
+        for margin, share in (self.epsilon, 1 - SEARCH_SHARE), (0.0, SEARCH_SHARE):
+            # Counting sees heavy tails, and the normal law sees what is rarely drawn.
+            threat = self.misplaced(margin)
+            counted = np.mean(excess > margin, axis=0)
+            threat[draws.arms] = np.maximum(threat[draws.arms], counted)
+            doubts += share * _shares((threat + _TINY) * self.posterior.allowed)
+        errors = question.errors(self.posterior, self.epsilon)
+        return shared_with_opponents(doubts, self.comparisons, errors)
+
+
+def shared_with_opponents(
+    doubts: FloatArray, comparisons: Comparisons, errors: FloatArray
+) -> FloatArray:
+    """Split each arm's doubt with its opponent, by the variances of their means."""
+    assert comparisons.opponents is not None
+    has_one = np.isfinite(comparisons.offset)
+    opponents = np.where(has_one, comparisons.opponents, np.arange(len(doubts)))
+    theirs = doubts * errors[opponents] / (errors + errors[opponents] + _TINY)
+    return doubts - theirs + np.bincount(opponents, theirs, len(doubts))
 
 
 def _shares(weights: FloatArray) -> FloatArray:

@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from skpure._inference.decision.doubts import SEARCH_SHARE, Selection
+from skpure._inference.decision.doubts import (
+    SEARCH_SHARE,
+    Selection,
+    shared_with_opponents,
+)
 from skpure._inference.decision.factor_law import EXACT, FactorLaw
 from skpure._inference.decision.margins import least_margin
 from skpure._inference.decision.scenarios import Scenarios
-from skpure._inference.question import Comparisons
+from skpure._inference.question.base import NEVER
 from skpure._inference.random_rounding import round_within
 from skpure._typing import FloatArray, IntArray
 
@@ -98,21 +102,21 @@ def _regret_outside(answer: Selection, shortlist: IntArray, delta: float) -> flo
         return bool(np.delete(chances, shortlist).sum() > delta)
 
     epsilon = answer.epsilon
+    if is_refused(NEVER):
+        return NEVER
     return least_margin(is_refused, epsilon) if is_refused(epsilon) else 0.0
-
-
-def _excess(draws: Scenarios, selected: IntArray) -> tuple[FloatArray, Comparisons]:
-    """Return how far each arm is on the wrong side of its bar, and the comparisons."""
-    everyone = np.ones(draws.means.shape[1], dtype=bool)
-    comparisons = draws.question.comparisons(selected, everyone)
-    excess = (draws.means - comparisons.bar(draws.means)[:, None]) * comparisons.sides
-    excess[:, comparisons.pivots] = -1 / _TINY
-    return excess, comparisons
 
 
 def _doubts(draws: Scenarios, selected: IntArray, epsilon: float) -> FloatArray:
     """Weigh each arm by its chance to be misplaced, and share that with its bar."""
-    excess, comparisons = _excess(draws, selected)
+    excess, comparisons = draws.excess(selected), draws.comparisons(selected)
+    if comparisons.opponents is not None:
+        wrong = np.mean(excess > epsilon, axis=0) + SEARCH_SHARE * np.mean(
+            excess > 0, axis=0
+        )
+        return shared_with_opponents(
+            wrong + _TINY, comparisons, draws.means.var(axis=0)
+        )
     bar = comparisons.bar(draws.means)
     mean, sd = excess.mean(axis=0), excess.std(axis=0) + _TINY
     doubts = np.zeros(len(mean))
@@ -134,8 +138,9 @@ def _regret(draws: Scenarios, selected: IntArray, delta: float) -> float:
     tail = max(delta, _MIN_TAIL / len(regrets))
     regret = float(regrets[int((1 - tail) * len(regrets))])
     if tail > delta:  # The draws do not reach so far, so the tail is taken as normal.
-        excess, _ = _excess(draws, selected)
+        excess = draws.excess(selected)
+        excess = excess[:, np.ptp(excess, axis=0) < NEVER / 2]
         mean, sd = excess.mean(axis=0), excess.std(axis=0)
-        far, near = (max(np.max(mean - ndtri(p) * sd), 0) for p in (delta, tail))
+        far, near = (np.max(mean - ndtri(p) * sd, initial=0) for p in (delta, tail))
         regret += far - near
     return regret

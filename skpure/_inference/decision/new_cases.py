@@ -84,7 +84,7 @@ class CaseSample:
         `unsure` is the error that unmeasured cells leave in each lead, with a row for
         each pivot, or just one if there is none.
         """
-        rivals, sides, pivots, offset, is_contest = comparisons
+        rivals, sides, pivots, offset, is_contest = comparisons[:5]
         if not rivals.any():
             return Support(0.0, 0.0, self.target.n_cases)
         lines = self.means[pivots, None] if pivots.size else np.zeros((1, 1))

@@ -5,6 +5,7 @@ from scipy.special import ndtri
 
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.reward_shape import Bounds
+from skpure._inference.question.base import NEVER
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # Late pulls count against an arm once they are more than this share of its pulls.
@@ -41,4 +42,4 @@ def if_late_pulls_object(
         margin = max(margin, question.regret(selected, worst, posterior.allowed))
         is_to_blame |= sides * (worst - comparisons.bar(worst)) > epsilon
     is_to_blame[comparisons.pivots] = margin > epsilon
-    return margin, is_to_blame & (shares > 0)
+    return margin if margin < NEVER else np.inf, is_to_blame & (shares > 0)

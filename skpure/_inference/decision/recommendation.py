@@ -8,9 +8,9 @@ import numpy as np
 
 from skpure._inference.decision.margins import least_margin
 from skpure._inference.decision.scenarios import Scenarios
-from skpure._inference.model.posterior import Posterior
+from skpure._inference.model.posterior import Posterior, is_large_pool
 from skpure._inference.question import Question
-from skpure._inference.question.base import best_first
+from skpure._inference.question.base import NEVER, best_first
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # Fewer samples are quicker, but the margin for their error delays the stop.
@@ -75,16 +75,22 @@ def recommend(
     has_unmeasured = not is_measured[posterior.allowed].all()
     if has_unmeasured:
         measured = float(np.quantile(draws.regrets_among(is_measured, columns), level))
-    if delta * n_samples < _MIN_TAIL or undrawn.size:
+    regret, measured = (x if x < NEVER**0.9 else math.inf for x in (regret, measured))
+    is_incomplete = undrawn.size or (
+        is_large_pool(posterior) and not question.n_leaders
+    )
+    if delta * n_samples < _MIN_TAIL or is_incomplete:
 
         def risk(margin: float, among: BoolArray) -> float:
             return float(question.misplaced(posterior, selected, margin) @ among)
 
         def bound(start: float, among: BoolArray) -> float:
+            if start == math.inf or risk(NEVER, among) > delta:
+                return math.inf
             return least_margin(lambda x: risk(x, among) > delta, max(start, epsilon))
 
         regret = bound(regret, posterior.allowed)
         measured = bound(measured, is_measured) if has_unmeasured else regret
         p_wrong = min(max(p_wrong, risk(epsilon, posterior.allowed)), 1)
-    arm = question.recommended(selected, posterior.leader)
+    arm = question.recommended(selected, estimates)
     return Recommendation(arm, selected, regret, measured, p_wrong, p_good)

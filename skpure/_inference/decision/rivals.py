@@ -17,6 +17,9 @@ from scipy.special import logsumexp
 
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.reward_shape import Bounds, RewardShape
+from skpure._inference.model.posterior import Posterior
+from skpure._inference.question import Above
+from skpure._outcome import Limit
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # The gap is half as wide as the bar is above the typical rival, and from one margin to
@@ -36,26 +39,38 @@ class Ratios(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """The `arms` whose means times `sign` must stay under the `bar`."""
+    """The `arms` whose means times `sign` must stay under the `bar`.
+
+    If it `is_rigid`, no margin wider than ε excuses one that does not.
+    """
 
     sign: int
     arms: IntArray
     bar: float
+    is_rigid: bool = False
 
 
 class Rivals:
     """What the arms' own rewards say against an `answer`.
 
     The `template` is the arm whose rewards give the shape, with those of the next ones
-    if it has too few. Each of the `newcomers` must be ruled out by itself.
+    if it has too few. Each of the `newcomers` must be ruled out by itself. An arm that
+    misses a limit is no exception either, and `excuses` are the ratios for that.
     """
 
     def __init__(
-        self, answer: Selection, delta: float, bounds: Bounds, newcomers: Sequence[int]
+        self,
+        answer: Selection,
+        delta: float,
+        bounds: Bounds,
+        newcomers: Sequence[int],
+        excuses: Sequence[Ratios] = (),
     ) -> None:
         posterior, comparisons = answer.posterior, answer.comparisons
         self._mean, self._held_out = posterior.mean, posterior.held_out
         self._delta, self._bounds = delta, bounds
+        self._epsilon, self._excuses = answer.epsilon, excuses
+        self._trusts_range = answer.has_one_line
         self._sides = [side for side in _sides(answer) if side.arms.size]
         self._limits = np.full(len(self._mean), _LARGE)
         self._limits[list(newcomers)] = delta
@@ -66,13 +81,18 @@ class Rivals:
         self._rewards = self._pooled(nearest[self._held_out.counts[nearest] > 1])
         self.has_shape = bool(self._rewards.size or 0 < self._held_out.noise < np.inf)
 
-    def ratios(self, margin: float) -> Ratios:
+    def ratios(self, wider: float) -> Ratios:
         """Weigh each rival's rewards. One that has none keeps an L of 1."""
         ratios, own = Ratios(*np.zeros((2, len(self._mean)))), self._held_out
         for side in self._sides:
-            sign, arms, bar = side
+            sign, arms, bar, is_rigid = side
+            margin = self._epsilon if is_rigid else wider
             room = self._bounds.seen_from(sign).high - bar
+            if bar == -np.inf:  # no reward is low enough
+                ratios.values[arms] = 1
+                continue
             if room <= margin:
+                ratios.values[arms] = ~own.is_measured[arms] & (not self._trusts_range)
                 continue
             height = float(np.median(bar - sign * self._mean[arms]))
             gap = np.clip(height / 2, margin, _WIDEST_GAP * margin)
@@ -81,11 +101,18 @@ class Rivals:
                 self._weigh(side, min(gap, (margin + room) / 2), ratios)
             exact = arms[np.isinf(own.counts[arms])]
             ratios.values[exact] = sign * own.own_mean[exact] > bar + margin
+        for excuse in self._excuses:
+            is_better = excuse.values < ratios.values
+            is_better |= (excuse.values == ratios.values) & (
+                excuse.rates > ratios.rates
+            )
+            np.copyto(ratios.values, excuse.values, where=is_better)
+            np.copyto(ratios.rates, excuse.rates, where=is_better)
         return ratios
 
     def risk(self, ratios: Ratios, among: BoolArray) -> float:
         """The chance of missing an exception `among` some arms, on the scale of δ."""
-        groups = [side.arms[among[side.arms]] for side in self._sides]
+        groups = self._groups(among)
         means = [ratios.values[arms].mean() for arms in groups if arms.size]
         single = np.max(ratios.values / self._limits, where=among, initial=0)
         return float(max(self._delta * single, *means, 0))
@@ -103,8 +130,7 @@ class Rivals:
         pulls = np.clip(nats / rates, 1, 1 + counts / 2)
         removed = -values * np.expm1(-rates * pulls)
         is_wanted = values > self._limits / 2
-        for side in self._sides if self.has_shape else ():
-            arms = side.arms[among[side.arms]]
+        for arms in self._groups(among) if self.has_shape else ():
             excess = values[arms].sum() - delta / 2 * len(arms)
             arms = arms[np.argsort(-(removed / pulls)[arms])]
             before = np.cumsum(removed[arms]) - removed[arms]
@@ -112,6 +138,15 @@ class Rivals:
         is_wanted |= (counts == 0) & (values > 0)
         urgency = np.where(values > self._limits, values, removed) / pulls
         return pulls * is_wanted, urgency
+
+    def _groups(self, among: BoolArray) -> list[IntArray]:
+        """The rivals that could be too high, and those that could be too low."""
+        signs = sorted({side.sign for side in self._sides}, reverse=True)
+        groups = [
+            np.concatenate([side.arms for side in self._sides if side.sign == sign])
+            for sign in signs
+        ]
+        return [arms[among[arms]] for arms in groups]
 
     def _pooled(self, arms: IntArray) -> FloatArray:
         """The rewards of the first few `arms`, or none if all are too few."""
@@ -123,7 +158,7 @@ class Rivals:
         return rewards[:0]
 
     def _weigh(self, side: _Side, gap: float, ratios: Ratios) -> None:
-        (sign, arms, bar), own = side, self._held_out
+        (sign, arms, bar, _), own = side, self._held_out
         shape = RewardShape(
             sign * self._rewards, own.noise, self._bounds.seen_from(sign)
         )
@@ -153,6 +188,12 @@ class Rivals:
 
 def _sides(answer: Selection) -> Iterator[_Side]:
     mean, comparisons = answer.posterior.mean, answer.comparisons
+    if comparisons.opponents is not None:
+        bars, offsets = comparisons.bar(mean), np.asarray(comparisons.offset)
+        for bar in np.unique(bars[comparisons.rivals]):
+            arms = np.flatnonzero(comparisons.rivals & (bars == bar))
+            yield _Side(1, arms, float(bar), bool(offsets[arms].any()))
+        return
     bar = float(comparisons.bar(mean))
     for sign in 1, -1:
         arms = np.flatnonzero(comparisons.rivals & (comparisons.sides == sign))
@@ -162,3 +203,14 @@ def _sides(answer: Selection) -> Iterator[_Side]:
         best_left_out = mean[comparisons.rivals].max(initial=-np.inf)
         if np.isfinite(best_left_out):
             yield _Side(-1, comparisons.pivots, -best_left_out)
+
+
+def excuses_for(
+    posterior: Posterior, limit: Limit, delta: float, bounds: Bounds
+) -> Ratios:
+    """Weigh the readings of arms that seem to miss a limit. Others have no excuse."""
+    question = Above(limit.bound)
+    answer = Selection(posterior, question, question.answer(posterior), limit.epsilon)
+    ratios = Rivals(answer, delta, bounds, ()).ratios(limit.epsilon)
+    ratios.values[limit.side * (posterior.mean - limit.bound) >= 0] = np.inf
+    return ratios

@@ -1,13 +1,12 @@
 """Answer a question on draws of the arms' means."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from skpure._inference.model.posterior import Posterior
-from skpure._inference.question import Question
+from skpure._inference.question import Comparisons, Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 
@@ -36,17 +35,17 @@ class Scenarios:
         arms = np.unique(
             arms if question.reference is None else np.append(arms, question.reference)
         )
-        return cls(question.among(arms), arms, posterior.sample(n_samples, arms, rng))
-
-    @cached_property
-    def line(self) -> FloatArray:
-        """The mean that an arm needs in each draw."""
-        return self.question.line(self.means)
+        return cls(
+            question.drawn(arms, n_samples, rng),
+            arms,
+            posterior.sample(n_samples, arms, rng),
+        )
 
     def p_good(self, epsilon: float) -> FloatArray:
-        """Return each arm's chance to be at most `epsilon` short of the line."""
-        means = self.means[:, : len(self.arms)]
-        return np.mean(means >= self.line[:, None] - epsilon, axis=0)
+        """Return each arm's chance to belong in an answer that is right to ε."""
+        return self.question.is_good(self.means, epsilon)[:, : len(self.arms)].mean(
+            axis=0
+        )
 
     def regrets(self, selected: IntArray) -> FloatArray:
         """Return the least ε at which some columns are right, in each draw."""
@@ -62,8 +61,11 @@ class Scenarios:
         columns = np.flatnonzero(np.isin(kept, selected))
         return self.question.among(kept).loss(columns, self.means[:, kept])
 
-    def p_misplaced(self, selected: IntArray, margin: float) -> FloatArray:
-        """Return each arm's chance to be over `margin` on the line's wrong side."""
-        leads = self.means[:, : len(self.arms)] - self.line[:, None]
-        leads[:, selected] *= -1
-        return np.mean(leads > margin, axis=0)
+    def comparisons(self, selected: IntArray) -> Comparisons:
+        """What has to be settled for some columns to be right."""
+        everyone = np.ones(self.means.shape[1], dtype=bool)
+        return self.question.comparisons(selected, everyone, self.means.mean(axis=0))
+
+    def excess(self, selected: IntArray) -> FloatArray:
+        """Return by how much each arm puts the answer wrong, in each draw."""
+        return self.question.excess(selected, self.means)

@@ -12,7 +12,7 @@ from skpure._inference.decision.margins import least_margin
 from skpure._inference.decision.pending import if_late_pulls_object, late_shares
 from skpure._inference.decision.recommendation import Recommendation
 from skpure._inference.decision.reward_shape import Bounds
-from skpure._inference.decision.rivals import N_FOR_SHAPE, Rivals
+from skpure._inference.decision.rivals import N_FOR_SHAPE, Ratios, Rivals
 from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -33,6 +33,7 @@ class Progress(NamedTuple):
     bounds: Bounds
     is_flat: bool  # the rewards are all equal, and need not stay so
     newcomers: list[int]  # arms that were added for a reason of the user's own
+    excuses: tuple[Ratios, ...] = ()  # for each limit, that an arm misses it
 
     @property
     def least_rewards(self) -> int:
@@ -69,7 +70,7 @@ class Stop:
     ) -> Assessment:
         """Judge the model's recommendation, `first`."""
         (posterior, _, _, epsilon), (counts, late, delta, bounds, *_) = answer, progress
-        rivals = Rivals(answer, delta, bounds, progress.newcomers)
+        rivals = Rivals(answer, delta, bounds, progress.newcomers, progress.excuses)
         ratios, is_measured = cache(rivals.ratios), counts > 0
         is_required = np.full(len(counts), self.trust_features is False)
         is_required[progress.newcomers] = True
@@ -98,11 +99,15 @@ class Stop:
             if start < widest and is_refused(start):
                 is_hopeless = is_refused(widest)
                 start = math.inf if is_hopeless else least_margin(is_refused, start)
-            return min(start, bounds.high - bounds.low) if floor < math.inf else floor
+            is_capped = floor < math.inf and answer.has_one_line
+            return min(start, bounds.high - bounds.low) if is_capped else start
 
         covered = within_reach if trusts else posterior.allowed
         margin = measured = margin_among(covered, first.regret)
-        if not (posterior.capacity * posterior.allowed).any():
+        if (
+            not (posterior.capacity * posterior.allowed).any()
+            and first.regret <= epsilon
+        ):
             margin = measured = 0.0
         elif n_unmeasured:
             measured = min(margin_among(is_measured, first.measured_regret), margin)

@@ -15,7 +15,6 @@ class Posterior(Beliefs, Protocol):
     Arms that are not on the `shortlist` count as independent of all others.
     """
 
-    leader: int  # the arm of the shortlist with the best mean
     probes: IntArray  # a fair sample of the arms, whose joint law is known
     noise_variance: FloatArray  # of one more pull
     is_noiseless: bool
@@ -24,11 +23,6 @@ class Posterior(Beliefs, Protocol):
     @property
     def held_out(self) -> HeldOut:
         """Each arm by its own rewards alone, and by those of all others."""
-
-    def sample(
-        self, n_samples: int, arms: IntArray, rng: np.random.Generator
-    ) -> FloatArray:
-        """Draw the means of `arms`, one sample a row."""
 
     def sample_best_unlisted(
         self, n_samples: int, n_best: int, rng: np.random.Generator

@@ -10,8 +10,8 @@ from skpure._inference.question.base import (
     ZERO,
     Beliefs,
     Comparisons,
+    LineQuestion,
     Phrases,
-    Question,
     Requirement,
     best_first,
 )
@@ -20,7 +20,7 @@ from skpure._typing import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True)
-class Above(Question):
+class Above(LineQuestion):
     """The arms above `threshold`, which counts from the baseline's mean if given."""
 
     threshold: float
@@ -51,8 +51,8 @@ class Above(Question):
         above = self.eligible(estimates > self.line(estimates))
         return best_first(np.flatnonzero(above), estimates)
 
-    def recommended(self, selected: IntArray, leader: int) -> int:
-        return leader
+    def recommended(self, selected: IntArray, estimates: FloatArray) -> int:
+        return int(estimates.argmax())
 
     def line(self, means: FloatArray) -> FloatArray:
         if self.baseline is None:
@@ -67,7 +67,9 @@ class Above(Question):
         too_high = means[..., left_out].max(axis=-1, initial=-np.inf) - line
         return np.maximum(np.maximum(too_low, too_high), 0.0)
 
-    def comparisons(self, selected: IntArray, allowed: BoolArray) -> Comparisons:
+    def comparisons(
+        self, selected: IntArray, allowed: BoolArray, estimates: FloatArray
+    ) -> Comparisons:
         sides = np.ones(len(allowed))
         sides[selected] = -1
         pivots = np.array([] if self.baseline is None else [self.baseline], np.intp)

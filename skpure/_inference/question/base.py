@@ -4,6 +4,7 @@ Means are signed so that larger is better, and may have a row for each draw.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -19,6 +20,12 @@ class Beliefs(Protocol):
     sd: FloatArray
     allowed: BoolArray
     shortlist: IntArray  # the allowed arms with a joint law: all, in a small pool
+    leader: int  # the one of those with the best mean
+
+    def sample(
+        self, n_samples: int, arms: IntArray, rng: np.random.Generator
+    ) -> FloatArray:
+        """Draw the means of `arms`, one sample a row."""
 
     def exceedance(self, arm: int, margin: float) -> FloatArray:
         """Return each arm's chance to lead a shortlisted `arm` by over `margin`."""
@@ -32,16 +39,20 @@ class Comparisons(NamedTuple):
 
     The bar is `offset` above the weakest of the `pivots`, or above zero if there are
     none. `sides` is 1 for an arm that must not be above it, and -1 for the others.
+    Given `opponents`, each arm's bar is its own `offset` above that arm.
     """
 
     rivals: BoolArray
     sides: FloatArray
     pivots: IntArray
-    offset: float
+    offset: float | FloatArray
     is_contest: bool  # the pivots are the answer, so a better one raises the bar
+    opponents: IntArray | None = None
 
     def bar(self, means: FloatArray) -> FloatArray:
-        """The bar in each row of means."""
+        """The bar in each row of means or, given `opponents`, that of each arm."""
+        if self.opponents is not None:
+            return means[..., self.opponents] + self.offset
         if not self.pivots.size:
             return np.full(means.shape[:-1], self.offset)
         return means[..., self.pivots].min(axis=-1) + self.offset
@@ -61,6 +72,7 @@ class Requirement(NamedTuple):
 
 
 ZERO = -1  # stands for an arm whose mean is exactly zero
+NEVER = 1e150  # a loss that no margin excuses; unlike infinity, it has quantiles
 
 
 class Phrases(NamedTuple):
@@ -72,6 +84,7 @@ class Phrases(NamedTuple):
     finding: Message | None  # what the selected arms are, unless the heading says it
     statement: Message  # what it means to be right, to within its value `margin`
     shortfall: Message | None = None  # the report's words for a margin that is too wide
+    unsettled: Message | None = None  # why no margin at all may be claimed yet
 
 
 class Question(ABC):
@@ -98,6 +111,19 @@ class Question(ABC):
     def is_answered_by_one_arm(self) -> bool:
         """Whether the answer is always just the recommended arm."""
         return False
+
+    @property
+    def decisive(self) -> tuple[str, ...]:
+        """The outcomes, besides the reward, that the answer hangs on."""
+        return ()
+
+    def given(self, outcomes: Mapping[str, Beliefs]) -> Self:
+        """The same question, with what is believed of those outcomes."""
+        return self
+
+    def drawn(self, arms: IntArray, n_draws: int, rng: np.random.Generator) -> Self:
+        """As `among`, with draws of those outcomes to go with the reward's."""
+        return self.among(arms)
 
     def eligible(self, allowed: BoolArray) -> BoolArray:
         """Which of the allowed arms may be selected."""
@@ -126,16 +152,20 @@ class Question(ABC):
         return self.select(np.where(beliefs.allowed, beliefs.mean, -np.inf))
 
     @abstractmethod
-    def recommended(self, selected: IntArray, leader: int) -> int:
-        """The one arm to name beside an answer, where `leader` has the best mean."""
+    def recommended(self, selected: IntArray, estimates: FloatArray) -> int:
+        """The one arm to name beside an answer."""
 
     @abstractmethod
-    def line(self, means: FloatArray) -> FloatArray:
-        """The mean that an arm needs to be in the exact answer."""
+    def is_good(self, means: FloatArray, epsilon: float) -> BoolArray:
+        """Which arms could be in an answer that is right to within `epsilon`."""
 
     @abstractmethod
     def loss(self, selected: IntArray, means: FloatArray) -> FloatArray:
         """The least ε at which `selected` is right. A mean of -inf is left out."""
+
+    @abstractmethod
+    def excess(self, selected: IntArray, means: FloatArray) -> FloatArray:
+        """By how much each arm puts the answer wrong. The largest bounds the loss."""
 
     def regret(
         self, selected: IntArray, means: FloatArray, allowed: BoolArray
@@ -144,7 +174,9 @@ class Question(ABC):
         return float(self.loss(selected, np.where(allowed, means, -np.inf)))
 
     @abstractmethod
-    def comparisons(self, selected: IntArray, allowed: BoolArray) -> Comparisons:
+    def comparisons(
+        self, selected: IntArray, allowed: BoolArray, estimates: FloatArray
+    ) -> Comparisons:
         """What a search must settle, for `selected` to be right."""
 
     @abstractmethod
@@ -173,6 +205,28 @@ class Question(ABC):
         Their sum bounds the chance that any does, unless `max_pivots` cuts it short.
         """
 
+    @abstractmethod
+    def phrases(self, sign: int, n_allowed: int, n_selected: int) -> Phrases:
+        """Its words, where `sign` turns means back into the user's rewards."""
+
+
+class LineQuestion(Question):
+    """A question about the rewards alone, which one line divides."""
+
+    @abstractmethod
+    def line(self, means: FloatArray) -> FloatArray:
+        """The mean that an arm needs to be in the exact answer."""
+
+    def is_good(self, means: FloatArray, epsilon: float) -> BoolArray:
+        return means >= self.line(means)[..., None] - epsilon
+
+    def excess(self, selected: IntArray, means: FloatArray) -> FloatArray:
+        everyone = np.ones(means.shape[-1], dtype=bool)
+        comparisons = self.comparisons(selected, everyone, means)
+        excess = (means - comparisons.bar(means)[..., None]) * comparisons.sides
+        excess[..., comparisons.pivots] = -1e100
+        return excess
+
     def closeness(self, means: FloatArray, scale: float) -> FloatArray:
         """Weigh the arms in each row by how near the line they are, on this `scale`."""
         distances = np.abs(means - self.line(means)[:, None]) / scale
@@ -183,10 +237,6 @@ class Question(ABC):
     @abstractmethod
     def contrast(self, closeness: FloatArray) -> FloatArray:
         """W, such that tr(W @ covariance) is how unsure the close calls are."""
-
-    @abstractmethod
-    def phrases(self, sign: int, n_allowed: int, n_selected: int) -> Phrases:
-        """Its words, where `sign` turns means back into the user's rewards."""
 
 
 def best_first(arms: IntArray, estimates: FloatArray) -> IntArray:

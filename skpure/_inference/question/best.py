@@ -8,8 +8,8 @@ import numpy as np
 from skpure._inference.question.base import (
     Beliefs,
     Comparisons,
+    LineQuestion,
     Phrases,
-    Question,
     Requirement,
     best_first,
 )
@@ -18,7 +18,7 @@ from skpure._typing import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True)
-class Best(Question):
+class Best(LineQuestion):
     """The `n_best` arms with the largest means. A baseline is an arm like any other."""
 
     n_best: int = 1
@@ -64,7 +64,7 @@ class Best(Question):
         estimates[beliefs.shortlist] = beliefs.mean[beliefs.shortlist]
         return self.select(estimates)
 
-    def recommended(self, selected: IntArray, leader: int) -> int:
+    def recommended(self, selected: IntArray, estimates: FloatArray) -> int:
         return int(selected[0])
 
     def line(self, means: FloatArray) -> FloatArray:
@@ -76,7 +76,9 @@ class Best(Question):
         weakest = means[..., selected].min(axis=-1, initial=np.inf)
         return np.maximum(self.line(means) - weakest, 0.0)
 
-    def comparisons(self, selected: IntArray, allowed: BoolArray) -> Comparisons:
+    def comparisons(
+        self, selected: IntArray, allowed: BoolArray, estimates: FloatArray
+    ) -> Comparisons:
         rivals, sides = allowed.copy(), np.ones(len(allowed))
         rivals[selected], sides[selected] = False, -1
         return Comparisons(rivals, sides, selected, 0.0, is_contest=True)

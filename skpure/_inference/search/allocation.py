@@ -43,6 +43,7 @@ def plan_to_stop(
     parts = pivots * errors / (pivots @ errors + _TINY)
     weights = rivals - (parts @ trust) * to_pivots
     weights += parts * (trust * to_pivots.sum() + (1 - trust) * p_kept)
+    weights /= np.sqrt(batch.prices)  # so that the last pulls are worth their price
     has_capacity = batch.capacity > 0
     weights = (weights + _TINY) * (has_capacity | (batch.pending > 0))
     total = batch.size + batch.pending.sum()
@@ -65,7 +66,7 @@ def plan_exact(
 ) -> IntArray:
     """Without noise, pull once each the unseen arms that may well be misplaced."""
     chances = answer.close_calls() + _TINY
-    scores = np.log(chances) + rng.gumbel(size=len(chances))
+    scores = np.log(chances / batch.prices) + rng.gumbel(size=len(chances))
     order = np.lexsort((-scores, seen))
     pulls = np.zeros_like(batch.capacity)
     pulls[order[batch.capacity[order] > 0][: batch.size]] = 1
@@ -107,7 +108,10 @@ def plan_for_budget(
         noise / epsilon**2,
         weights,
         BatchRequest(
-            min(batch.size, int(capacity.sum())), batch.pending[arms], capacity
+            min(batch.size, int(capacity.sum())),
+            batch.pending[arms],
+            capacity,
+            np.broadcast_to(batch.prices, pulls.shape)[arms],
         ),
     )
     return pulls
@@ -143,7 +147,7 @@ def greedy_design(
         condition(arm, batch.pending[arm])
     counts, stride = np.zeros(len(noise), np.intp), math.ceil(batch.size / _MAX_STEPS)
     while left := batch.size - int(counts.sum()):
-        gains = value / (np.abs(covariance.diagonal()) + noise / stride)
+        gains = value / (np.abs(covariance.diagonal()) + noise / stride) / batch.prices
         arm = int(np.where(counts < batch.capacity, gains, -np.inf).argmax())
         step = min(stride, left, batch.capacity[arm] - counts[arm])
         condition(arm, step)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._typing import IntArray
+from skpure._typing import FloatArray, IntArray
 
 
 class BatchRequest(NamedTuple):
@@ -13,13 +13,18 @@ class BatchRequest(NamedTuple):
     size: int
     pending: IntArray
     capacity: IntArray
+    prices: FloatArray | float = 1.0  # positive, and only their ratios matter
 
     def after(self, pulls: IntArray) -> "BatchRequest":
         """What remains to be planned, once some `pulls` are."""
         size = self.size - int(pulls.sum())
-        return BatchRequest(size, self.pending + pulls, self.capacity - pulls)
+        return BatchRequest(
+            size, self.pending + pulls, self.capacity - pulls, self.prices
+        )
 
     def within(self, capacity: IntArray) -> "BatchRequest":
         """As much of the batch as fits some other `capacity` too."""
         capacity = np.minimum(self.capacity, capacity)
-        return BatchRequest(min(self.size, int(capacity.sum())), self.pending, capacity)
+        return self._replace(
+            size=min(self.size, int(capacity.sum())), capacity=capacity
+        )

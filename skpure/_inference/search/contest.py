@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from skpure._inference.decision.scenarios import Scenarios
+from skpure._inference.question import LineQuestion
 from skpure._typing import BoolArray, FloatArray, IntArray
 
 # Estimates within epsilon / SHARPNESS of each other count as a close race.
@@ -43,6 +44,7 @@ def final_contest(
     is the Hessian of the expected soft maximum of the final estimates.
     """
     question = truths.question
+    assert isinstance(question, LineQuestion)
 
     def closeness(means: FloatArray) -> FloatArray:
         weights = question.closeness(means, scale_of(means))

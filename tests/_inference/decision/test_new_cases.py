@@ -15,7 +15,9 @@ def sample_of(table, **stated):
 
 def support(sample, question, epsilon=0.01):
     selected = question.select(sample.means)
-    comparisons = question.comparisons(selected, np.ones(len(sample.means), bool))
+    comparisons = question.comparisons(
+        selected, np.ones(len(sample.means), bool), sample.means
+    )
     return selected, sample.support(comparisons, epsilon, 0.05)
 
 

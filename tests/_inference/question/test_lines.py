@@ -55,7 +55,7 @@ def test_an_answer_is_exact_just_if_every_rival_keeps_to_its_side(question, seed
     rng = np.random.default_rng(seed)
     means = rng.normal(size=6)
     selected = question.select(rng.normal(means, 0.3))
-    comparisons = question.comparisons(selected, np.ones(6, dtype=bool))
+    comparisons = question.comparisons(selected, np.ones(6, dtype=bool), means)
     excess = comparisons.sides * (means - comparisons.bar(means))
     is_exact = is_right(question, selected, means, 0)
     assert is_exact == (excess[comparisons.rivals] <= 0).all()

@@ -2,10 +2,13 @@
 
 import math
 import re
-from typing import Self
+from typing import Any, Self
+
+import numpy as np
 
 from skpure._messages import Reader
-from skpure._text import cell_text, decimals_for
+from skpure._text import arm_name, cell_text, decimals_for, owners_of
+from skpure._typing import IntArray
 from skpure._views.leaders import Leader
 from skpure.campaign import Campaign
 
@@ -25,6 +28,7 @@ class Everyday(Reader):
             rewards="results",
             mean="average",
             feature="description",
+            batchs="batches",
             **nouns,
         )
         self.decimals, self.reward = decimals, self.noun("reward")
@@ -34,6 +38,8 @@ class Everyday(Reader):
         """Take the nouns from the names of the campaign's columns."""
         reward = reward or campaign.reward_name
         kinds = campaign.kinds or dict.fromkeys(campaign.arm_table([0]), "categorical")
+        properties = owners_of(kinds)
+        kinds = {name: kind for name, kind in kinds.items() if name not in properties}
         n_factors = sum(kind in ("categorical", "numeric") for kind in kinds.values())
         own = [as_noun(name) for name, kind in kinds.items() if kind != "label"]
         noun = own[0] if len(own) == 1 and _NOUN.fullmatch(own[0]) else "candidate"
@@ -54,7 +60,24 @@ class Everyday(Reader):
         if not math.isfinite(value):
             return "?"
         decimals = self.decimals if decimals is None else decimals
-        return f"{round(value, decimals) + 0.0:{sign},.{decimals}f}".replace("-", "−")
+        value = round(value, decimals) + 0.0
+        return f"{value:{sign * bool(value)},.{decimals}f}".replace("-", "−")
+
+    def at_most(self, margin: float) -> str:
+        """A margin, rounded up, since the words must not claim more."""
+        unit = 10.0**-self.decimals
+        return self.number(np.ceil(margin / unit) * unit)
+
+    def gap(self, difference: float) -> str:
+        """Such as "3.5 lower"."""
+        way = "higher" if difference >= 0 else "lower"
+        return f"{self.number(abs(difference))} {way}"
+
+    def names(self, campaign: Campaign, rows: IntArray, of: str = "arm") -> list[str]:
+        """Some arms or cases by their own cells, or by their numbers."""
+        table = (campaign.arm_table if of == "arm" else campaign.case_table)(rows)
+        table = table.drop(columns=list(owners_of(table)))
+        return [_name(row, cells) for row, *cells in table.itertuples(name=None)]
 
 
 def as_noun(column: str) -> str:
@@ -64,5 +87,8 @@ def as_noun(column: str) -> str:
 
 def name_of(leader: Leader) -> str:
     """An arm by its own cells, or by its number if it has none."""
-    has_name = any(map(cell_text, leader.columns.values()))
-    return leader.name if has_name else f"No. {leader.arm}"
+    return _name(leader.arm, list(leader.levels.values()))
+
+
+def _name(row: int, cells: list[Any]) -> str:
+    return arm_name(row, cells) if any(map(cell_text, cells)) else f"No. {row}"

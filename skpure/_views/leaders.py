@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._run.ledger import TOLD, UNASKED
-from skpure._text import arm_name
+from skpure._text import arm_name, owners_of
 from skpure._typing import FloatArray, IntArray
 from skpure.campaign import Campaign
 from skpure.identifiers._base import run_of
@@ -25,9 +25,15 @@ class Leader(NamedTuple):
     is_baseline: bool
 
     @property
+    def levels(self) -> dict[str, Any]:
+        """Its columns, without those that only describe another."""
+        properties = owners_of(self.columns)
+        return {k: cell for k, cell in self.columns.items() if k not in properties}
+
+    @property
     def name(self) -> str:
         """Its cells, or else its number."""
-        return arm_name(self.arm, self.columns.values())
+        return arm_name(self.arm, self.levels.values())
 
     @property
     def interval(self) -> tuple[float, float, float]:

@@ -45,9 +45,15 @@ def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
     if batch is None:
         return ""
     subject = f"The next {count(batch.size, 'experiment')}"
-    # A run that claims nothing yet states no percentage.
-    chance = _in_words if now.kind == "none" else roughly
+    # No percentage covers arms of which the run itself claims nothing.
+    is_partial = now.epsilon_measured < now.epsilon
+    chance = _in_words if now.kind == "none" or is_partial else roughly
     change = f"The chance that the answer changes is {chance(batch.p_change)}."
+    if is_partial:
+        return (
+            f"{subject} would have a {chance(batch.p_change)} chance of changing the "
+            "answer, as far as the results so far can predict."
+        )
     if now.met:
         return f"{subject} would go towards the proof. {change}"
     margin, before = _two_digits(batch.margin), _two_digits(now.epsilon)

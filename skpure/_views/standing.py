@@ -5,17 +5,20 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from skpure._messages import Message
 from skpure._methods.certified import bayesian_part
 from skpure._run.guarantee import phrases_of
-from skpure._text import arm_name
+from skpure._text import arm_names
 from skpure._typing import IntArray
-from skpure._views.effects import Factor, factor_effects
+from skpure._views.effects import Factors
 from skpure._views.leaders import Leader, Ranking, count_cases
 from skpure._views.outlook import NextBatch, forecast_next_batch
-from skpure.campaign import Campaign
+from skpure._views.shifts import Shifts
+from skpure.campaign import Campaign, Plate
 from skpure.identifiers._base import run_of
+from skpure.plot._residuals import pull_residuals
 from skpure.plot._rows import line_to_pass
 
 
@@ -34,6 +37,7 @@ class Effort(NamedTuple):
     n_excluded: int
     n_in_play: int
     n_arms_measured: int
+    n_measured_allowed: int
     n_cases: int | None
     n_cases_measured: int
     n_pulls: int
@@ -66,6 +70,8 @@ class Standing:
         self.selected_means = self.sign * run.state.means[self.selected]
         self.phrases = phrases_of(run)
         self.guarantee = self._identifier.guarantee_
+        # Whether the claim is only about the arms that were measured.
+        self.is_partial = self.guarantee.epsilon_measured < self.guarantee.epsilon
         self.has_model = bayesian_part(run.method) is not None
         self.has_estimates = not np.isnan(run.state.means[run.facts.allowed]).all()
         self.has_overshoot = bool(run.notes.overshoot)
@@ -93,11 +99,13 @@ class Standing:
     def effort(self) -> Effort:
         """The counts of arms, cases and pulls."""
         run, facts = self._run, self._run.facts
+        counts = facts.reward_counts()
         return Effort(
             n_arms=run.setting.n_arms,
             n_excluded=run.setting.n_arms - facts.n_allowed,
             n_in_play=len(self._identifier.candidates_),
-            n_arms_measured=int(np.count_nonzero(facts.reward_counts())),
+            n_arms_measured=int(np.count_nonzero(counts)),
+            n_measured_allowed=int(np.count_nonzero(counts[facts.allowed])),
             n_cases=run.setting.n_cases,
             n_cases_measured=count_cases(facts.sample().cases),
             n_pulls=facts.n_pulls,
@@ -125,11 +133,37 @@ class Standing:
         return forecast_next_batch(self._run, self.guarantee)
 
     @cached_property
-    def effects(self) -> list[Factor]:
-        """What each level of each factor does."""
-        return factor_effects(self.campaign)
+    def factors(self) -> Factors:
+        """What the levels of the factors do."""
+        return Factors(self.campaign)
+
+    @cached_property
+    def plates(self) -> list[Plate]:
+        """Each microplate."""
+        return self.campaign.plates
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """By pull id, each reward less what is expected of it."""
+        return pull_residuals(self.campaign)
+
+    @cached_property
+    def shifts(self) -> Shifts:
+        """What the estimates are corrected for."""
+        return Shifts(self.residuals, self.plates)
+
+    @cached_property
+    def confounded(self) -> list[str]:
+        """The factors whose levels cannot be told from the blocks that held them."""
+        if self.shifts.n_blocks < 2:
+            return []
+        factors = self.factors.levels.items()
+        return [name for name, levels in factors if self.shifts.goes_with(levels)]
+
+    def is_material(self, difference: float) -> bool:
+        """Whether a difference between rewards is large enough to speak of."""
+        return abs(difference) >= self.epsilon / 2
 
     def names(self, arms: IntArray) -> list[str]:
         """Some arms, by their own cells."""
-        rows = self.campaign.arm_table(arms).itertuples(name=None)
-        return [arm_name(arm, cells) for arm, *cells in rows]
+        return arm_names(self.campaign.arm_table(arms))

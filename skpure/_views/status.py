@@ -13,6 +13,7 @@ from skpure._views.leaders import Leader
 from skpure._views.outlook import describe_next_batch
 from skpure._views.standing import Stage, Standing
 from skpure._workflow.methods import METHOD_OF
+from skpure.plot._rows import short_label
 
 _MOST_COLUMNS = 6
 
@@ -119,6 +120,8 @@ def _describe_lift(standing: Standing) -> str:
     lead = f"The best arm's lift over the baseline, {name}, is {lift}"
     if lower == upper:  # both are known exactly
         return f"{lead}."
+    if rival and not len(rival.rewards):
+        return f"{lead} ({lower} to {upper}), as a prediction: it was never measured."
     chance = _number(best["p_better"], ".0%")
     return f"{lead} ({lower} to {upper}). The chance that it is better is {chance}."
 
@@ -148,7 +151,7 @@ def _describe_progress(standing: Standing) -> str:
 
 def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
     records = list(map(_as_record, leaders))
-    names = list(leaders[0].columns)[:_MOST_COLUMNS]
+    names = list(leaders[0].levels)[:_MOST_COLUMNS]
     number = f".{decimals_for(standing.epsilon)}f"
     formats = {
         "mean": ("mean", number),
@@ -161,14 +164,18 @@ def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
     }
     if standing.effort.n_observed:
         formats["n_observed"] = ("observed", ",")
+    if standing.is_partial or standing.guarantee.kind == "none":
+        del formats["p_good"]  # it would speak of arms that the claim does not cover
     formats = {key: value for key, value in formats.items() if key in records[0]}
     rows = [["arm", *names, *(title for title, _ in formats.values())]]
-    for record in records:
+    for leader, record in zip(leaders, records, strict=True):
+        if not len(leader.rewards):  # a prediction gets no percentage
+            record |= {"p_good": math.nan, "p_better": math.nan}
         cells = [cell_text(record["columns"][name]) for name in names]
         numbers = [_number(record[key], spec) for key, (_, spec) in formats.items()]
         rows.append([str(record["arm"]), *cells, *numbers])
     longest = max(24, 120 // max(1, len(names)))
-    rows = [[one_line(cell, longest) for cell in row] for row in rows]
+    rows = [[short_label(cell, longest) for cell in row] for row in rows]
     return aligned(rows, right=[0, *range(1 + len(names), len(rows[0]))])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -29,12 +29,15 @@ if TYPE_CHECKING:
     metavar="WORD",
     help="Your word for the reward, such as yield. [default: as given to init]",
 )
-def report(campaign: Campaign, output: str, top: int, reward_name: str | None) -> None:
+@click.option(
+    "--title", default="", help="The page's heading. [default: the campaign's name]"
+)
+def report(campaign: Campaign, output: str, **options: Any) -> None:
     """Write the answer, how sure it is and its grounds as one HTML file to send on."""
     from skpure._views.report.page import render, save
 
     if output == "-":
-        click.echo(render(campaign, top, reward_name).encode())
+        click.echo(render(campaign, **options).encode())
     else:
-        save(campaign, Path(output), top=top, reward_name=reward_name)
+        save(campaign, Path(output), **options)
         click.echo(f"Wrote {output}.")

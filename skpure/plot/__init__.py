@@ -2,6 +2,7 @@
 
 from skpure.plot._allocation import AllocationDisplay
 from skpure.plot._leaders import LeadersDisplay
+from skpure.plot._plate import PlateDisplay
 from skpure.plot._progress import ProgressDisplay
 from skpure.plot._spectrum import SpectrumDisplay
 from skpure.plot._table import TableDisplay
@@ -9,6 +10,7 @@ from skpure.plot._table import TableDisplay
 __all__ = [
     "AllocationDisplay",
     "LeadersDisplay",
+    "PlateDisplay",
     "ProgressDisplay",
     "SpectrumDisplay",
     "TableDisplay",

@@ -66,12 +66,12 @@ def draw_threshold(ax: "Axes", threshold: float | None) -> "Line2D | None":
     return ax.axvline(threshold, color="0.3", ls="--", lw=1, label="Threshold")
 
 
-def legend_above(ax: "Axes", **options: Any) -> None:
+def legend_above(ax: "Axes", ncols: int = 3, **options: Any) -> None:
     """Put the legend above the axes, where it hides no arm and is taken for none."""
     ax.legend(
         loc="lower center",
         bbox_to_anchor=(0.5, 1),
-        ncols=3,
+        ncols=ncols,
         columnspacing=0.6,
         handletextpad=0.4,
         borderaxespad=0,

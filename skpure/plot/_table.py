@@ -17,18 +17,16 @@ from skpure.plot._rows import (
     name_rows,
     short_label,
 )
+from skpure.plot._shades import FONT_SIZE, darker_is_better, write_on_tiles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # More cases than this are grouped, since their names could not be read.
 _MOST_COLUMNS = 40
-# The room, in points, that a character of a number needs.
-_DIGIT_WIDTH, _FONT_SIZE = 5.2, 8
 _LONGEST_CASE_NAME = 26
 # Among so few columns, a long name has room for a second line.
 _FEW_COLUMNS = 20
-_PALEST = 0.15  # of the colour map; a paler tile would look like no tile
 _MOST_UPRIGHT_LETTERS = 45  # that fit side by side under the columns
 
 
@@ -145,9 +143,6 @@ class TableDisplay(Display):
         ).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
-        from matplotlib import colormaps
-        from matplotlib.colors import ListedColormap, Normalize
-
         scores = self.scores.to_numpy(float)
         measured = np.asarray(self.measured, dtype=bool)
         self.tiles_ = self.dots_ = self.colorbar_ = None
@@ -161,11 +156,8 @@ class TableDisplay(Display):
         dots = np.where(
             np.isnan(tiles), _group_means(scores, ~measured, groups), np.nan
         )
-        shades = colormaps["YlGnBu"](np.linspace(_PALEST, 1, 256))
-        colors: dict[str, Any] = {
-            "cmap": ListedColormap(shades if self.greater_is_better else shades[::-1]),
-            "norm": Normalize(np.nanmin([tiles, dots]), np.nanmax([tiles, dots])),
-        }
+        shades = darker_is_better([tiles, dots], self.greater_is_better)
+        colors: dict[str, Any] = {"cmap": shades.cmap, "norm": shades.norm}
         edges = (np.arange(n + 1) - 0.5 for n in tiles.shape[::-1])
         self.tiles_ = ax.pcolormesh(*edges, tiles, ec="white", lw=0.5, **colors)
         self.colorbar_ = ax.figure.colorbar(
@@ -179,7 +171,7 @@ class TableDisplay(Display):
         size = min(0.55 * min(width, height), 12) ** 2
         self.dots_ = ax.scatter(x, y, size, dots[y, x], ec="0.75", lw=0.5, **colors)
         if len(groups) == len(order):
-            self._write_scores(ax, tiles, width)
+            write_on_tiles(ax, tiles, shades, width)
 
     def _label(self, ax: "Axes", groups: list[IntArray]) -> None:
         from matplotlib.lines import Line2D
@@ -196,14 +188,14 @@ class TableDisplay(Display):
             ax.set_xticks([])
             if n_others := np.count_nonzero(~is_seen):
                 ax.set_xticks(
-                    [len(groups) - 1], [f"other\n{n_others:,}"], size=_FONT_SIZE
+                    [len(groups) - 1], [f"other\n{n_others:,}"], size=FONT_SIZE
                 )
             ax.set_xlabel(
                 f"The {is_seen.sum():,} that were measured, from easiest to hardest"
             )
             beside = ax.secondary_yaxis("right")
             counts = [f"{n:,}" for n in np.sum(np.asarray(self.measured), axis=1)]
-            beside.set_ticks(np.arange(len(counts)), counts, size=_FONT_SIZE)
+            beside.set_ticks(np.arange(len(counts)), counts, size=FONT_SIZE)
             beside.set_ylabel("Number measured")
             beside.tick_params(length=0)
             beside.spines[:].set_visible(False)
@@ -214,7 +206,7 @@ class TableDisplay(Display):
             longest = max(map(len, names))
             if longest > 3 or longest * len(names) > _MOST_UPRIGHT_LETTERS:
                 style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-            ax.set_xticks(np.arange(len(names)), names, size=_FONT_SIZE, **style)
+            ax.set_xticks(np.arange(len(names)), names, size=FONT_SIZE, **style)
         ax.set_xlim(-0.5, len(groups) - 0.5)
         ax.spines[:].set_visible(False)
         ax.tick_params(length=0)
@@ -223,25 +215,6 @@ class TableDisplay(Display):
             for marker, size, label in (("s", 11, "Measured"), ("o", 6, "Predicted"))
         ]
         legend_above(ax, handles=keys)
-
-    def _write_scores(self, ax: "Axes", tiles: FloatArray, width: float) -> None:
-        """Write each measured score on its tile, if all of them fit."""
-        assert self.tiles_ is not None
-        rows, columns = np.nonzero(np.isfinite(tiles))
-        values = tiles[rows, columns]
-        spread = np.ptp([self.tiles_.norm.vmin, self.tiles_.norm.vmax]) or 1.0
-        decimals = max(0, 1 - int(np.floor(np.log10(0.99 * spread))))
-        if np.array_equal(values, np.round(values)):
-            decimals = 0
-        texts = [f"{value:.{decimals}f}" for value in values]
-        if _DIGIT_WIDTH * max(map(len, texts), default=0) > width:
-            return
-        lightness = self.tiles_.to_rgba(values)[:, :3] @ [0.3, 0.6, 0.1]
-        for (y, x), text, light in zip(
-            np.c_[rows, columns].tolist(), texts, lightness, strict=True
-        ):
-            color = "black" if light > 0.55 else "white"
-            ax.text(x, y, text, color=color, size=_FONT_SIZE, ha="center", va="center")
 
 
 def cells_of(

@@ -43,6 +43,7 @@ def test_the_standing_holds_what_was_measured(observed):
         n_excluded=1,
         n_in_play=0,
         n_arms_measured=6,
+        n_measured_allowed=5,
         n_cases=None,
         n_cases_measured=0,
         n_pulls=0,
@@ -85,7 +86,7 @@ def test_the_next_step_names_the_options_that_help(tmp_path):
     campaign = Campaign.create(tmp_path / "c.db", identifier, np.eye(6))
     assert '"skpure ask"' in CommandLine().word(next_step(Standing(campaign)))
     plate = campaign.ask_table(4)
-    campaign.tell_table(plate.assign(reward=1.0))
+    campaign.tell_table(plate.assign(reward=range(4)))
     standing = Standing(campaign)
     assert standing.stage is Stage.OUT_OF_BUDGET
     assert next_step(standing).options() == ["max_pulls"]

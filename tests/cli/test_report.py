@@ -166,7 +166,8 @@ def test_a_percentage_is_given_only_if_the_guarantee_states_one(
 
 def test_a_wide_margin_does_not_read_as_a_firm_answer(lab):
     text = screen(lab, "--cases cases.csv", plates=(24,), noise=20).text
-    assert "How sure: not settled yet (estimated, not proved) Another set of" in text
+    assert "How sure: not settled yet (estimated, not proved)" in text
+    assert "nother set of conditions could still be up to" in text
     assert "The goal is a margin of 2." in text
     assert re.search(r"Measured on [1-5] of the 6 substrates", text)
 
@@ -220,7 +221,7 @@ def test_factors_are_found_in_sequences_and_numbers_but_not_in_names(tmp_path):
     X = np.c_[table["dose"] / 60, table["gene"].str[1] == "A"]
     campaign = Campaign.create(tmp_path / "c.db", make_pipeline(encoder, finder), table)
     campaign.observe(np.arange(60), X @ [0.0, 5.0] + rng.normal(size=60))
-    second, _, dose = factors = Standing(campaign).effects
+    second, _, dose = factors = Standing(campaign).factors.effects
     assert [f.name for f in factors] == ["gene, position 2", "gene, position 3", "dose"]
     assert [(v.level, v.verdict) for v in second.effects] == [
         ("G", "better"),

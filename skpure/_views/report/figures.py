@@ -17,11 +17,11 @@ from skpure._views.everyday import Everyday, as_noun, name_of
 from skpure._views.report.tables import LeaderTable
 from skpure.campaign import Campaign
 from skpure.identifiers._base import BaseIdentifier, run_of
-from skpure.plot import ProgressDisplay, TableDisplay
+from skpure.plot import TableDisplay
 from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, legend_above, mark_as_counts
 from skpure.plot._table import cells_of
 
-_WIDTH, _SMALL = 9.6, (4.8, 2.9)  # inches
+_WIDTH = 9.6  # inches
 _MOST_ROWS = 15
 _MOST_POINTS, _N_STRETCHES = 1500, 12
 _STYLE: Any = {
@@ -96,26 +96,7 @@ def results(identifier: BaseIdentifier, words: Everyday) -> str | None:
         mark_as_counts(ax.xaxis)
         legend_above(ax)
 
-    return _draw(draw, _SMALL)
-
-
-def contention(identifier: BaseIdentifier) -> str | None:
-    """How many arms could still be the answer after each round, once any cannot."""
-    run, history = run_of(identifier), identifier.history_
-    if min(history["n_candidates"], default=np.inf) >= run.facts.n_allowed:
-        return None
-    # An imported result counts from the first round that was planned with it.
-    latest = np.maximum.accumulate(run.ledger.round)
-    is_imported = (run.ledger.round == UNASKED) & (run.ledger.status == TOLD)
-    n_imported = np.searchsorted(latest[is_imported], history["round"])
-    history["n_pulls"] = (history["n_pulls"] + n_imported).tolist()
-
-    def draw(ax: Axes) -> None:
-        ProgressDisplay(history, n_arms=run.setting.n_arms).plot(ax)
-        ax.set(xlabel="Experiments so far", ylabel="Still in the running")
-        legend_above(ax, handles=ax.lines, labels=["After a batch", "New leader"])
-
-    return _draw(draw, _SMALL)
+    return _draw(draw, (_WIDTH, 2.9))
 
 
 def _draw(draw: Callable[[Axes], Any], size: tuple[float, float]) -> str:

@@ -1,7 +1,6 @@
-"""The sentences at the top of the report: the answer, and how far to trust it."""
+"""The sentences at the top of the report: the answer, and what it is worth."""
 
 import math
-from typing import NamedTuple
 
 from skpure._text import one_line
 from skpure._views.everyday import Everyday, name_of
@@ -10,16 +9,6 @@ from skpure._views.outlook import describe_next_batch, roughly
 from skpure._views.standing import Stage, Standing
 
 _LONGEST_NAME = 160
-
-
-class Assurance(NamedTuple):
-    """The guarantee's `kind`, a `label` for it, its `claim` and the small print."""
-
-    kind: str
-    label: str
-    claim: str
-    notes: list[str]
-    reached: bool = False
 
 
 def question(standing: Standing, words: Everyday) -> str:
@@ -38,6 +27,8 @@ def progress(standing: Standing, words: Everyday) -> str:
         text += f" ({n_imported:,} imported)" if effort.n_pulls else " (all imported)"
     if n_results:
         text += f", on {words.count(effort.n_arms_measured, 'arm')}"
+        if n_gone := effort.n_arms_measured - effort.n_measured_allowed:
+            text += f" ({n_gone:,} since excluded)"
         if n_cases and (n_tried := effort.n_cases_measured) < n_cases:
             text += f" and {n_tried:,} of the {words.count(n_cases, 'case')}"
     if effort.n_pending:
@@ -58,51 +49,11 @@ def answer(standing: Standing, words: Everyday) -> str:
         (best,) = standing.ranking.top(1)
         sentences.append(f"Expected {words.reward}: {_estimate(best, words)}.")
         sentences.append(f"{_basis(best, standing.effort.n_cases, words)}.")
+        sentences.append(_correction(standing, best, words))
     elif len(means):
         ends = dict.fromkeys(map(words.number, (means.min(), means.max())))
         sentences.append(f"Expected {words.reward}: {' to '.join(ends)}.")
-    return " ".join(sentences)
-
-
-def assurance(standing: Standing, words: Everyday) -> Assurance:
-    """The guarantee, with a percentage only if it states one."""
-    guarantee, goal = standing.guarantee, f"{standing.epsilon:,g}"
-    if standing.violation:
-        reason = (
-            "The results contradict what was assumed of them when the campaign was set "
-            "up, so nothing is claimed. The command “skpure status” says how."
-        )
-        return Assurance("none", "not reliable", reason, [])
-    if guarantee.kind == "none":
-        claim = f"The goal is an answer that is right to within a margin of {goal}."
-        reason = words.word(guarantee.reason)
-        return Assurance("none", "too early to say", f"{reason} {claim}", [])
-    statement, margin = standing.phrases.statement, goal
-    if not guarantee.met:
-        statement, unit = standing.phrases.shortfall or statement, 10.0**-words.decimals
-        # Rounded up, since the words must not claim more.
-        margin = words.number(math.ceil(guarantee.epsilon / unit) * unit)
-    claim = words.word(statement.with_values(margin=margin))
-    notes, risk = list(map(words.word, guarantee.scope)), 100 * guarantee.delta
-    if guarantee.kind == "certified":
-        label, claim = "proved", f"{claim} The risk of error is at most {risk:g}%."
-    elif guarantee.calibrated:
-        label = "estimated, not proved"
-        claim = f"{claim} Confidence in this margin is about {100 - risk:.12g}%."
-    else:
-        label, claim = "a rough estimate", f"{claim} The risk of error is unknown."
-    if guarantee.met:
-        claim += " The goal is reached."
-    else:  # a skimming reader must not take a wide margin for a firm answer
-        label = f"not settled yet ({label})"
-        claim += f" The goal is a margin of {goal}."
-    if guarantee.kind == "estimated" and standing.has_model:
-        notes.insert(0, "It rests on a statistical model fitted to the results.")
-    if standing.has_overshoot:
-        notes.append("Some results lie slightly outside the range that was stated.")
-    if clauses := list(map(words.word, guarantee.assumptions)):
-        notes.append(f"It assumes that {'; that '.join(clauses)}.")
-    return Assurance(guarantee.kind, label, claim, notes, guarantee.met)
+    return " ".join(filter(None, [*sentences, _confounding(standing, words)]))
 
 
 def comparison(standing: Standing, words: Everyday) -> str:
@@ -121,14 +72,13 @@ def comparison(standing: Standing, words: Everyday) -> str:
         text += " Nothing found so far looks better."
     elif standing.selected.tolist() == [rival.arm]:
         subject = "The answer"
-    way = 1 if lead["lift"] >= 0 else -1
+    way, gap = 1 if lead["lift"] >= 0 else -1, words.gap(lead["lift"])
     ends = sorted(way * lead[end] for end in ("lift_lower", "lift_upper"))
     low, high = map(words.number, ends)
-    gap = f"{words.number(way * lead['lift'])} {'higher' if way > 0 else 'lower'}"
     if low == high:  # both are known exactly
         return f"{text} {subject} is {gap}."
     text += f" {subject} is expected to be {gap} (likely {low} to {high})."
-    if standing.guarantee.kind != "none":
+    if standing.guarantee.kind != "none" and len(rival.rewards):
         chance = roughly(lead["p_better"])
         text += f" The estimated chance that it is better is {chance}."
     return text
@@ -144,8 +94,35 @@ def outlook(standing: Standing) -> str:
     spent = "The budget is used up. " * is_spent
     if not standing.has_model:
         return f"{spent}This campaign's method makes no forecast."
-    forecast = describe_next_batch(standing.next_batch, standing.guarantee)
-    return spent + (forecast or "It is too early to say.")
+    if forecast := describe_next_batch(standing.next_batch, standing.guarantee):
+        return spent + forecast
+    if standing.stage is Stage.MEASURING:
+        return "It is too early to say."
+    if is_spent:
+        return f"{spent}There is too little to forecast from."
+    return "The campaign has ended, since a few more would add little."
+
+
+def _correction(standing: Standing, best: Leader, words: Everyday) -> str:
+    if not standing.is_material(shift := standing.shifts.of_arm(best.arm)):
+        return ""
+    noun, average = standing.shifts.noun, words.number(best.rewards.mean())
+    return (
+        f"Its results averaged {average}, but on {words.noun(noun, True)} that appear "
+        f"to read {words.gap(shift)} than usual. The expected {words.reward} is "
+        "corrected for that."
+    )
+
+
+def _confounding(standing: Standing, words: Everyday) -> str:
+    if not standing.confounded:
+        return ""
+    names, noun = " and ".join(standing.confounded), standing.shifts.noun
+    return (
+        f"Each {noun} had a single {names}, so the effect of that is hard to tell from "
+        f"a {noun} that reads high or low. The likely ranges are wider for it, and "
+        f"narrow when the same {names} is run on another {noun}."
+    )
 
 
 def _basis(best: Leader, n_cases: int | None, words: Everyday) -> str:

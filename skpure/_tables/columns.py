@@ -131,14 +131,14 @@ def _is_time(cell: str) -> bool:
     return bool(ISO_DATE.fullmatch(cell) or DURATION.fullmatch(cell))
 
 
-def counts_rows(table: Table, name: str) -> bool:
+def counts_rows(table: Table, name: str, even_if_needed: bool = False) -> bool:
     """Whether it runs 1, 2, 3, and is not needed to tell the rows apart."""
     cells = table.columns[name]
     numbers = map(str, range(cells[0] == "1", len(cells) + 1))
     if len(cells) < _SHORTEST_COUNTER or not all(map(str.__eq__, cells, numbers)):
         return False
     others = (column for own, column in table.columns.items() if own != name)
-    return len(set(zip(*others, strict=True))) == len(cells)
+    return even_if_needed or len(set(zip(*others, strict=True))) == len(cells)
 
 
 def refuse_stray_rows(table: Table, names: Sequence[str], ragged: bool = False) -> None:

@@ -6,7 +6,13 @@ from typing import Any
 from skpure._messages import Option, Reader
 from skpure._workflow.methods import METHOD_OF
 
-_FLAGS = {"max_pulls": "budget", "random_state": "seed", "references": "reference"}
+_FLAGS = {
+    "case_groups": "case-group",
+    "case_weights": "case-weight",
+    "max_pulls": "budget",
+    "random_state": "seed",
+    "references": "reference",
+}
 
 
 class CommandLine(Reader):

@@ -9,6 +9,7 @@ from skpure._guarantee import describe_guarantee
 from skpure._messages import Message
 from skpure._text import aligned, cell_text, count, decimals_for, one_line, paragraph
 from skpure._views.command_line import CommandLine
+from skpure._views.gate import WORDS, describe_gate, gate_of
 from skpure._views.leaders import Leader
 from skpure._views.outlook import describe_next_batch
 from skpure._views.standing import Stage, Standing
@@ -46,6 +47,7 @@ def status_json(standing: Standing, top: int) -> str:
         "n_best": standing.parameters.get("n_best", 1),
         "threshold": standing.parameters.get("threshold"),
         "baseline": baseline and _as_record(baseline),
+        "verdict": (gate := gate_of(standing)) and WORDS[gate.verdict],
         "reward_name": standing.reward_name,
         "n_pulls": effort.n_pulls,
         "n_observed": effort.n_observed,
@@ -90,6 +92,8 @@ def next_step(standing: Standing) -> Message:
 
 
 def _list_answer(standing: Standing, top: int) -> list[str]:
+    if gate := gate_of(standing):
+        return [paragraph(one_line(CommandLine().word(describe_gate(gate))))]
     phrases, arms = standing.phrases, standing.selected
     if not standing.has_estimates and standing.guarantee.kind == "none":
         return [f"{phrases.heading}: none yet"]

@@ -10,6 +10,7 @@ from skpure._tables.table import Form
 from skpure._text import arm_names, cell_text
 from skpure._workflow.additions import KnownArms, plain_values
 from skpure._workflow.conditions import find_baseline
+from skpure._workflow.gate import gate_parameters
 from skpure.campaign import Campaign
 from skpure.preprocessing import ArmEncoder
 
@@ -107,9 +108,13 @@ def change_settings(campaign: Campaign, settings: Mapping[str, Any]) -> list[Cha
     """Amend parameters in one step, and say which of them differ. None unsets one.
 
     A baseline is given as conditions, such as ``["ligand=XPhos"]``. `n_best` and
-    `threshold` replace each other.
+    `threshold` replace each other, and `no_worse_than` sets `threshold` and `epsilon`.
     """
     new, old = dict(settings), campaign.identifier.get_params(deep=False)
+    if (margin := new.pop("no_worse_than", None)) is not None:
+        new |= gate_parameters(margin, new | {"relative": old.get("relative") or None})
+        if (old | new).get("baseline") is None:
+            raise ValueError(Message("`no_worse_than` needs a `baseline`."))
     if refused := [name for name in new if name not in old]:
         method = Option("method", type(campaign.identifier).__name__)
         raise ValueError(Message("{} takes no {}.", method, Option(refused[0])))

@@ -3,13 +3,14 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import skpure
 from skpure._messages import Message, Option
+from skpure._tables.numbers import read_numbers, without_unit
 from skpure._workflow.conditions import find_baseline
 from skpure._workflow.listings import Listing
 from skpure._workflow.methods import METHODS
@@ -33,6 +34,34 @@ def make_identifier(method: str, kernel: str | None = None, **parameters: Any) -
     elif method == "neural":
         given["embedding"] = skpure.NTKEmbedding()
     return identifier.set_params(**given)
+
+
+class CaseColumns(NamedTuple):
+    """The columns of the cases that say how each counts."""
+
+    case_weights: str | None = None
+    case_groups: str | None = None
+
+
+def weigh_cases(identifier: Any, cases: Listing | None, columns: CaseColumns) -> None:
+    """Give the identifier the cases' weights and groups."""
+    known = identifier.get_params(deep=False)
+    given = {name: column for name, column in columns._asdict().items() if column}
+    if cases is None:
+        for name in [*given, *["new_cases"] * bool(known.get("new_cases"))]:
+            raise ValueError(Message("{} needs `cases`.", Option(name)))
+        return
+    table = cases.table
+    for parameter, column in given.items():
+        cells = table.columns[name := table.require(column)]
+        if "" in cells:
+            raise table.error(cells.index(""), f"{name} is blank.")
+        values: list[Any] = list(map(str, cells))
+        if parameter == "case_weights":
+            amounts = without_unit(cells)[0]
+            values = list(map(float, read_numbers(table, name, cells=amounts)))
+        if parameter in known:  # otherwise the cases themselves are refused
+            identifier.set_params(**{parameter: values})
 
 
 def create_campaign(

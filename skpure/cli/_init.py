@@ -10,9 +10,11 @@ import click
 
 from skpure._tables.table import Form
 from skpure._text import count, one_line
+from skpure._workflow.gate import gate_parameters
 from skpure._workflow.methods import METHODS
 from skpure.cli._options import (
     TABLE_FILE,
+    case_options,
     parse_delimiter,
     question_options,
     reads_table,
@@ -48,8 +50,14 @@ def _kind_options(command: Any) -> Any:
 @click.option(
     "--epsilon",
     type=float,
-    required=True,
-    help="How far below the best is good enough, in the units of the reward.",
+    help="How far below the best is good enough, in the units of the reward.  "
+    "[required, unless --no-worse-than is given]",
+)
+@click.option(
+    "--relative",
+    is_flag=True,
+    default=None,
+    help="Take --epsilon as a share of the best mean, such as 0.02 for 2%.",
 )
 @click.option(
     "--delta", type=float, help="The chance of error to allow.  [default: 0.05]"
@@ -65,7 +73,8 @@ def _kind_options(command: Any) -> Any:
 @click.option(
     "--noise",
     type=float,
-    help="One pull's sub-Gaussian scale: for normal noise, the standard deviation.",
+    help="One pull's sub-Gaussian scale: for normal noise, the standard deviation. "
+    "With --cases, 0 says that a repeat would give the same reward.",
 )
 @click.option("--minimize", is_flag=True, help="Look for the smallest reward.")
 @click.option(
@@ -127,6 +136,13 @@ def _kind_options(command: Any) -> Any:
     help="A table of substrates, test examples or the like. Arms are judged by their "
     "mean over these, and each pull names its case.",
 )
+@click.option(
+    "--new-cases",
+    is_flag=True,
+    default=None,
+    help="The cases are a sample: find the arm that is best on others like them.",
+)
+@case_options
 @click.option("--cases-sheet", metavar="NAME", help="As --sheet, for the cases.")
 @click.option(
     "--cases-header-row",
@@ -159,16 +175,29 @@ def init(
     existing file is never overwritten.
     """
     from skpure._views.creation import arms_text, cases_text
-    from skpure._workflow.creating import create_campaign, make_identifier
+    from skpure._workflow.creating import (
+        CaseColumns,
+        create_campaign,
+        make_identifier,
+        weigh_cases,
+    )
     from skpure._workflow.listings import read_arms, read_cases
 
     case_form = replace(form, **{k: options.pop(f"cases_{k}") for k in _OWN_FORM})
     stated = {kind: options.pop(kind) for kind in KINDS}
     word = one_line(reward_name or "") or "reward"
+    if (margin := options.pop("no_worse_than")) is not None:
+        options |= gate_parameters(margin, options)
+    elif options["epsilon"] is None:
+        raise click.UsageError("Missing option '--epsilon'.")
+    columns = CaseColumns(options.pop("case_weight"), options.pop("case_group"))
     identifier = make_identifier(greater_is_better=not minimize, **options)
     identifier.set_params(**dict(map(_setting, settings)))
     listed = read_arms(arms, form, levels=levels, stated=stated, reward_name=word)
     judged_on = read_cases(cases, case_form) if cases else None
+    weigh_cases(identifier, judged_on, columns)
+    if margin is not None and not baseline:
+        identifier.set_params(baseline=0)
     with create_campaign(
         campaign, identifier, listed, judged_on, baseline=baseline, reward_name=word
     ) as created:
@@ -177,7 +206,7 @@ def init(
             f"{count(created.n_arms, 'arm')} from {listed.table.source}."
         )
         click.echo(arms_text(listed, levels))
-        if baseline:
+        if baseline or margin:
             name = listed.name(created.identifier.baseline)
             click.echo(f"The baseline is: {one_line(name, 60)}")
     if judged_on:

@@ -14,6 +14,7 @@ from skpure._views.command_line import CommandLine
 from skpure.cli._amend import budget, cancel, correct, observe, void
 from skpure.cli._ask_tell import ask, pending, pulls, tell
 from skpure.cli._change import add, exclude, set_
+from skpure.cli._compare import compare
 from skpure.cli._demo import demo
 from skpure.cli._init import init
 from skpure.cli._report import report
@@ -68,7 +69,7 @@ def _describe(error: Exception) -> str:
 @click.group(
     cls=_PlainGroup,
     commands=[
-        *(init, ask, tell, status, report, run),
+        *(compare, init, ask, tell, status, report, run),
         *(pending, pulls, observe, cancel, correct, void),
         *(add, exclude, set_, budget, demo),
     ],
@@ -87,4 +88,6 @@ def main(traceback: bool) -> None:
       skpure ask screen.db -n 96 -o plate.csv    # measure; fill in "reward"
       skpure tell screen.db plate.csv
       skpure status screen.db                    # until done, ask again
+
+    For results that you have already, use "skpure compare".
     """

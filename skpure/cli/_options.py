@@ -93,7 +93,28 @@ def question_options(command: Command) -> Command:
     return command
 
 
+def case_options(command: Command) -> Command:
+    """Take the options that say how the cases count."""
+    weight = click.option(
+        "--case-weight", metavar="COLUMN", help="Each case's weight in the mean."
+    )
+    group = click.option(
+        "--case-group",
+        metavar="COLUMN",
+        help="What cases that were drawn together share, such as their passage.",
+    )
+    return weight(group(command))
+
+
+gate_option = click.option(
+    "--no-worse-than",
+    type=float,
+    metavar="MARGIN",
+    help="Ask whether each arm is no worse than the first, or than --baseline, by more "
+    "than this.",
+)
 _QUESTION_OPTIONS = (
+    gate_option,
     click.option(
         "--n-best",
         type=click.IntRange(min=1),

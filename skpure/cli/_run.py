@@ -68,13 +68,31 @@ def _failure_policy(text: str) -> str | float:
     metavar="SECONDS",
     help="Kill a program that takes longer, and count the pull as failed.",
 )
+@click.option(
+    "--time",
+    "is_timed",
+    is_flag=True,
+    help="The reward is the program's wall time in seconds, whatever it prints. The "
+    "campaign must --minimize.",
+)
+@click.option(
+    "--warmup",
+    "n_warmups",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="Run each arm this often before its first pull, without counting that.",
+)
+@click.option(
+    "--stdin", metavar="COLUMN", help="Give the program this text on standard input."
+)
 def run(campaign: Campaign, command: tuple[str, ...], **options: Any) -> None:
     """Run PROGRAM once for each pull, pending ones first, until the campaign is done.
 
     In the arguments, {COLUMN} stands for the arm's or case's value, {arm} and {case}
     for their numbers and {seed} for a fresh random integer; {{word}} gives {word}.
     Quote them in PowerShell. No shell is involved, except for .bat and .cmd programs on
-    Windows.
+    Windows. A {COLUMN} in the place of PROGRAM may hold a whole command.
 
     The last line that the program prints is the reward: a number, True or False. If it
     is none of these, or the exit status is not 0, the pull has failed. Rewards are
@@ -82,6 +100,7 @@ def run(campaign: Campaign, command: tuple[str, ...], **options: Any) -> None:
 
     \b
       skpure run screen.db --jobs 4 -- ./simulate "{ligand}" "--base={base}"
+      skpure run fastest.db --time --warmup 1 -- "{command}" input.txt
     """
     from skpure._workflow.program.running import run_program
 

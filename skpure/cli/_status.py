@@ -18,9 +18,26 @@ if TYPE_CHECKING:
 @opens_campaign
 @top_option
 @click.option("--json", "as_json", is_flag=True, help="Write JSON, for programs.")
-def status(campaign: Campaign, top: int, as_json: bool) -> None:
+@click.option(
+    "--check",
+    is_flag=True,
+    help="For --no-worse-than: exit with 0 for yes, 3 for no, and 4 for too close to "
+    "tell.",
+)
+def status(campaign: Campaign, top: int, as_json: bool, check: bool) -> None:
     """Show the answer, how sure it is, what more pulls would buy, and the leaders."""
+    from skpure._views.gate import gate_of
+    from skpure._views.standing import Standing
+
+    gate = gate_of(Standing(campaign)) if check else None
+    if check and gate is None:
+        raise click.UsageError(
+            "--check needs a campaign that asks --no-worse-than. Give that to "
+            '"skpure set".'
+        )
     echo_status(campaign, top, as_json)
+    if gate:
+        click.get_current_context().exit(int(gate.verdict))
 
 
 def echo_status(campaign: Campaign, top: int = 10, as_json: bool = False) -> None:

@@ -69,8 +69,8 @@ def test_the_standing_holds_what_was_measured(observed):
         (
             {"threshold": -15, "baseline": 5},
             [4],
-            "1 arm with a mean reward no more than 15 below the baseline's\n  {margin}",
-            "1 dye appears to have a result no more than 15 below that of current",
+            "1 arm with a mean reward above the baseline's minus 15\n  {margin}",
+            "1 dye appears to have a result above that of current",
         ),
     ],
 )

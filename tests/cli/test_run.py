@@ -228,3 +228,30 @@ def test_a_signal_ends_the_whole_tree_and_stores_nothing(lab, run, name, jobs):
         assert process.wait(30) == 128 + signal.Signals[name]
     assert not survivors()
     assert lab.rewards() == {}
+
+
+def test_the_fastest_of_several_commands_needs_no_wrapper(lab):
+    code = "import sys, time; open('log', 'a').write(sys.argv[1] + ' '); "
+    code += "time.sleep(float(sys.argv[1])); print('no number')"
+    commands = [f'"{sys.executable}" -I -S -c "{code}" {t}' for t in ("0.4", "0")]
+    lab.save("commands.csv", [{"command": command} for command in commands])
+    init = "commands.csv --header-row 1 --epsilon 0.1 --noise 0 --method action"
+    lab(f"init slowest.db {init}")
+    assert "started with --minimize" in lab.refuses(
+        "run slowest.db --time -- {command}"
+    )
+    lab(f"init c.db {init} --minimize")
+    lab("run c.db --time --warmup 2 -- {command}")
+    slow, _ = (float(row["reward"]) for row in lab.table("pulls c.db"))
+    assert slow >= 0.4
+    assert sorted(Path("log").read_text().split()) == ["0"] * 3 + ["0.4"] * 3
+
+
+def test_a_long_text_goes_to_standard_input(lab):
+    texts = ["é\n" * 200_000 + ".", "short text"]
+    lab.save("cases.csv", [{"id": i, "Text": text} for i, text in enumerate(texts)])
+    lab("init c.db arms.csv --cases cases.csv --epsilon 0.1 --noise 0")
+    program = *PYTHON, "import sys; print(len(sys.stdin.read()))"
+    assert "no column 'txt'" in lab.refuses("run c.db --stdin txt --", *program)
+    lab("run c.db --stdin text --", *program)
+    assert set(lab.rewards().values()) == set(map(len, texts))

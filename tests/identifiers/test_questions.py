@@ -70,7 +70,7 @@ def test_the_score_fails_an_answer_for_any_one_arm():
         ({"threshold": 1.5, "greater_is_better": False}, "with a mean below 1.5,"),
         ({"threshold": 0, "baseline": 7}, "with a mean above the baseline's, give"),
         ({"threshold": 1.5, "baseline": 7}, "more than 1.5 above the baseline's"),
-        ({"threshold": -1.5, "baseline": 7}, "no more than 1.5 below the baseline's"),
+        ({"threshold": -1.5, "baseline": 7}, "above the baseline's minus 1.5"),
     ],
 )
 def test_the_words_follow_the_question(method, question, words):

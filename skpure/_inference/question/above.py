@@ -151,16 +151,20 @@ class Above(LineQuestion):
 
     def _describe_line(self, sign: int) -> Message:
         """Such as "above 80"."""
-        side, other = ("above", "below")[::sign]
+        side = "above" if sign > 0 else "below"
         if self.baseline is None:
             line = sign * self.threshold + 0.0
             return Message("{} {:.12g}", side, line, everyday="{} {:,.12g}")
+        allowance = ""
         if self.threshold > 0:
             side = f"more than {self.threshold:.12g} {side}"
         elif self.threshold < 0:
-            side = f"no more than {-self.threshold:.12g} {other}"
+            allowance = f" {'minus' if sign > 0 else 'plus'} {-self.threshold:.12g}"
         return Message(
-            "{} the baseline's", side, everyday="{} that of current practice"
+            "{} the baseline's{}",
+            side,
+            allowance,
+            everyday="{} that of current practice{}",
         )
 
     def _leads(self, beliefs: Beliefs) -> tuple[FloatArray, FloatArray]:

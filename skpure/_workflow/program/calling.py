@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 import threading
+import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -41,14 +43,23 @@ class Program:
         command: Sequence[str],
         tables: Sequence[pd.DataFrame],
         timeout: float | None,
+        *,
+        is_timed: bool = False,
+        n_warmups: int = 0,
+        stdin: str | None = None,
     ) -> None:
         """`tables` holds the arms, and then the cases if there are any."""
         self.failures: list[str] = []
         self._timeout, self._tables = timeout, _placeholders(tables)
         columns = {name: own[name] for own in self._tables for name in own}
         self._template = Template(command, {"seed": (), **columns})
+        self._stdin = self._template.column(stdin) if stdin else None
+        self._is_timed = is_timed
+        self._warmups_left: dict[int, int] = defaultdict(lambda: n_warmups)
+        self._warming: dict[int, threading.Lock] = {}
         for cases in self._tables[1:]:
-            if len(tables[1]) > 1 and self._template.names.isdisjoint(cases):
+            given = {*self._template.names, self._stdin}
+            if len(tables[1]) > 1 and given.isdisjoint(cases):
                 fields = ", ".join(f"{{{name}}}" for name in cases)
                 raise ValueError(f"The program must be given its case: use {fields}.")
         self._running: set[subprocess.Popen[bytes]] = set()
@@ -63,7 +74,12 @@ class Program:
             for own, row in zip(self._tables, rows, strict=True):
                 values |= {name: cells[row] for name, cells in own.items()}
             arguments = self._template.fill(values)
-            return self._measure(arguments)
+            text = values[self._stdin] if self._stdin else None
+            with self._warming.setdefault(arm := int(rows[0]), threading.Lock()):
+                while self._warmups_left[arm]:
+                    self._measure(arguments, text)
+                    self._warmups_left[arm] -= 1
+            return self._measure(arguments, text)
         except _PullFailed as cause:
             failure = f"{one_line(str(arguments), 300)} {one_line(str(cause), 200)}"
             self.failures.append(failure)
@@ -98,10 +114,12 @@ class Program:
             self._stopped = True
             end_trees(list(self._running))
 
-    def _measure(self, arguments: list[str]) -> float:
+    def _measure(self, arguments: list[str], text: str | None) -> float:
         output, errors = Tail(), Tail()
         try:
-            status = self._wait(self._start(arguments, output, errors))
+            process, began = self._start(arguments, text, output, errors)
+            status = self._wait(process)
+            seconds = time.perf_counter() - began
         finally:
             printed, said = _last_line(output.finish()), _last_line(errors.finish())
         if self._stopped or status in _INTERRUPTED:
@@ -116,6 +134,8 @@ class Program:
                     f"with status {status}{said}."
                 )
             raise _PullFailed(f"ended with status {status}{said}.")
+        if self._is_timed:
+            return seconds
         last = _last_line(output.so_far) if output.closes_soon() else printed
         for line in (last, printed):
             if (reward := _reward(line)) is not None:
@@ -123,17 +143,19 @@ class Program:
         raise _PullFailed(f"printed {last!r} last, not a number such as 12.5.")
 
     def _start(
-        self, arguments: list[str], output: Tail, errors: Tail
-    ) -> subprocess.Popen[bytes]:
+        self, arguments: list[str], text: str | None, output: Tail, errors: Tail
+    ) -> tuple[subprocess.Popen[bytes], float]:
+        """The process, and the time at which it was started."""
         with self._lock:
             if self._stopped:
                 raise SetupError("The run was stopped.")
+            began = time.perf_counter()
             try:
-                self._running.add(process := start(arguments, output, errors))
+                self._running.add(process := start(arguments, text, output, errors))
             except (OSError, ValueError) as error:
                 cause = getattr(error, "strerror", error)
                 raise SetupError(f"Cannot start {arguments[0]}: {cause}.") from None
-        return process
+        return process, began
 
     def _wait(self, process: subprocess.Popen[bytes]) -> int | None:
         """The exit status, or None if time ran out."""

@@ -2,9 +2,12 @@
 
 import difflib
 import re
+import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 
 from skpure._text import one_line
+from skpure.oracles._errors import SetupError
 
 _FIELD = re.compile(r"(?P<doubled>\{)?\{(?P<name>[^{}]+)\}(?(doubled)\})")
 _JSON_OBJECT = re.compile(r"""\s*(["']).*\1\s*:""", re.S)
@@ -34,10 +37,21 @@ class Template:
 
     def fill(self, values: Mapping[str, str]) -> list[str]:
         """The arguments, with these values of the columns."""
-        return [
+        program, *arguments = (
             "".join(values[part] if i % 2 else part for i, part in enumerate(parts))
             for parts in self._arguments
-        ]
+        )
+        # A column in the place of the program may hold whole commands.
+        if self._arguments[0][::2] == ["", ""] and not shutil.which(program):
+            return [*_split(program), *arguments]
+        return [program, *arguments]
+
+    def column(self, name: str) -> str:
+        """The column that a placeholder with this name would stand for."""
+        if found := self._names.get(name, self._names.get(name.casefold())):
+            return found
+        known = ", ".join(dict.fromkeys(self._names.values()))
+        raise ValueError(f"There is no column {name!r}, only {known}.")
 
     def _parse(self, argument: str) -> list[str]:
         """Plain text and the names of columns, by turns."""
@@ -71,6 +85,16 @@ class Template:
             difflib.get_close_matches(_letters(each), names, 1, _CLOSE)
             for each in (text, stem)
         )
+
+
+def _split(command: str) -> list[str]:
+    """A command's words. Quotes keep spaces, and backslashes stay, as in paths."""
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    try:
+        return list(words) or [command]
+    except ValueError as error:
+        raise SetupError(f"Cannot start {one_line(command, 200)}: {error}.") from None
 
 
 def _letters(name: str) -> str:

@@ -6,10 +6,12 @@ import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from typing import IO
 
 import psutil
 
@@ -68,16 +70,22 @@ class Tail:
 
 
 def start(
-    arguments: Sequence[str], output: Tail, errors: Tail
+    arguments: Sequence[str], text: str | None, output: Tail, errors: Tail
 ) -> subprocess.Popen[bytes]:
-    """Start a program in a process group of its own, with no shell."""
-    return subprocess.Popen(
-        arguments,
-        stdin=subprocess.DEVNULL,
-        stdout=output.sink,
-        stderr=errors.sink,
-        start_new_session=True,
-    )
+    """Start a program in a process group of its own, with no shell, to read `text`."""
+    with ExitStack() as stack:
+        source: IO[bytes] | int = subprocess.DEVNULL
+        if text is not None:  # a pipe would block on a program that never reads
+            source = file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(text.encode())
+            file.seek(0)
+        return subprocess.Popen(
+            arguments,
+            stdin=source,
+            stdout=output.sink,
+            stderr=errors.sink,
+            start_new_session=True,
+        )
 
 
 def wait(process: subprocess.Popen[bytes], timeout: float | None) -> int | None:

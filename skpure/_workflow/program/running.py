@@ -1,11 +1,12 @@
 """Take a campaign to its end, with a program as the oracle."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Literal
 
 import joblib
 
-from skpure._messages import Message
+from skpure._messages import Message, Option
 from skpure._workflow.program.calling import Program
 from skpure.campaign import Campaign
 from skpure.oracles import Oracle
@@ -20,11 +21,32 @@ def run_program(
     on_failure: Literal["raise", "retry"] | float = "raise",
     max_retries: int | None = None,
     timeout: float | None = None,
+    is_timed: bool = False,
+    n_warmups: int = 0,
+    stdin: str | None = None,
     verbose: bool = False,
 ) -> Message | None:
     """Run `command` once for each pull. Return what became of any that failed."""
+    if is_timed and campaign.identifier.greater_is_better:
+        raise ValueError(
+            Message(
+                "`time` needs a campaign that was started with {}: this one would pick "
+                "the slowest.",
+                Option("greater_is_better", False),
+            )
+        )
+    if is_timed and n_jobs > 1:
+        doubt = "Programs that run at once slow each other, so `jobs` distorts `time`."
+        warnings.warn(Message(doubt), stacklevel=2)
     cases = [campaign.case_table()] if campaign.n_cases else []
-    program = Program(command, [campaign.arm_table(), *cases], timeout)
+    program = Program(
+        command,
+        [campaign.arm_table(), *cases],
+        timeout,
+        is_timed=is_timed,
+        n_warmups=n_warmups,
+        stdin=stdin,
+    )
     oracle = Oracle(
         program,
         campaign.n_arms,

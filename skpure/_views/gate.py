@@ -1,0 +1,60 @@
+"""The gate's answer, in the same words for a campaign and for finished logs."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from skpure._messages import Message, join
+from skpure._views.standing import Standing
+from skpure._workflow.gate import Verdict, gate_margin, verdict_on_all
+
+WORDS = {Verdict.YES: "yes", Verdict.NO: "no", Verdict.TOO_CLOSE: "too close to tell"}
+_MOST_NAMED = 3
+
+
+class Gate(NamedTuple):
+    """Whether each arm is no worse than the baseline by more than `margin`."""
+
+    margin: float
+    baseline: str
+    arms: Mapping[Verdict, list[str]]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The answer for all arms together."""
+        return verdict_on_all(key for key, names in self.arms.items() if names)
+
+
+def gate_of(standing: Standing) -> Gate | None:
+    """None if the campaign asks another question."""
+    if (margin := gate_margin(standing.parameters)) is None:
+        return None
+    campaign, baseline = standing.campaign, standing.parameters["baseline"]
+    rivals = np.setdiff1d(np.arange(campaign.n_arms), [baseline, *campaign.excluded])
+    arms = {Verdict.TOO_CLOSE: rivals}
+    if standing.guarantee.met and standing.guarantee.calibrated:
+        passes = np.isin(rivals, standing.selected)
+        arms = {Verdict.YES: rivals[passes], Verdict.NO: rivals[~passes]}
+    named = {verdict: standing.names(each) for verdict, each in arms.items()}
+    return Gate(margin, standing.names(np.array([baseline]))[0], named)
+
+
+def describe_gate(gate: Gate) -> Message:
+    """One sentence that begins with the answer."""
+    names = gate.arms.get(gate.verdict, [])
+    subject = join(", ", names[:_MOST_NAMED]) if names else Message("every <arm>")
+    if len(names) > _MOST_NAMED:
+        subject = Message("{} and {:,} more", subject, len(names) - _MOST_NAMED)
+    template = {
+        Verdict.YES: "Yes: {arms} {verb} no worse than {baseline}, to within "
+        "{margin:g}.",
+        Verdict.TOO_CLOSE: "Too close to tell whether {arms} {verb} no worse than "
+        "{baseline}, to within {margin:g}.",
+        Verdict.NO: "No: {arms} {verb} worse than {baseline}, and cannot pass with a "
+        "margin of {margin:g}.",
+    }[gate.verdict]
+    verb = "are" if len(names) > 1 else "is"
+    return Message(
+        template, arms=subject, verb=verb, baseline=gate.baseline, margin=gate.margin
+    )

@@ -11,7 +11,7 @@ from skpure._typing import BoolArray, IntArray
 from skpure._validation import MAX_REWARD, check_arms, check_cases
 
 MAX_CELLS = 50_000_000
-MAX_ARMS_WITH_CASES = 3_000  # the model of the cells holds matrices of arms by arms
+MAX_ARMS_WITH_CASES = 50_000  # each takes tens of kilobytes, in draws of the means
 _BASELINE_MEANS = 201
 
 

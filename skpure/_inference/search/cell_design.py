@@ -5,7 +5,7 @@ import numpy as np
 from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.tally import Pulls
 from skpure._row_blocks import row_blocks
-from skpure._typing import IntArray
+from skpure._typing import BoolArray, IntArray
 
 # The share of cells that are spot checks: a wrong model is caught sooner, or a right
 # one is sure sooner.
@@ -61,14 +61,28 @@ def best_cases(
             else:
                 values *= preference * (1 + (_SHARED - 1) * met)
             values[closed.cases[starts[arm] : starts[arm + 1]]] = -1
+            values[weights == 0] = -1
             if spot_checks:
-                n_random = rng.binomial(counts[arm], _RANDOM_SHARE)
-                values[rng.choice(np.flatnonzero(values >= 0), n_random, False)] = (
-                    np.inf
-                )
+                checks = _spot_checks(posterior, arm, counts[arm], values >= 0, rng)
+                values[checks] = np.inf
             cases = np.argpartition(-values, counts[arm] - 1)[: counts[arm]]
             met[cases] += importance[arm]
             planned[cases] += 1
             chosen.append(cases)
     cells = Pulls(np.repeat(arms, counts[arms]), np.concatenate(chosen))
     return cells.take(np.argsort(cells.cell_ids))
+
+
+def _spot_checks(
+    posterior: TablePosterior,
+    arm: int,
+    count: int,
+    is_open: BoolArray,
+    rng: np.random.Generator,
+) -> IntArray:
+    """Some of the open cases at random, after one in the blind spot if that is due."""
+    blind, n_random = posterior.blind_spot, rng.binomial(count, _RANDOM_SHARE)
+    cases = rng.choice(np.flatnonzero(is_open), n_random, replace=False)
+    if blind.due[arm] and (failed := np.flatnonzero(blind.cases & is_open)).size:
+        return np.r_[rng.choice(failed), cases][:count]
+    return cases

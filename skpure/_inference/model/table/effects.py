@@ -53,7 +53,7 @@ def fit_effects(layout: Layout, shares: FloatArray, errors: FloatArray) -> Effec
         if not sweeps_left:
             break
         x += np.clip(fit.fitted - x, -_LONGEST_STEP, _LONGEST_STEP)
-        variance = fit.case_error + fit.kept**2 * fit.own_error[arms]
+        variance = fit.case_error + fit.kept**2 / (fit.information + 1 / own)[arms]
         expected, slopes = expected_share(x, variance)
 
         by_own, by_trend, by_case = fit.freedom()

@@ -34,8 +34,10 @@ def expected_share(
 ) -> tuple[FloatArray, FloatArray]:
     """Return the curve's average over a normal law, and its slope in the mean.
 
-    The slope is also the average of share * (1 - share) (MacKay, 1992).
+    The slope is also the average of share * (1 - share). In the middle this is MacKay's
+    (1992) approximation, and in the tails the mean of a log-normal law.
     """
-    flattening = 1 / np.sqrt(1 + np.pi / 8 * variance)
-    shares = expit(flattening * mean)
-    return shares, flattening * shares * (1 - shares) + 1e-16
+    loss = 1 - 1 / np.sqrt(1 + np.pi / 8 * variance)  # of slope, in the middle
+    bend = np.tanh(2 * mean * loss / (variance + 1e-100))
+    shares = expit(mean - variance / 2 * bend)
+    return shares, (1 - loss * (1 - bend**2)) * shares * (1 - shares) + 1e-16

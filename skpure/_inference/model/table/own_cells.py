@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skpure._inference.model.held_out import HeldOut
+from skpure._inference.model.table.link import expected_share
 from skpure._typing import FloatArray
 
 if TYPE_CHECKING:
@@ -35,11 +36,17 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
         posterior, effect + np.outer([-1, 0, 1], sd)
     )
 
-    left_out = (table.shares - table.expected) / fit.kept
+    # Each cell as its arm, and the other arms on its case, predict it.
+    expected, _ = expected_share(
+        fit.fitted - fit.case_error * fit.pull / fit.kept, fit.case_error / fit.kept
+    )
 
     def rewards(arm: int) -> FloatArray:
-        residuals = width * left_out[layout.arms == arm]
-        return own_mean[arm] + residuals - residuals.mean()
+        """The cases' effects are taken out as far as they explain this arm's cells."""
+        own = layout.arms == arm
+        shares, ease = table.shares[own], expected[own] - expected[own].mean()
+        explained = max(1 - np.var(shares - ease) / (np.var(shares) + 1e-300), 0)
+        return table.low + width * np.clip(shares - explained * ease, 0, 1)
 
     n_seen = layout.counts
     counts = n_seen * posterior.n_cases / np.maximum(posterior.capacity, 1)
@@ -50,6 +57,7 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
         predicted,
         np.hypot((upper - lower) / 2, np.sqrt(width**2 * rows.noise.max())),
         rewards,
+        unchecked=posterior.blind_spot.gain,
     )
 
 

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 
 from skpure._distances import fixed_sample
 from skpure._inference.model.held_out import HeldOut
+from skpure._inference.model.table.blind_spot import BlindSpot, blind_spot
 from skpure._inference.model.table.cells import FittedTable, MeasuredCells
 from skpure._inference.model.table.features import TableFeatures
 from skpure._inference.model.table.own_cells import held_out_of
@@ -38,7 +39,9 @@ class TablePosterior:
         self.allowed: BoolArray = np.ones(n_arms, bool) if allowed is None else allowed
         self.shortlist: IntArray = np.flatnonzero(self.allowed)
         self.probes: IntArray = fixed_sample(np.arange(n_arms), _N_PROBES)
-        self.capacity: IntArray = self.n_cases - table.layout.counts
+        counted = table.layout.arms[weights[table.cases] > 0]
+        n_seen = np.bincount(counted, minlength=n_arms)
+        self.capacity: IntArray = np.count_nonzero(weights) - n_seen
         self.is_noiseless = self.n_cases == 1
 
         is_known = weights[table.cases] * (1 - table.unknown)
@@ -57,6 +60,11 @@ class TablePosterior:
     def held_out(self) -> HeldOut:
         """Each arm by its own cells alone, and by those of all others."""
         return held_out_of(self)
+
+    @cached_property
+    def blind_spot(self) -> BlindSpot:
+        """Where the cells so far could not have shown an exception."""
+        return blind_spot(self.table, self.weights, self.leader)
 
     @cached_property
     def own_variance(self) -> FloatArray:

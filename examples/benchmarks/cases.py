@@ -6,6 +6,7 @@ python examples/benchmarks/cases.py STUDY --data DIR
 import math
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ import tables
 from memory import peak_megabytes
 
 from skpure import BayesianIdentifier
+from skpure._inference.decision.level_effects import level_effects
 from skpure.exceptions import OutlierWarning
-from skpure.oracles import MatrixOracle, Oracle
+from skpure.identifiers._base import run_of
+from skpure.oracles import MatrixOracle
 
 PEERS = {
     "Paired halving": table_peers.paired_halving,
@@ -69,18 +72,38 @@ def large(name, table, seed, percent=4):
     return shares | {"SySRs at 8%": double["SySRs"], "batch_s": seconds}
 
 
-def stop(name, table, seed, **params):
+def stop(name, table, seed, planted=False):
     """How often the answer at the method's own stop is wrong, and what it took."""
-    began = time.process_time()
-    finder = BayesianIdentifier(**table.params, **params, random_state=seed)
+    began, table = (
+        time.process_time(),
+        tables.planted(table, seed) if planted else table,
+    )
+    finder = BayesianIdentifier(**table.params, random_state=seed)
     finder.fit(table.X, MatrixOracle(table.scores))
+    means = table.scores.mean(axis=1)
+    best = np.argsort(-means)[:5]
+    lower, upper = finder.summary().loc[best, ["lower", "upper"]].to_numpy().T
     return {
         "wrong": not table.is_good(finder.best_arm_),
         "cells": finder.n_pulls_,
         "table": table.scores.size,
-        "rounds": len(finder.history_["round"]),
+        "best five": np.mean(np.isclose(means[best].clip(lower, upper), means[best])),
+        "effects": effects_covered(finder, table) if name in tables.GRIDS else np.nan,
         "run_s": time.process_time() - began,
     }
+
+
+def effects_covered(finder, table):
+    """The share of all factors' levels whose intervals hold their true effects."""
+    run, means, covered = run_of(finder), table.scores.mean(axis=1), []
+    posterior = run.method.posterior(run.facts)
+    # Each arm has one level of each factor, and the factors' columns come in turn.
+    for columns in np.nonzero(table.X)[1].reshape(len(means), -1).T:
+        levels = columns - columns.min()
+        truth = np.bincount(levels, means) / np.bincount(levels) - means.mean()
+        effects, half_widths = level_effects(posterior, levels)
+        covered.extend(np.abs(effects - truth) <= half_widths + 1e-9)
+    return np.mean(covered)
 
 
 def solvents(name, table, seed, wells=48):
@@ -98,20 +121,20 @@ def solvents(name, table, seed, wells=48):
     }
 
 
-def scale(n_arms=500, n_cases=50_000):
-    """Run to the stop on a made-up table of passes and failures."""
-    scores = tables.passes_and_failures(n_arms, n_cases).scores
-    oracle = Oracle(lambda arms, cases: 1.0 * scores[arms, cases], n_arms, n_cases)
-    finder = BayesianIdentifier(epsilon=0.01, reward_range=(0, 1), random_state=0)
-    began = time.process_time()
-    finder.fit(np.eye(n_arms), oracle)
-    means = scores.mean(axis=1)
-    print(
-        f"{finder.n_pulls_:,} cells in {len(finder.history_['round'])} rounds, "
-        f"regret {means.max() - means[finder.best_arm_]:.4f}, "
-        f"{time.process_time() - began:.1f} s of CPU, "
-        f"{peak_megabytes():.0f} MB"
-    )
+def scale(sizes=(200, 2000, 20_000), n_cases=100):
+    """Spend five cells an arm in four batches, on made-up passes and failures."""
+    for n_arms in sizes:
+        rng, row = np.random.default_rng(0), {"Arms": f"{n_arms:,}"}
+        X = rng.normal(size=(n_arms, 6))
+        ability = rng.normal(0.3 * X.sum(axis=1), 0.3)[:, None]
+        scores = 1.0 * (
+            rng.logistic(rng.normal(0, 1.5, n_cases), 1, (n_arms, n_cases)) < ability
+        )
+        for label, features in ("No features", 0 * X), ("Features", X):
+            began = time.process_time()
+            in_batches(tables.Table(features, scores, 0.01), 0, 5 * n_arms, 4)
+            row[f"{label}, CPU s"] = f"{time.process_time() - began:.2f}"
+        yield row | {"Peak MB": f"{peak_megabytes():,.0f}"}
 
 
 def success_rates(runs_of):
@@ -140,7 +163,10 @@ def error_rates(runs_of):
             "Wrong runs": results.tally(runs["wrong"]),
             "Cells": f"{runs['cells'].median():,.0f}",
             "Whole table": f"{runs['table'].max():,}",
-            "Rounds": f"{runs['rounds'].median():.0f}",
+        } | {
+            f"Covered: {key}": f"{runs[key].mean():.0%}"
+            for key in ("best five", "effects")
+            if runs[key].notna().any()
         }
         print(f"  {runs['run_s'].mean():.2f} CPU s a run")
 
@@ -150,6 +176,7 @@ STUDIES = {
     "reactions": (reactions, success_rates, list(REACTION_BUDGETS)),
     "large": (large, success_rates, list(tables.LARGE)),
     "stop": (stop, error_rates, tables.NAMES),
+    "planted": (partial(stop, planted=True), error_rates, tables.NAMES),
     "hostile": (stop, error_rates, HOSTILE),
     "solvents": (solvents, success_rates, ["suzuki"]),
 }
@@ -172,19 +199,17 @@ def main():
     parser.add_argument("--runs", type=int, default=60)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--percent", type=int, help="of a large table (default: 4)")
-    parser.add_argument("--distrust-features", action="store_true", help="at the stop")
     args = parser.parse_args()
     warnings.simplefilter("ignore", OutlierWarning)
     if args.quick:
-        for study in "reactions", "large", "stop", "solvents":
+        for study in "reactions", "large", "stop", "planted", "solvents":
             results.publish(study, measure(study, ["screen"], [0], None), save=False)
-        scale(5, 200)
+        results.publish("scale", scale([20], 10), save=False)
     elif args.study == "scale":
-        scale()
+        results.publish("cases_scale", scale(), args.save, 1)
     else:
         seeds = range(args.first_seed, args.first_seed + args.runs)
         options = {"percent": args.percent} if args.percent else {}
-        options |= {"trust_features": False} if args.distrust_features else {}
         lines = measure(args.study, args.tables, seeds, args.data, **options)
         name = "_".join(["cases", args.study, *options])
         results.publish(name, lines, args.save, args.runs)

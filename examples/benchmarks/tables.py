@@ -20,6 +20,7 @@ LARGE = {name: f"{name}.csv.gz" for name in ("swebench", "sat20", "oboe")}
 # Language models on questions. Nothing was tuned on these.
 UNTUNED = {name: f"{name}.csv.gz" for name in ("bfcl", "hotpotqa")}
 NAMES = [*REACTIONS, *LARGE, *UNTUNED]
+GRIDS = ["amidation", "buchwald", "suzuki", "hotpotqa", "screen"]  # of several factors
 EPSILONS = dict.fromkeys(NAMES, 0.05) | {
     "borylation": 0.03,
     "swebench": 0.02,

@@ -160,8 +160,8 @@ def test_a_campaign_keeps_its_table_of_cases(tmp_path):
 
 
 def test_too_many_arms_for_cases_are_refused_before_any_work():
-    with pytest.raises(ValueError, match="at most 3,000 arms; got 3,001"):
-        BayesianIdentifier(n_cases=2).start(np.arange(3001.0)[:, None])
+    with pytest.raises(ValueError, match="at most 50,000 arms; got 50,001"):
+        BayesianIdentifier(n_cases=2).start(np.arange(50_001.0)[:, None])
 
 
 @pytest.mark.parametrize("method", [BayesianIdentifier, CertifiedIdentifier])

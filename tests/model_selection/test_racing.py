@@ -366,8 +366,8 @@ def test_a_certificate_takes_its_bound_from_the_scorer(scoring):
         ({"delta": 1}, "delta"),
         ({"param_grid": []}, "0 settings"),
         ({"param_grid": {"rows": [1, 2]}}, "Invalid parameter 'rows'"),
-        ({"param_grid": {"row": range(3001)}}, "3,000 settings.*coarser grid"),
-        ({"param_grid": dict.fromkeys("abcdefg", range(999))}, "3,000 settings"),
+        ({"param_grid": {"row": range(50_001)}}, "50,000 settings.*coarser grid"),
+        ({"param_grid": dict.fromkeys("abcdefg", range(999))}, "50,000 settings"),
         ({"cv": []}, "0 splits"),
     ],
 )

@@ -43,6 +43,7 @@ def counts_for_budget(
         posterior.capacity[arms],
         cells_left + pending.sum(),
     )
+    plan /= np.sqrt(np.broadcast_to(batch.prices, gaps.shape)[arms])
     wanted = plan / plan.sum() * (batch.size + pending.sum()) - pending
     counts = np.zeros_like(batch.capacity)
     counts[arms] = round_within(

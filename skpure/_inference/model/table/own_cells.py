@@ -57,7 +57,6 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
         predicted,
         np.hypot((upper - lower) / 2, np.sqrt(width**2 * rows.noise.max())),
         rewards,
-        unchecked=posterior.blind_spot.gain,
     )
 
 

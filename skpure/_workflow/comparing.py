@@ -80,7 +80,7 @@ def compare(
     sample = sample_of(rows, list(names), logs.is_paired)
     question = Best(1, None)
     best = question.select(sample.means)
-    comparisons = question.comparisons(best, np.ones(len(names), bool))
+    comparisons = question.comparisons(best, np.ones(len(names), bool), sample.means)
     support = sample.support(comparisons, epsilon or 1.0, delta)
     reference = int(best[0]) if no_worse_than is None else 0
     if baseline is not None:

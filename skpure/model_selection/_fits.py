@@ -1,6 +1,7 @@
 """The fits of a search, as a partly filled table of settings by splits."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -8,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from skpure._inference.tally import Pulls
+from skpure._outcome import Outcome
 from skpure._typing import BoolArray, FloatArray, Matrix
 from skpure.preprocessing._encoder import ArmEncoder
 
 FitReport = dict[str, Any]  # what scikit-learn returns for one fit
+TIMES = ("fit_time", "score_time")
+_LEAST_TIME = 1e-6  # seconds; a coarse clock may read zero
 
 
 class Fits:
@@ -64,6 +68,24 @@ class Fits:
                 self.names = list(report["test_scores"])
         scores = [_pick(report["test_scores"], self.metric) for report in reports]
         self.scores[cells.arms, cells.cases] = scores
+
+    def preference(self, prefer: Any) -> dict[str, Any]:
+        """The parameters of an identifier that prefers settings as a search does."""
+        if prefer is None:
+            return {}
+        if callable(prefer):
+            return {"prefer": [prefer(dict(setting)) for setting in self.settings]}
+        # Times span decades, so they are compared on a log scale.
+        a_tenth = Outcome(math.log(1.1), greater_is_better=False, noise=0)
+        return {"prefer": prefer, "outcomes": {prefer: a_tenth}}
+
+    def log_times(self, names: Iterable[str], cells: Pulls) -> dict[str, FloatArray]:
+        """The outcomes of some cells, for a run that has a `preference` for time."""
+        reports = [self.reports[cell] for cell in zip(*cells, strict=True)]
+        return {
+            name: np.log([max(report[name], _LEAST_TIME) for report in reports])
+            for name in names
+        }
 
     def table(self, field: str, metric: str = "") -> FloatArray:
         """One field of the reports, with NaN where there is no report."""

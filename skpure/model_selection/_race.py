@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skpure._guarantee import Guarantee
+from skpure._inference.question import Best
 from skpure._inference.tally import Pulls
 from skpure._messages import Option, Reader
 from skpure._run import amendments
@@ -142,12 +143,13 @@ class Race:
             return
         is_kept = self._is_sound[cells] & ~self._has_left[cells.arms]
         scores = _without_rounding(table[cells][is_kept], run.setting.high)
+        times = self._fits.log_times(run.setting.outcomes, cells.take(is_kept))
         if ids is not None:
-            run.record(ids[is_kept], scores)
+            run.record(ids[is_kept], scores, outcomes=times)
         self._withdraw()
         if ids is None:
             settings, splits = cells.take(is_kept)
-            amendments.observe(run, settings, scores, cases=splits)
+            amendments.observe(run, settings, scores, cases=splits, outcomes=times)
         run.conclude()
 
     def _withdraw(self) -> None:
@@ -167,7 +169,9 @@ class Race:
         leader = int(run.state.best_arm)
         has_leader = not self._has_left.all() and fits.is_tried[leader]
         if has_leader:
-            winner = self._best(means, is_full) if is_full[leader] else leader
+            winner = leader
+            if is_full[leader] and isinstance(setting.question, Best):
+                winner = self._best(means, is_full)
         else:
             winner = self._best(means, fits.is_tried)
         rivals = np.delete(np.where(self._has_left, self._ceilings(), np.nan), winner)

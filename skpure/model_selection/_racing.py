@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
@@ -12,6 +13,7 @@ from sklearn.base import _fit_context, clone, is_classifier
 from sklearn.model_selection import (
     GridSearchCV,
     ParameterGrid,
+    ParameterSampler,
     RepeatedKFold,
     RepeatedStratifiedKFold,
     StratifiedKFold,
@@ -22,7 +24,7 @@ from sklearn.model_selection._validation import (
     _warn_or_raise_about_fit_failures,
 )
 from sklearn.utils import Tags, get_tags, indexable
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.parallel import Parallel, delayed
 
 from skpure._inference.tally import Pulls
@@ -34,7 +36,7 @@ from skpure._warn import warn
 from skpure.identifiers._base import run_of
 from skpure.identifiers._bayesian import BayesianIdentifier
 from skpure.identifiers._certified import CertifiedIdentifier
-from skpure.model_selection._fits import FitReport, Fits
+from skpure.model_selection._fits import TIMES, FitReport, Fits
 from skpure.model_selection._race import Race, no_guarantee
 from skpure.model_selection._results import cv_results
 from skpure.model_selection._score_bounds import bound_of_score_methods, bound_of_scorer
@@ -59,11 +61,18 @@ class RacingSearchCV(GridSearchCV):
     estimator : estimator
         What to tune.
     param_grid : dict or list of dicts
-        The values to try for each parameter, or several such grids.
+        The values to try for each parameter, or several such grids. With `n_iter`, a
+        value may be a distribution, as for ``RandomizedSearchCV``.
     epsilon : float
         How far below the best mean score is good enough, in the units of the score.
     delta : float, default=0.05
         The chance of error to allow, between 0 and 1.
+    n_iter : int or None, default=None
+        Race this many settings, drawn at random from `param_grid`. None races all.
+    prefer : callable, "fit_time", "score_time" or None, default=None
+        A function from a setting's dict to a number of which less is better, such as a
+        model's size; or a time, of which a tenth less is better. The winner is then
+        within `epsilon` of the best, and no preferred setting is within half of that.
     max_fits : int or None, default=None
         A budget, not counting the refit. When it is spent, the guarantee gives the ε
         reached by then, and the winner is one of the settings that were fitted.
@@ -92,7 +101,7 @@ class RacingSearchCV(GridSearchCV):
     return_train_score : bool, default=False
         Whether `cv_results_` has scores on the training folds too.
     random_state : int, Generator, RandomState or None, default=None
-        Seeds the choice of fits, and the default `cv`.
+        Seeds the choice of fits, the default `cv`, and the draws of `n_iter`.
 
     Attributes
     ----------
@@ -130,6 +139,8 @@ class RacingSearchCV(GridSearchCV):
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **GridSearchCV._parameter_constraints,
+        "n_iter": [Interval(Integral, 1, None, closed="left"), None],
+        "prefer": [callable, StrOptions(set(TIMES)), None],
         "certify": ["boolean"],
         "max_score": [Interval(Real, None, None, closed="neither"), None],
     }
@@ -141,6 +152,8 @@ class RacingSearchCV(GridSearchCV):
         *,
         epsilon: float,
         delta: float = 0.05,
+        n_iter: int | None = None,
+        prefer: Callable[[dict[str, Any]], float] | str | None = None,
         max_fits: int | None = None,
         certify: bool = False,
         max_score: float | None = None,
@@ -168,6 +181,8 @@ class RacingSearchCV(GridSearchCV):
         )
         self.epsilon = epsilon
         self.delta = delta
+        self.n_iter = n_iter
+        self.prefer = prefer
         self.max_fits = max_fits
         self.certify = certify
         self.max_score = max_score
@@ -204,11 +219,17 @@ class RacingSearchCV(GridSearchCV):
         return self
 
     def _settings(self) -> list[dict[str, Any]]:
-        grid = ParameterGrid(self.param_grid)
-        if (size := grid.__len__()) > MAX_ARMS_WITH_CASES:  # len() would overflow
+        if self.n_iter is None:
+            grid = ParameterGrid(self.param_grid)
+        else:
+            grid = ParameterSampler(
+                self.param_grid, self.n_iter, random_state=self._seed()
+            )
+        size = self.n_iter or grid.__len__()  # len() would overflow
+        if size > MAX_ARMS_WITH_CASES:
             raise ValueError(
-                f"A race takes at most {MAX_ARMS_WITH_CASES:,} settings; param_grid "
-                f"has {size:,}. Race a coarser grid first."
+                f"A race takes at most {MAX_ARMS_WITH_CASES:,} settings; got "
+                f"{size:,}. Race a coarser grid first, or give a smaller n_iter."
             )
         return list(grid)
 
@@ -299,15 +320,18 @@ class RacingSearchCV(GridSearchCV):
         cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         if self.cv is not None:
             return cv
-        seed = self.random_state
-        if not isinstance(seed, Integral):
-            seed = draw_entropy(seed) % 2**32
         repeated = (
             RepeatedStratifiedKFold
             if isinstance(cv, StratifiedKFold)
             else RepeatedKFold
         )
-        return repeated(n_splits=_N_FOLDS, n_repeats=_N_REPEATS, random_state=seed)
+        return repeated(
+            n_splits=_N_FOLDS, n_repeats=_N_REPEATS, random_state=self._seed()
+        )
+
+    def _seed(self) -> int:
+        seed = self.random_state
+        return int(seed) if isinstance(seed, Integral) else draw_entropy(seed) % 2**32
 
     def _estimator_with(self, setting: dict[str, Any]) -> Any:
         return clone(self.estimator).set_params(**clone(setting, safe=False))
@@ -338,6 +362,7 @@ class RacingSearchCV(GridSearchCV):
             noise=0,
             n_cases=fits.is_run.shape[1],
             random_state=self.random_state,
+            **fits.preference(self.prefer),
         )
         return run_of(identifier.start(fits.features))
 

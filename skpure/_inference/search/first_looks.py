@@ -7,6 +7,10 @@ from skpure._inference.question import WithinLimits
 from skpure._inference.search.batch import BatchRequest
 from skpure._typing import IntArray
 
+# Without some repeats, what the features do not explain would be taken for noise, and
+# no reading would be believed.
+_FIRST_REPEATS = 4
+
 
 def first_looks(
     answer: Selection, batch: BatchRequest, counts: IntArray, rng: np.random.Generator
@@ -24,8 +28,12 @@ def first_looks(
     assert isinstance(draws.question, WithinLimits)
     arms, utilities = draws.arms, draws.question.utilities(draws.means, rng)
     best = utilities.max(axis=1, where=~is_new[arms], initial=utilities.min())
+    n_repeats = np.maximum(counts + batch.pending - 1, 0).sum()
+    n_due = int(np.clip(_FIRST_REPEATS - n_repeats, 0, batch.size // 3))
+    known = np.flatnonzero(~is_new[arms] & (batch.capacity[arms] > 0))
+    pulls[arms[known[np.argsort(-utilities[:, known].mean(axis=0))[:n_due]]]] = 1
     worth = (is_new & (batch.capacity > 0)) / np.sqrt(batch.prices)
-    for _ in range(round(share * batch.size)):
+    for _ in range(round(share * (batch.size - pulls.sum()))):
         gains = np.maximum(utilities - best[:, None], 0).mean(axis=0) * worth[arms]
         if not gains[column := gains.argmax()]:
             break

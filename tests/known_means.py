@@ -7,6 +7,7 @@ from skpure._inference.betting.advice import Advice
 from skpure._inference.betting.case_design import TableAdvice
 from skpure._inference.proof.rows import Rows
 from skpure._inference.tally import Sample
+from skpure._inference.target import Target
 
 
 def sure_of(means, counts, sd=1e-3):
@@ -36,7 +37,7 @@ def sure_of_cells(means, variances, ends=(0.0, 1.0)):
         return means[cells], variances[cells]
 
     return TableAdvice(
-        Rows.blank(*means.shape, *ends),
+        Rows.blank(len(means), Target(means.shape[1]), *ends),
         sparse.csr_array(means.shape, dtype=bool),
         row_means,
         np.zeros(n_arms),

@@ -146,7 +146,7 @@ def advice(trap, facts):
     cells, beliefs = facts.sample(), trap.beliefs
     if trap.fickle and len(facts.plans) % 2:
         beliefs = beliefs[[0, 2, 1]]
-    rows, seen = rows_of(facts.setting, cells), np.zeros(beliefs.shape, bool)
+    rows, seen = rows_of(facts), np.zeros(beliefs.shape, bool)
     seen[cells.arms, cells.cases] = True
     means = beliefs.mean(axis=1).clip(rows.lower, rows.upper)
     last = np.sort(means)[-facts.setting.question.n_leaders]
@@ -155,7 +155,7 @@ def advice(trap, facts):
         rows,
         sparse.csr_array(seen),
         means,
-        sds=0.01 * (rows.n_unseen > 0),
+        sds=0.01 * (rows.n_unknown > 0),
         p_best=1.0 * (means >= last),
         last_of_best=last,
         predict=lambda arms, cases: (beliefs[arms], variances[arms]),
@@ -163,7 +163,8 @@ def advice(trap, facts):
 
 
 def started(trap, seed):
-    params = {"epsilon": EPSILON, "delta": DELTA, "reward_range": (0, 1)} | trap.params
+    params = {"epsilon": EPSILON, "delta": DELTA, "noise": 0, "reward_range": (0, 1)}
+    params |= trap.params
     finder = Misled(n_cases=N_CASES, random_state=seed, **params)
     finder.start(np.eye(len(trap.scores))).believe(partial(advice, trap))
     return finder

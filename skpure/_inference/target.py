@@ -56,6 +56,11 @@ class Target:
         """Each case's weight, which is 1 if none were given."""
         return np.ones(self.n_cases) if self.weights is None else self.weights
 
+    @cached_property
+    def n_counted(self) -> int:
+        """How many cases have any weight."""
+        return int(np.count_nonzero(self.case_weights))
+
     @property
     def shares(self) -> FloatArray:
         """Each case's share of a mean."""

@@ -22,6 +22,7 @@ from skpure._methods.proofs.first_look import resized, round_sizes
 from skpure._run.facts import Facts
 from skpure._run.method import Method
 from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Plan
+from skpure._run.repeats import EarlyRepeats
 from skpure._typing import FloatArray, IntArray, Matrix
 
 # A proof is given up for a search once it is predicted to need this many times what
@@ -73,7 +74,11 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         if opening := self.proof.first_look(facts, limits, rng):
             return opening
         sizes = round_sizes(facts, limits)
-        if not state.abandoned and limits.budget >= self.proof.fewest_pulls(facts):
+        # Bets wait until it is known which mean they are about, and so keep their δ.
+        repeats = EarlyRepeats(facts, limits.budget)
+        waits = repeats.are_awaited or (repeats.n_wanted and not facts.n_rewards)
+        is_affordable = limits.budget >= self.proof.fewest_pulls(facts)
+        if is_affordable and not (state.abandoned or waits):
             reserved = baseline_pulls(state, facts, sizes.spent)
             brief = Brief(state.accounts, facts, sizes, reserved, rng)
             is_ending = limits.has_budget and sizes.left < limits.budget / 2
@@ -93,14 +98,17 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         return replace(state, accounts=accounts)
 
     def estimate(self, state: CertifiedState, facts: Facts) -> CertifiedState:
-        state, goals = self.bayesian.estimate(state, facts), goals_of(facts)
+        state, goals = self.bayesian.estimate(state, facts), self.proof.goals(facts)
         # Deductions are not kept, or they would outlive a correction of their rewards.
         accounts = [
             self.proof.deduce(evidence, goal, facts)
             for evidence, goal in zip(state.accounts, goals, strict=True)
         ]
         abandoned = bool(
-            state.violation or facts.notes.violation or facts.notes.overshoot
+            state.violation
+            or facts.notes.violation
+            or facts.notes.overshoot
+            or self.proof.obstacle(facts)
         )
         answer = None if abandoned else proved_answer(goals, accounts, state.means)
         regret = np.inf if state.model_regret is None else state.model_regret
@@ -133,12 +141,17 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         remedy = Message("more <pulls> would complete the proof.")
         if state.abandoned:
             remedy = Message("the proof has been given up.")
-        return self.bayesian.claim(state, facts, remedy)
+        claim = self.bayesian.claim(state, facts, remedy)
+        if isinstance(claim, Claim) and (obstacle := self.proof.obstacle(facts)):
+            return claim._replace(doubts=(*claim.doubts, obstacle))
+        return claim
 
     def warning(
         self, state: CertifiedState, facts: Facts, limits: Limits
     ) -> Message | None:
-        return None if facts.plans else self.proof.warning(facts, limits.budget)
+        if facts.plans:
+            return self.proof.obstacle(facts)
+        return self.proof.warning(facts, limits.budget)
 
     def intervals(self, state: CertifiedState, facts: Facts) -> Intervals:
         return self.bayesian.intervals(state, facts)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
@@ -43,11 +44,34 @@ def observe(
     labels = run.check_blocks(blocks, len(values))
     if not values.size:
         return pulls.arms
-    if run.setting.n_cases:
+    if (target := run.setting.target) and target.noise == 0:
         return _observe_cells(run, pulls, values, labels, readings)
-    ids = run.ledger.append(UNASKED, pulls)
+    ids = _awaited_pulls(run, pulls)
+    ids[ids < 0] = run.ledger.append(UNASKED, pulls.take(ids < 0))
     run.record(ids, values, labels, readings)
     run.adopt(run.state, run.notes)
+    run.conclude()
+    return ids
+
+
+def _counts_any_cell(run: Run) -> bool:
+    """Whether a proof rests on every measured cell, and not on its own draws alone."""
+    return bool(run.setting.target) and not run.facts.target.repeats_cells
+
+
+def _awaited_pulls(run: Run, cells: Pulls) -> IntArray:
+    """The pull, or -1, that each first reading of a cell makes needless."""
+    ledger, ids = run.ledger, np.full(len(cells.arms), -1)
+    if not _counts_any_cell(run):
+        return ids
+    is_new = find_cells(ledger, np.flatnonzero(ledger.status == TOLD), cells) < 0
+    if run.round_is_evidence:
+        planned = run.unasked()
+        wanted = planned.take(np.isin(planned.cell_ids, cells.cell_ids[is_new]))
+        ledger.append(len(run.plans), wanted)
+    ids[is_new] = find_cells(ledger, ledger.pending(), cells.take(is_new))
+    if run.facts.target.noise != 0:  # each further reading is kept apart
+        ids[pd.Index(ids).duplicated()] = -1
     return ids
 
 
@@ -58,7 +82,7 @@ def _observe_cells(
     labels: list[Any] | None,
     readings: Readings,
 ) -> IntArray:
-    """A cell has one value, however it comes, and repeats of it are averaged."""
+    """An exact cell has one value, however it comes, and repeats are averaged."""
     ledger = run.ledger
     ids = find_cells(ledger, np.flatnonzero(run.facts.is_pull), cells)
     pulled = np.flatnonzero(ids >= 0)
@@ -70,15 +94,10 @@ def _observe_cells(
         row = clash[0]
         raise ValueError(
             f"Arm {cells.arms[row]} on case {cells.cases[row]} was pulled, and gave "
-            f"{ledger.reward[ids[row]]:g}, not {rewards[row]:g}. A cell has one "
-            "reward: to replace it, use correct. Nothing was kept."
+            f"{ledger.reward[ids[row]]:g}, not {rewards[row]:g}. With noise=0, a "
+            "cell has one reward: to replace it, use correct. Nothing was kept."
         )
-    # A cell that a round is waiting for need not be measured again.
-    if run.round_is_evidence:
-        planned = run.unasked()
-        wanted = planned.take(np.isin(planned.cell_ids, cells.cell_ids))
-        ledger.append(len(run.plans), wanted)
-    ids = np.maximum(ids, find_cells(ledger, ledger.pending(), cells))
+    ids = np.maximum(ids, _awaited_pulls(run, cells))
     is_new = ids < 0
     observed = np.flatnonzero(ledger.status == TOLD)
     revises = (find_cells(ledger, observed, cells)[is_new] >= 0).any()
@@ -122,8 +141,7 @@ def correct(
     if not differs.any():
         return
     state, rounds = run.state, ledger.round[ids[differs]]
-    # With cases, any measured cell is part of the sums that later bets start from.
-    tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
+    tested = rounds if _counts_any_cell(run) else rounds[rounds != UNASKED]
     if tested.size:
         run.note(corrected=True, violation=None)
     # Rounds before a restart are no evidence, but they still test the assumptions.
@@ -187,8 +205,7 @@ def void(run: Run, ids: IntArray, names: Names = None, *, reopen: bool = False) 
     if reopen:
         run.ledger.reward[ids], run.ledger.failed[ids] = np.nan, False
         run.ledger.forget_outcomes(ids)
-    # With cases, any measured cell is part of the sums that later bets start from.
-    tested = rounds if run.setting.n_cases else rounds[rounds != UNASKED]
+    tested = rounds if _counts_any_cell(run) else rounds[rounds != UNASKED]
     run.note(voided=notes.voided or tested.size > 0, violation=None)
     is_settled = (tested <= notes.n_closed).any()
     if is_settled or not (run.method.waits_for_rounds and run.facts.n_rewards):
@@ -230,7 +247,8 @@ def loosen(run: Run, setting: Setting) -> None:
     run.setting = setting
     kept = method.loosened(before, run.facts)
     kept = replace(kept, finished=True) if is_enough else kept
-    if kept is not before or kept.finished:  # its bets cannot be replayed for this ε
+    # Stored bets cannot be replayed for this ε. Those on new cases hold for every ε.
+    if (kept is not before or kept.finished) and not setting.new_cases:
         run.end_proof()
     run.adopt(kept, run.notes)
     run.conclude()

@@ -6,11 +6,20 @@ from skpure._inference.proof.audit import excess_scatter
 from skpure._messages import Message, Option
 from skpure._run.facts import Facts
 from skpure._run.ledger import NO_BLOCK
+from skpure._run.repeats import any_differ
 from skpure._run.slips import find_out_of_range
 
 _EXACT_CELLS = Message(
     "measuring <an arm> on <a case> again would give the same <reward>",
     everyday="repeating <a pull> would give the same <reward>",
+)
+_SAMPLED = Message(
+    "the <cases> were drawn independently, as new ones will be, and no <arm> was tuned "
+    "on them"
+)
+_GROUPS = Message(
+    "the groups of <cases> were drawn independently, as new ones will be, and no <arm> "
+    "was tuned on them"
 )
 _NO_NOISE = Message(
     "<pulls> have no noise",
@@ -34,6 +43,10 @@ _FROM_TABLE = Message(
     "A table holds one measurement of each <arm>; a certificate needs `noise=0`, if "
     "those are exact, or an oracle that measures afresh."
 )
+_NOT_EXACT = Message(
+    "<Pulls> of one <arm> on one <case> differ, which `noise=0` rules out. Raise "
+    "`noise`."
+)
 _NOISE_ESTIMATED = Message(
     "The noise was estimated; a certificate needs `noise` or `reward_range`."
 )
@@ -42,8 +55,11 @@ _NOISE_ESTIMATED = Message(
 def noise_assumptions(facts: Facts) -> tuple[Message, ...]:
     """Clauses for the guarantee, about single pulls."""
     setting, notes = facts.setting, facts.notes
-    if setting.n_cases:
+    is_exact = bool(setting.target and facts.target.is_one_table)
+    if is_exact:
         clauses = [_EXACT_CELLS]
+    elif setting.target and setting.target.new_cases:
+        clauses = [_SAMPLED if setting.target.groups is None else _GROUPS, _INDEPENDENT]
     else:
         clauses = [_NO_NOISE if setting.noise == 0 else _INDEPENDENT]
     if setting.stated_noise:
@@ -56,7 +72,7 @@ def noise_assumptions(facts: Facts) -> tuple[Message, ...]:
     if setting.reward_range and not notes.overshoot:
         clauses.append(_range_clause(*setting.reward_range))
     events = {
-        _RETRIED: notes.retried and not setting.n_cases,
+        _RETRIED: notes.retried and not is_exact,
         _CORRECTED: notes.corrected,
         _VOIDED: notes.voided,
         _SUBSTITUTED: notes.substituted,
@@ -74,7 +90,7 @@ def _range_clause(low: float, high: float) -> Message:
 
 def noise_doubts(facts: Facts) -> tuple[Message, ...]:
     """Why what is known of the noise cannot support a certificate."""
-    if facts.setting.n_cases:  # a cell has no noise
+    if facts.setting.n_cases:  # its bets rest on the range alone
         return ()
     if facts.notes.from_table and facts.setting.noise != 0:
         return (_FROM_TABLE,)
@@ -90,6 +106,9 @@ def find_violation(facts: Facts) -> Message | None:
 
 
 def _find_excess_scatter(facts: Facts) -> Message | None:
+    target = facts.setting.target
+    if target and target.is_one_table and target.noise == 0:
+        return _NOT_EXACT if any_differ(facts, facts.is_pull) else None
     if (noise := facts.setting.stated_noise) is None:
         return None
     entries = facts.is_pull & facts.allowed[facts.ledger.arm]

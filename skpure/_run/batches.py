@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._run.facts import Facts
-from skpure._run.ledger import CANCELLED
 from skpure._typing import BoolArray, IntArray
 from skpure._validation import check_arms, check_count
 
@@ -44,13 +43,17 @@ class BatchLimits(NamedTuple):
         return cls(capacity, None if same is None else _label_codes(same, n_arms))
 
     def of_unseen_cells(self, facts: Facts) -> Self:
-        """With cases, an arm has capacity only for the cells that nobody has taken."""
-        if not (n_cases := facts.setting.n_cases):
+        """With exact cells, an arm has capacity only for those not yet taken."""
+        if not facts.setting.target or facts.target.repeats_cells:
             return self
-        taken = facts.ledger.pulls(facts.ledger.status != CANCELLED)
-        first = np.unique(taken.cell_ids, return_index=True)[1]
-        n_taken = np.bincount(taken.arms[first], minlength=len(self.capacity))
-        return self._replace(capacity=np.minimum(self.capacity, n_cases - n_taken))
+        return self._replace(capacity=np.minimum(self.capacity, facts.unasked_cells()))
+
+    def after(self, arms: IntArray) -> Self:
+        """What is left for other pulls, once those of `arms` are in the batch."""
+        capacity = self.capacity - np.bincount(arms, minlength=len(self.capacity))
+        if self.groups is not None and arms.size:
+            capacity *= self.groups == self.groups[arms[0]]
+        return self._replace(capacity=capacity)
 
     def fitting(self, arms: IntArray) -> BoolArray:
         """Which of some pulls to make: the earliest, in the group that has most."""

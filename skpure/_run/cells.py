@@ -1,11 +1,12 @@
-"""Runs with cases, in which each cell, one arm on one case, is measured once."""
+"""Runs with cases, in which each pull is of a cell: one arm on one case."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.proof.rows import Rows
 from skpure._inference.tally import Pulls, Sample
-from skpure._run.ledger import NO_CASE, TOLD, Ledger
+from skpure._run.ledger import CANCELLED, NO_CASE, Ledger
 from skpure._run.records import Setting
 from skpure._typing import BoolArray, IntArray
 from skpure._validation import MAX_REWARD, check_arms, check_cases
@@ -32,14 +33,12 @@ def check_pulls(arms: ArrayLike, cases: ArrayLike | None, setting: Setting) -> P
 
 def match_cells(ledger: Ledger, cells: Pulls) -> IntArray:
     """The id of the pending pull of each cell."""
-    ids = find_cells(ledger, ledger.pending(), cells)
-    is_repeat = np.ones(len(ids), dtype=bool)
-    is_repeat[np.unique(cells.cell_ids, return_index=True)[1]] = False
-    if not (wrong := np.flatnonzero((ids < 0) | is_repeat)).size:
+    ids = pair_cells(ledger, ledger.pending(), cells)
+    if not (wrong := np.flatnonzero(ids < 0)).size:
         return ids
-    row, told = wrong[0], np.flatnonzero(ledger.status == TOLD)
-    if is_repeat[row] or find_cells(ledger, told, cells)[row] >= 0:
-        cause = "is told twice, but a cell has one reward"
+    row, live = wrong[0], np.flatnonzero(ledger.status != CANCELLED)
+    if find_cells(ledger, live, cells)[row] >= 0:
+        cause = "is told twice, or more often than it was asked for"
     else:
         cause = "is not pending: tell only what ask_cells returned"
     raise ValueError(
@@ -56,15 +55,28 @@ def find_cells(ledger: Ledger, ids: IntArray, cells: Pulls) -> IntArray:
     return np.where(keys[nearest] == cells.cell_ids, ids[first[nearest]], -1)
 
 
+def pair_cells(ledger: Ledger, ids: IntArray, cells: Pulls) -> IntArray:
+    """As `find_cells`, but a cell's second entry gets its second pull, and so on."""
+    places = _numbered(ledger.pulls(ids)).get_indexer(_numbered(cells))
+    return np.r_[ids, -1][places]
+
+
+def _numbered(cells: Pulls) -> pd.MultiIndex:
+    """Tell the entries of one cell apart."""
+    ids = pd.Series(cells.cell_ids)
+    return pd.MultiIndex.from_arrays([ids, ids.groupby(ids).cumcount()])
+
+
 def refute(
     cells: Sample, selected: IntArray, setting: Setting, allowed: BoolArray
 ) -> bool:
-    """Whether some cells make an answer wrong by more than ε, whatever the rest are."""
-    assert setting.n_cases
+    """Whether exact cells make an answer wrong by over ε, whatever the rest are."""
+    assert setting.target
     low = -MAX_REWARD if setting.low is None else max(setting.low, -MAX_REWARD)
     high = MAX_REWARD if setting.high is None else min(setting.high, MAX_REWARD)
-    blank = Rows.blank(setting.n_arms, setting.n_cases, low, high)
-    rows, question = blank.with_cells(cells.arms, cells.rewards), setting.question
+    blank = Rows.blank(setting.n_arms, setting.target, low, high)
+    rows = blank.with_cells(cells.arms, cells.cases, cells.rewards)
+    question = setting.question
     # The weakest selected arm is as high as it can be, and all others are as low.
     kindest, weakest = rows.lower, rows.upper[selected].min(initial=np.inf)
     kindest[selected] = np.maximum(kindest[selected], weakest)

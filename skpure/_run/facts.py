@@ -8,7 +8,7 @@ import numpy as np
 
 from skpure._inference.tally import Pulls, Sample
 from skpure._inference.target import Target
-from skpure._run.cells import find_cells
+from skpure._run.cells import pair_cells
 from skpure._run.ledger import CANCELLED, TOLD, UNASKED, Ledger
 from skpure._run.records import Notes, Plan, Setting
 from skpure._typing import BoolArray, IntArray
@@ -100,6 +100,43 @@ class Facts:
         """All rewards, unasked ones included. With cases, one for each cell."""
         return self._one_per_cell(self.ledger.status == TOLD)
 
+    def readings(self) -> Sample:
+        """All rewards, with an entry for each repeat of a cell."""
+        return self.select(self.ledger.status == TOLD)
+
+    def first_readings(self) -> Sample:
+        """The earliest reward of each cell."""
+        told = np.flatnonzero(self.ledger.status == TOLD)
+        first = np.unique(self.ledger.pulls(told).cell_ids, return_index=True)[1]
+        return self.select(told[first])
+
+    def cell_counts(self) -> IntArray:
+        """How many readings each cell of `sample` is the average of."""
+        cells = self.ledger.pulls(self.ledger.status == TOLD)
+        return np.unique(cells.cell_ids, return_counts=True)[1]
+
+    @property
+    def cell_noise(self) -> float:
+        """The variance of one reading of a cell, if the means are expected values."""
+        if not self.target.repeats_cells:
+            return 0.0
+        if (scale := self.target.noise or 0.0) < math.inf:
+            return scale**2
+        readings = self.readings()
+        cell_ids = Pulls(readings.arms, readings.cases).cell_ids
+        cells = np.unique(cell_ids, return_inverse=True)[1]
+        tally = readings._replace(arms=cells).tally()
+        # Few repeats understate rare events, so allow for one more of the largest.
+        largest = (tally.scatter / np.maximum(tally.counts - 1, 1)).max(initial=0)
+        return float(tally.scatter.sum() + largest) / max(tally.n_repeats, 1)
+
+    def unasked_cells(self) -> IntArray:
+        """How many cells that count each arm has, which nobody has taken."""
+        taken = self.ledger.pulls(self.ledger.status != CANCELLED)
+        taken = taken.take(self.target.case_weights[taken.cases] > 0)
+        arms = taken.arms[np.unique(taken.cell_ids, return_index=True)[1]]
+        return self.target.n_counted - np.bincount(arms, minlength=self.setting.n_arms)
+
     def known_before(self, plan: Plan) -> Sample:
         """The cells measured before `plan` was frozen, at their present values."""
         ledger, number = self.ledger, self.plans.index(plan) + 1
@@ -116,7 +153,7 @@ class Facts:
             (ledger.status == TOLD) & (ledger.round == number)
         )
         if plan.cases is not None:
-            ids = find_cells(ledger, ids, plan.cells)
+            ids = pair_cells(ledger, ids, plan.cells)
             assert (ids >= 0).all(), "a round is settled only when it is complete"
         return self.select(ids)
 
@@ -127,7 +164,7 @@ class Facts:
         return Sample(arms, rewards, self.ledger.block[entries], cases)
 
     def _one_per_cell(self, entries: BoolArray) -> Sample:
-        """With cases, sort by cell, and average the repeats of an imported history."""
+        """With cases, sort by cell, and average the repeats of each."""
         sample = self.select(entries)
         if self.setting.n_cases is None:
             return sample

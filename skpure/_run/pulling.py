@@ -15,7 +15,7 @@ from skpure.exceptions import OracleError
 from skpure.oracles._arrival import Failure
 from skpure.oracles._base import Arrival, BaseOracle
 from skpure.oracles._coerce import as_oracle
-from skpure.oracles._simulated import SimulatedOracle, TableOracle
+from skpure.oracles._simulated import MatrixOracle, SimulatedOracle, TableOracle
 
 # A round ends with workers idle behind its slowest pull. More pulls for each make that
 # a smaller share of the time, and go further past the point where the run could stop.
@@ -76,7 +76,9 @@ class Runner:
     def take(self) -> IntArray:
         """The ids of the next batch: pulls that are pending, or else new ones."""
         run, source = self.run, self.source
-        run.note(from_table=run.notes.from_table or isinstance(source, TableOracle))
+        is_presumed = run.setting.target and run.setting.target.is_presumed_exact
+        is_table = isinstance(source, MatrixOracle if is_presumed else TableOracle)
+        run.note(from_table=run.notes.from_table or is_table)
         run.conclude()
         self._check_outcomes()
         ids = self.unclaimed()[: self.batch_size]

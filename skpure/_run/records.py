@@ -48,6 +48,11 @@ class Setting:
         return self.target.n_cases if self.target else None
 
     @property
+    def new_cases(self) -> bool:
+        """Whether the cases are a sample, and the claim is about others."""
+        return bool(self.target and self.target.new_cases)
+
+    @property
     def ends(self) -> tuple[float, float]:
         """The signed range of the rewards. An end that is not known is infinite."""
         low, high = self.low, self.high
@@ -125,6 +130,13 @@ class Notes:
     substituted: bool = False
     from_table: bool = False
     cells_differ: bool = False  # from their repeats, where no noise was stated
+
+    def restarted(self, n_rounds: int, is_used: bool) -> Self:
+        """Begin a proof after `n_rounds`, on a new share of δ if the last `is_used`."""
+        n_restarts = self.n_restarts + is_used
+        return replace(
+            self, proof_start=n_rounds, n_restarts=n_restarts, violation=None
+        )
 
 
 class Limits(NamedTuple):

@@ -1,12 +1,12 @@
 """Ask and tell: open a method's rounds, keep the ledger, and close them."""
 
 import math
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
@@ -14,7 +14,7 @@ from skpure._messages import Message
 from skpure._run.assumptions import find_violation
 from skpure._run.batches import BatchLimits
 from skpure._run.budget import Budget
-from skpure._run.cells import check_pulls, match_cells, refute
+from skpure._run.cells import check_pulls, match_cells, pair_cells, refute
 from skpure._run.facts import Facts
 from skpure._run.ledger import (
     CANCELLED,
@@ -27,6 +27,7 @@ from skpure._run.ledger import (
 )
 from skpure._run.method import Method, S
 from skpure._run.records import Limits, Notes, Plan, RoundSummary, Setting
+from skpure._run.repeats import EarlyRepeats, cells_differ
 from skpure._run.slips import find_out_of_range, find_overshoot, slipped_rounds
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure._validation import check_count, check_rewards
@@ -86,9 +87,16 @@ class Run(Generic[S]):
         """Whether the run has reached its answer or spent its budget."""
         if self.method.waits_for_rounds and self.facts.round_is_open:
             return False
-        if self.state.finished or self.facts.is_trivial:
+        if self.facts.is_trivial:
+            return True
+        if self.state.finished and not self.repeats.are_awaited:
             return True
         return not (self.limits().pulls_left or self.ledger.pending().size)
+
+    @property
+    def repeats(self) -> EarlyRepeats:
+        """The repeats that show whether cells are exact, if that was not stated."""
+        return EarlyRepeats(self.facts, self._limits_of_budget().budget)
 
     @property
     def selected(self) -> IntArray:
@@ -106,6 +114,11 @@ class Run(Generic[S]):
 
     def limits(self, size: int | None = None) -> Limits:
         """What a round of about `size` pulls must satisfy."""
+        limits = self._limits_of_budget(size)
+        n_cells = self._n_cells_left + EarlyRepeats(self.facts, limits.budget).n_unasked
+        return limits._replace(pulls_left=min(limits.pulls_left, n_cells))
+
+    def _limits_of_budget(self, size: int | None = None) -> Limits:
         has_budget = self.budget is not None
         budget = check_count(self.budget, "max_pulls") if has_budget else GIVE_UP_AT
         in_pulls = Budget.in_pulls(budget, self.facts, self.method.waits_for_rounds)
@@ -117,14 +130,15 @@ class Run(Generic[S]):
                 pulls_left, has_budget = int(paid_for), True
                 budget = max(len(in_pulls.spent) + pulls_left, 1)
             prices = money.prices
-        if n_cases := self.setting.n_cases:
-            ledger, facts = self.ledger, self.facts
-            taken = ledger.pulls(
-                (ledger.status != CANCELLED) & facts.allowed[ledger.arm]
-            )
-            n_taken = len(pd.unique(taken.cell_ids))
-            pulls_left = min(pulls_left, facts.n_allowed * n_cases - n_taken)
         return Limits(size, pulls_left, budget, has_budget, prices=prices)
+
+    @property
+    def _n_cells_left(self) -> int:
+        """How many cells a method could yet ask for."""
+        facts = self.facts
+        if not self.setting.target or facts.target.repeats_cells:
+            return sys.maxsize
+        return int(facts.unasked_cells()[facts.allowed].sum())
 
     def note(self, **changes: Any) -> None:
         """Change some of the notes."""
@@ -152,16 +166,11 @@ class Run(Generic[S]):
         size = 0 if self.method.waits_for_rounds else min(n or 0, limits.pulls_left)
         if size > MAX_BATCH:
             raise ValueError(f"Ask for at most {MAX_BATCH:,} pulls at once; got {n:,}.")
-        if batch and not self.method.waits_for_rounds:
-            capacity, groups = batch.of_unseen_cells(self.facts)
-            limits = limits._replace(capacity=capacity, groups=groups)
-            busy |= not capacity.any()
-        if limits.prices is not None and not self.method.waits_for_rounds:
-            limits = self._within_money(limits)
-            busy |= limits.capacity is not None and not limits.capacity.any()
         plans = self.plans
         if not (busy or self.done) and limits.pulls_left:
-            self._open_round(limits, least)
+            self._open_round(limits, least, batch)
+            if self.plans is plans:
+                return np.empty(0, np.intp)
         elif not self.round_is_evidence:
             return np.empty(0, np.intp)
         pulls = self.unasked(None if batch else n)
@@ -269,13 +278,15 @@ class Run(Generic[S]):
 
     def end_proof(self) -> None:
         """Move on to the next share of δ, unless no round has used the present one."""
-        n_restarts = self.notes.n_restarts + (len(self.plans) > self.notes.proof_start)
-        self.note(proof_start=len(self.plans), n_restarts=n_restarts, violation=None)
+        is_used = len(self.plans) > self.notes.proof_start
+        # A proof for new cases bets on observed cells too.
+        is_used |= self.setting.new_cases and self.facts.n_rewards > 0
+        self.notes = self.notes.restarted(len(self.plans), is_used)
 
     def _drop_refuted_proof(self) -> None:
         """Bets may be wrong, with a chance of δ. Cells that show it take precedence."""
         is_proved = self.method.can_certify and self.state.finished and not self._doubt
-        if is_proved and self.setting.n_cases:
+        if is_proved and self.setting.target and self.facts.target.is_one_table:
             facts = self.facts
             if refute(facts.sample(), self.selected, self.setting, facts.allowed):
                 self.end_proof()
@@ -287,6 +298,12 @@ class Run(Generic[S]):
                 )
 
     def _take_up(self, state: S, notes: Notes) -> None:
+        if (differ := cells_differ(self.facts)) != notes.cells_differ:
+            # Another mean is meant, so any bets were about the wrong one.
+            has_bet = any(p.kind != "search" for p in self.plans[notes.proof_start :])
+            notes = notes.restarted(len(self.plans), has_bet)
+            notes = replace(notes, cells_differ=differ)
+            state = self.method.begin(replace(self.facts, notes=notes))
         known, facts = self._doubt, replace(self.facts, notes=notes)
         violation = notes.violation or find_violation(facts)
         notes = replace(
@@ -316,13 +333,50 @@ class Run(Generic[S]):
             pulls = Pulls(arms, np.full(len(arms), NO_CASE))
             repeat = ranks_within(counts) + np.repeat(plan.counts - left, counts)
         else:  # A cancelled cell comes back, or the user could choose the sample.
-            asked = self.ledger.pulls(self._is_asked()).cell_ids
-            counts, is_left = left, ~np.isin(plan.cells.cell_ids, asked)
+            asked = np.flatnonzero(self._is_asked())
+            counts, is_left = left, pair_cells(self.ledger, asked, plan.cells) < 0
             pulls, repeat = plan.cells.take(is_left), ranks_within(plan.counts)[is_left]
         due = (repeat + 0.5) / np.repeat(plan.counts, counts)
         return pulls.take(np.argsort(due, kind="stable")[:n])
 
-    def _open_round(self, limits: Limits, least: int) -> None:
+    def _open_round(
+        self, limits: Limits, least: int, batch: BatchLimits | None
+    ) -> None:
+        """Add a plan, unless no pull fits the `batch` of a method without rounds."""
+        repeats, facts = self._due_repeats(limits, batch), self.facts
+        n_repeats = len(repeats.arms)
+        n_left = min(limits.pulls_left - n_repeats, self._n_cells_left)
+        if n_repeats:  # they fill a round, unless a larger one was asked for
+            size = (limits.size or least) - n_repeats
+            n_left *= size > 0 and not (self.state.finished or self.setting.max_cost)
+            n_left = min(n_left, size) if self.method.waits_for_rounds else n_left
+            limits = limits._replace(size=size)
+        if batch and not self.method.waits_for_rounds:
+            capacity, groups = batch.after(repeats.arms).of_unseen_cells(facts)
+            limits = limits._replace(capacity=capacity, groups=groups)
+        if limits.prices is not None and not self.method.waits_for_rounds:
+            limits = self._within_money(limits)
+        n_left *= limits.capacity is None or bool(limits.capacity.any())
+        if n_left > 0:
+            plan = self._plan(limits._replace(pulls_left=n_left), least)
+            self.plans += (
+                Plan.of_cells(repeats.joined(plan.cells)) if n_repeats else plan,
+            )
+        elif n_repeats:
+            self.plans += (Plan.of_cells(repeats),)
+
+    def _due_repeats(self, limits: Limits, batch: BatchLimits | None) -> Pulls:
+        repeats = self.repeats
+        cells = repeats.due(self.state, self.state.finished or not self._n_cells_left)
+        if batch and not self.method.waits_for_rounds:
+            cells = cells.take(batch.fitting(cells.arms))
+        if self.setting.max_cost is not None:
+            money = Budget.in_money(self.facts)
+            cells = cells.take(money.prices[cells.arms].cumsum() <= money.left)
+        most = min(repeats.n_unasked, limits.pulls_left, limits.size or sys.maxsize)
+        return cells.take(np.arange(len(cells.arms)) < most)
+
+    def _plan(self, limits: Limits, least: int) -> Plan:
         facts, rng = self.facts, self.setting.rng(len(self.plans) + 1)
         plan = self.method.plan(self.state, facts, limits, rng)
         if limits.size is None and plan.counts.sum() < min(least, limits.pulls_left):
@@ -332,11 +386,11 @@ class Run(Generic[S]):
             plan = self.method.plan(self.state, facts, limits, rng)
         assert 0 < plan.counts.sum() <= limits.pulls_left, "a plan must fit the budget"
         assert facts.allowed[plan.arms].all(), "a plan must leave excluded arms alone"
-        if self.setting.n_cases:
+        if self.setting.target and not facts.target.repeats_cells:
             taken = self.ledger.pulls(self.ledger.status != CANCELLED).cell_ids
             planned = np.setdiff1d(plan.cells.cell_ids, taken)
             assert len(planned) == plan.counts.sum(), "no cell is paid for twice"
-        self.plans += (plan,)
+        return plan
 
     def _within_money(self, limits: Limits) -> Limits:
         """Leave out the arms that can no longer be paid for."""

@@ -37,6 +37,7 @@ from skpure._methods.models import ArmModel, TableModel
 from skpure._methods.proofs.bands import BandPlan, BandProof
 from skpure._methods.proofs.contrasts import ContrastPlan, ContrastProof
 from skpure._methods.proofs.exact import ExactProof
+from skpure._methods.proofs.paired import PairedProof
 from skpure._methods.proofs.table import TablePlan, TableProof
 from skpure._run.records import Deferred, Notes, Plan, RoundSummary, Setting, State
 from skpure._typing import FloatArray, Matrix
@@ -256,6 +257,7 @@ _PROOFS = {
     "exact": Record(ExactProof),
     "levels": Record(BandProof),
     "table": Record(TableProof),
+    "paired": Record(PairedProof),
     "contrasts": Record(
         ContrastProof,
         "C misspecification slack point_of",

@@ -13,8 +13,11 @@ from skpure._methods.models import ArmModel, TableModel
 from skpure._methods.proofs.bands import BandProof
 from skpure._methods.proofs.contrasts import ContrastProof
 from skpure._methods.proofs.exact import ExactProof
+from skpure._methods.proofs.paired import PairedProof
 from skpure._methods.proofs.table import TableProof
 from skpure._outcome import Outcome
+from skpure._run.facts import Facts
+from skpure._run.ledger import Ledger
 from skpure._run.method import Method
 from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
@@ -176,8 +179,15 @@ class CertifiedIdentifier(BaseIdentifier):
         check_pool(self, setting.n_arms)
         Z, lost = self._embed(X, C or 0, setting)
         kept = Deferred.of(Z.copy() if Z is X else Z)
-        if setting.n_cases:
-            return Certified(TableModel(kept), TableProof())
+        if target := setting.target:
+            on_cases = PairedProof() if target.new_cases else TableProof()
+            if obstacle := on_cases.obstacle(Facts(setting, Ledger())):
+                raise ValueError(
+                    Message(
+                        "{} Give them, or use `method='BayesianIdentifier'`.", obstacle
+                    )
+                )
+            return Certified(TableModel(kept), on_cases)
         if C is not None:
             linear = ContrastProof.of(Z, lost, C, slack, setting)
             few = _FEW_ARMS + _FEW_ARMS_PER_DIMENSION * linear.points.value.shape[1]

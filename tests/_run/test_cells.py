@@ -26,7 +26,11 @@ class Blind(Method):
 
     def begin(self, facts, earlier=None):
         self.settled = []
-        return State(best_arm=0, means=np.zeros(4), in_play=facts.allowed)
+        return State(
+            best_arm=int(SCORES.mean(axis=1).argmax()),
+            means=np.zeros(4),
+            in_play=facts.allowed,
+        )
 
     def plan(self, state, facts, limits, rng):
         unseen = np.repeat(facts.allowed[:, None], 6, axis=1)
@@ -59,7 +63,7 @@ class BlindIdentifier(CertifiedIdentifier):
 
 
 def started():
-    return BlindIdentifier(n_cases=6, random_state=0).start(X)
+    return BlindIdentifier(n_cases=6, noise=0, random_state=0).start(X)
 
 
 def tell(finder, cells):
@@ -121,7 +125,7 @@ def test_mistakes_are_named_and_lose_nothing():
         "pass cases=": lambda: finder.tell([arm], [0.5]),
         "no case 6": lambda: finder.tell([arm], [0.5], cases=[6]),
         "told twice": lambda: tell(finder, cells.take([1, 0])),
-        "twice, but": lambda: finder.tell([arm] * 2, [0, 0], cases=[case] * 2),
+        "twice, or": lambda: finder.tell([arm] * 2, [0, 0], cases=[case] * 2),
         "not pending": lambda: finder.tell([arm], [0.5], cases=[free]),
         "use correct": lambda: amendments.observe(
             finder._run, cells.arms[:2], [2, 2], cases=cells.cases[:2]

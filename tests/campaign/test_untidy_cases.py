@@ -22,7 +22,7 @@ ALL = np.arange(N_CASES)
 def create(tmp_path):
     def create(name="c", arms=slice(None), **params):
         stated = {"epsilon": EPSILON, "reward_range": (0, 1), "n_cases": N_CASES}
-        finder = CertifiedIdentifier(**stated | params, random_state=0)
+        finder = CertifiedIdentifier(**stated | params, noise=0, random_state=0)
         return Campaign.create(tmp_path / name, finder, np.eye(3)[arms])
 
     return create

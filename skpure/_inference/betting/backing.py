@@ -92,7 +92,7 @@ class Position:
                 means[leader] + goal.margin,
                 self.certain,
             )
-            is_exact = leader != NO_CANDIDATE and rows and not rows.n_unseen[leader]
+            is_exact = leader != NO_CANDIDATE and rows and not rows.capacity[leader]
             if is_exact and edges[0] < height < edges[-1]:
                 evidence = regrid(evidence, np.union1d(edges, [height]))
             accounts.append(evidence)

@@ -21,6 +21,8 @@ _SURVEYED_CASES, _NEARLY_FULL = 1000, 0.1
 _LEAST_GAP, _MOST_GAP = 1e-4, 0.9
 # Posterior draws: a steadier `p_best`, or a quicker round.
 _N_SAMPLES = 256
+# A repeat misses the average of one or two earlier readings by this many noises.
+_OF_A_REPEAT = 1.5
 
 
 class TableAdvice(NamedTuple):
@@ -33,7 +35,7 @@ class TableAdvice(NamedTuple):
     p_best: FloatArray  # the chance to be among the `n_best` best
     last_of_best: float  # the expected mean of the last of those
     # From arms and cases (None for all), the mean and the variance of each cell.
-    predict: Callable[[IntArray, IntArray | None], tuple[FloatArray, FloatArray]]
+    predict: Callable[[IntArray, IntArray | None], tuple[FloatArray, ...]]
 
     @classmethod
     def of(
@@ -42,8 +44,17 @@ class TableAdvice(NamedTuple):
         rows: Rows,
         n_best: int,
         rng: np.random.Generator,
+        noise: float = 0.0,
     ) -> Self:
-        """Summarise a posterior that was fitted to the cells of `rows`."""
+        """Summarise a posterior that was fitted to the cells of `rows`.
+
+        `noise` is the variance of one reading of a cell.
+        """
+
+        def predict(arms: IntArray, cases: IntArray | None) -> tuple[FloatArray, ...]:
+            means, variances = posterior.predict_cells(arms, cases)
+            return means, np.maximum(variances, _OF_A_REPEAT * noise)
+
         arms, cases = posterior.cells[:2]
         shape = len(rows.sums), rows.n_cases
         allowed = posterior.shortlist
@@ -56,7 +67,7 @@ class TableAdvice(NamedTuple):
             posterior.sd,
             np.bincount(allowed[best].ravel(), minlength=shape[0]) / _N_SAMPLES,
             float(np.take_along_axis(draws, best, axis=1).min(axis=1).mean()),
-            posterior.predict_cells,
+            predict,
         )
 
 
@@ -76,11 +87,10 @@ class CaseDesign:
         """Sizes the bets on these draws."""
         rows, surveyed, laws = self.table.rows, [], []
         for part, cells, units, roots in self._surveys(np.arange(len(self.gaps))):
-            law = cells.error_law(
-                roots, np.minimum((rows.high - rows.low) / units, 1e9)
-            )
+            widths = np.minimum((rows.high - rows.low) / units, 1e9)[:, None]
+            law = cells.error_law(roots, widths * self._case_weights)
             # From totals over the surveyed cells to means over the whole row.
-            scales = units * rows.n_unseen[part] / rows.n_cases
+            scales = units * rows.n_unknown[part] / rows.n_cases
             scales /= np.maximum(cells.unseen.sum(axis=1), 1)
             up = self.above[part]
             rises, falls = np.where(up, [law.falls, law.rises], [law.rises, law.falls])
@@ -90,6 +100,8 @@ class CaseDesign:
             laws.append(ErrorLaw(errors, law.chances, *sizes))
         order = np.concatenate(surveyed).argsort()
         law = ErrorLaw(*(np.concatenate(x)[order] for x in zip(*laws, strict=True)))
+        if rows.target.repeats_cells:  # no reading narrows what a mean may be
+            law = law._replace(drops=np.full(len(order), 1e-100))
         return RowBettor(rows, self.table.means, law)
 
     def weights(self, arms: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -100,7 +112,16 @@ class CaseDesign:
         cells, units = self._shortfalls(arms, None)
         weights, controls = cells.design(roots[arms])
         ends, signs = self._ends(arms)
-        return weights, ends - signs * units[:, None] * controls
+        controls = ends - signs * units[:, None] * controls / self._case_weights
+        rows = self.table.rows
+        is_plain = rows.target.weights is None
+        return weights, controls if is_plain else controls.clip(rows.low, rows.high)
+
+    @property
+    def _case_weights(self) -> FloatArray | float:
+        """Shortfalls are multiplied by these, so that a row's total is its mean's."""
+        weights = self.table.rows.target.weights
+        return 1.0 if weights is None else np.where(weights > 0, weights, 1.0)
 
     def _surveys(
         self, arms: IntArray
@@ -108,14 +129,14 @@ class CaseDesign:
         """Some arms at a time: their cells, their unit and their root divergences."""
         rows = self.table.rows
         some = np.random.default_rng(0).permutation(rows.n_cases)[:_SURVEYED_CASES]
-        whole = rows.n_unseen[arms] < _NEARLY_FULL * rows.n_cases
-        whole |= len(some) == rows.n_cases
+        whole = rows.n_unknown[arms] < _NEARLY_FULL * rows.n_cases
+        whole |= len(some) == rows.n_cases or rows.target.weights is not None
         for group, cases in ((arms[whole], None), (arms[~whole], np.sort(some))):
             width = rows.n_cases if cases is None else len(cases)
             for block in row_blocks(len(group), 32 * width):
                 part = group[block]
                 cells, units = self._shortfalls(part, cases)
-                to_gain = units * np.maximum(rows.n_unseen[part], 1) / rows.n_cases
+                to_gain = units * np.maximum(rows.n_unknown[part], 1) / rows.n_cases
                 gaps = np.clip(self.gaps[part] / to_gain, _LEAST_GAP, _MOST_GAP)
                 yield part, cells, units, cells.root_divergences(gaps)
 
@@ -124,14 +145,18 @@ class CaseDesign:
     ) -> tuple[Shortfalls, FloatArray]:
         """The predictions, and the unit that each arm's are in."""
         means, variances = self.table.predict(arms, cases)
-        seen = self.table.seen[arms]
+        seen, target = self.table.seen[arms], self.table.rows.target
         unseen = ~(seen if cases is None else seen[:, cases]).toarray()
+        unseen |= target.repeats_cells
+        if target.weights is not None:  # then there is a column for every case
+            unseen &= target.weights > 0
         ends, signs = self._ends(arms)
-        distances = np.maximum(signs * (ends - means), 0) * unseen
+        distances = np.maximum(signs * (ends - means), 0) * unseen * self._case_weights
         units = distances.sum(axis=1) / np.maximum(unseen.sum(axis=1), 1)
         units = np.maximum(units, 1e-3 * self.gaps[arms])
         scales = 1 / units[:, None]
-        return Shortfalls(distances * scales, variances * scales**2, unseen), units
+        variances = variances * (scales * self._case_weights) ** 2
+        return Shortfalls(distances * scales, variances, unseen), units
 
     def _ends(self, arms: IntArray) -> tuple[FloatArray, FloatArray]:
         """Columns of the end that shortfalls are measured from, and its direction."""

@@ -94,13 +94,13 @@ class Shortfalls:
         chances = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
         scales = np.divide(1, chances, np.zeros(chances.shape), where=self.unseen)
         excess = (self.means - controls).sum(axis=1, keepdims=True)
-        values, masses = self._four_points(widths[:, None])
+        values, masses = self._four_points(widths)
         drops = (chances * self.means).sum(axis=1) + 1e-30
         squares = self.means**2 + self.variances
         return ErrorLaw(
             *_histograms(excess - (values - controls) * scales, masses * chances),
             rises=(excess + controls * scales).max(axis=1),
-            falls=((widths[:, None] - controls) * scales - excess).max(axis=1),
+            falls=((widths - controls) * scales - excess).max(axis=1),
             drops=drops,
             overshoots=(chances * squares).sum(axis=1) / (2 * drops),
         )

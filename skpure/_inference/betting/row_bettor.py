@@ -34,7 +34,7 @@ class RowBettor:
     @property
     def n_left(self) -> IntArray:
         """How many more cells each arm can have."""
-        return self.rows.n_unseen
+        return self.rows.capacity
 
     def mirrored(self) -> Self:
         """For the same draws, and negated rewards."""
@@ -47,15 +47,15 @@ class RowBettor:
     ) -> FloatArray:
         """The log-evidence that `n` more cells should give, if the means are these."""
         rates = self._kelly(arms, heights - means)[1]
-        left = 1 - n / np.maximum(self.rows.n_unseen[arms], 1e-9)
-        exact = (n >= self.rows.n_unseen[arms]) & (heights > means)
+        left = 1 - n / np.maximum(self.rows.capacity[arms], 1e-9)
+        exact = (n >= self.rows.capacity[arms]) & (heights > means)
         return np.where(exact, np.inf, rates * n / np.maximum(left, 1e-9))
 
     def pulls(
         self, arms: IntArray, heights: FloatArray, means: FloatArray, nats: FloatArray
     ) -> FloatArray:
         """The cells that should give `nats`, or put a height out of reach."""
-        n_unseen = np.maximum(self.rows.n_unseen[arms], 1)
+        n_unseen = np.maximum(self.rows.capacity[arms], 1)
         rates = self._kelly(arms, heights - means)[1]
         by_bets = nats / (rates + nats / n_unseen + 1 / _NEVER)
         excess, law = self.rows.upper[arms] - heights, self.law
@@ -75,7 +75,7 @@ class RowBettor:
         enough = np.sqrt(2 * nats / (n * variances + 1e-300))
         bets = np.minimum(self._kelly(arms, gaps)[0], enough)
         # A stake holds for the whole round, so it is sized for the middle draw.
-        bets /= 1 - (n - 1).clip(0) / (2 * np.maximum(self.rows.n_unseen[arms], n))
+        bets /= 1 - (n - 1).clip(0) / (2 * np.maximum(self.rows.capacity[arms], n))
         rises = self.law.rises[arms]
         room = np.maximum(self.means[arms] + rises - lowest, 1e-3 * rises)
         return stakes_of_shares(bets * room)

@@ -78,7 +78,7 @@ def plan_table(
         after_gain = predict_needs([replace(c, gain=gain) for c in planners])
     weights = _shares(table, planners[0], needs, after_gain)
     weights = np.maximum(weights, np.minimum(reserved, weights.sum()))
-    left, to_go = rows.n_unseen * goal.allowed, float(needs.sum())
+    left, to_go = rows.capacity * goal.allowed, float(needs.sum())
     size = sizes.size(max(weights.sum(), sizes.least(to_go)))
     counts = round_within(weights, left, min(size, left.sum()), rng)
     stakes = tuple(c.bets(counts, needs, _CAUTION) for c in planners)
@@ -126,7 +126,7 @@ def _shares(
     if goal.reference is None:
         p_best = table.p_best * (weights > 0) / goal.n_best
         search = np.minimum(_SEARCH_SHARE * size * p_best, steady(rows.n_seen))
-        weights += np.minimum(search, _SEARCH_CAP * rows.n_unseen)
+        weights += np.minimum(search, _SEARCH_CAP * rows.capacity)
         finished = own[needs[own] <= _FINISH * p_best[own] * most]
         weights[finished] = needs[finished]
     return weights * min(1, most / max(weights.sum(), 1e-9))

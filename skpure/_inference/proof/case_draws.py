@@ -1,9 +1,10 @@
-"""Draw an arm's unseen cases so that each gives an unbiased estimate of its mean.
+"""Draw an arm's unknown cells so that each gives an unbiased estimate of its mean.
 
 Case i is drawn with chance q, in proportion to its weight among the cases that are
-left. With any `controls` m, its reward y estimates the total of those cases by
+left. With any `controls` m, its reward y estimates the total of those cases,
+each of which counts v times, by
 
-    Σ m + (y - m[i]) / q.
+    Σ v m + v[i] (y - m[i]) / q.
 
 Good weights and controls make that estimate steady. No choice makes it biased.
 """
@@ -61,39 +62,44 @@ def draw_cases(
     controls: FloatArray,
     rng: np.random.Generator,
 ) -> Draws:
-    """Draw `counts` cases for each of `arms`, without replacement.
+    """Draw `counts` cases for each of `arms`: with replacement if cells are noisy.
 
     `weights` and `controls` have a row for each of `arms` and a column for each case.
-    A weight is 0 if its cell is seen, and positive otherwise.
+    A weight is 0 if its cell is known or does not count, and positive otherwise.
     """
-    unseen = weights > 0
-    n_unseen = rows.n_unseen[arms]
-    if (unseen.sum(axis=1) != n_unseen).any() or (counts > n_unseen).any():
+    unseen, values = weights > 0, rows.target.case_weights
+    is_fair = (unseen.sum(axis=1) == rows.n_unknown[arms]).all()
+    if not is_fair or unseen[:, values == 0].any() or any(counts > rows.capacity[arms]):
         raise RuntimeError("Every unseen case, and no other, needs a chance of a draw.")
     controls = np.where(unseen, controls, 0.0)
     inverses = np.divide(1, weights, np.full(weights.shape, np.nan), where=unseen)
-    # Exponential clocks ring in the order of successive weighted draws. NaN is last.
-    clocks = rng.standard_exponential(weights.shape) * inverses
-    order = _smallest_first(clocks, int(counts.max()))
+    if replaces := rows.target.repeats_cells:
+        chances = weights / weights.sum(axis=1, keepdims=True, dtype=float)
+        order = np.array([rng.choice(len(p), counts.max(), p=p) for p in chances])
+    else:  # Exponential clocks ring in the order of successive draws. NaN is last.
+        clocks = rng.standard_exponential(weights.shape) * inverses
+        order = _smallest_first(clocks, int(counts.max()))
+    inverses *= values
     drawn = np.arange(order.shape[1]) < counts[:, None]
 
-    def drawn_and_left(values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The value of each drawn case, and the total of those it was drawn from."""
-        taken = np.take_along_axis(values, order, axis=1).astype(float)
-        totals = values.sum(axis=1, keepdims=True, dtype=float)
-        return taken[drawn], (totals - taken.cumsum(axis=1) + taken)[drawn]
+    def drawn_and_left(terms: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The term of each drawn case, and the total of those it was drawn from."""
+        taken = np.take_along_axis(terms, order, axis=1).astype(float)
+        totals = terms.sum(axis=1, keepdims=True, dtype=float)
+        gone = taken * (not replaces)
+        return taken[drawn], (totals - gone.cumsum(axis=1) + gone)[drawn]
 
     def furthest(distances: FloatArray) -> FloatArray:
         return np.repeat(np.fmax.reduce(distances * inverses, axis=1), counts)
 
     weight, total_weight = drawn_and_left(weights)
-    control, total_control = drawn_and_left(controls)
+    control, total_control = drawn_and_left(values * controls)
     scales = total_weight / weight
     return Draws(
         np.repeat(arms, counts),
         order[drawn],
         total_control - scales * control,
-        scales,
+        scales * values[order[drawn]],
         total_control - total_weight * furthest(controls - rows.low),
         total_control + total_weight * furthest(rows.high - controls),
     )
@@ -121,10 +127,11 @@ class MeanEstimates(NamedTuple):
         totals = draws.offsets + draws.scales * rewards
         totals = totals.clip(draws.least, draws.most)
         arms, starts = np.unique(draws.arms, return_index=True)
+        known = rewards * rows.weights_once_seen(draws.cases)
         seen = np.concatenate(
             [
                 np.cumsum(np.r_[rows.sums[arm], own[:-1]])
-                for arm, own in zip(arms, np.split(rewards, starts[1:]), strict=True)
+                for arm, own in zip(arms, np.split(known, starts[1:]), strict=True)
             ]
         )
         means = (seen + np.array([totals, draws.least, draws.most])) / rows.n_cases

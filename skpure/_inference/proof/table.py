@@ -46,7 +46,9 @@ def settle_draws(
     evidence = clear_rivals(evidence, goal, rows)
     estimates = MeanEstimates.of(rows, draws, rewards)
     evidence = settle_bands(evidence, goal, candidates, bets, estimates)
-    return clear_rivals(evidence, goal, rows.with_cells(draws.arms, rewards))
+    return clear_rivals(
+        evidence, goal, rows.with_cells(draws.arms, draws.cases, rewards)
+    )
 
 
 def strongest_account(evidence: Evidence, goal: Goal, rows: Rows) -> Evidence:

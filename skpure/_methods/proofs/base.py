@@ -48,6 +48,14 @@ class Proof(ABC, Generic[P]):
 
     objection: str | None = None  # to its assumptions, before any reward
 
+    def obstacle(self, facts: Facts) -> Message | None:
+        """Why what was stated allows no certificate, however many pulls are made."""
+        return None
+
+    def goals(self, facts: Facts) -> tuple[Goal, ...]:
+        """What it has to show."""
+        return goals_of(facts)
+
     @abstractmethod
     def fewest_pulls(self, facts: Facts) -> int:
         """A budget under which a certificate is not worth trying for."""
@@ -96,6 +104,13 @@ class Proof(ABC, Generic[P]):
             fewest,
             budget,
         )
+
+
+def lacking_range(facts: Facts, subject: Message) -> Message | None:
+    """Say that a certificate for `subject` needs a finite range, if there is none."""
+    if facts.setting.width:
+        return None
+    return Message("A certificate for {} needs both ends of `reward_range`.", subject)
 
 
 def goals_of(facts: Facts) -> tuple[Goal, ...]:

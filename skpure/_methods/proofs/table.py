@@ -16,7 +16,7 @@ from skpure._inference.proof.rows import Rows
 from skpure._inference.proof.table import TableBets, settle_draws, strongest_account
 from skpure._inference.tally import Pulls, Sample
 from skpure._messages import Message, join
-from skpure._methods.proofs.base import Brief, Offer, Proof, goals_of
+from skpure._methods.proofs.base import Brief, Offer, Proof, goals_of, lacking_range
 from skpure._run.facts import Facts
 from skpure._run.records import Deferred, Limits, Plan, Setting
 
@@ -33,11 +33,18 @@ class TablePlan(Plan):
 
 
 class TableProof(Proof[TablePosterior]):
-    """Bets on cases drawn without replacement, and what seen cells make certain."""
+    """Bets on cases that are drawn at random, and what seen cells make certain."""
+
+    def obstacle(self, facts: Facts) -> Message | None:
+        if facts.target.is_one_table:
+            return None
+        return lacking_range(facts, Message("<cells> that differ when repeated"))
 
     def fewest_pulls(self, facts: Facts) -> int:
-        setting, rows = facts.setting, rows_of(facts.setting, facts.sample())
-        n_needed = rows.n_cases
+        setting, rows = facts.setting, rows_of(facts)
+        if facts.target.repeats_cells:
+            return _FEWEST_CELLS_OF_AN_ARM * facts.n_allowed
+        n_needed = facts.target.n_counted
         if _can_bet(setting):
             n_needed = min(n_needed, _FEWEST_CELLS_OF_AN_ARM)
         n_pulled = facts.count_by_arm(facts.is_pull)
@@ -57,14 +64,14 @@ class TableProof(Proof[TablePosterior]):
         self, posterior: TablePosterior, facts: Facts, rng: np.random.Generator
     ) -> TableAdvice:
         """All that the planner is told by the model, right or wrong."""
-        rows, n_best = rows_of(facts.setting, facts.sample()), goals_of(facts)[0].n_best
-        return TableAdvice.of(posterior, rows, n_best, rng)
+        rows, n_best = rows_of(facts), goals_of(facts)[0].n_best
+        return TableAdvice.of(posterior, rows, n_best, rng, facts.cell_noise)
 
     def offer(self, posterior: TablePosterior, brief: Brief) -> Offer | None:
         accounts, facts, sizes, reserved, rng = brief
         if not _can_bet(facts.setting):
             return None
-        rows, goals = rows_of(facts.setting, facts.sample()), goals_of(facts)
+        rows, goals = rows_of(facts), goals_of(facts)
         table = self.advice(posterior, facts, rng)
         counts, candidates, (stakes, design), to_go = plan_table(
             accounts, goals, table, sizes, rng, reserved
@@ -83,7 +90,7 @@ class TableProof(Proof[TablePosterior]):
     ) -> tuple[Evidence, ...]:
         if not isinstance(plan, TablePlan):
             return accounts
-        rows = rows_of(facts.setting, facts.known_before(plan))
+        rows = rows_of(facts, facts.known_before(plan))
         stakes, draws = plan.bets.value
         each = zip(accounts, goals_of(facts), stakes, strict=True)
         backed, scores = plan.candidates, rewards.rewards
@@ -94,7 +101,7 @@ class TableProof(Proof[TablePosterior]):
 
     def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
         evidence = super().deduce(evidence, goal, facts)
-        return strongest_account(evidence, goal, rows_of(facts.setting, facts.sample()))
+        return strongest_account(evidence, goal, rows_of(facts))
 
     def warning(self, facts: Facts, budget: int) -> Message | None:
         fewest, causes = self.fewest_pulls(facts), []
@@ -121,11 +128,13 @@ class TableProof(Proof[TablePosterior]):
         return join(" ", causes) or None
 
 
-def rows_of(setting: Setting, cells: Sample) -> Rows:
-    """What some cells make certain of the means."""
-    assert setting.n_cases
-    blank = Rows.blank(setting.n_arms, setting.n_cases, *setting.ends)
-    return blank.with_cells(cells.arms, cells.rewards)
+def rows_of(facts: Facts, cells: Sample | None = None) -> Rows:
+    """What some cells, or else all, make certain of the means."""
+    setting, target = facts.setting, facts.target
+    if cells is None:
+        cells = facts.readings() if target.repeats_cells else facts.sample()
+    blank = Rows.blank(setting.n_arms, target, *setting.ends)
+    return blank.with_cells(cells.arms, cells.cases, cells.rewards)
 
 
 def _can_bet(setting: Setting) -> bool:

@@ -10,6 +10,7 @@ from scipy.stats import chisquare
 
 from skpure._inference.proof.case_draws import MeanEstimates, draw_cases
 from skpure._inference.proof.rows import Rows
+from skpure._inference.target import Target
 
 SEEDS = given(st.integers(0, 2**32))
 QUICK = settings(max_examples=25, deadline=None, derandomize=True)
@@ -20,7 +21,9 @@ def awkward_row(seed, low=0.0, high=1.0):
     rng = np.random.default_rng(seed)
     row = rng.random(5).round(rng.choice([0, 2]))
     weights = np.r_[0, 10 ** rng.uniform(-2, 0, 4)]
-    rows = Rows.blank(1, 5, low, high).with_cells(np.array([0]), row[:1])
+    rows = Rows.blank(1, Target(5), low, high).with_cells(
+        *np.zeros((2, 1), int), row[:1]
+    )
     return row, rows, weights, rng.uniform(-1, 2, 5)
 
 
@@ -72,7 +75,7 @@ def test_wealth_has_mean_one_at_the_true_level_and_less_below(mirrored, seed):
 
 
 def test_equal_weights_and_no_controls_give_the_classical_estimate():
-    row, rows = np.array([0.2, 0.9, 0.4, 0.0]), Rows.blank(1, 4, 0, 1)
+    row, rows = np.array([0.2, 0.9, 0.4, 0.0]), Rows.blank(1, Target(4), 0, 1)
     draws = drawn_in_order(rows, 0, (1, 3, 0), np.ones(4), np.zeros(4))
     estimates = MeanEstimates.of(rows, draws, row[draws.cases])
     np.testing.assert_allclose(estimates.values, [0.9, 0.9 / 4, (0.9 + 2 * 0.2) / 4])
@@ -83,7 +86,9 @@ def test_equal_weights_and_no_controls_give_the_classical_estimate():
 def test_orders_have_their_stated_chances_and_arms_are_independent():
     n_pairs, weights = 6000, np.array([1.0, 0, 2, 5])
     arms = np.arange(2 * n_pairs)
-    rows = Rows.blank(len(arms), 4, 0, 1).with_cells(arms, np.zeros(len(arms)))
+    rows = Rows.blank(len(arms), Target(4), 0, 1).with_cells(
+        arms, 0 * arms, np.zeros(len(arms))
+    )
     table, counts = np.tile(weights, (len(arms), 1)), np.tile([2, 1], n_pairs)
     draws = draw_cases(rows, arms, counts, table, table, np.random.default_rng(0))
     seen = Counter(map(tuple, draws.cases.reshape(n_pairs, 3)))
@@ -104,4 +109,6 @@ def test_no_bet_faces_an_infinite_end():
 @pytest.mark.parametrize("weights", [[1.0, 0, 1], [1.0, np.nan, 1]])
 def test_a_case_that_could_never_be_drawn_is_refused(weights):
     with pytest.raises(RuntimeError, match="Every unseen case"):
-        drawn_in_order(Rows.blank(1, 3, 0, 1), 0, (0,), np.array(weights), np.zeros(3))
+        drawn_in_order(
+            Rows.blank(1, Target(3), 0, 1), 0, (0,), np.array(weights), np.zeros(3)
+        )

@@ -11,13 +11,14 @@ from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.goals import Goal
 from skpure._inference.proof.rows import Rows
 from skpure._inference.proof.table import settle_draws, strongest_account
+from skpure._inference.target import Target
 
 BOTH = np.ones(2, dtype=bool)
 
 
 def rows_of(scores, seen, low=0.0, high=1.0):
-    rows = Rows.blank(*scores.shape, low, high)
-    return rows.with_cells(np.nonzero(seen)[0], scores[seen])
+    rows = Rows.blank(len(scores), Target(scores.shape[1]), low, high)
+    return rows.with_cells(*np.nonzero(seen), scores[seen])
 
 
 def proved_arm(evidence, goal, rows):

@@ -107,7 +107,7 @@ class LinearFit:
         for _ in totals:
             step = self.lone_error * residual
             step[listed] = self._joint @ residual[listed]
-            if (size := residual @ step) < _TOLERANCE and last < np.inf or size <= 0:
+            if ((size := residual @ step) < _TOLERANCE and last < np.inf) or size <= 0:
                 break
             direction, last = step + size / last * direction, size
             pushed = diagonal * direction - coupling @ (back @ direction)

@@ -1,0 +1,97 @@
+"""Where no noise was stated, a few early repeats show whether cells are exact."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from skpure._inference.tally import Pulls
+from skpure._run.facts import Facts
+from skpure._run.ledger import CANCELLED, PENDING, TOLD, UNASKED
+from skpure._run.records import State
+from skpure._typing import BoolArray, IntArray
+
+# So many cells are repeated, or this share of a budget if that is less.
+N_REPEATS, _SHARE_OF_BUDGET = 20, 0.1
+# So many come first, or half a budget, to show the leaders and where arms disagree.
+_FIRST_CELLS = 60
+# Readings that agree to this share of ε differ only by rounding.
+_ROUNDING = 1e-3
+
+
+@dataclass(frozen=True)
+class EarlyRepeats:
+    """Where a run with this `budget` stands with them."""
+
+    facts: Facts
+    budget: int
+
+    @cached_property
+    def n_wanted(self) -> int:
+        """How many it takes in all. A recorded table could only repeat itself."""
+        facts = self.facts
+        if not facts.setting.target or facts.notes.from_table:
+            return 0
+        most = min(N_REPEATS, int(_SHARE_OF_BUDGET * self.budget))
+        return most if facts.target.is_presumed_exact else 0
+
+    @property
+    def are_awaited(self) -> bool:
+        """Whether some of the cells in hand have yet to show that they repeat."""
+        if not self.n_wanted:
+            return False
+        is_pending = self.facts.ledger.status[self._repeats] == PENDING
+        return bool(self.n_unasked or is_pending.any())
+
+    @property
+    def n_unasked(self) -> int:
+        """How many more could be asked for now."""
+        if not self.n_wanted or (lacking := self.n_wanted - len(self._repeats)) <= 0:
+            return 0
+        return min(lacking, len(self._unrepeated.arms))
+
+    def due(self, state: State, is_ending: bool) -> Pulls:
+        """All cells that are fit to repeat now: the leaders', where arms disagree."""
+        is_time = self.facts.n_rewards >= min(_FIRST_CELLS, self.budget / 2)
+        if not (self.n_unasked and (is_time or is_ending)):
+            return Pulls(np.empty(0, np.intp), np.empty(0, np.intp))
+        cells, sample = self._unrepeated, self.facts.sample()
+        spreads = pd.Series(sample.rewards).groupby(sample.cases).std()
+        spreads = spreads.fillna(0)[cells.cases].to_numpy()
+        return cells.take(
+            np.lexsort((-spreads, -state.means[cells.arms], spreads == 0))
+        )
+
+    @cached_property
+    def _repeats(self) -> IntArray:
+        """The live pulls of cells that had a reading or a pull before."""
+        ledger = self.facts.ledger
+        live = np.flatnonzero(ledger.status != CANCELLED)
+        is_repeat = pd.Index(ledger.pulls(live).cell_ids).duplicated()
+        return live[is_repeat & (ledger.round[live] != UNASKED)]
+
+    @cached_property
+    def _unrepeated(self) -> Pulls:
+        facts, sample = self.facts, self.facts.sample()
+        cells = Pulls(sample.arms, sample.cases)
+        counts = facts.allowed[cells.arms] & (facts.target.shares[cells.cases] > 0)
+        repeated = facts.ledger.pulls(self._repeats).cell_ids
+        return cells.take(counts & ~np.isin(cells.cell_ids, repeated))
+
+
+def cells_differ(facts: Facts) -> bool:
+    """Whether readings contradict the presumption that cells are exact."""
+    target = facts.setting.target
+    is_told = facts.ledger.status == TOLD
+    return bool(target and target.is_presumed_exact and any_differ(facts, is_told))
+
+
+def any_differ(facts: Facts, entries: BoolArray) -> bool:
+    """Whether any cell has two different readings among some entries of the ledger."""
+    rewards, setting = facts.ledger.reward[entries], facts.setting
+    cell_ids = facts.ledger.pulls(entries).cell_ids
+    _, first, cell = np.unique(cell_ids, return_index=True, return_inverse=True)
+    units = np.abs(rewards) if setting.relative else 1.0
+    tolerance = _ROUNDING * setting.epsilon * units
+    return bool((np.abs(rewards - rewards[first[cell]]) > tolerance).any())

@@ -1,9 +1,24 @@
-"""The usual microplates, and the names of their wells."""
+"""The usual microplates, the names of their wells, and what is read in one."""
 
+import math
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 SHAPES = {24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24)}  # rows and columns
+REWARD = ""  # the name under which the reward is kept beside other outcomes
+
+
+class Reading(NamedTuple):
+    """A number, or NaN, and any text that was written in its place, such as "<LOD"."""
+
+    value: float = math.nan
+    text: str = ""
+
+    @property
+    def is_given(self) -> bool:
+        """Whether anything was written."""
+        return bool(self.text) or not math.isnan(self.value)
 
 
 def well_name(row: int, column: int) -> str:

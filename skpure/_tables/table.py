@@ -79,12 +79,16 @@ class Table:
         )
         return title, cells
 
+    def where(self, position: int) -> str:
+        """Such as "row 7"."""
+        return f"row {self.row_numbers[position]}"
+
     def error(self, position: int, problem: str) -> ValueError:
         """An error that names the row."""
         if not self.source:  # the cell was typed, and is in no file
             return ValueError(problem)
-        number = self.row_numbers[position]
-        return ValueError(Message("{}, row {}: {}", self.source, number, problem))
+        where = self.where(position)
+        return ValueError(Message("{}, {}: {}", self.source, where, problem))
 
     def warn(self, position: int, doubt: str) -> None:
         """Issue a warning that names the row."""

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from skpure._messages import Message
+from skpure._plate_shapes import Reading
 from skpure._text import cell_text, column_titles, fold
 from skpure._workflow.conditions import arms_meeting, column_named
+from skpure._workflow.texts import text_column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,10 +102,15 @@ def all_pulls(campaign: Campaign) -> pd.DataFrame:
     record = campaign.pull_table()
     if any(wells := [well for well, _ in campaign.wells_of(record["pull"])]):
         record.insert(1, "well", wells)
+    texts = campaign.texts()
+    for outcome in dict.fromkeys(outcome for _, outcome in texts):
+        own = [texts.get((pull, outcome), Reading()).text for pull in record["pull"]]
+        name = outcome or "reward"
+        record.insert(list(record).index(name) + 1, text_column(name), own)
     tables = [campaign.arm_table(record["arm"].to_numpy())]
     if campaign.n_cases:
         tables.append(campaign.case_table(record["case"].to_numpy()))
-    for own in tables:
-        titles = column_titles(own, own.index.name, record)
-        record = record.join(own.rename(columns=titles).reset_index(drop=True))
+    for table in tables:
+        titles = column_titles(table, table.index.name, record)
+        record = record.join(table.rename(columns=titles).reset_index(drop=True))
     return record

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -41,11 +41,12 @@ def refuse_possible_copy(
 
     for earlier in reversed(imports):
         entries = earlier.positions, earlier.rewards, ids.in_import(earlier)
-        old = [
-            (pulls[position], reward)
+        kept = [
+            (position, reward)
             for position, reward, id_ in zip(*entries, strict=True)
             if position not in named and not is_ruled_out(id_)
         ]
+        old = [(pulls[position], reward) for position, reward in kept]
         by_block = (
             has_blocks
             and earlier.block_columns in ([], file.block_columns)
@@ -57,8 +58,38 @@ def refuse_possible_copy(
             for pull, _ in old
             if pull.status == "told"
         ]
-        if any(_may_repeat(*new(by_block), each) for each in (as_given, as_mended)):
+        if earlier.counts:
+            counts = dict(zip(earlier.positions, earlier.counts, strict=True))
+            trials = [counts[position] for position, _ in kept]
+            versions, is_doubtful = (
+                [as_given],
+                _may_have_grown(
+                    zip(
+                        new(by_block)[0], (row.count or 1 for row in rows), strict=True
+                    ),
+                    zip(as_given, trials, strict=True),
+                ),
+            )
+        else:
+            versions, is_doubtful = [as_given, as_mended], False
+        if is_doubtful or any(_may_repeat(*new(by_block), each) for each in versions):
             raise ValueError(_doubt(file, earlier, ids, old[0][0], len(old)))
+
+
+def _may_have_grown(
+    new: Iterable[tuple[Values, int]], old: Iterable[tuple[Values, int]]
+) -> bool:
+    """Whether `new` may be running totals of trials, which include `old`."""
+
+    def totals(rows: Iterable[tuple[Values, int]]) -> Counter[tuple[object, ...]]:
+        found: Counter[tuple[object, ...]] = Counter()
+        for (arm, case, share, block), n_trials in rows:
+            n_successes = round(float(share) * n_trials)
+            found[arm, case, block, True] += n_successes
+            found[arm, case, block, False] += n_trials - n_successes
+        return found
+
+    return bool(before := totals(old)) and before <= totals(new)
 
 
 def _values(row: Observation | StoredPull, reward: float, by_block: bool) -> Values:

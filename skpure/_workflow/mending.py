@@ -7,10 +7,23 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from skpure._plate_shapes import REWARD
 from skpure._text import arm_names, count
-from skpure._workflow.plates import FilledPlate
-from skpure._workflow.rewards import read_typed_reward
-from skpure._workflow.telling import describe_voided, warn_of_voided
+from skpure._workflow.plates import FilledPlate, FilledPull
+from skpure._workflow.rewards import read_typed
+from skpure._workflow.telling import (
+    Notes,
+    describe_voided,
+    store_new,
+    store_notes,
+    warn_of_voided,
+)
+from skpure._workflow.texts import (
+    Meanings,
+    key_of,
+    meanings_for,
+    warn_of_other_meanings,
+)
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -26,11 +39,27 @@ class VoidedReward(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """A stored reward, and the one that replaces it."""
+    """A stored number, and the one that replaces it. Either is NaN if there is none."""
 
     pull: str
     old: float
     new: float
+    outcome: str = REWARD
+
+    def __str__(self) -> str:
+        what = f"{self.pull}{self.outcome and f', {self.outcome}'}"
+        if math.isnan(self.old):
+            return f"{what}: {self.new:.12g} is new"
+        if math.isnan(self.new):
+            return f"{what}: {self.old:.12g} is taken back, and it waits for a reading"
+        return f"{what}: {self.old:.12g} is now {self.new:.12g}"
+
+
+class Mending(NamedTuple):
+    """What a corrected plate changed."""
+
+    corrections: list[Correction]
+    notes: Notes
 
 
 def cancel(campaign: Campaign, pulls: Sequence[str] | None = None) -> int:
@@ -54,15 +83,24 @@ def void(campaign: Campaign, pulls: Sequence[str]) -> list[VoidedReward]:
 
 
 def typed_correction(
-    campaign: Campaign, pull: str, text: str, decimal: str | None = None
-) -> list[Correction]:
-    """What giving one pull this reward would change, if anything."""
+    campaign: Campaign,
+    pull: str,
+    text: str,
+    decimal: str | None = None,
+    *,
+    outcome: str = REWARD,
+    read_as: Meanings | None = None,
+) -> FilledPlate:
+    """One pull's right reward, as a plate that `correct` takes."""
     (pull,) = _known(campaign, [pull])
-    if (reward := read_typed_reward(campaign, text, decimal)) is None:
+    meanings = meanings_for(campaign, read_as)
+    reading = read_typed(campaign, text, meanings, decimal, outcome)
+    if math.isnan(reading.value):
         raise ValueError("A stored reward cannot be made blank. Give the right one.")
     old = campaign.pull_table().set_index("pull").loc[pull]
     if old["status"] == "told":
-        return _differences({pull: old["reward"]}, {pull: reward})
+        given = {key_of(text): value for text, value in (read_as or {}).items()}
+        return FilledPlate("", {pull: FilledPull(1, {outcome: reading})}, read_as=given)
     if not math.isnan(old["reward"]):
         raise ValueError(describe_voided(pull, old["reward"]))
     raise ValueError(
@@ -71,21 +109,32 @@ def typed_correction(
     )
 
 
-def plate_corrections(campaign: Campaign, plate: FilledPlate) -> list[Correction]:
-    """The stored rewards that differ from the plate's."""
-    rewards, record = plate.rewards(), campaign.pull_table().set_index("pull")
-    if n_new := int((record["status"][list(rewards)] == "pending").sum()):
+def corrections(campaign: Campaign, plate: FilledPlate) -> list[Correction]:
+    """What `correct` would change now. A grid replaces all that its wells had."""
+    record = campaign.pull_table().set_index("pull").loc[[*plate.pulls]]
+    is_whole = plate.grid is not None and plate.grid.outcome == REWARD
+    statuses = ["told", "pending"] if is_whole else ["told"]
+    stored = record["reward"][record["status"].isin(statuses)].to_dict()
+    return _differences(stored, plate.values(), is_whole, REWARD)
+
+
+def correct(campaign: Campaign, plate: FilledPlate) -> Mending:
+    """Store all the corrections, with the plate's layout and blocks, or nothing."""
+    from skpure.campaign._plate_log import PlateLog
+
+    with PlateLog.writing(campaign, "correct") as log:
+        changes, notes = corrections(campaign, plate), store_notes(log, plate)
+        log.correct({c.pull: c.new for c in changes if not math.isnan(c.old)})
+        store_new(log, plate, [c.pull for c in changes if math.isnan(c.old)])
+        readings = {pull: own.readings for pull, own in plate.pulls.items()}
+        log.note_texts(readings, replacing=plate.grid is not None or not plate.source)
+    pending = campaign.pull_table().query("status == 'pending'")["pull"]
+    if n_new := int(pending.isin(plate.values()).sum()):
         message = f"{plate.source} also has {count(n_new, 'new reward')}."
         warnings.warn(f"{message} Give it to tell.", stacklevel=2)
+    warn_of_other_meanings(campaign, plate.read_as)
     warn_of_voided(campaign, plate)
-    return _differences(record["reward"][record["status"] == "told"].to_dict(), rewards)
-
-
-def correct(campaign: Campaign, corrections: Sequence[Correction]) -> None:
-    """Store all the corrections, or none."""
-    if corrections:
-        pulls, _, rewards = zip(*corrections, strict=True)
-        campaign.correct(pulls, rewards)
+    return Mending(changes, notes)
 
 
 def _known(campaign: Campaign, pulls: Sequence[str]) -> list[str]:
@@ -99,11 +148,17 @@ def _names(campaign: Campaign, arms: list[int]) -> list[str]:
 
 
 def _differences(
-    told: Mapping[str, float], given: Mapping[str, float]
+    stored: Mapping[str, float],
+    given: Mapping[str, float],
+    is_whole: bool,
+    outcome: str,
 ) -> list[Correction]:
+    found = [
+        Correction(pull, old, given.get(pull, math.nan), outcome)
+        for pull, old in stored.items()
+        if pull in given or (is_whole and not math.isnan(old))
+    ]
+    # Spreadsheets keep 15 digits.
     return [
-        Correction(pull, told[pull], new)
-        for pull, new in given.items()
-        # Spreadsheets keep 15 digits.
-        if not math.isclose(new, told.get(pull, new), rel_tol=1e-12)
+        each for each in found if not math.isclose(each.new, each.old, rel_tol=1e-12)
     ]

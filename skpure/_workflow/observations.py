@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
+from skpure._plate_shapes import Reading
 from skpure._tables.fingerprints import digest, fingerprints, plain_cells, rounded
 from skpure._tables.table import Form, Table
 from skpure._text import fold
 from skpure._workflow.catalogue import catalogues, own_columns
-from skpure._workflow.rewards import read_blocks, read_rewards, read_with_rewards
+from skpure._workflow.rewards import read_blocks, read_values, read_with_rewards
+from skpure._workflow.texts import Meanings, key_of, meanings_for, text_column
+from skpure._workflow.trials import read_trials
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -26,8 +30,18 @@ class Observation(NamedTuple):
     position: int  # in the table
     arm: int
     case: int | None
-    reward: float
+    reward: float  # with a count, the share of successes
     block: str | None
+    count: int | None = None  # of trials, each of which is a measurement of 1 or 0
+    text: str = ""  # in place of the reward
+
+    @property
+    def rewards(self) -> list[float]:
+        """That of each measurement in the row."""
+        if self.count is None:
+            return [self.reward]
+        n_successes = round(self.reward * self.count)
+        return [1.0] * n_successes + [0.0] * (self.count - n_successes)
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,7 @@ class ObservationFile:
     unstored: list[str]
     n_blank: int
     n_cancelled: int
+    read_as: Meanings  # those that are to be remembered
 
     @property
     def places(self) -> dict[int, int]:
@@ -63,18 +78,31 @@ def read_observations(
     ids: Sequence[str] = (),
     ignore: Sequence[str] = (),
     skip_unmatched: bool = False,
+    count: str | None = None,
+    read_as: Meanings | None = None,
 ) -> ObservationFile:
     """Read a file and find each row's arm and case. This stores nothing."""
     table, reward_column = read_with_rewards(campaign, path, form, reward_column)
-    rewards = read_rewards(campaign, table, reward_column, blocks)
-    if not (filled := [position for position, cell in enumerate(rewards) if cell]):
+    meanings, counts = meanings_for(campaign, read_as), dict[int, int]()
+    if count is None:
+        rewards = read_values(campaign, table, reward_column, meanings, blocks)
+    else:
+        count = table.require(count)
+        rewards, counts = read_trials(campaign, table, reward_column, count, meanings)
+    if not (
+        filled := [p for p, (value, _) in enumerate(rewards) if not math.isnan(value)]
+    ):
         raise ValueError(f"{table.source} holds no rewards.")
     ignored = list(map(table.require, ignore))
-    used, positions = [reward_column, *ignored], filled
+    used, positions = [reward_column, *ignored, *filter(None, [count])], filled
     if _is_export(table, ignored):
         statuses = table.columns[table.require("status")]
         positions = [p for p in filled if statuses[p].lower() != "cancelled"]
         used += filter(None, map(table.find, _EXPORTED))
+        if kept := table.find(text_column(reward_column)):
+            used.append(kept)
+            pairs = zip(rewards, table.columns[kept], strict=True)
+            rewards = [Reading(value, text or old) for (value, text), old in pairs]
         if _takes_blocks(campaign) and table.find("block") not in (None, *ignored):
             blocks = blocks or ["block"]
     if (column := table.find("pull")) and column not in ignored:
@@ -93,9 +121,10 @@ def read_observations(
     return ObservationFile(
         table,
         [
-            Observation(p, arms[p], cases.get(p), float(rewards[p]), labels[p])
+            Observation(p, arms[p], cases.get(p), value, labels[p], counts.get(p), text)
             for p in positions
             if p not in unmatched
+            for value, text in [rewards[p]]
         ],
         unmatched,
         {name: fingerprints(column) for name, column in cells.items()},
@@ -106,6 +135,7 @@ def read_observations(
         unstored=table.others([*used, *blocks, *ids, *own]),
         n_blank=len(table) - len(filled),
         n_cancelled=len(filled) - len(positions),
+        read_as={key_of(text): value for text, value in (read_as or {}).items()},
     )
 
 
@@ -168,12 +198,14 @@ def _match(
 
 
 def _digest(
-    cells: dict[str, list[str]], rewards: list[str], positions: list[int]
+    cells: dict[str, list[str]], rewards: list[Reading], positions: list[int]
 ) -> str:
     columns = {
         name: [rounded(column[p]) for p in positions]
         for name, column in cells.items()
         if any(column[p] for p in positions)
     }
-    values = [rounded(str(float(rewards[p]))) for p in positions]
+    values = [
+        key_of(rewards[p].text) or rounded(str(rewards[p].value)) for p in positions
+    ]
     return digest(json.dumps([columns, values], sort_keys=True))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
+from skpure._plate_shapes import REWARD, Reading
 from skpure._text import fold
 from skpure._workflow.copies import refuse_possible_copy
 from skpure._workflow.observations import Observation, ObservationFile
@@ -24,6 +25,11 @@ class Intake(NamedTuple):
     n_told: int  # those of the campaign's own pulls, which count as it is
     unstored: list[str]  # columns
 
+    @property
+    def n_measurements(self) -> int:
+        """How many the new rows hold."""
+        return sum(row.count or 1 for row in self.new)
+
 
 def preview(campaign: Campaign, file: ObservationFile, again: bool = False) -> Intake:
     """What `observe` would do now."""
@@ -35,32 +41,49 @@ def preview(campaign: Campaign, file: ObservationFile, again: bool = False) -> I
 
 def observe(campaign: Campaign, file: ObservationFile, again: bool = False) -> Intake:
     """Store the new rows, or with `again` the repeats too, in one transaction."""
+    import numpy as np
     import pandas as pd
 
     from skpure.campaign._imports import Import, ImportLog
+    from skpure.campaign._plate_log import PlateLog
 
     with ImportLog.writing(campaign) as log:
+        (notes := PlateLog(campaign)).remember(file.read_as)
         intake = _sort_out(file, log.imports(), stored_pulls(campaign), again)
         if not intake.new:
             return intake
-        rows, arms, cases, rewards, blocks = map(list, zip(*intake.new, strict=True))
+        rows, arms, cases, rewards, blocks, counts, texts = zip(
+            *intake.new, strict=True
+        )
+        sizes = np.array([count or 1 for count in counts])
+        numbers = np.repeat([file.table.row_numbers[row] for row in rows], sizes)
         positions = log.observe(
-            arms,
-            pd.Series(rewards, [file.table.row_numbers[row] for row in rows]),
-            blocks if any(blocks) else None,
-            cases if campaign.n_cases else None,
+            np.repeat(arms, sizes),
+            pd.Series([r for row in intake.new for r in row.rewards], numbers),
+            np.repeat(np.array(blocks, object), sizes) if any(blocks) else None,
+            np.repeat(cases, sizes) if campaign.n_cases else None,
+        )[sizes.cumsum() - sizes]
+        notes.note_texts(
+            {
+                pull: {REWARD: Reading(reward, text)}
+                for pull, reward, text in zip(
+                    log.ids(positions), rewards, texts, strict=True
+                )
+                if text
+            }
         )
         places = file.places
         log.append(
             Import(
-                positions,
-                rewards,
+                positions.tolist(),
+                list(rewards),
                 file.table.source,
                 file.digest,
                 {n: [own[row] for row in rows] for n, own in file.fingerprints.items()},
                 file.id_columns,
                 file.block_columns,
                 skipped=[places[row] for row in file.unmatched],
+                counts=sizes.tolist() if any(counts) else [],
             )
         )
     return intake

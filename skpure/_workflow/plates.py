@@ -2,76 +2,92 @@
 
 from __future__ import annotations
 
+import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
-from skpure._plate_shapes import parse_well
-from skpure._tables.grid import read_grid
+from skpure._plate_shapes import REWARD, Reading, parse_well
+from skpure._tables.exports.choosing import WellTable
+from skpure._tables.exports.reads import Read
 from skpure._tables.table import Form, Table, read_table
-from skpure._text import count
 from skpure._workflow.catalogue import Difference, catalogues, own_columns
-from skpure._workflow.rewards import read_blocks, read_rewards, read_with_rewards
+from skpure._workflow.grids import Grid, GridReadings, find_reads, read_grid
+from skpure._workflow.placing import Placement, place
+from skpure._workflow.rewards import (
+    read_blocks,
+    read_values,
+    read_with_rewards,
+)
+from skpure._workflow.texts import Meanings, key_of, meanings_for, text_column
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from skpure.campaign import Campaign
 
-_FEW_VALUES = 5  # plates of scores such as 0 and 1 can agree by chance
 _NO_ID = "there is a reward but no pull id. Give extra results to observe."
 
 
-class FilledPlate(NamedTuple):
+class FilledPull(NamedTuple):
+    """One pull of a plate that has come back."""
+
+    row: int  # its number in the file
+    readings: dict[str, Reading]  # by outcome, without blanks
+    block: str | None = None
+
+
+@dataclass(frozen=True)
+class FilledPlate:
     """What a plate's file says. None of it is stored yet."""
 
     source: str
-    results: pd.DataFrame  # pull, reward and block as text, by the number of the row
-    has_blocks: bool
-    unstored: list[str]  # columns
+    pulls: dict[str, FilledPull]
+    placements: list[Placement] = field(default_factory=list)
+    controls: dict[str, dict[str, Reading]] = field(default_factory=dict)  # by well
+    read_as: Meanings = field(default_factory=dict)  # those that are to be remembered
+    grid: GridReadings | None = None
+    unstored: list[str] = field(default_factory=list)  # columns
 
-    def rewards(self) -> dict[str, float]:
-        """The reward of each pull that has one."""
-        rewards: dict[str, float] = {}
-        for row, pull, cell in self.results[["pull", "reward"]].itertuples(name=None):
-            if cell and rewards.setdefault(pull.lower(), float(cell)) != float(cell):
-                raise ValueError(
-                    f"{self.source}, row {row}: {pull} appears twice, with different "
-                    "rewards."
-                )
-        return rewards
+    def values(self, outcome: str = REWARD) -> dict[str, float]:
+        """The number of each pull that has one."""
+        pairs = ((pull, own.readings.get(outcome)) for pull, own in self.pulls.items())
+        return {p: r.value for p, r in pairs if r and not math.isnan(r.value)}
+
+    def by_well(self, outcome: str = REWARD) -> dict[str, Reading]:
+        """What was read in each well of the one plate, reserved ones included."""
+        wells = self.placements[0].wells if self.placements else {}
+        found = {
+            w: self.pulls[pull].readings for pull, w in wells.items()
+        } | self.controls
+        return {well: own[outcome] for well, own in found.items() if outcome in own}
 
 
 def read_plate(
     campaign: Campaign,
-    path: str,
+    plate: str | int,
     form: Form,
     *,
     reward_column: str | None = None,
     blocks: Sequence[str] = (),
-    grid: str | None = None,
+    grid: Grid | None = None,
+    read_as: Meanings | None = None,
 ) -> FilledPlate:
-    """Read a plate, or its `grid`, and report each row that is not what was asked."""
-    import pandas as pd
+    """Read a plate's file, or take a stored plate by its number, and any `grid` of it.
 
-    if grid:
-        table = read_table(path, Form(), expected=["pull"])
+    Each row that is not what was asked is reported. With a grid, `form` describes that.
+    """
+    column: str | None
+    if isinstance(plate, int):
+        table, column = _stored_table(campaign, plate, {}), None
+    elif grid:
+        table = read_table(plate, Form(), expected=["pull"])
         column = table.find(reward_column or "reward")
     else:
-        table, column = read_with_rewards(campaign, path, form, reward_column, "pull")
-    used = list(filter(None, [table.require("pull"), column]))
-    if not len(table):
-        raise ValueError(f"{table.source} has a header but no pulls.")
-    pulls = table.columns[used[0]]
-    rewards = (
-        read_rewards(campaign, table, column, blocks) if column else [""] * len(table)
-    )
-    filled = [row for row, pull in enumerate(pulls) if pull or rewards[row]]
-    _check_ids(campaign, table, {row: pulls[row] for row in filled})
-    if grid:
-        rewards = _with_grid(campaign, table, rewards, grid, form)
-    elif not any(rewards):
+        table, column = read_with_rewards(campaign, plate, form, reward_column, "pull")
+    columns = {REWARD: column} if column else {}
+    filled = _fill(campaign, table, columns, blocks, read_as, grid, form)
+    if not (grid or filled.controls or any(p.readings for p in filled.pulls.values())):
         doubt = Message(
             "{} has nothing under {}. Was it saved? If the results are elsewhere, give "
             "`reward_column` or `grid`.",
@@ -79,97 +95,158 @@ def read_plate(
             column,
         )
         warnings.warn(doubt, stacklevel=2)
-    _compare(campaign, table, {row: pulls[row] for row in filled if rewards[row]}, used)
-    results = {"pull": pulls, "reward": rewards, "block": read_blocks(table, blocks)}
-    known = [*used, *blocks, "well", *own_columns(campaign, table)]
-    by_row = pd.DataFrame(results, index=table.row_numbers)
-    return FilledPlate(table.source, by_row, bool(blocks), table.others(known))
+    return filled
+
+
+def typed_plate(
+    campaign: Campaign,
+    number: int,
+    cells: Mapping[str, str],
+    *,
+    outcome: str = REWARD,
+    read_as: Meanings | None = None,
+    decimal: str | None = None,
+) -> FilledPlate:
+    """Read what was typed into some wells of a stored plate, as if it were a file."""
+    table = replace(_stored_table(campaign, number, cells), decimal=decimal)
+    return _fill(campaign, table, {outcome: "reward"}, (), read_as, None, Form())
+
+
+def reads_in(campaign: Campaign, number: int, grid: Grid, form: Form) -> list[Read]:
+    """The reads of a stored plate that an export offers, with their names and cells."""
+    table = _stored_table(campaign, number, {})
+    pulls = {row: pull for row, pull in enumerate(table.columns["pull"]) if pull}
+    (placement,) = place(campaign, table, pulls, for_grid=True)
+    return find_reads(campaign, placement, grid, form).reads
+
+
+def _stored_table(campaign: Campaign, number: int, cells: Mapping[str, str]) -> Table:
+    plates = {plate.number: plate for plate in campaign.plates}
+    if number not in plates:
+        raise ValueError(f"This campaign has no plate {number}.")
+    wells = [w for w in plates[number].wells if w.pull or cells.get(w.name)]
+    columns: dict[str, Sequence[str]] = {
+        "pull": [well.pull or "" for well in wells],
+        "well": [well.name for well in wells],
+        "reward": [cells.get(well.name, "").strip() for well in wells],
+    }
+    return WellTable(f"Plate {number}", 0, [*range(1, len(wells) + 1)], columns, ",")
+
+
+def _fill(
+    campaign: Campaign,
+    table: Table,
+    columns: Mapping[str, str],  # the table's name for each outcome that it has
+    blocks: Sequence[str],
+    read_as: Meanings | None,
+    grid: Grid | None,
+    form: Form,
+) -> FilledPlate:
+    used = [table.require("pull"), *columns.values()]
+    ids = dict(enumerate(map(str.lower, table.columns[used[0]])))
+    if not (pulls := {row: pull for row, pull in ids.items() if pull}):
+        raise ValueError(f"{table.source} has a header but no pulls.")
+    _check_ids(campaign, table, pulls)
+    meanings = meanings_for(campaign, read_as)
+    lost = set(campaign.pull_table().query("status == 'cancelled'")["pull"])
+    idle = {row for row, pull in ids.items() if not pull or pull in lost}
+    readings: list[dict[str, Reading]] = [{} for _ in ids]
+    for outcome, name in columns.items():
+        values = read_values(campaign, table, name, meanings, blocks, idle=idle)
+        for own, reading in zip(readings, values, strict=True):
+            own.update({outcome: reading} if reading.is_given else {})
+    placements = place(campaign, table, pulls, for_grid=grid is not None)
+    extras = {row: readings[row] for row in ids if readings[row] and not ids[row]}
+    controls = _controls(table, placements, extras)
+    read = None
+    if grid:
+        read = read_grid(campaign, placements[0], grid, form, meanings)
+        placements = [placements[0]._replace(size=read.size)]
+        for row, pull in pulls.items():
+            _merge(table, row, readings[row], read, placements[0].wells[pull])
+        for well in placements[0].reserved:
+            if read.by_well[well].is_given or grid.replaces:
+                controls.setdefault(well, {})[read.outcome] = read.by_well[well]
+    measured = {row: pull for row, pull in pulls.items() if readings[row]}
+    _compare(
+        campaign, table, measured, [*used, *["well"] * isinstance(table, WellTable)]
+    )
+    labels = read_blocks(table, blocks) or [None] * len(table)
+    known = [
+        *used,
+        *blocks,
+        "well",
+        *map(text_column, used),
+        *own_columns(campaign, table),
+    ]
+    return FilledPlate(
+        table.source,
+        _by_pull(table, pulls, readings, labels),
+        placements,
+        controls,
+        {key_of(text): value for text, value in (read_as or {}).items()},
+        read,
+        [] if isinstance(table, WellTable) else table.others(known),
+    )
 
 
 def _check_ids(campaign: Campaign, table: Table, pulls: dict[int, str]) -> None:
     try:
         campaign.arms_of(list(pulls.values()))
     except ValueError:
-        for row, pull in pulls.items():  # to find which it was
+        for row in pulls:  # to find which it was
             try:
-                campaign.arms_of([pull])
+                campaign.arms_of([table.columns[table.require("pull")][row]])
             except ValueError as error:
-                raise table.error(row, str(error) if pull else _NO_ID) from None
+                raise table.error(row, str(error)) from None
         raise
 
 
-def _with_grid(
-    campaign: Campaign, table: Table, typed: list[str], path: str, form: Form
-) -> list[str]:
-    """The reward in each row's well, or else the one that was typed into the row."""
-    wells, size = _read_wells(campaign, table)
-    grid, n_unused = read_grid(path, form, wells, size)
-    rewards = read_rewards(campaign, grid, "reward")
-    for row, (reward, other) in enumerate(zip(rewards, typed, strict=True)):
-        if reward and other and float(reward) != float(other):
-            problem = f"the reward is {other}, but the grid has {reward}. Clear one."
-            raise table.error(row, problem)
-    if _repeats_another_plate(campaign, table, wells, rewards):
-        doubt = Message(
-            "{} has the same <rewards> as an earlier plate. If it is the wrong file, "
-            "give the right one to `correct()` as its `grid`.",
-            grid.source,
-        )
-        warnings.warn(doubt, stacklevel=2)
-    if not any(rewards):
-        warnings.warn(f"{grid.source} has nothing in this plate's wells.", stacklevel=2)
-    elif n_unused:
-        warnings.warn(
-            f"{grid.source} has numbers in {count(n_unused, 'well')} that "
-            f"{table.source} does not list. They are left out.",
-            stacklevel=2,
-        )
-    return [reward or other for reward, other in zip(rewards, typed, strict=True)]
+def _controls(
+    table: Table, placements: list[Placement], extras: dict[int, dict[str, Reading]]
+) -> dict[str, dict[str, Reading]]:
+    """A row with a reading and no pull must be of a reserved well."""
+    controls, column = {}, table.find("well")
+    reserved = placements[0].reserved if len(placements) == 1 else []
+    for row, readings in extras.items():
+        well = parse_well(table.columns[column][row]) if column else None
+        if not well or well not in reserved:
+            raise table.error(row, _NO_ID)
+        controls[well] = readings
+    return controls
 
 
-def _repeats_another_plate(
-    campaign: Campaign, table: Table, wells: list[str], rewards: list[str]
-) -> bool:
-    """A grid names no pull, so nothing else shows that it is last week's."""
-    record = campaign.pull_table()
-    record = record[~record["pull"].isin(table.columns[table.require("pull")])]
-    places = [well for well, _ in campaign.wells_of(record["pull"])]
-    read = {(w, float(r)) for w, r in zip(wells, rewards, strict=True) if r}
-    is_telling = len({reward for _, reward in read}) > _FEW_VALUES
-    return is_telling and read <= set(zip(places, record["reward"], strict=True))
+def _merge(
+    table: Table, row: int, typed: dict[str, Reading], grid: GridReadings, well: str
+) -> None:
+    """Add the grid's reading to those that were typed into a row."""
+    if (reading := grid.by_well[well]).is_given:
+        other = typed.get(grid.outcome, reading).value
+        if abs(other - reading.value) > 0:
+            name, value = grid.outcome or "reward", reading.value
+            problem = f"the {name} is {other:.12g}, but the grid has {value:.12g}."
+            raise table.error(row, f"{problem} Clear one.")
+        if math.isnan(other) or not math.isnan(reading.value):
+            typed[grid.outcome] = reading
 
 
-def _read_wells(campaign: Campaign, table: Table) -> tuple[list[str], int | None]:
-    """Each row's well, and the plate's size unless the layout is the user's own."""
-    if not (column := table.find("well")):
-        raise ValueError(
-            Message(
-                '{} has no column "well" to match the grid with. `ask()` writes one '
-                "when given `plate`, or you can add your own.",
-                table.source,
-                command_line='{} has no column "well" to match the grid with. '
-                '"ask --plate" writes one, or you can add your own.',
-            )
-        )
-    pulls = table.columns[table.require("pull")]
-    rows: dict[str, int] = {}
-    for row, (pull, cell) in enumerate(zip(pulls, table.columns[column], strict=True)):
-        if not pull:
-            continue
-        if not (well := parse_well(cell)):
-            raise table.error(row, f"{cell!r} is not a well such as A1.")
-        if rows.setdefault(well, row) != row:
-            raise table.error(row, f"{well} is listed twice. Tell one plate at a time.")
-    asked = campaign.wells_of([pulls[row] for row in rows.values()])
-    wells = dict(zip(rows.values(), rows, strict=True))
-    laid_out = {row: well for row, (well, _) in zip(wells, asked, strict=True)}
-    for row, well in laid_out.items():
-        if well not in ("", wells[row]):
-            doubt = f"this pull was laid out in {well}, and is read from {wells[row]}."
-            table.warn(row, doubt)
-            break
-    size = asked[0][1] if asked and laid_out == wells else None
-    return [wells.get(row, "") for row in range(len(table))], size
+def _by_pull(
+    table: Table,
+    pulls: dict[int, str],
+    readings: list[dict[str, Reading]],
+    blocks: list[str | None],
+) -> dict[str, FilledPull]:
+    found: dict[str, FilledPull] = {}
+    for row, pull in pulls.items():
+        own = FilledPull(table.row_numbers[row], readings[row], blocks[row])
+        first = found.setdefault(pull, own)
+        for outcome, reading in readings[row].items():
+            if (
+                abs(first.readings.setdefault(outcome, reading).value - reading.value)
+                > 0
+            ):
+                raise table.error(row, f"{pull} appears twice, with different rewards.")
+    return found
 
 
 def _compare(

@@ -66,7 +66,8 @@ def not_in_same_file(
         raise ValueError(
             Message(
                 "{} was observed before, with another choice of `block`. To count it "
-                "twice, give `again`.",
+                "twice, give `again`. To change blocks, write them into the list of "
+                "`pulls()`, and give that to `correct()`.",
                 file.table.source,
             )
         )
@@ -169,12 +170,22 @@ class RowIds:
         self, row: Observation, earlier: Import, index: int, old: StoredPull
     ) -> bool:
         """Whether a row repeats the one with its id, or is what replaces a void one."""
-        fits = old.fits(row, earlier.rewards[index])
+        fits, count = (
+            old.fits(row, earlier.rewards[index]),
+            earlier.counts[index : index + 1],
+        )
+        if count or row.count:
+            totals = [row.count] == count and row.reward == earlier.rewards[index]
+            fits = fits and totals
         if not fits and old.status == "cancelled":
             return False
         if (old.arm, old.case) != (row.arm, row.case):
             other = "arm" if old.arm != row.arm else "case"
             was = Message("of another {}. If that was a slip, use `void()`", other)
+        elif not fits and (count or row.count):
+            was = Message(
+                "with other totals. If they have grown, give only what is new"
+            )
         elif not fits:
             was = Message(
                 "with the <reward> {:.12g}. If you mended that, use `correct()`",

@@ -4,22 +4,31 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from skpure._messages import Message
+from skpure._plate_shapes import REWARD, Reading
 from skpure._tables.commas import describe_split, may_be_split
-from skpure._tables.numbers import read_numbers, readings, without_unit
+from skpure._tables.numbers import (
+    read_numbers,
+    readings,
+    split_unit,
+    truth_as_digit,
+    without_unit,
+)
 from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
 from skpure._text import fold
 from skpure._workflow.catalogue import own_columns
+from skpure._workflow.texts import Meanings, key_of, unknown_texts
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
-_NO_NUMBER = " Write a bare number, with no unit or %, or leave it blank for now."
+_NO_UNIT = " Write % after every number, or after none."
 _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
@@ -41,42 +50,79 @@ def read_with_rewards(
     return table, max(found, key=lambda name: any(table.columns[name]))
 
 
-def read_rewards(
-    campaign: Campaign, table: Table, column: str, blocks: Sequence[str] = ()
-) -> list[str]:
-    """A column of rewards in plain form, with blanks."""
-    bounds = campaign.identifier.reward_range
+def read_values(
+    campaign: Campaign,
+    table: Table,
+    column: str,
+    meanings: Meanings,
+    blocks: Sequence[str] = (),
+    *,
+    outcome: str | None = REWARD,
+    idle: Collection[int] = (),
+) -> list[Reading]:
+    """A column of rewards, of another outcome, or with None of any numbers.
+
+    The rows at the positions `idle` count for no arm, so they may hold any text.
+    """
     name = table.require(column)
-    for position, cell in enumerate(table.columns[name]):
+    for position, cell in enumerate(cells := table.columns[name]):
         if cell and isinstance(cell, Merged):
             problem = f"{name} is merged with the cell above. Give each row its own."
             raise table.error(position, problem)
+    bounds = campaign.identifier.reward_range if outcome == REWARD else None
     low, high = bounds or (-math.inf, math.inf)
-    amounts, unit = without_unit(table.columns[name])
-    advice = table.source and _NO_NUMBER
-    if table.rows and amounts[0] and not readings(amounts[0]):
-        advice += " If the row is a second header, delete it."
-    if unit == "%" and high in (1, 100):  # only the range says if 45% is 45 or 0.45
-        percents = read_numbers(table, name, (-100, 100), amounts, advice)
-        rewards = [p and str(Decimal(p) * int(high) / 100) for p in percents]
+    takes_percent = high in (1, 100)  # only the range says if 45% is 45 or 0.45
+    words = {
+        cell for cell in set(cells) if cell and not _is_number(cell, takes_percent)
+    }
+    texts = {position: cell for position, cell in enumerate(cells) if cell in words}
+    unknown = {
+        position: text
+        for position, text in texts.items()
+        if key_of(text) not in meanings and position not in idle
+    }
+    rest = ["" if p in texts and p not in unknown else c for p, c in enumerate(cells)]
+    table = replace(table, columns=table.columns | {name: rest})
+    if unknown:
+        table.sound_cells(name)
+        raise unknown_texts(table, name, unknown)
+    amounts, unit = without_unit(rest)
+    if unit:
+        percents = read_numbers(table, name, (-100, 100), amounts)
+        numbers = [p and str(Decimal(p) * int(high) / 100) for p in percents]
     else:
-        rewards = read_numbers(table, name, bounds, advice=advice)
+        numbers = read_numbers(table, name, bounds, advice=_NO_UNIT)
     if table.rows and table.delimiter == "," and table.decimal != ".":
         _check_spills(campaign, table, name, blocks)
-    for position, reward in enumerate(rewards):
-        if reward and not low <= float(reward) <= high:
-            table.warn(position, f"{name} is {reward}, outside {low:g} to {high:g}.")
+    values = [Reading(float(number or "nan")) for number in numbers]
+    for position, text in texts.items():
+        value = meanings.get(key_of(text))
+        values[position] = Reading(math.nan if value is None else value, str(text))
+    for position, (value, _) in enumerate(values):
+        if (value < low or value > high) and position not in idle:
+            table.warn(
+                position, f"{name} is {value:.12g}, outside {low:g} to {high:g}."
+            )
             break
-    return rewards
+    return values
 
 
-def read_typed_reward(
-    campaign: Campaign, text: str, decimal: str | None = None
-) -> float | None:
-    """One reward, read as it would be in a file. None for a blank."""
-    typed = Table("", 0, [1], {"reward": [text.strip()]}, ",", decimal)
-    (cell,) = read_rewards(campaign, typed, "reward")
-    return float(cell) if cell else None
+def _is_number(cell: str, takes_percent: bool) -> bool:
+    is_percent = takes_percent and split_unit(cell)[1] == "%"
+    return is_percent or bool(readings(truth_as_digit(cell)))
+
+
+def read_typed(
+    campaign: Campaign,
+    text: str,
+    meanings: Meanings,
+    decimal: str | None = None,
+    outcome: str = REWARD,
+) -> Reading:
+    """One value, read as it would be in a file."""
+    name = outcome or "reward"
+    typed = Table("", 0, [1], {name: [text.strip()]}, ",", decimal)
+    return read_values(campaign, typed, name, meanings, outcome=outcome)[0]
 
 
 def _check_spills(

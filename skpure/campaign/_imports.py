@@ -2,16 +2,17 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skpure._run import amendments
 from skpure._run.ledger import UNASKED
 from skpure._run.slips import point_out_outliers
+from skpure._typing import IntArray
 from skpure.campaign._campaign import Campaign
 from skpure.campaign._database import decoding
 
@@ -29,13 +30,15 @@ class Import:
     id_columns: list[str] = field(default_factory=list)  # those that the user named
     block_columns: list[str] = field(default_factory=list)
     skipped: list[int] = field(default_factory=list)  # counting its rows with rewards
+    # If a row held several trials: how many. Its position is then that of the first.
+    counts: list[int] = field(default_factory=list)
 
 
 class ImportLog:
     """A campaign's imports, within one transaction."""
 
     def __init__(self, campaign: Campaign) -> None:
-        self._store = campaign._store
+        self._store, self._ids = campaign._store, campaign._ids
 
     @classmethod
     @contextmanager
@@ -66,23 +69,27 @@ class ImportLog:
                 "SELECT asked, number - 1 FROM pulls WHERE round = ? ORDER BY number"
             )
             for revision, position in connection.execute(query, (UNASKED,)):
-                if position not in from_files:
-                    calls[revision].append(position)
+                calls[revision].append(position)
         rewards = self._store.run.ledger.reward
-        return [Import(call, rewards[call].tolist()) for call in calls.values()] + files
+        others = filter(from_files.isdisjoint, calls.values())
+        return [Import(call, rewards[call].tolist()) for call in others] + files
 
     def observe(
         self,
-        arms: Sequence[int],
+        arms: ArrayLike,
         rewards: pd.Series,
-        blocks: Sequence[Any] | None,
-        cases: Sequence[int] | None,
-    ) -> list[int]:
+        blocks: ArrayLike | None,
+        cases: ArrayLike | None,
+    ) -> IntArray:
         """Store observations, and return their positions. Warnings cite the index."""
         run = self._store.run
         positions = amendments.observe(run, arms, rewards.to_numpy(), blocks, cases)
         point_out_outliers(run.facts, positions, rewards)
-        return list(positions.tolist())
+        return positions
+
+    def ids(self, positions: IntArray) -> list[str]:
+        """The id of each position."""
+        return self._ids.format(positions)
 
     def append(self, new: Import) -> None:
         """Remember a file."""

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
+from skpure._plate_shapes import Reading
 from skpure._run.ledger import STATUS_NAMES, Ledger
 from skpure._run.records import Setting
 from skpure._typing import FloatArray, IntArray
@@ -23,7 +24,7 @@ from skpure.campaign._plates import PullIds, lay_out
 from skpure.campaign._rows import Noun, read_cells, read_rows
 from skpure.campaign._rules import Rule, read_rules
 from skpure.campaign._store import Store
-from skpure.campaign._wells import Plate, read_places, read_plates
+from skpure.campaign._wells import Plate, read_places, read_plates, read_texts
 from skpure.exceptions import CampaignError
 from skpure.identifiers._arms import check_labels
 from skpure.identifiers._base import BaseIdentifier, arms_of, run_of
@@ -207,6 +208,18 @@ class CampaignReader:
         """Look up each pull's well and its plate's size; ``("", 0)`` for none."""
         with self._reading() as ledger:
             return self._wells(self._ids.parse_all(pulls, ledger))
+
+    def texts(self) -> dict[tuple[str, str], Reading]:
+        """Look up the numbers that stand for a text such as "<LOD".
+
+        Returns
+        -------
+        texts : dict
+            ``(value, text)`` by pull id and outcome, which is "" for the reward.
+        """
+        with self._open_store.database.transaction(), self._reading() as ledger:
+            texts = read_texts(self._store.database, ledger).items()
+            return {(self._ids.of(i), outcome): text for (i, outcome), text in texts}
 
     def close(self) -> None:
         """Stop using the file. Everything is saved already."""

@@ -5,27 +5,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from skpure._plate_shapes import SHAPES, all_wells, place_of
+from skpure._plate_shapes import REWARD, SHAPES, Reading, all_wells, place_of
 from skpure._run.ledger import CANCELLED, NO_CASE, STATUS_NAMES, Ledger
 from skpure.campaign._database import Database
 from skpure.campaign._plates import PullIds
-
-REWARD = ""  # the name under which the reward is stored beside other outcomes
-
-
-class Reading(NamedTuple):
-    """What was read in a well.
-
-    Attributes
-    ----------
-    value : float
-        NaN if there is none.
-    text : str
-        What was written in place of a number, such as "<LOD", or else blank.
-    """
-
-    value: float = math.nan
-    text: str = ""
 
 
 class Well(NamedTuple):
@@ -61,6 +44,12 @@ class Well(NamedTuple):
     reading: float
     text: str
     outcomes: dict[str, Reading]
+
+    @property
+    def readings(self) -> dict[str, Reading]:
+        """The `outcomes`, and under the name "" the reward, if there is one."""
+        own = Reading(self.reading, self.text)
+        return ({REWARD: own} if own.is_given else {}) | self.outcomes
 
 
 class Plate(NamedTuple):
@@ -121,14 +110,15 @@ def values_of(ledger: Ledger, position: int) -> dict[str, float]:
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 
-def read_texts(database: Database, ledger: Ledger) -> dict[tuple[int, str], str]:
+def read_texts(database: Database, ledger: Ledger) -> dict[tuple[int, str], Reading]:
     """By position and outcome, the texts whose numbers have not been corrected."""
     with database.transaction() as connection:
         rows = connection.execute("SELECT pull - 1, outcome, text, value FROM texts")
         return {
-            (position, outcome): text
+            (position, outcome): Reading(value, text)
             for position, outcome, text, value in rows
-            if position < len(ledger)
+            if text
+            and position < len(ledger)
             and values_of(ledger, position).get(outcome) == value
         }
 
@@ -140,7 +130,7 @@ def read_plates(database: Database, ledger: Ledger, ids: PullIds) -> list[Plate]
         plates = connection.execute(
             "SELECT plate, size, reserved FROM plates"
         ).fetchall()
-        query = "SELECT plate, well, outcome, value, text FROM controls"
+        query = "SELECT * FROM controls WHERE value IS NOT NULL OR text != ''"
         for plate, name, outcome, value, text in connection.execute(query):
             reading = Reading(math.nan if value is None else value, text)
             controls.setdefault((plate, name), {})[outcome] = reading
@@ -153,7 +143,7 @@ def read_plates(database: Database, ledger: Ledger, ids: PullIds) -> list[Plate]
         read = dict(controls.get((plate, name), {}))
         if (i := held.get((plate, name))) is not None:
             values = values_of(ledger, i)
-            read = {k: Reading(v, texts.get((i, k), "")) for k, v in values.items()}
+            read = {k: texts.get((i, k), Reading(v)) for k, v in values.items()}
             is_void = ledger.status[i] == CANCELLED and bool(read)
             status = "voided" if is_void else STATUS_NAMES[ledger.status[i]]
             pull, arm = ids.of(i), int(ledger.arm[i])

@@ -10,15 +10,18 @@ import click
 from skpure._tables.table import Form
 from skpure._text import count
 from skpure._workflow import mending, observing
+from skpure._workflow.grids import Grid
 from skpure._workflow.observations import read_observations
 from skpure._workflow.plates import read_plate
+from skpure._workflow.texts import Meanings
 from skpure.cli._options import (
     TABLE_FILE,
     block_option,
     describe_unstored,
     echo_list,
-    grid_option,
     opens_campaign,
+    read_as_option,
+    reads_grid,
     reads_table,
     reward_column_option,
 )
@@ -35,6 +38,12 @@ _MOST_SKIPPED_LISTED = 100
 @click.argument("measurements", type=TABLE_FILE)
 @block_option
 @reward_column_option
+@click.option(
+    "--count",
+    metavar="COLUMN",
+    help="The reward is a number of successes, such as sales, out of this many trials.",
+)
+@read_as_option
 @click.option(
     "--id",
     "ids",
@@ -80,7 +89,7 @@ def observe(
         "blank": file.n_blank,
         "of cancelled pulls, not used": file.n_cancelled,
     }
-    added = f"Added {count(len(intake.new), 'measurement')}"
+    added = f"Added {count(intake.n_measurements, 'measurement')}"
     others = [f"{n:,} {words}" for words, n in clauses.items() if n]
     click.echo("; ".join([added if intake.new else "Nothing changed", *others]) + ".")
     if file.unmatched:
@@ -147,18 +156,24 @@ def _no_option(text: str) -> str:
 @opens_campaign
 @click.argument("target", metavar="PULL|PLATE")
 @click.argument("reward", type=_no_option, required=False)
-@grid_option
+@reads_grid
+@read_as_option
+@block_option
 @reward_column_option
 @reads_table
 def correct(
     campaign: Campaign,
     target: str,
     reward: str | None,
-    grid: str | None,
-    reward_column: str | None,
+    grid: Grid | None,
+    read_as: Meanings,
     form: Form,
+    **options: Any,
 ) -> None:
     """Replace the reward of one PULL, or those that differ in a corrected PLATE.
+
+    A grid replaces the whole of the wrong one: a well that is blank in it is pending
+    again. The plate's wells, and with --block its blocks, are stored too.
 
     \b
       skpure correct screen.db pkqzwxt-17 45.2
@@ -166,24 +181,27 @@ def correct(
       skpure correct screen.db plate.csv --grid reader.xlsx
     """
     if reward is not None:
-        changes = mending.typed_correction(campaign, target, reward, form.decimal)
-    elif target == "-" or os.path.exists(target):
-        plate = read_plate(
-            campaign, target, form, reward_column=reward_column, grid=grid
+        if grid or options["blocks"]:
+            raise click.UsageError("--grid and --block go with a plate, not a pull.")
+        plate = mending.typed_correction(
+            campaign, target, reward, form.decimal, read_as=read_as
         )
-        changes = mending.plate_corrections(campaign, plate)
+    elif target == "-" or os.path.exists(target):
+        grid = grid and grid._replace(replaces=True)
+        plate = read_plate(
+            campaign, target, form, grid=grid, read_as=read_as, **options
+        )
     else:
         raise ValueError(
             f"There is no file {target}. After a pull, give the new reward."
         )
-    if not changes:
+    changes, notes = mending.correct(campaign, plate)
+    if changes:
+        echo_list(f"Corrected {count(len(changes), 'reward')}:", [*map(str, changes)])
+    elif not any(notes):
         click.echo("Nothing changed: no reward differs from the stored one.")
-        return
-    mending.correct(campaign, changes)
-    echo_list(
-        f"Corrected {count(len(changes), 'reward')}:",
-        [f"{pull}: {old:.12g} is now {new:.12g}" for pull, old, new in changes],
-    )
+    for sentence in notes.sentences():
+        click.echo(sentence)
 
 
 @click.command(short_help="Change how many pulls may be spent.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -17,9 +17,10 @@ from skpure.cli._options import (
     TABLE_FILE,
     block_option,
     describe_unstored,
-    grid_option,
     opens_campaign,
     output_option,
+    read_as_option,
+    reads_grid,
     reads_table,
     reward_column_option,
 )
@@ -158,28 +159,26 @@ def _describe_plate(
 @click.command(short_help="Store the rewards of a filled-in plate.")
 @opens_campaign
 @click.argument("plate", type=TABLE_FILE)
-@grid_option
+@reads_grid
+@read_as_option
 @block_option
 @reward_column_option
 @reads_table
-def tell(
-    campaign: Campaign,
-    plate: str,
-    grid: str | None,
-    blocks: tuple[str, ...],
-    reward_column: str | None,
-    form: Form,
-) -> None:
+def tell(campaign: Campaign, plate: str, form: Form, **options: Any) -> None:
     """Store the rewards in PLATE, a table from "skpure ask" as CSV, TSV or xlsx.
 
     Rows and columns may be in any order, and you may add columns. Blank rewards stay
     pending. Telling a plate again stores only what is new. If one row is wrong,
-    nothing is stored.
+    nothing is stored. Wells that you changed are stored as they are now.
+
+    \b
+      skpure tell screen.db plate.csv --read-as "<LOD=0"
+      skpure tell screen.db plate.csv --grid reader.txt --read "OD 600"
     """
-    filled = read_plate(
-        campaign, plate, form, reward_column=reward_column, blocks=blocks, grid=grid
-    )
+    filled = read_plate(campaign, plate, form, **options)
     click.echo(telling.tell(campaign, filled))
+    if filled.grid and filled.grid.is_one_of_several:
+        click.echo(one_line(f"The read was: {filled.grid.name}"))
     if filled.unstored:
         click.echo(describe_unstored(filled.unstored))
     if campaign.identifier.done_:

@@ -9,8 +9,11 @@ from typing import Any
 import click
 
 import skpure
+from skpure._messages import Message
 from skpure._tables.table import Form
 from skpure._text import one_line
+from skpure._workflow.grids import Grid
+from skpure._workflow.texts import parse_meanings
 
 Command = Callable[..., None]
 
@@ -41,6 +44,36 @@ def reads_table(command: Command) -> Command:
     for option in reversed(_FORM_OPTIONS):
         wrapper = option(wrapper)
     return wrapper
+
+
+def reads_grid(command: Command) -> Command:
+    """Take the options that describe a plate reader's export, as `grid`."""
+
+    @click.option(
+        "--grid",
+        type=TABLE_FILE,
+        help="Take the rewards from a plate reader's grid or list of wells. The "
+        "options that describe a file then describe that one.",
+    )
+    @click.option(
+        "--read", metavar="NAME", help="Which of several reads in that file to take."
+    )
+    @click.option(
+        "--again",
+        is_flag=True,
+        help="Take it even if another plate has the same readings.",
+    )
+    @functools.wraps(command)
+    def described(
+        *args: Any, grid: str | None, read: str | None, again: bool, **arguments: Any
+    ) -> None:
+        if not grid and (read or again):
+            raise ValueError(Message("`read` and `again` go with `grid`."))
+        command(
+            *args, grid=Grid(grid, read, again=again) if grid else None, **arguments
+        )
+
+    return described
 
 
 def _encoding(name: str) -> str:
@@ -142,11 +175,13 @@ reward_column_option = click.option(
     metavar="COLUMN",
     help="The column that holds the rewards.  [default: reward, or the --reward-name]",
 )
-grid_option = click.option(
-    "--grid",
-    type=TABLE_FILE,
-    help="Take the rewards from a plate reader's grid, by the plate's column \"well\". "
-    "The options that describe a file then describe the grid.",
+read_as_option = click.option(
+    "--read-as",
+    multiple=True,
+    metavar="TEXT=VALUE",
+    callback=lambda _context, _option, given: parse_meanings(given),
+    help='The number that a text counts as, such as "<LOD=0". Can be repeated, and is '
+    "remembered.",
 )
 block_option = click.option(
     "--block",

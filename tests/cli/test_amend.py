@@ -75,7 +75,7 @@ def test_correct_explains_what_it_cannot_do(lab, plate):
     lab("tell c.db plate.csv")
     assert "Give the result to observe" in lab.refuses("correct c.db", first, 1)
     assert "cannot be made blank" in lab.refuses("correct c.db", second, "")
-    assert "No such option" in lab.refuses("correct c.db plate.csv --block day")
+    assert "No such option" in lab.refuses("correct c.db plate.csv --blok day")
 
 
 def test_a_voided_reward_stays_as_it_was_recorded(lab, plate):

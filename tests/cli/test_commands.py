@@ -340,7 +340,7 @@ def test_a_merged_reward_is_not_counted_for_each_row(lab, plate):
 
 def test_a_typed_reward_has_no_row(lab, plate):
     said = lab.refuses("correct c.db", plate[0]["pull"], "abc")
-    assert said == "Error: reward is 'abc', not a number."
+    assert said.startswith("Error: reward is 'abc', not a number.")
 
 
 def test_status_names_the_epsilon_that_is_sought(lab, plate):
@@ -447,7 +447,7 @@ def test_tell_reports_every_changed_well_and_what_it_did_not_store(lab, plate):
 
 def test_a_reward_that_is_not_in_yet_gets_advice(lab, plate):
     write_plate(plate, "reward", ["1", "PENDING"])
-    assert "leave it blank for now" in lab.refuses("tell c.db typed.csv")
+    assert "--read-as PENDING=NUMBER" in lab.refuses("tell c.db typed.csv")
 
 
 def test_an_absurd_plate_is_refused(lab, plate):

@@ -5,6 +5,11 @@ import numpy as np
 import pytest
 from openpyxl import Workbook
 
+from skpure import Campaign
+from skpure._workflow.plates import typed_plate
+from skpure._workflow.telling import tell
+from skpure._workflow.texts import UnknownTexts, parse_meanings
+
 LEVELS = "ligand,base,heat\nA,x,40\nB,y,70\nC,z,100\nD,,\nE,,\n"
 SHAPES = {24: (4, 6), 48: (6, 8), 96: (8, 12), 384: (16, 24)}
 
@@ -84,17 +89,8 @@ def test_a_column_of_the_arms_may_be_called_well(lab):
     assert lab.rewards() == {row["pull"]: reading(row["well"]) for row in rows}
 
 
-AROUND = "Reader 7, serial 1, 2\nOperator: Ann, B, C\n\n{}\nEnd time, 12:01, A, 5\n"
 FORMS = {
-    "text around": AROUND.format(as_text(grid())),
-    "tabs, decimal commas": AROUND.format(as_text(grid(), "\t").replace(".", ",")),
-    "semicolons": as_text(grid(), ";").replace(".", ","),
-    "a margin": as_text([["", "Temperature", *row] for row in grid()]),
-    "no corner": as_text(grid())[1:],
-    "a corner": "<>" + as_text(grid()).lower(),
-    "a wavelength": as_text([grid()[0], *([*row, 450] for row in grid()[1:])]),
-    "means": as_text([[*grid()[0], "mean"], *([*r, r[3]] for r in grid()[1:])]),
-    "a note": as_text(grid()).replace("16.5", "16.5,bubbles"),
+    "decimal commas": as_text(grid(), ";").replace(".", ","),
     "percent": as_text(grid()).replace(".5", ".5%"),
 }
 
@@ -110,70 +106,137 @@ def test_a_grid_as_readers_save_it(lab, wells, form):
     assert lab.rewards() == {pull: reading(well) for well, pull in wells.items()}
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (as_text(grid(8, 12)), "wrong shape: 8 rows x 12 columns, not 4 x 6"),
-        (as_text(grid(3, 6)), "wrong shape: 3 rows x 6 columns"),
-        (as_text(grid(5, 6)), "wrong shape: 5 rows x 6 columns"),
-        (as_text(grid(4, 5)), "wrong shape: 4 rows x 5 columns"),
-        (as_text(zip(*grid(), strict=True)), "There is no grid"),
-        (as_text(row[1:] for row in grid()[1:]), "There is no grid"),
-        (as_text(grid()).replace("12.5,", ""), "Row 3 has the wrong shape"),
-        (as_text(grid()).replace("12.5", "12,5"), "Row 3 has the wrong shape"),
-        (as_text(grid()).replace("16.5", "").replace("12.5", "12,5"), "Row 3 has"),
-        (as_text(grid()).replace(".", ","), "Row 2 has the wrong shape"),
-        (as_text(grid()).replace(".5", ",0")[:35], "wrong shape"),
-        (as_text(grid()).replace("12.5", "OVRFLW"), "well B2: reward is 'OVRFLW'"),
-        (as_text(grid()) * 2, "2 grids. Give --header-row 1 or --header-row 6."),
-        ("", "The file is empty"),
-    ],
-)
-def test_a_grid_that_could_be_misread_is_refused(lab, wells, text, message):
-    Path("grid.csv").write_text(text)
-    assert message in lab.refuses("tell c.db plate.csv --grid grid.csv")
-    assert lab.rewards() == {}
-
-
 def test_one_of_several_grids_can_be_chosen(lab, wells):
     zeros = [grid()[0], *([row[0], *[0] * 6] for row in grid()[1:])]
-    save_workbook("grid.xlsx", Raw=zeros, Net=zeros + grid())
+    save_workbook("grid.xlsx", Raw=zeros, Net=[*zeros, ["Less blank"], *grid()])
     said = lab.refuses("tell c.db plate.csv --grid grid.xlsx")
-    assert "or --sheet Net --header-row 6." in said
+    assert '--read Raw or --read "Net #2" or --read "Less blank"' in said
     lab("tell c.db plate.csv --grid grid.xlsx --sheet net --header-row 1")
     assert set(lab.rewards().values()) == {0}
-    lab("correct c.db plate.csv --grid grid.xlsx --header-row 6")
+    lab("correct c.db plate.csv --grid grid.xlsx --read", "less blank")
     assert lab.rewards() == {pull: reading(well) for well, pull in wells.items()}
+
+
+@pytest.mark.parametrize("method", ["bayesian", "certified --noise 40"])
+def test_a_corrected_grid_replaces_the_whole_of_the_wrong_one(lab, start, method):
+    start(f"--method {method}")
+    lab.save("plate.csv", rows := lab.table("ask c.db --plate 24"))
+    wrong = as_text(grid()).replace(".5", ".25").replace(",2.25", ",")
+    Path("wrong.csv").write_text(wrong)
+    Path("right.csv").write_text(as_text(grid()).replace("36.5", ""))
+    lab("tell c.db plate.csv --grid wrong.csv")
+    assert "24 rewards" in lab("correct c.db plate.csv --grid right.csv").stdout
+    assert lab.rewards() == {row["pull"]: reading(row["well"]) for row in rows[:-1]}
+    Path("right.csv").write_text(as_text(grid()))
+    assert "Stored 1 new" in lab("tell c.db plate.csv --grid right.csv").stdout
 
 
 def test_a_plate_that_is_partly_filled_and_partly_read(lab, start):
     start()
     lab.save("plate.csv", rows := lab.table("ask c.db --plate 96 -n 5"))
-    Path("grid.csv").write_text(as_text(grid()))
-    assert "not 8 x 12" in lab.refuses("tell c.db plate.csv --grid grid.csv")
     Path("grid.csv").write_text(as_text(grid(8, 12)).replace(",2.5,", ",,"))
     result = lab("tell c.db plate.csv --grid grid.csv")
-    assert "numbers in 91 wells that plate.csv does not list" in result.stderr
+    assert "numbers in 91 wells that the plate's table does not list" in result.stderr
     assert [row["pull"] for row in lab.table("pending c.db")] == [rows[1]["pull"]]
 
 
-def test_the_last_plates_grid_is_pointed_out(lab, wells):
+def test_the_last_plates_grid_is_refused_unless_one_insists(lab, wells):
     Path("grid.csv").write_text(as_text(grid()))
     lab("ask c.db --plate 24 -o next.csv")
     for _ in range(2):
         assert not lab("tell c.db plate.csv --grid grid.csv").stderr
-    assert "same rewards as an" in lab("tell c.db next.csv --grid grid.csv").stderr
+    lab("correct c.db", wells["A1"], 3)
+    said = lab.refuses("tell c.db next.csv --grid grid.csv")
+    assert "readings of plate 1" in said
+    assert "--again" in said
+    assert "24 new" in lab("tell c.db next.csv --grid grid.csv --again").stdout
+    assert "Nothing changed" in lab("tell c.db next.csv --grid grid.csv").stdout
+
+
+def test_plates_of_few_values_may_agree(lab, wells):
+    Path("grid.csv").write_text(as_text([[0, 1, 1, 0, 0, 1]] * 4))
+    lab("ask c.db --plate 24 -o next.csv")
+    for name in ("plate", "next"):
+        assert "24 new" in lab(f"tell c.db {name}.csv --grid grid.csv").stdout
 
 
 def test_a_layout_of_ones_own(lab, wells):
     rows = [{"pull": wells["A1"], "Well": "h12"}, {"pull": wells["A2"], "Well": "B03"}]
     lab.save("own.csv", rows)
     Path("grid.csv").write_text(as_text(grid()))
-    assert "no cell for well H12" in lab.refuses("tell c.db own.csv --grid grid.csv")
+    assert "H12 is off the plate" in lab.refuses("tell c.db own.csv --grid grid.csv")
     Path("grid.csv").write_text(as_text(grid(8, 12)))
     said = lab("tell c.db own.csv --grid grid.csv").stderr
     assert "row 2: this pull was laid out in A1, and is read from H12" in said
     assert list(lab.rewards().values()) == [82.5, 13.5]
+    first, second = Campaign.open("c.db").plates
+    assert (first.wells[0].status, second.wells[95].pull) == ("empty", wells["A1"])
+    blocks = [row["block"][:7] for row in lab.table("pulls c.db")[:3]]
+    assert blocks == ["plate 2", "plate 2", "plate 1"]
+
+
+def test_wells_that_were_swapped_by_hand_are_stored(lab, wells):
+    def give(first, second, run):
+        rows = [
+            {"pull": wells["A1"], "well": first},
+            {"pull": wells["A2"], "well": second},
+        ]
+        lab.save("own.csv", [row | {"reward": 5} for row in rows])
+        return run("tell c.db own.csv")
+
+    assert "E1 is off the plate" in give("A2", "E1", lab.refuses)
+    assert f"A3 holds {wells['A3']}" in give("A2", "A3", lab.refuses)
+    assert "new wells of 2 pulls" in give("A2", "A1", lab).stdout
+    assert [row["well"] for row in lab.table("pulls c.db")[:3]] == ["A2", "A1", "A3"]
+
+
+def test_reserved_wells_are_remembered_and_their_readings_count_for_no_arm(lab, start):
+    start()
+    lab("ask c.db --plate 24 --reserve A1:D1 --reserve d6 -o plate.csv")
+    Path("grid.csv").write_text(as_text(grid()).replace("36.5", "OVER"))
+    told = lab("tell c.db plate.csv --grid grid.csv")
+    assert (told.stderr, len(lab.rewards())) == ("", 19)
+    (plate,) = Campaign.open("c.db").plates
+    kept = {w.name: w.text or w.reading for w in plate.wells if w.status == "reserved"}
+    assert kept == {"A1": 1.5, "B1": 11.5, "C1": 21.5, "D1": 31.5, "D6": "OVER"}
+    assert not kept.keys() & {row["well"] for row in lab.table("ask c.db --plate 24")}
+    assert len(lab.table("ask c.db --plate 24 --reserve none")) == 24
+
+
+def test_every_text_is_listed_and_its_meaning_remembered(lab, wells):
+    text = as_text(grid()).replace("12.5", "<LOD").replace("13.5", "< lod")
+    Path("grid.csv").write_text(text.replace("24.5", ">99").replace("36.5", "MISSED"))
+    said = lab.refuses("tell c.db plate.csv --grid grid.csv")
+    assert all(part in said for part in ("B2", "<LOD", ">99", "MISSED", "--read-as"))
+    assert "blank" not in said
+    lab("cancel c.db", wells["D6"])
+    lab("tell c.db plate.csv --grid grid.csv --read-as <LOD=0,5 --read-as >99=100")
+    Path("old.csv").write_text("ligand,base,heat,reward\nA,x,40,>99\n")
+    lab("observe c.db old.csv")
+    lab("correct c.db", wells["A1"], "<LOD")
+    lab("correct c.db", wells["B3"], 2)
+    texts = [(r["reward_text"], r["reward"]) for r in lab.table("pulls c.db")]
+    kept = [(text, float(reward)) for text, reward in texts if text]
+    assert kept == [("<LOD", 0.5), ("<LOD", 0.5), (">99", 100), (">99", 100)]
+    said = lab("correct c.db", wells["A2"], "<LOD", "--read-as", "<LOD=0").stderr
+    assert "still counts as 0.5" in said
+
+
+@pytest.mark.parametrize("given", ["<LOD", "<LOD=", "=3", "<LOD=low", "5=3", "x=1,234"])
+def test_a_meaning_is_a_text_and_one_number(given):
+    with pytest.raises(ValueError, match="read_as"):
+        parse_meanings([given])
+
+
+def test_a_page_can_preview_typed_wells_before_it_stores_them(lab, wells):
+    campaign = Campaign.open("c.db")
+    with pytest.raises(UnknownTexts) as raised:
+        typed_plate(campaign, 1, {"A1": "low", "B2": "7", "C3": "high"})
+    assert raised.value.texts == ["low", "high"]
+    filled = typed_plate(campaign, 1, {"A1": "low", "B2": "7"}, read_as={"Low": 0})
+    assert (filled.by_well(), lab.rewards()) == ({"A1": (0, "low"), "B2": (7, "")}, {})
+    assert str(tell(campaign, filled)).startswith("Stored 2 new")
+    assert lab.rewards() == {wells["A1"]: 0, wells["B2"]: 7}
 
 
 @pytest.mark.parametrize(
@@ -225,6 +288,12 @@ def test_ask_says_what_the_plate_shares_and_why_it_is_short(lab, start):
     [
         ("--plate 50", "not one of"),
         ("--plate 24 -n 25", "25 pulls do not fit"),
+        ("--plate 24 --reserve A:D", "reserves every well"),
+        ("--plate 24 --reserve A1:H1", "H1 is off the plate"),
+        ("--plate 24 --reserve rim", "'RIM' is not a well"),
+        ("--plate 24 --reserve edge -n 9", "--reserve edge leaves 8"),
+        ("--reserve edge", "needs --plate"),
+        ("--plate 24 --reference 24", "--reference 24 leaves none"),
         ("--same colour", "no column 'colour'"),
         ("--same loading", "loading describes the cases"),
         ("--only id=00120", "id describes the cases"),

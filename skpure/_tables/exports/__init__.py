@@ -1,0 +1,1 @@
+"""What plate readers export: grids and lists of wells, amid other text."""

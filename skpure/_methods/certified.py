@@ -150,7 +150,8 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         self, state: CertifiedState, facts: Facts, limits: Limits
     ) -> Message | None:
         if facts.plans:
-            return self.proof.obstacle(facts)
+            obstacle = self.proof.obstacle(facts)
+            return obstacle or self.bayesian.warning(state, facts, limits)
         return self.proof.warning(facts, limits.budget)
 
     def intervals(self, state: CertifiedState, facts: Facts) -> Intervals:

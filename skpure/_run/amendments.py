@@ -116,9 +116,12 @@ def _observe_cells(
 def cancel(run: Run, ids: IntArray, names: Names = None) -> None:
     """Give up pending pulls. A method with a proof asks for them again."""
     _require(run, ids, names, PENDING)
+    held_back = not run.method.waits_for_rounds and run.facts.late_pulls().any()
     run.ledger.status[ids] = CANCELLED
     run.note(retried=run.notes.retried or len(ids) > 0)
     run.conclude()
+    if held_back:  # the claim allowed for the worst that they might bring
+        run.adopt(run.state, run.notes)
 
 
 def correct(

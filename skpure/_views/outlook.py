@@ -59,7 +59,7 @@ def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
     margin, before = _two_digits(batch.margin), _two_digits(now.epsilon)
     if math.isinf(batch.margin):
         effect = "not be enough to say how good the answer is"
-    elif now.kind == "none":
+    elif math.isinf(now.epsilon):
         effect = f"give a margin of about {margin}"
     elif margin == before:
         effect = f"leave the margin at about {margin}"

@@ -127,8 +127,8 @@ def _kind_options(command: Any) -> Any:
 @click.option(
     "--trust-features/--no-trust-features",
     default=None,
-    help="Whether the bayesian method may judge an arm by similar ones. Without that, "
-    "it stops only on the arms' own rewards.  [default: trust]",
+    help="Let the bayesian method judge arms by similar ones, which is cheapest, or "
+    "make it measure every arm. With neither, it checks all that are within reach.",
 )
 @click.option(
     "--cases",

@@ -96,6 +96,7 @@ def test_a_full_table_is_an_exact_answer(question):
     ids=["one case", "equal rows", "constant", "tiny", "one arm"],
 )
 @pytest.mark.parametrize("max_pulls", [None, 100])
+@pytest.mark.filterwarnings("ignore:Every one of the")
 def test_degenerate_tables(scores, max_pulls):
     X = np.ones((len(scores), 2))
     found = finder(max_pulls=max_pulls).fit(X, MatrixOracle(scores))

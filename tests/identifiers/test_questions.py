@@ -191,7 +191,9 @@ def test_nothing_is_said_of_lifts_before_any_reward():
 def test_a_large_pool_is_sorted_from_few_pulls(question):
     features = np.random.default_rng(0).normal(size=(4000, 2))
     oracle = GaussianOracle(features @ [0.8, 0.6], 0.3, random_state=0)
-    found = finder(max_pulls=240, **question).start(features, oracle)
+    found = finder(max_pulls=240, trust_features=True, **question).start(
+        features, oracle
+    )
     while len(arms := found.ask(60)):
         found.tell(arms, oracle(arms))
     assert found._regret(features, oracle) < found.guarantee_.epsilon < 1

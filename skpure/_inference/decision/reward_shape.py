@@ -52,8 +52,8 @@ class RewardShape(NamedTuple):
         reached = np.minimum(values + steps[:, None] * lifts, high) @ chances
         values = np.minimum(values + np.interp(mean, reached, steps) * lifts, high)
         short = mean - values @ chances
-        way = (high if short > 0 else floor) - values @ chances
-        if not abs(short) < abs(way) < np.inf:
+        way = (high if mean > start else floor) - values @ chances
+        if not (np.isfinite(way) and way and 0 < short / way < 1):
             return values + short, chances
         share = short / way
         return np.r_[values, mean - short + way], np.r_[chances * (1 - share), share]

@@ -22,11 +22,13 @@ from skpure._inference.question import Above
 from skpure._outcome import Limit
 from skpure._typing import BoolArray, FloatArray, IntArray
 
-# The gap is half as wide as the bar is above the typical rival, and from one margin to
-# this many. Among arms that look alike, an exception would be a small one.
+# The gap is two thirds of the bar's height above the typical rival, and from one margin
+# to this many. Among arms that look alike, an exception would be a small one.
 _WIDEST_GAP = 3.0
 # One rival bars a stop by itself if its L is larger. With less, luck keeps a run going.
-_LARGE = 2.0
+_LARGE = 5.0
+# Checks aim at this share of δ. With more, each round would leave a little to do.
+_AIM = 0.75
 # So many rewards show, in 95% of runs, what happens in one pull of five.
 N_FOR_SHAPE = 14
 
@@ -39,14 +41,15 @@ class Ratios(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """The `arms` whose means times `sign` must stay under the `bar`.
+    """The `arms` whose means times `sign` must not pass the `bar` by `share` margins.
 
-    If it `is_rigid`, no margin wider than ε excuses one that does not.
+    If it `is_rigid`, no margin wider than ε excuses one that does.
     """
 
     sign: int
     arms: IntArray
     bar: float
+    share: float = 1.0
     is_rigid: bool = False
 
 
@@ -75,6 +78,7 @@ class Rivals:
         self._limits = np.full(len(self._mean), _LARGE)
         self._limits[list(newcomers)] = delta
         distances = np.abs(self._mean - comparisons.bar(self._mean))
+        self._n_exceptions = _n_exceptions(answer, distances)
         measured = np.flatnonzero(self._held_out.is_measured & posterior.allowed)
         nearest = measured[np.argsort(distances[measured], kind="stable")]
         self.template = nearest[:1]
@@ -85,22 +89,24 @@ class Rivals:
         """Weigh each rival's rewards. One that has none keeps an L of 1."""
         ratios, own = Ratios(*np.zeros((2, len(self._mean)))), self._held_out
         for side in self._sides:
-            sign, arms, bar, is_rigid = side
+            sign, arms, bar, share, is_rigid = side
             margin = self._epsilon if is_rigid else wider
+            allowed = share * margin
             room = self._bounds.seen_from(sign).high - bar
             if bar == -np.inf:  # no reward is low enough
                 ratios.values[arms] = 1
                 continue
-            if room <= margin:
+            if room <= allowed:
                 ratios.values[arms] = ~own.is_measured[arms] & (not self._trusts_range)
                 continue
             height = float(np.median(bar - sign * self._mean[arms]))
-            gap = np.clip(height / 2, margin, _WIDEST_GAP * margin)
+            gap = np.clip(2 / 3 * height, margin, _WIDEST_GAP * margin)
+            gap -= margin - allowed
             ratios.values[arms] = 1
             if self.has_shape:
-                self._weigh(side, min(gap, (margin + room) / 2), ratios)
+                self._weigh(side, min(gap, (allowed + room) / 2), ratios)
             exact = arms[np.isinf(own.counts[arms])]
-            ratios.values[exact] = sign * own.own_mean[exact] > bar + margin
+            ratios.values[exact] = sign * own.own_mean[exact] > bar + allowed
         for excuse in self._excuses:
             is_better = excuse.values < ratios.values
             is_better |= (excuse.values == ratios.values) & (
@@ -115,26 +121,27 @@ class Rivals:
         groups = self._groups(among)
         means = [ratios.values[arms].mean() for arms in groups if arms.size]
         single = np.max(ratios.values / self._limits, where=among, initial=0)
-        return float(max(self._delta * single, *means, 0))
+        placed = self._n_exceptions * max(means, default=0)
+        return float(max(self._delta * single, placed))
 
     def checks(
         self, ratios: Ratios, among: BoolArray, counts: IntArray
     ) -> tuple[FloatArray, FloatArray]:
-        """Return pulls that would halve the risk allowed, and what each would remove.
+        """Return the pulls that would bring the risk under δ, and how urgent they are.
 
         The cheapest rivals go first. An arm's pulls grow by at most half in a round.
         """
-        values, delta = ratios.values * among, self._delta
+        values, delta = ratios.values * among, self._delta / self._n_exceptions
         rates = np.maximum(ratios.rates, 1e-9)
         nats = np.log(np.maximum(values / delta, 1))
         pulls = np.clip(nats / rates, 1, 1 + counts / 2)
         removed = -values * np.expm1(-rates * pulls)
-        is_wanted = values > self._limits / 2
+        is_wanted = values > _AIM * self._limits
         for arms in self._groups(among) if self.has_shape else ():
-            excess = values[arms].sum() - delta / 2 * len(arms)
+            excess = values[arms].sum() - _AIM * delta * len(arms)
             arms = arms[np.argsort(-(removed / pulls)[arms])]
             before = np.cumsum(removed[arms]) - removed[arms]
-            is_wanted[arms] |= (before < excess) & (values[arms] > delta / 2)
+            is_wanted[arms] |= (before < excess) & (values[arms] > _AIM * delta)
         is_wanted |= (counts == 0) & (values > 0)
         urgency = np.where(values > self._limits, values, removed) / pulls
         return pulls * is_wanted, urgency
@@ -158,7 +165,7 @@ class Rivals:
         return rewards[:0]
 
     def _weigh(self, side: _Side, gap: float, ratios: Ratios) -> None:
-        (sign, arms, bar, _), own = side, self._held_out
+        (sign, arms, bar, *_), own = side, self._held_out
         shape = RewardShape(
             sign * self._rewards, own.noise, self._bounds.seen_from(sign)
         )
@@ -186,23 +193,37 @@ class Rivals:
         ratios.values[arms] = np.exp(np.minimum(-evidence, 50))
 
 
+def _n_exceptions(answer: Selection, distances: FloatArray) -> float:
+    """How many to allow for, of arms at these `distances` from the bar.
+
+    Where nearly all crowd around it, the model is sure only because it takes them to be
+    alike, and any of them may be misplaced. The question limits how many can matter.
+    """
+    if not answer.has_one_line:
+        return 1.0
+    allowed = answer.posterior.allowed
+    n_arms, n_near = allowed.sum(), np.sum(distances[allowed] < 2 * answer.epsilon)
+    most = answer.question.requirements(int(n_arms))[1]
+    return float(np.clip(n_near**2 / n_arms, 1, most))
+
+
 def _sides(answer: Selection) -> Iterator[_Side]:
     mean, comparisons = answer.posterior.mean, answer.comparisons
     if comparisons.opponents is not None:
         bars, offsets = comparisons.bar(mean), np.asarray(comparisons.offset)
         for bar in np.unique(bars[comparisons.rivals]):
             arms = np.flatnonzero(comparisons.rivals & (bars == bar))
-            yield _Side(1, arms, float(bar), bool(offsets[arms].any()))
+            yield _Side(1, arms, float(bar), is_rigid=bool(offsets[arms].any()))
         return
-    bar = float(comparisons.bar(mean))
+    bar, share, is_tested = float(comparisons.bar(mean)), 1.0, comparisons.rivals.copy()
+    if comparisons.is_contest and len(comparisons.pivots) > 1 and is_tested.any():
+        # Several winners share the pulls, so none is known well enough to be the bar.
+        # They and the rest each get half the margin, on their side of a line between.
+        bar, share = (bar + mean[is_tested].max()) / 2, 0.5
+        is_tested[comparisons.pivots] = True
     for sign in 1, -1:
-        arms = np.flatnonzero(comparisons.rivals & (comparisons.sides == sign))
-        yield _Side(sign, arms, sign * bar)
-    if comparisons.is_contest and len(comparisons.pivots) > 1:
-        # Several winners share the pulls, so one of them may be there by luck.
-        best_left_out = mean[comparisons.rivals].max(initial=-np.inf)
-        if np.isfinite(best_left_out):
-            yield _Side(-1, comparisons.pivots, -best_left_out)
+        arms = np.flatnonzero(is_tested & (comparisons.sides == sign))
+        yield _Side(sign, arms, sign * bar, share)
 
 
 def excuses_for(

@@ -85,8 +85,9 @@ class Stop:
         floor, is_late = if_late_pulls_object(answer, counts, late, bounds, delta)
         if lacking.any():  # whatever else holds, the goal is not quite reached
             floor = max(floor, 1.01 * epsilon)
-        is_pivot = answer.comparisons.pivots
-        if counts.sum() < progress.least_rewards or not is_measured[is_pivot].all():
+        is_early = counts.sum() < progress.least_rewards
+        is_early |= not (rivals.has_shape or posterior.is_noiseless)
+        if is_early or not is_measured[answer.comparisons.pivots].all():
             floor = math.inf
         # No margin this wide says anything: an arm could then be anywhere.
         widest = min(bounds.high - bounds.low, 1e6 * (epsilon + np.ptp(bounds[2:])))

@@ -26,7 +26,7 @@ SHARES = np.array([0.001, 0.03, 0.12, 0.3, 0.6, 0.95])
 NOISE_FACTORS = 3.0 ** np.arange(-4, 2)
 INTERCEPT_SD = 3.0
 # An arm that lies so many standard deviations off the trend is left to its own rewards.
-_FARTHEST = 3.0
+_FARTHEST = 4.0
 
 # Broad log-normal priors. They matter only while the rewards say little.
 _AMPLITUDE_LOG_PRIOR = -0.5 * (np.log(AMPLITUDES / 0.5) / 1.2) ** 2

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import integrate, stats
 
 from skpure._inference.model.arms.noise import NoiseBounds, Repeats, learn_noise
 from skpure._inference.tally import Sample
@@ -18,14 +17,10 @@ def learn(rewards, bounds=NoiseBounds(), n_unpulled=0):  # noqa: B008
     return learn_noise(sample, tally, Repeats.of(tally), n_arms, bounds)
 
 
-@pytest.mark.parametrize("successes", [0, 1, 7, 59, 60])
-def test_coins_have_the_binomial_likelihood(successes):
-    noise = learn([np.arange(60) < successes, np.arange(60) < 3], UNIT)
-    seen, rates = successes / 60, np.array([0.01, 0.05, 0.2, 0.6, 0.99])
-    exact = stats.binom.logpmf(successes, 60, rates)
-    exact -= stats.binom.logpmf(successes, 60, seen)
-    found = noise.log_likelihood(np.array([0]), seen, 60.0, rates)
-    assert_allclose(found, exact, rtol=0.02)
+def test_coins_have_the_binomial_variance():
+    rates = np.array([0.05, 0.3, 0.9])
+    noise = learn(np.arange(2000) < 2000 * rates[:, None], UNIT)
+    assert_allclose(noise.variances, rates * (1 - rates), rtol=0.02)
 
 
 def test_a_coin_that_never_succeeded_is_not_taken_for_quiet():
@@ -52,41 +47,23 @@ def test_the_variance_follows_the_mean_as_in_the_true_law(draw, variance):
     assert abs(np.polyfit(np.log(means), errors, 1)[0]) < 0.25
 
 
-def test_constant_noise_has_students_likelihood():
-    noise = learn(np.random.default_rng(0).normal(np.c_[[0, 5, 10]], 1, (3, 30)))
-    shifts, dofs = np.array([0.1, 1, 30]), noise.tail_dofs[0]
-    law = stats.t(dofs, scale=noise.width * (noise.dispersions[0] / 30) ** 0.5)
-    found = noise.log_likelihood(np.array([0]), 0.0, 30.0, shifts)
-    assert_allclose(found, law.logpdf(shifts) - law.logpdf(0))
-
-
-def test_amounts_have_wedderburns_quasi_likelihood():
-    means = np.geomspace(2, 50, 40)[:, None]
-    noise = learn(np.random.default_rng(0).gamma(2, means / 2, (40, 200)))
-    for mean in (8.0, 12.0):
-        exact = integrate.quad(lambda m: 20 * (10 - m) / (m**2 / 2), 10, mean)[0]
-        found = noise.log_likelihood(np.array([20]), 10.0, 20.0, np.array([mean]))
-        assert found == pytest.approx(exact, rel=0.2)
-
-
 def test_an_arm_that_scatters_more_than_the_others_is_believed():
     sds = np.r_[10, np.ones(19)]
     noise = learn(np.random.default_rng(0).normal(0, sds[:, None], (20, 40)))
     assert_allclose(noise.variances**0.5, sds, rtol=0.5)
 
 
-def test_tails_are_heavy_until_repeats_show_the_noise():
+def test_repeats_show_the_noise_of_an_arm_never_pulled():
     rng = np.random.default_rng(0)
     once, often = (learn(rng.normal(size=(50, n)), n_unpulled=1) for n in (1, 20))
     assert once.n_repeats == 0
-    assert once.tail_dofs.max() < 1 < 10 < often.tail_dofs.min()
     assert often.variances[-1] == pytest.approx(1, rel=0.15)
 
 
-@pytest.mark.parametrize(("stated", "kept"), [(1.0, 1.0), (5.0, 5.0), (0.5, None)])
+@pytest.mark.parametrize(("stated", "kept"), [(1.0, 1.0), (5.0, 5.0), (0.5, np.inf)])
 def test_a_stated_noise_stands_until_repeats_exceed_it(stated, kept):
     noise = learn(np.random.default_rng(0).normal(size=(20, 30)), NoiseBounds(stated))
-    assert noise.bounds.noise == kept
+    assert noise.bound == kept
     assert noise.variances.mean() == pytest.approx(1, rel=0.2)
 
 

@@ -11,7 +11,11 @@ from skpure._inference.decision.recommendation import recommend
 from skpure._inference.model.arms import large_pool
 from skpure._inference.model.arms.belief import Belief
 from skpure._inference.model.arms.measurements import Measurements
-from skpure._inference.model.arms.model_grid import INTERCEPT_SD, likely_processes
+from skpure._inference.model.arms.model_grid import (
+    INTERCEPT_SD,
+    left_out,
+    likely_processes,
+)
 from skpure._inference.model.arms.noise import NoiseBounds
 from skpure._inference.model.arms.posterior import ArmPrior
 from skpure._inference.model.kernel_basis import RATES, Geometry, KernelBasis
@@ -54,7 +58,7 @@ def test_each_process_is_the_textbook_gaussian_process():
     )
     basis = KernelBasis(Geometry(X), X, 6)
     features = basis.features(X)
-    processes = likely_processes(basis.features(X[pulled]), data, 30, np.inf)
+    processes = likely_processes(basis.features(X[pulled]), data, np.inf)
     assert sum(weight for weight, _ in processes) == pytest.approx(1)
     for _, process in processes:
         kernel = features[process.kernel]
@@ -71,7 +75,33 @@ def test_each_process_is_the_textbook_gaussian_process():
         assert process.log_evidence == pytest.approx(evidence + 7.5 * np.log(2 * np.pi))
 
 
-@pytest.mark.parametrize("flat", [False, True], ids=["trend", "outliers"])
+def test_left_out_predictions_are_those_of_a_fit_without_the_arm():
+    X, means, _ = problem()
+    errors = np.random.default_rng(1).uniform(0.05, 0.2, 30)
+    data = Measurements(np.arange(30), means, errors, np.zeros((30, 0)))
+    features = KernelBasis(Geometry(X), X, 6).features(X)
+    process = likely_processes(features, data, np.inf)[0][1]
+    kernel = features[process.kernel]
+    prior = process.slope**2 * kernel.values @ kernel.values.T + INTERCEPT_SD**2
+    prior += np.diag(process.own_variance(kernel.residual))
+    for arm, (mean, variance) in enumerate(
+        np.transpose(left_out(process, kernel, data))
+    ):
+        rest = np.arange(30) != arm
+        seen = (prior + np.diag(errors))[np.ix_(rest, rest)]
+        gain = np.linalg.solve(seen, prior[rest, arm])
+        assert mean == pytest.approx(gain @ means[rest])
+        assert variance == pytest.approx(prior[arm, arm] - gain @ prior[rest, arm])
+
+
+def test_one_hit_among_many_equal_arms_is_not_shrunk_away():
+    rng, arms = np.random.default_rng(0), np.tile(np.arange(500), 2)
+    sample = Sample(arms, rng.normal(6.0 * (arms == 7)), np.full(1000, -1))
+    posterior = ArmPrior(rng.normal(size=(500, 2))).condition(sample, NoiseBounds(1))
+    assert posterior.mean[7] == pytest.approx(sample.rewards[arms == 7].mean(), abs=0.3)
+
+
+@pytest.mark.parametrize("flat", [False, True], ids=["trend", "flat"])
 def test_samples_agree_with_the_formulas(flat):
     X, means, sample = problem()
     if flat:
@@ -151,12 +181,8 @@ def test_the_best_of_independent_arms_is_drawn_as_by_brute_force():
     data = Measurements(
         pulled, rng.normal(size=100), np.full(100, 0.5), np.zeros((100, 0))
     )
-    outliers = large_pool.Outliers(1 / 1000, 25.0)
-    rest = large_pool.IndependentArms(
-        rng.normal(0, 0.3, 1000), 0.1, 0.2, outliers, data
-    )
-    law = (rng.random((2000, 1000)) < rest.weights[1]).astype(int), np.arange(1000)
-    brute = np.sort(rng.normal(rest.centres[law], np.sqrt(rest.variances[law])))
+    rest = large_pool.IndependentArms(rng.normal(0, 0.3, 1000), 0.1, 0.2, data)
+    brute = np.sort(rng.normal(rest.mean, np.sqrt(rest.variance), (2000, 1000)))
     drawn = rest.sample_best(np.arange(1000), 2000, rng, 10)
     for rank in (0, 9):
         assert stats.ks_2samp(brute[:, -1 - rank], drawn[:, rank]).statistic < 0.05

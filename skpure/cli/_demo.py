@@ -1,47 +1,87 @@
-"""``skpure demo``: four methods on the same 200 images."""
+"""``skpure demo``: four methods on two problems of Zhu et al. (2021)."""
+
+from typing import Any, NamedTuple
 
 import click
 
 import skpure
-from skpure._text import count, paragraph
+from skpure._text import aligned, paragraph
 
 _EPSILON = 0.1
 _METHODS = {
-    "BayesianIdentifier": "the fewest pulls, with a confidence that is estimated",
-    "CertifiedIdentifier": "a proof that assumes nothing about the images",
-    "AdaptiveElimination": "elimination in a kernel embedding",
-    "ActionElimination": "the baseline, which ignores the images",
+    "BayesianIdentifier": "the default: a model, checked against every arm",
+    "CertifiedIdentifier": "a proof that holds however misleading the features are",
+    "AdaptiveElimination": "the paper's method, which trusts a kernel embedding",
+    "ActionElimination": "the baseline, which ignores the features",
 }
+_ROW = "  {:<19}  {:>9}  {:<6}  {}"
 
 
-@click.command(short_help="Watch four methods find the best of 200 digit images.")
+class _Problem(NamedTuple):
+    story: str
+    maker: str  # in skpure.datasets
+    stated: dict[str, Any]  # what the methods are told of the rewards
+
+
+_PROBLEMS = (
+    _Problem(
+        "Two tight clusters of 100 arms, which pay out 80% and 40% of the time. One "
+        "arm speaks for its whole cluster, so an embedding saves nearly every pull.",
+        "make_nonlinear_clusters",
+        {"reward_range": (0, 1)},
+    ),
+    _Problem(
+        "200 handwritten digits. A 7 has mean 1; a 1, 2 or 9, 0.8; any other, 0.5; and "
+        "the noise is 1. No two images are quite alike, so an embedding alone saves "
+        "little, and the gain is in choosing each pull well.",
+        "make_digit_problem",
+        {"noise": 1},
+    ),
+)
+
+
+@click.command(short_help="Watch four methods look for the best of 200 arms.")
 @click.option(
     "--seed",
     type=click.IntRange(min=0),
     default=0,
     metavar="N",
-    help="Draw other images and other noise.",
+    help="Draw other arms and other noise.",
 )
 def demo(seed: int) -> None:
-    """Find the best of 200 images of digits from noisy rewards. Needs no network."""
-    from sklearn.pipeline import make_pipeline
-
+    """Race four methods on two problems with noisy rewards. Needs no network."""
     click.echo(
         paragraph(
-            "200 handwritten digits, without their labels. A pull of a 7 has mean 1; "
-            "of a 1, 2 or 9, 0.8; of any other, 0.5. The noise has standard deviation "
-            f"1. Which image is within {_EPSILON} of the best?"
+            "An arm is a candidate, and a pull is one noisy measurement of it. Each "
+            f"method pulls until it has an arm within {_EPSILON} of the best."
         )
     )
-    for name, summary in _METHODS.items():
-        images, oracle = skpure.datasets.make_digit_problem(random_state=seed)
-        identifier = getattr(skpure, name)(epsilon=_EPSILON, noise=1, random_state=seed)
-        pipeline = make_pipeline(skpure.MercerEmbedding(), identifier)
-        arm = pipeline.fit(images, oracle)[-1].best_arm_
-        is_good = oracle.means.max() - oracle.means[arm] <= _EPSILON
-        click.echo(f"\n{name}: {summary}")
-        click.echo(
-            f"  Arm {arm} after {count(identifier.n_pulls_, 'pull')}. "
-            + ("It is a 7." if is_good else "It is not a 7, so this run was wrong.")
-        )
-        click.echo(paragraph(str(identifier.guarantee_), indent="  "))
+    click.echo(f"\n{aligned(list(_METHODS.items()))}")
+    for problem in _PROBLEMS:
+        click.echo(f"\n{paragraph(problem.story)}\n")
+        click.secho(_ROW.format("Method", "Pulls", "Answer", "Claim"), bold=True)
+        for name in _METHODS:
+            click.echo(_ROW.format(name, *_solve(problem, name, seed)))
+
+
+def _solve(problem: _Problem, method: str, seed: int) -> tuple[str, str, str]:
+    from sklearn.pipeline import make_pipeline
+
+    X, oracle = getattr(skpure.datasets, problem.maker)(random_state=seed)
+    identifier = getattr(skpure, method)(
+        epsilon=_EPSILON, random_state=seed, **problem.stated
+    )
+    make_pipeline(skpure.MercerEmbedding(), identifier).fit(X, oracle)
+    is_good = oracle.means.max() - oracle.means[identifier.best_arm_] <= _EPSILON
+    claim = _claim(identifier.guarantee_)
+    return f"{identifier.n_pulls_:,}", "right" if is_good else "wrong", claim
+
+
+def _claim(guarantee: "skpure.Guarantee") -> str:
+    if not guarantee.met:
+        return "not settled"
+    if guarantee.kind == "certified":
+        return f"proved, with at most a {guarantee.delta:.0%} chance of error"
+    if guarantee.calibrated:
+        return f"estimated, with about {1 - guarantee.delta:.0%} confidence"
+    return "estimated, with an unknown chance of error"

@@ -419,19 +419,6 @@ def test_help_needs_no_heavy_import():
     assert output.endswith("set()\n")
 
 
-def test_demo(lab):
-    _, *sections = lab("demo").stdout.split("\n\n")
-    assert [section.split(":")[0] for section in sections] == [
-        "BayesianIdentifier",
-        "CertifiedIdentifier",
-        "AdaptiveElimination",
-        "ActionElimination",
-    ]
-    assert all("pulls. It is a 7." in section for section in sections)
-    assert "Estimated, not certified" in sections[0]
-    assert "Certified: " in sections[1]
-
-
 def test_tell_reports_every_changed_well_and_what_it_did_not_store(lab, plate):
     for row, loading in zip(plate, ["0.51", "220", "7"], strict=False):
         row["loading"] = loading

@@ -21,6 +21,7 @@ from skpure._inference.search.batch import BatchRequest
 from skpure._inference.search.first_looks import first_looks
 from skpure._methods.baseline import baseline_is_known, baseline_pulls
 from skpure._methods.estimates import ModelState
+from skpure._methods.related import suggestions
 from skpure._run.facts import Facts
 from skpure._run.records import Limits
 from skpure._typing import BoolArray, FloatArray, IntArray
@@ -37,6 +38,9 @@ _CLIMBING_SHARE = 0.65
 _FEW_GROUPS = 6
 # So many pulls are kept to the end of a budget, to measure a late leader again.
 CONFIRMATIONS = 4
+# A block has a tie for so many of its pulls, within these numbers. A tie costs little,
+# since it measures a leader again.
+_PULLS_PER_TIE, _N_TIES = 8, (2, 8)
 _CHECKS_STREAM = 13
 
 P = TypeVar("P", bound=Posterior)
@@ -66,7 +70,8 @@ class Verdict(NamedTuple):
 class Search(Generic[P]):
     """Allots a round, for the best answer on the budget or for the soonest stop.
 
-    There is no `verdict` before the first reward.
+    There is no `verdict` before the first reward, and no `guide` without related
+    results.
     """
 
     posterior: P
@@ -76,6 +81,7 @@ class Search(Generic[P]):
     limits: Limits
     rng: np.random.Generator
     to_budget: bool
+    guide: Posterior | None = None
 
     @property
     def answer(self) -> Selection:
@@ -98,9 +104,10 @@ class Search(Generic[P]):
         return batch if capacity is None else batch.within(capacity)
 
     def reserved(self, batch: BatchRequest) -> IntArray:
-        """The pulls of a batch that come before any plan, and take at most half of it.
+        """The pulls of a batch that come before any plan.
 
-        They are for the lifts, for newcomers, and for the leaders as a budget ends.
+        At most half of it is for the lifts, for newcomers, and for the leaders as a
+        budget ends. Then come the ties of a block, and what the guide suggests.
         """
         facts, pulls = self.facts, baseline_pulls(self.state, self.facts, batch.size)
         counts = facts.reward_counts() + batch.pending
@@ -113,7 +120,33 @@ class Search(Generic[P]):
         due = np.minimum(np.maximum(due - pulls, 0), batch.capacity)
         room = max(most - pulls.sum(), 0)
         pulls += np.diff(np.minimum(np.cumsum(due), room), prepend=0)
-        return np.minimum(pulls, batch.capacity)
+        pulls = np.minimum(pulls, batch.capacity)
+        pulls += self._ties(batch, pulls)
+        if self.guide:
+            own = facts.reward_counts()
+            pulls += suggestions(self.guide, batch.after(pulls), own, self.rng)
+        return pulls
+
+    def _ties(self, batch: BatchRequest, planned: IntArray) -> IntArray:
+        """More repeats of earlier arms, by which a block's shift is told from merit.
+
+        The baseline comes first, and then the leaders in turn.
+        """
+        facts, wanted = self.facts, self.limits.references
+        if wanted is None:
+            usual = np.clip(batch.size // _PULLS_PER_TIE, *_N_TIES)
+            wanted = min(int(usual), batch.size // 2)
+        counts, ties = facts.reward_counts(), np.zeros_like(planned)
+        is_earlier, rest = counts + batch.pending > 0, batch.after(planned)
+        n_ties = min(wanted - planned @ is_earlier, rest.size)
+        arms = np.flatnonzero(is_earlier & (rest.capacity > 0) if n_ties > 0 else [])
+        is_other = arms != facts.setting.question.baseline
+        arms = arms[np.lexsort((-self.posterior.mean[arms], is_other, planned[arms]))]
+        while (
+            arms := arms[ties[arms] < rest.capacity[arms]][: n_ties - ties.sum()]
+        ).size:
+            ties[arms] += 1
+        return ties
 
     def counts(self, n_pulls: int) -> IntArray:
         """How often to pull each arm."""
@@ -121,6 +154,11 @@ class Search(Generic[P]):
         pulls = self._fill(batch := self.batch(n_pulls))
         if limits.groups is None:
             return pulls
+        # The last batch of a budget is the only one left that can confirm the leader.
+        leader = self.state.model_arm
+        if verdict and limits.pulls_left <= n_pulls and batch.capacity[leader]:
+            is_beside = limits.groups == limits.groups[leader]
+            return self._fill(batch.within(n_pulls * is_beside))
         # Once the model is sure, only the group of an arm that bars the stop is of use.
         votes = pulls.astype(float)
         if verdict and verdict.first.p_wrong < facts.setting.delta:

@@ -102,7 +102,7 @@ def measure_in_blocks(
     level = frequency @ effects
     unresolved = covariance.diagonal() - covariance @ frequency
     spread = frequency @ ((effects - level) ** 2 + unresolved)
-    level_variance = max(spread, 0) / len(sample.arms)
+    level_variance = max(spread, 0) * _level_share(sample.blocks, frequency)
     errors += variances * persistence / len(sample.arms)
 
     exposure = averaging @ in_block
@@ -117,6 +117,21 @@ def measure_in_blocks(
         ],
     )
     return measurements, law, sample.rewards - np.r_[effects - level, 0][sample.blocks]
+
+
+def _level_share(blocks: IntArray, frequency: FloatArray) -> float:
+    """The error variance of the average effect, as a multiple of the effects' spread.
+
+    Blocks that mingle, such as substrates, are drawn anew by each pull. One that came
+    before or after another, such as a plate, is a single draw however large it is.
+    """
+    order, n = np.flatnonzero(blocks >= 0), len(frequency)
+    first = order[np.unique(blocks[order], return_index=True)[1]]
+    last = order[::-1][np.unique(blocks[order[::-1]], return_index=True)[1]]
+    is_one_draw = (first > last.min()) | (last < first.max())
+    # A few blocks understate their own spread, and leave it uncertain.
+    caution = n * (n + 1) / max(n - 1, 1) ** 2
+    return 1 / len(blocks) + caution * float(frequency**2 @ is_one_draw)
 
 
 def _split_variance(sample: Sample) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._messages import Message, Option
+from skpure._run.disagreement import new_disagreement
 from skpure._run.facts import Facts
 from skpure._run.ledger import TOLD
 from skpure._typing import FloatArray, IntArray
@@ -57,7 +58,12 @@ def slipped_rounds(facts: Facts) -> IntArray:
 
 
 def point_out_outliers(facts: Facts, ids: IntArray, given: Any) -> None:
-    """Warn of new rewards far from all others, by their rows in what was `given`."""
+    """Warn of new rewards far from all others, by their rows in what was `given`.
+
+    Observed rewards may also be far from pulled ones as a whole.
+    """
+    if message := new_disagreement(facts, ids):
+        warn(message, OutlierWarning)
     ledger, epsilon = facts.ledger, facts.setting.epsilon
     rewards, new = np.sort(ledger.reward[ledger.status == TOLD]), ledger.reward[ids]
     low, high = (

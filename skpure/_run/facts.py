@@ -13,6 +13,9 @@ from skpure._run.ledger import CANCELLED, TOLD, UNASKED, Ledger
 from skpure._run.records import Notes, Plan, Setting
 from skpure._typing import BoolArray, IntArray
 
+# In estimating the noise of a cell, a stated one counts as so many repeats.
+_WORTH_OF_STATED_NOISE = 10
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -120,15 +123,18 @@ class Facts:
         """The variance of one reading of a cell, if the means are expected values."""
         if not self.target.repeats_cells:
             return 0.0
-        if (scale := self.target.noise or 0.0) < math.inf:
-            return scale**2
-        readings = self.readings()
+        readings, stated = self.readings(), self.target.noise or 0.0
         cell_ids = Pulls(readings.arms, readings.cases).cell_ids
         cells = np.unique(cell_ids, return_inverse=True)[1]
         tally = readings._replace(arms=cells).tally()
-        # Few repeats understate rare events, so allow for one more of the largest.
-        largest = (tally.scatter / np.maximum(tally.counts - 1, 1)).max(initial=0)
-        return float(tally.scatter.sum() + largest) / max(tally.n_repeats, 1)
+        if stated < math.inf:
+            guess, weight = stated**2, _WORTH_OF_STATED_NOISE
+        elif tally.n_repeats:  # a few understate rare events: add one of the largest
+            guess, weight = (tally.scatter / np.maximum(tally.counts - 1, 1)).max(), 1
+        else:
+            guess, weight = tally.moments()[1] / 2, 1
+        noise = (tally.scatter.sum() + weight * guess) / (tally.n_repeats + weight)
+        return max(float(noise), 1e-12 * tally.moments()[1], 1e-100)
 
     def unasked_cells(self) -> IntArray:
         """How many cells that count each arm has, which nobody has taken."""

@@ -5,10 +5,11 @@ from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from skpure._inference.decision.new_cases import Support
 from skpure._inference.tally import Sample
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Plan, State
-from skpure._typing import FloatArray, Matrix
+from skpure._typing import FloatArray, IntArray, Matrix
 
 S = TypeVar("S", bound=State)
 
@@ -57,6 +58,10 @@ class Method(ABC, Generic[S]):
 
     def intervals(self, state: S, facts: Facts) -> Intervals | None:
         """Intervals around the estimates, if the method has them."""
+        return None
+
+    def support(self, facts: Facts, selected: IntArray) -> Support | None:
+        """What a run's cases support of an answer on new ones, if that is known."""
         return None
 
     def dimension(self, plan: Plan) -> int | None:

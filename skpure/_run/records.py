@@ -81,13 +81,17 @@ class Setting:
         outcome = self.outcomes[name]
         sign, ends, noise = sign_of(outcome), outcome.reward_range, outcome.noise
         low, high = sorted(sign * end for end in ends) if ends else (None, None)
-        is_from_range = noise is None and bool(
-            ends and math.isfinite(ends[1] - ends[0])
-        )
-        if ends and is_from_range:
-            noise = (ends[1] - ends[0]) / 2
+        if target := self.target:  # as for the reward, a stated noise is a cell's
+            if target.noise:
+                target = replace(target, noise=noise or math.inf)
+            noise = None
+        width = ends[1] - ends[0] if ends else math.inf
+        if is_from_range := noise is None and math.isfinite(width):
+            noise = width / 2
         return replace(
             self,
+            target=target,
+            relative=False,
             epsilon=tolerance(outcome, outcome.at_most or outcome.at_least or 1),
             sign=sign,
             noise=noise,

@@ -83,8 +83,10 @@ class EarlyRepeats:
 def cells_differ(facts: Facts) -> bool:
     """Whether readings contradict the presumption that cells are exact."""
     target = facts.setting.target
-    is_told = facts.ledger.status == TOLD
-    return bool(target and target.is_presumed_exact and any_differ(facts, is_told))
+    if not (target and target.is_presumed_exact):
+        return False
+    each = [facts, *map(facts.of_outcome, facts.setting.question.decisive)]
+    return any(any_differ(own, own.ledger.status == TOLD) for own in each)
 
 
 def any_differ(facts: Facts, entries: BoolArray) -> bool:

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from skpure._inference.question import LineQuestion
 from skpure._messages import Message, Option
 from skpure._methods.components import Components
 from skpure._methods.models import MAX_ARMS
@@ -47,7 +48,7 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
     low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
     epsilon = check_number(identifier.epsilon, "epsilon")
     decision = resolve_decision(identifier, n_arms)
-    return Setting(
+    setting = Setting(
         n_arms=n_arms,
         epsilon=epsilon,
         delta=check_number(identifier.delta, "delta", below=1),
@@ -64,6 +65,11 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         cost=decision.cost,
         max_cost=decision.max_cost,
     )
+    for name in ("relative", "new_cases"):
+        if getattr(setting, name) and not isinstance(setting.question, LineQuestion):
+            template = "{} cannot be combined with `prefer`, `trade_off` or a limit."
+            raise ValueError(Message(template, Option(name)))
+    return setting
 
 
 def _check_relative(

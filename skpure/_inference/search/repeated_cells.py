@@ -1,0 +1,42 @@
+"""Where cells are noisy, an arm that has met every case goes on to repeat some."""
+
+import numpy as np
+
+from skpure._inference.model.table.posterior import TablePosterior
+from skpure._inference.random_rounding import round_within
+from skpure._inference.tally import Pulls
+from skpure._typing import IntArray
+
+
+def n_unseen(posterior: TablePosterior, pending: Pulls) -> IntArray:
+    """How many cells that count each arm has, neither measured nor `pending`."""
+    taken = pending.joined(Pulls(*posterior.cells[:2]))
+    taken = taken.take(posterior.weights[taken.cases] > 0)
+    arms = taken.arms[np.unique(taken.cell_ids, return_index=True)[1]]
+    n_taken = np.bincount(arms, minlength=len(posterior.mean))
+    return np.count_nonzero(posterior.weights) - n_taken
+
+
+def repeats(
+    posterior: TablePosterior,
+    counts: IntArray,
+    pending: Pulls,
+    noise: float,
+    rng: np.random.Generator,
+) -> Pulls:
+    """Choose `counts` readings of each arm, which have this variance each.
+
+    They bring each cell's readings nearest to being in proportion to its weight.
+    """
+    cells, weights, arms = posterior.cells, posterior.weights, np.flatnonzero(counts)
+    n_readings = noise / np.broadcast_to(cells.errors, len(cells.arms))
+    chosen = [np.empty(0, np.intp)]
+    for arm, count in zip(arms, counts[arms], strict=True):
+        own = cells.arms == arm
+        had = np.bincount(pending.cases[pending.arms == arm], minlength=len(weights))
+        had = had + np.bincount(cells.cases[own], n_readings[own], len(weights))
+        lacking = np.maximum(weights * (had.sum() + count) - had, 1e-9 * weights)
+        order = rng.permutation(np.flatnonzero(weights))
+        more = round_within(lacking[order], np.full(len(order), count), count, rng)
+        chosen.append(np.repeat(order, more))
+    return Pulls(np.repeat(arms, counts[arms]), np.concatenate(chosen))

@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 
 from skpure._inference.question import Best, Question
-from skpure._inference.tally import Pulls
+from skpure._inference.tally import Pulls, Sample
 from skpure._inference.target import Target
 from skpure._messages import Message
 from skpure._outcome import Outcome, PerArm, sign_of, tolerance
@@ -134,6 +134,9 @@ class Notes:
     substituted: bool = False
     from_table: bool = False
     cells_differ: bool = False  # from their repeats, where no noise was stated
+    related: tuple[
+        Sample, ...
+    ] = ()  # results of similar problems, for the search alone
 
     def restarted(self, n_rounds: int, is_used: bool) -> Self:
         """Begin a proof after `n_rounds`, on a new share of δ if the last `is_used`."""

@@ -102,14 +102,23 @@ def _resolve_cases(
         n_cases = oracle.n_cases
     if n_cases and n_arms * n_cases > MAX_CELLS:
         raise ValueError(
-            f"Arms times cases may be at most {MAX_CELLS:,}; got {n_arms:,} times "
-            f"{n_cases:,}. Keep fewer arms, or a random part of the cases."
+            Message(
+                "<Arms> times <cases> may be at most {:,}; got {:,} times {:,}. Keep "
+                "fewer <arms>, or a random part of the <cases>.",
+                MAX_CELLS,
+                n_arms,
+                n_cases,
+            )
         )
     if n_cases and n_arms > MAX_ARMS_WITH_CASES:
         raise ValueError(
-            f"A run with cases takes at most {MAX_ARMS_WITH_CASES:,} arms; got "
-            f"{n_arms:,}. Keep fewer arms, or leave out the cases and draw one at "
-            "random for each pull."
+            Message(
+                "A run with <cases> takes at most {:,} <arms>; got {:,}. Keep fewer "
+                "<arms>, or leave out the <cases> and draw one at random for each "
+                "<pull>.",
+                MAX_ARMS_WITH_CASES,
+                n_arms,
+            )
         )
     return n_cases
 

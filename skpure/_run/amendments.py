@@ -289,8 +289,11 @@ def check_answerable(setting: Setting, excluded: list[int]) -> None:
     question, n_left = setting.question, setting.n_arms - len(excluded)
     if question.baseline in excluded:
         raise ValueError(
-            f"Arm {question.baseline} cannot be both the baseline and excluded: the "
-            "other arms are compared with it."
+            Message(
+                "<Arm> {} cannot be both the baseline and excluded: the other <arms> "
+                "are compared with it.",
+                question.baseline,
+            )
         )
     if n_left < question.n_leaders:
         template = "That would leave {:arm}, and `n_best` asks for {:,}."
@@ -309,8 +312,12 @@ def set_budget(run: Run, budget: int | None) -> None:
     committed = run.facts.n_pulls + len(run.ledger.pending()) + run.n_unasked
     if budget is not None and budget < committed:
         raise ValueError(
-            f"A budget of {budget} is below the {committed} pulls that are "
-            "already made or planned."
+            Message(
+                "A budget of {} is below the {} <pulls> that are already made or "
+                "planned.",
+                budget,
+                committed,
+            )
         )
     run.budget = budget
 

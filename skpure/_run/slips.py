@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skpure._messages import Message, Option
+from skpure._messages import Message, Option, join
 from skpure._run.disagreement import new_disagreement
 from skpure._run.facts import Facts
 from skpure._run.ledger import TOLD
@@ -79,15 +79,24 @@ def point_out_outliers(facts: Facts, ids: IntArray, given: Any) -> None:
         return
     usual = rewards[(rewards >= low) & (rewards <= high)]
     labels = given.index if isinstance(given, pd.Series) else range(len(ids))
-    named = "; ".join(
-        f"{new[row]:g} in row {labels[row]} (arm {ledger.arm[ids[row]]})"
+    named: list[str] = [
+        Message(
+            "{:g} in row {} (arm {})",
+            new[row],
+            labels[row],
+            ledger.arm[ids[row]],
+            everyday="{:g}",
+        )
         for row in rows[:_MAX_NAMED]
-    )
+    ]
     if len(rows) > _MAX_NAMED:
-        named += f"; and {len(rows) - _MAX_NAMED:,} more"
+        named.append(f"and {len(rows) - _MAX_NAMED:,} more")
     warn(
-        f"Far from the other rewards, which run from {usual[0]:g} to {usual[-1]:g}: "
-        f"{named}. All is kept as given; correct any slip.",
+        Message(
+            "Far from the other <rewards>, which run from {:g} to {:g}: {}. All is "
+            "kept as given; correct any slip.",
+            *(usual[0], usual[-1], join("; ", named)),
+        ),
         OutlierWarning,
     )
 

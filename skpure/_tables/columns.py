@@ -45,7 +45,7 @@ def decide_columns(
 ) -> list[Column]:
     """Give every column a kind: the one in `overrides`, or else the likeliest."""
     if not len(table):
-        raise ValueError(f"{table.source} has a header but no arms.")
+        raise ValueError(Message("{} has a header but no <arms>.", table.source))
     free = [name for name in table.columns if name not in overrides]
     refuse_stray_rows(table, free)
     guesses = {name: Guess(kind, "as you said") for name, kind in overrides.items()}

@@ -105,8 +105,16 @@ class Table:
         return cells
 
 
+class Upload(str):
+    """The name of a file that is only in memory, to be read in place of a path."""
+
+    data: bytes
+
+
 def read_file(path: str) -> tuple[str, bytes]:
     """The name and the content of a file, or of standard input for "-"."""
+    if isinstance(path, Upload):
+        return str(path), path.data
     if path == "-":
         return "standard input", sys.stdin.buffer.read(MAX_BYTES + 1)
     with open(path, "rb") as file:

@@ -36,8 +36,7 @@ def table_writer(path: str) -> Callable[[pd.DataFrame], None]:
     if path == "-":
         return lambda table: _print(_as_text(_rows(table), ","))
     target = Path(path)
-    render = _FORMATS.get(target.suffix.lower())
-    if render is None:
+    if target.suffix.lower() not in _FORMATS:
         raise ValueError(f"The name {path} must end in one of {', '.join(_FORMATS)}.")
     _refuse_existing(target)
     with _draft(target):
@@ -45,11 +44,16 @@ def table_writer(path: str) -> Callable[[pd.DataFrame], None]:
 
     def write(table: pd.DataFrame) -> None:
         if len(table):
-            data = render(_rows(table))
+            data = table_bytes(table, target.suffix)
             _refuse_existing(target)  # it may have appeared while pulls were planned
             write_whole(target, data)
 
     return write
+
+
+def table_bytes(table: pd.DataFrame, suffix: str) -> bytes:
+    """The content of a .csv, .tsv or .xlsx file."""
+    return _FORMATS[suffix.lower()](_rows(table))
 
 
 def write_whole(path: Path, data: bytes) -> None:

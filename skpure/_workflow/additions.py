@@ -210,7 +210,7 @@ def _check_rows(table: Table, factors: pd.DataFrame) -> None:
         template = "{} lacks the columns {}. {}"
         raise ValueError(Message(template, table.source, names, _AS_LEVELS))
     if not len(table):
-        raise ValueError(f"{table.source} has a header but no arms.")
+        raise ValueError(Message("{} has a header but no <arms>.", table.source))
     for name, known in factors.items():
         cells = table.columns[table.require(name)]
         if "" in cells and all(known):

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from skpure._messages import Message
 from skpure._tables.matching import ColumnIndex
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
@@ -79,11 +80,17 @@ class Catalogue:
             number = None
         missing = [name for name in self._names if name not in shared]
         needed = [self._title(n) for n in missing if n not in self._labels] or missing
-        advice = f"Add the columns {', '.join(needed[:30])}, or " if needed else "Add "
-        advice += f"a column {noun!r} with the {noun}'s number."
+        own, lacking = Message(f"<{noun}>"), ", ".join(needed[:30])
+        advice = Message(
+            "Add {}a column {noun!r} with the {noun}'s number.",
+            f"the columns {lacking}, or " * bool(needed),
+            noun=noun,
+            lacking=lacking,
+            everyday="Add the columns {lacking}." if needed else "",
+        )
         if not shared and not number:
-            problem = f"has no column that says which {noun} was measured"
-            raise ValueError(f"{table.source} {problem}. {advice}")
+            template = "{} has no column that says which {} was measured. {}"
+            raise ValueError(Message(template, table.source, own, advice))
         found, unmatched = {}, {}
         for row in positions:
             cells = {name: table.columns[own][row] for name, own in shared.items()}
@@ -95,8 +102,11 @@ class Catalogue:
             names = [n for n in unknown if n not in self._labels] or cells
             words = ", ".join(f"{n} {cells[n]!r}" for n in names) or repr(typed)
             if rows:
-                raise table.error(row, f"{len(rows)} {noun}s have {words}. {advice}")
-            unmatched[row] = f"no {noun} has {words}."
+                several = Message(f"{{}} <{noun}s>", len(rows))
+                raise table.error(
+                    row, Message("{} have {}. {}", several, words, advice)
+                )
+            unmatched[row] = Message("no {} has {}.", own, words)
         for row, name, cell, text, _ in self.differences(table, found, skip):
             if self._indexes[name].are_ids:
                 doubt = f"{name} is {cell!r}, but the other columns describe {text!r}."

@@ -47,7 +47,12 @@ def add_arms(
     """
     stored = campaign.arm_table()
     if stored.columns.empty:
-        raise ValueError("These arms have no columns. Add more with Campaign.add_arms.")
+        raise ValueError(
+            Message(
+                "These arms have no columns. Add more with Campaign.add_arms.",
+                everyday="These <arms> have no columns, so only Python can add more.",
+            )
+        )
     old, kinds = stored.astype(object).map(cell_text), _kinds(campaign, stored)
     known = KnownArms(old, kinds, keep_spelling)
     if levels:

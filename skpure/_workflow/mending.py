@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from skpure._messages import Message
 from skpure._plate_shapes import REWARD
 from skpure._text import arm_names, count
 from skpure._workflow.plates import FilledPlate, FilledPull
@@ -96,7 +97,9 @@ def typed_correction(
     meanings = meanings_for(campaign, read_as)
     reading = read_typed(campaign, text, meanings, decimal, outcome)
     if math.isnan(reading.value):
-        raise ValueError("A stored reward cannot be made blank. Give the right one.")
+        raise ValueError(
+            Message("A stored <reward> cannot be made blank. Give the right one.")
+        )
     old = campaign.pull_table().set_index("pull").loc[pull]
     if old["status"] == "told":
         given = {key_of(text): value for text, value in (read_as or {}).items()}

@@ -92,7 +92,7 @@ def read_observations(
     if not (
         filled := [p for p, (value, _) in enumerate(rewards) if not math.isnan(value)]
     ):
-        raise ValueError(f"{table.source} holds no rewards.")
+        raise ValueError(Message("{} holds no <rewards>.", table.source))
     ignored = list(map(table.require, ignore))
     used, positions = [reward_column, *ignored, *filter(None, [count])], filled
     if _is_export(table, ignored):
@@ -156,13 +156,19 @@ def _refuse_pending(
     for position in positions:
         if table.columns[column][position].lower() in pending:
             raise table.error(
-                position, "this pull is in the campaign. Give it to tell."
+                position,
+                Message(
+                    "this <pull> is in the campaign. Give it to {}.",
+                    Message("tell", everyday="`tell()`"),
+                ),
             )
 
 
 def _check_ids(table: Table, name: str, rewards: str, positions: list[int]) -> None:
     if name == rewards:
-        raise ValueError(f"{name} holds the rewards, which cannot identify a row.")
+        raise ValueError(
+            Message("{} holds the <rewards>, which cannot identify a row.", name)
+        )
     cells = table.sound_cells(name)
     for position in positions:
         if not cells[position]:

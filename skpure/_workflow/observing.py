@@ -157,7 +157,11 @@ def _not_yet_pulled(
         if (old := cells.get((row.arm, row.case))) and not old.fits(row):
             raise file.table.error(
                 row.position,
-                f"this arm was already measured on this case, and gave "
-                f"{old.reward:.12g} ({old.pull}). To replace that, use correct.",
+                Message(
+                    "this <arm> was already measured on this <case>, and gave "
+                    "{:.12g} ({}). To replace that, use correct.",
+                    old.reward,
+                    old.pull,
+                ),
             )
     return [row for row in rows if (row.arm, row.case) not in cells]

@@ -26,7 +26,10 @@ from skpure._workflow.texts import Meanings, key_of, meanings_for, text_column
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
-_NO_ID = "there is a reward but no pull id. Give extra results to observe."
+_NO_ID = Message(
+    "there is a reward but no pull id. Give extra results to observe.",
+    everyday="there is <a reward> but no <pull>. Give extra results to `observe()`.",
+)
 
 
 class FilledPull(NamedTuple):
@@ -145,7 +148,7 @@ def _fill(
     used = [table.require("pull"), *columns.values()]
     ids = dict(enumerate(map(str.lower, table.columns[used[0]])))
     if not (pulls := {row: pull for row, pull in ids.items() if pull}):
-        raise ValueError(f"{table.source} has a header but no pulls.")
+        raise ValueError(Message("{} has a header but no <pulls>.", table.source))
     _check_ids(campaign, table, pulls)
     meanings = meanings_for(campaign, read_as)
     lost = set(campaign.pull_table().query("status == 'cancelled'")["pull"])
@@ -198,7 +201,7 @@ def _check_ids(campaign: Campaign, table: Table, pulls: dict[int, str]) -> None:
             try:
                 campaign.arms_of([table.columns[table.require("pull")][row]])
             except ValueError as error:
-                raise table.error(row, str(error)) from None
+                raise table.error(row, Message.of(error)) from None
         raise
 
 
@@ -245,7 +248,8 @@ def _by_pull(
                 abs(first.readings.setdefault(outcome, reading).value - reading.value)
                 > 0
             ):
-                raise table.error(row, f"{pull} appears twice, with different rewards.")
+                template = "{} appears twice, with different <rewards>."
+                raise table.error(row, Message(template, pull))
     return found
 
 
@@ -259,12 +263,17 @@ def _compare(
         rows = dict(zip(pulls, own.tolist(), strict=True))
         differences += catalogue.differences(table, rows, used)
     swap = min((each for each in differences if each.is_swap), default=None)
-    words = "{0.name} is {0.cell!r}, but this pull asked for {0.own!r}".format
+
+    def words(each: Difference, ending: str) -> Message:
+        template = "{} is {!r}, but this <pull> asked for {!r}{}"
+        return Message(template, each.name, each.cell, each.own, ending)
+
     for each in sorted(each for each in differences if each != swap):
-        table.warn(each.row, words(each) + ("." if swap else ", and counts as that."))
+        table.warn(each.row, words(each, "." if swap else ", and counts as that."))
     if swap:
-        raise table.error(
-            swap.row,
-            f"{words(swap)}. Was one column sorted without the rest? If you ran "
-            "something else, cancel this pull and give the result to observe.",
+        advice = Message(
+            ". Was one column sorted without the rest? If you ran something else, "
+            "cancel this <pull> and give the result to {}.",
+            Message("observe", everyday="`observe()`"),
         )
+        raise table.error(swap.row, words(swap, advice))

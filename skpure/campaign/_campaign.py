@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.tally import Pulls
+from skpure._messages import Message
 from skpure._run import amendments
 from skpure._run.batches import BatchLimits
 from skpure._run.ledger import TOLD, Readings
@@ -625,7 +626,10 @@ class Campaign(CampaignReader):
             self._store.conclude()
         except CampaignError as error:
             warn(
-                "The rewards are saved, but not the conclusions from them, which the "
-                f"next ask or tell will draw. {str(error).removesuffix(UNCHANGED)}",
+                Message(
+                    "The <rewards> are saved, but not the conclusions from them, "
+                    "which the next ask or tell will draw. {}",
+                    str(error).removesuffix(UNCHANGED),
+                ),
                 RuntimeWarning,
             )

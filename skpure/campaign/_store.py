@@ -25,6 +25,8 @@ from skpure.exceptions import CampaignError
 # Pulls that are turned into Python objects at a time, which bounds the memory.
 _ROWS_AT_ONCE = 100_000
 
+STALE = "The campaign has changed in the meantime, so nothing was stored."
+
 Place = tuple[str, int]  # a record's kind, and its round or 0
 
 
@@ -54,6 +56,7 @@ class Store:
         """Save `new_run` as the first revision, or else read the file's latest."""
         self.database, self._format, self._saved = database, run_format, _Version()
         self._warnings: list[warnings.WarningMessage] = []
+        self.expected: str | None = None  # the only `stamp` that may be changed next
         if new_run is not None:
             self.run = new_run
             self._saved = self._write("create", {})
@@ -61,6 +64,11 @@ class Store:
             self._saved = self._read_latest()
             assert self._saved.snapshot is not None
             self.run = self._saved.snapshot.snapshot()
+
+    @property
+    def stamp(self) -> str:
+        """A text that no other revision has, of this file or of one in its place."""
+        return f"{self._saved.revision} {self._saved.time}"
 
     def refresh(self) -> None:
         """Take up what other processes have written."""
@@ -80,9 +88,11 @@ class Store:
             try:
                 with self.database.transaction(write=True):
                     self.refresh()
+                    if self.expected not in (None, self.stamp):
+                        raise CampaignError(STALE)
                     yield added
                     version = self._write(action, detail | added, always=bool(added))
-                self._saved = version
+                self._saved, self.expected = version, None
             except BaseException:
                 self._return_to(self._saved)
                 raise

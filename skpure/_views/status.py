@@ -8,6 +8,7 @@ from typing import Any
 from skpure._guarantee import describe_guarantee
 from skpure._messages import Message
 from skpure._text import aligned, cell_text, count, decimals_for, one_line, paragraph
+from skpure._views.caveats import describe_caveats
 from skpure._views.command_line import CommandLine
 from skpure._views.gate import WORDS, describe_gate, gate_of
 from skpure._views.leaders import Leader
@@ -25,6 +26,7 @@ def status_text(standing: Standing, top: int) -> str:
     paragraphs = [
         reader.word(describe_guarantee(standing.guarantee)),
         _describe_lift(standing),
+        describe_caveats(standing),
         _describe_progress(standing),
         describe_next_batch(standing.next_batch, standing.guarantee),
         standing.stage is not Stage.MEASURING and reader.word(next_step(standing)),

@@ -13,7 +13,7 @@ from skpure._plate_shapes import Reading
 from skpure._tables.fingerprints import digest, fingerprints, plain_cells, rounded
 from skpure._tables.table import Form, Table
 from skpure._text import fold
-from skpure._workflow.catalogue import catalogues, own_columns
+from skpure._workflow.catalogue import Catalogue, catalogues, own_columns
 from skpure._workflow.rewards import read_blocks, read_values, read_with_rewards
 from skpure._workflow.texts import Meanings, key_of, meanings_for, text_column
 from skpure._workflow.trials import read_trials
@@ -80,6 +80,7 @@ def read_observations(
     skip_unmatched: bool = False,
     count: str | None = None,
     read_as: Meanings | None = None,
+    related: bool = False,
 ) -> ObservationFile:
     """Read a file and find each row's arm and case. This stores nothing."""
     table, reward_column = read_with_rewards(campaign, path, form, reward_column)
@@ -110,7 +111,8 @@ def read_observations(
     for name in map(table.require, ids):
         _check_ids(table, name, reward_column, positions)
     labels = read_blocks(table, blocks) or [None] * len(table)
-    arms, cases, unmatched = _match(campaign, table, positions, used, skip_unmatched)
+    wanted = catalogues(campaign)[: 1 if related else None]  # its cases are others
+    arms, cases, unmatched = _match(wanted, table, positions, used, skip_unmatched)
     cells = {
         fold(name): plain_cells(column, "," if table.has_decimal_commas else ".")
         for name, column in table.columns.items()
@@ -176,7 +178,7 @@ def _check_ids(table: Table, name: str, rewards: str, positions: list[int]) -> N
 
 
 def _match(
-    campaign: Campaign,
+    wanted: list[Catalogue],
     table: Table,
     positions: list[int],
     used: list[str],
@@ -185,7 +187,7 @@ def _match(
     """By position: the arms, any cases, and what is wrong with the other rows."""
     found: list[dict[int, int]] = []
     unmatched: dict[int, str] = {}
-    for catalogue in catalogues(campaign):
+    for catalogue in wanted:
         matched, others = catalogue.find(table, positions, used)
         found.append(matched)
         unmatched |= others
@@ -200,7 +202,7 @@ def _match(
             len(unmatched),
         )
         raise table.error(first, problem)
-    return found[0], found[1] if campaign.n_cases else {}, unmatched
+    return found[0], found[1] if found[1:] else {}, unmatched
 
 
 def _digest(

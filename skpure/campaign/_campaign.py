@@ -29,6 +29,7 @@ from skpure.campaign._database import UNCHANGED
 from skpure.campaign._file import create_file
 from skpure.campaign._plates import Receipt, Results, read_outcomes, read_results
 from skpure.campaign._reading import CampaignReader
+from skpure.campaign._related import add_related
 from skpure.campaign._rows import read_rows
 from skpure.campaign._rules import Condition, Rule, bind, ruled_out, write_rules
 from skpure.campaign._runners import living_runner, read_claims
@@ -354,6 +355,7 @@ class Campaign(CampaignReader):
         cases: ArrayLike | None = None,
         *,
         outcomes: Mapping[str, ArrayLike] | None = None,
+        related: bool = False,
     ) -> list[str]:
         """Add measurements that nobody asked for. They guide, but prove nothing.
 
@@ -373,14 +375,20 @@ class Campaign(CampaignReader):
             then never asked for, and repeats of one are averaged.
         outcomes : dict of str to array-like, or None, default=None
             The readings of each outcome, with NaN where one is missing.
+        related : bool, default=False
+            For ``BayesianIdentifier`` only: they are results of a similar problem,
+            which guide the search and count in no estimate or claim.
 
         Returns
         -------
         pulls : list of str
-            An id for each measurement, for :meth:`correct`.
+            An id for each measurement, for :meth:`correct`. Related ones have none.
         """
         self._check_labels(arms, rewards=rewards, blocks=blocks, cases=cases)
         with self._amending("observe") as run:
+            if related:
+                add_related(run, arms, rewards, blocks, cases, outcomes)
+                return []
             positions = amendments.observe(run, arms, rewards, blocks, cases, outcomes)
             point_out_outliers(run.facts, positions, rewards)
             return self._ids.format(positions)

@@ -11,8 +11,9 @@ from skpure._tables.table import Form
 from skpure._text import count
 from skpure._workflow import mending, observing
 from skpure._workflow.grids import Grid
-from skpure._workflow.observations import read_observations
+from skpure._workflow.observations import ObservationFile, read_observations
 from skpure._workflow.plates import read_plate
+from skpure._workflow.related import observe_related
 from skpure._workflow.texts import Meanings
 from skpure.cli._options import (
     TABLE_FILE,
@@ -66,6 +67,12 @@ _MOST_SKIPPED_LISTED = 100
     is_flag=True,
     help="Go on without the rows that name no arm or no case, and list them.",
 )
+@click.option(
+    "--related",
+    is_flag=True,
+    help="They are results of a similar problem. They guide the search, and count in "
+    "no estimate or claim.",
+)
 @reads_table
 def observe(
     campaign: Campaign, measurements: str, again: bool, form: Form, **options: Any
@@ -77,11 +84,13 @@ def observe(
     out if its id or its pull was observed before, or the whole file was. So a growing
     file needs ids: without, one that might repeat earlier rows is refused.
 
-    They cost no budget. Without cases they only guide the search. With cases, each is
-    that arm's true reward on that case, and a certificate rests on it: give only what a
-    pull would have given, and no rough or predicted values.
+    They cost no budget, and count in the estimates. With cases, a certificate rests on
+    them too. So give only what a pull would have given, or else --related.
     """
     file = read_observations(campaign, measurements, form, **options)
+    if options["related"]:
+        click.echo(observe_related(campaign, file))
+        return _echo_left_out(file, file.unstored)
     intake = observing.observe(campaign, file, again)
     clauses = {
         "observed before (--again adds them all the same)": intake.n_repeats,
@@ -92,6 +101,10 @@ def observe(
     added = f"Added {count(intake.n_measurements, 'measurement')}"
     others = [f"{n:,} {words}" for words, n in clauses.items() if n]
     click.echo("; ".join([added if intake.new else "Nothing changed", *others]) + ".")
+    _echo_left_out(file, intake.unstored)
+
+
+def _echo_left_out(file: ObservationFile, unstored: list[str]) -> None:
     if file.unmatched:
         numbers = file.table.row_numbers
         echo_list(
@@ -99,8 +112,8 @@ def observe(
             [f"row {numbers[row]}: {why}" for row, why in file.unmatched.items()],
             most=_MOST_SKIPPED_LISTED,
         )
-    if intake.unstored:
-        click.echo(describe_unstored(intake.unstored))
+    if unstored:
+        click.echo(describe_unstored(unstored))
 
 
 @click.command(short_help="Give up pending pulls.")

@@ -85,6 +85,15 @@ class Outcome:
         return f"Outcome({', '.join(f'{k}={v!r}' for k, v in given.items())})"
 
 
+def direction_of(outcome: Outcome, *, is_cost: bool) -> bool | None:
+    """Whether more is better: as stated, or as one limit or being the cost shows."""
+    if outcome.greater_is_better is not None:
+        return outcome.greater_is_better
+    if (outcome.at_least is None) != (outcome.at_most is None):
+        return outcome.at_most is None
+    return False if is_cost else None
+
+
 def sign_of(outcome: Outcome) -> int:
     """What an outcome is multiplied by, so that larger is better."""
     return -1 if outcome.greater_is_better is False else 1

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from skpure._messages import Message, Option
 from skpure._tables.numbers import read_numbers, readings, without_unit
+from skpure._tables.prices import kept_prices
 from skpure._tables.properties import is_label, is_price, is_structure
 from skpure._tables.sheets import as_written
 from skpure._tables.table import Table
@@ -41,19 +42,33 @@ class Column(NamedTuple):
 
 
 def decide_columns(
-    table: Table, overrides: Mapping[str, str], reward_name: str = "reward"
+    table: Table,
+    overrides: Mapping[str, str],
+    reward_name: str = "reward",
+    outcomes: Collection[str] = (),
+    prices: Collection[str] = (),
 ) -> list[Column]:
-    """Give every column a kind: the one in `overrides`, or else the likeliest."""
+    """Give every column a kind: the one in `overrides`, or else the likeliest.
+
+    The columns `prices` are no features, unless they are settings.
+    """
     if not len(table):
         raise ValueError(Message("{} has a header but no <arms>.", table.source))
     free = [name for name in table.columns if name not in overrides]
     refuse_stray_rows(table, free)
     guesses = {name: Guess(kind, "as you said") for name, kind in overrides.items()}
+    for name in [name for name in free if fold(name) in map(fold, outcomes)]:
+        guesses[name] = Guess("label", "it holds earlier results of an outcome")
+        free.remove(name)
     for name, owner in owners_of(table.columns).items():
         if name in free and (guess := _guess_property(table, name, owner)):
             guesses[name] = guess
             free.remove(name)
-    guesses |= {name: _guess(table, name) for name in free}
+    guesses |= {name: _guess(table, name) for name in free if name not in prices}
+    features = [name for name, guess in guesses.items() if guess.kind != "label"]
+    for name in (name for name in free if name in prices):
+        is_setting = not is_price(name) and _tells_apart(table, name, features)
+        guesses[name] = _guess(table, name) if is_setting else PRICE
     for name in [name for name in free if guesses[name].kind == "numeric"]:
         # A table's only setting is a setting, whatever it looks like.
         if sum(guess.kind != "label" for guess in guesses.values()) == 1:
@@ -68,13 +83,22 @@ def decide_columns(
             warnings.warn(message, stacklevel=2)
         elif counts_rows(table, name):
             guesses[name] = Guess("label", "it counts the rows")
-    return [read_column(table, name, *guesses[name]) for name in table.columns]
+    return [read_column(table, n, *guesses[n], prices=prices) for n in table.columns]
 
 
-def read_column(table: Table, name: str, kind: str, reason: str = "") -> Column:
+def _tells_apart(table: Table, name: str, others: Sequence[str]) -> bool:
+    rows = [*zip(*(table.columns[own] for own in (name, *others)), strict=True)]
+    return len(set(rows)) > len({row[1:] for row in rows})
+
+
+def read_column(
+    table: Table, name: str, kind: str, reason: str = "", prices: Collection[str] = ()
+) -> Column:
     """A column's cells as they are kept, and as the encoder takes them."""
     cells = table.columns[name]
     kept = list(map(as_written, cells))
+    if kind == "label" and (plain := kept_prices(table, name, prices)):
+        return Column(name, kind, reason, plain, plain)
     if kind != "numeric" or (
         any(map(_is_time, cells)) and not any(map(readings, cells))
     ):

@@ -10,6 +10,7 @@ _FLAGS = {
     "case_groups": "case-group",
     "case_weights": "case-weight",
     "max_pulls": "budget",
+    "outcomes": "outcome",
     "random_state": "seed",
     "references": "reference",
 }

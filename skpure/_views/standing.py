@@ -1,5 +1,6 @@
 """Where a campaign stands: worked out once, as data, for every reader to word."""
 
+import math
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,9 +10,11 @@ import pandas as pd
 
 from skpure._messages import Message
 from skpure._methods.certified import bayesian_part
+from skpure._run.budget import Budget
 from skpure._run.guarantee import phrases_of
 from skpure._text import arm_names
 from skpure._typing import IntArray
+from skpure._views.decision import DecisionFacts
 from skpure._views.effects import Factors
 from skpure._views.leaders import Leader, Ranking, count_cases
 from skpure._views.outlook import NextBatch, forecast_next_batch
@@ -120,17 +123,23 @@ class Standing:
         run, budget = self._run, self._identifier.max_pulls
         if not run.done:
             return Stage.MEASURING
-        if budget is None:
+        if budget is None and run.setting.max_cost is None:
             return Stage.FINISHED
         if not run.state.finished and not run.facts.is_trivial:
             return Stage.OUT_OF_BUDGET
-        is_spent = run.facts.n_pulls >= budget
+        is_spent = run.facts.n_pulls >= (budget or math.inf)
+        is_spent |= not Budget.in_money(run.facts).affordable.any()
         return Stage.FINISHED_ON_BUDGET if is_spent else Stage.FINISHED
 
     @cached_property
     def next_batch(self) -> NextBatch | None:
         """What one more batch would buy, if that can be forecast."""
         return forecast_next_batch(self._run, self.guarantee)
+
+    @cached_property
+    def decision(self) -> DecisionFacts:
+        """Outcomes, prices, money, the saving, the front and the nearest miss."""
+        return DecisionFacts(self.campaign)
 
     @cached_property
     def factors(self) -> Factors:

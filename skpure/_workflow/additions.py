@@ -40,6 +40,7 @@ class KnownArms:
     cells: pd.DataFrame
     kinds: Mapping[str, str]
     keep_spelling: bool = False  # whether a level may resemble a known one
+    prices: Sequence[str] = ()  # the columns that every new arm needs a number in
 
     def new_rows(self, path: str, form: Form) -> Additions:
         """The rows of a file that are not yet arms. Labels may be left out."""
@@ -148,16 +149,17 @@ class KnownArms:
     def _read(self, table: Table, name: str, is_key: bool) -> Sequence[str]:
         """A column's cells. A value that the campaign has takes its spelling there."""
         kind = self.kinds[name]
-        column = read_column(table, table.require(name), kind)
+        own = table.require(name)
+        column = read_column(table, own, kind, prices=[own] * (name in self.prices))
         if not is_key:
             return column.cells
         known = ColumnIndex(self.cells[name].unique())
         if kind != "numeric":
             return self._spelt_as_known(table, name, column.cells, known)
-        unit, own = without_unit(known.texts)[1], without_unit(column.cells)[1]
-        if own != unit and any(map(readings, column.values)):
+        unit, new = without_unit(known.texts)[1], without_unit(column.cells)[1]
+        if new != unit and any(map(readings, column.values)):
             raise ValueError(
-                f"{table.source} gives {name} in {own or 'no unit'}, and the campaign "
+                f"{table.source} gives {name} in {new or 'no unit'}, and the campaign "
                 f"in {unit or 'no unit'}. Write the numbers alike."
             )
         spellings: dict[float | str, str] = {}  # so that 0.5 and 0.50 are one new value

@@ -12,6 +12,7 @@ import skpure
 from skpure._messages import Message, Option
 from skpure._tables.numbers import read_numbers, without_unit
 from skpure._workflow.conditions import find_baseline
+from skpure._workflow.deciding import Request, decision_parameters
 from skpure._workflow.listings import Listing
 from skpure._workflow.methods import METHODS
 from skpure.campaign import Campaign
@@ -72,12 +73,16 @@ def create_campaign(
     *,
     baseline: Sequence[str] = (),
     reward_name: str = "reward",
+    decision: Request | None = None,
 ) -> Campaign:
     """Start a campaign in a new file. `baseline` is conditions for one arm."""
     if os.path.lexists(path):
         raise ValueError(f"{path} already exists, and is never overwritten.")
     known = identifier.get_params(deep=False)
+    decided = decision_parameters(decision or {}, arms.cells, known, reward_name)
+    decided = {name: value for name, value in decided.items() if value is not None}
     for option, parameter, value in [
+        *((name, name, True) for name in decided),
         ("cases", "n_cases", cases),
         ("baseline", "baseline", baseline),
     ]:
@@ -85,8 +90,8 @@ def create_campaign(
             template = "{} needs `method='BayesianIdentifier'` or {}."
             other = Option("method", "CertifiedIdentifier")
             raise ValueError(Message(template, Option(option), other))
+    identifier = clone(identifier).set_params(**decided)
     if baseline:
-        identifier = clone(identifier)
         identifier.set_params(baseline=find_baseline(arms.cells, baseline))
     campaign = Campaign.create(
         path,

@@ -15,9 +15,11 @@ from skpure._tables.cases import decide_case_columns
 from skpure._tables.columns import Column, decide_columns, warn_of_lookalikes
 from skpure._tables.levels import combine_levels, looks_like_levels, read_levels
 from skpure._tables.numbers import readings, without_unit
+from skpure._tables.prices import price_columns
 from skpure._tables.properties import refuse_loose_properties
 from skpure._tables.table import Form, Table, read_table
 from skpure._text import ISO_DATE, arm_names, count, owners_of
+from skpure._workflow.deciding import Request, columns_named
 from skpure.preprocessing._codings import has_words
 
 _OWN_TO_CASES = ("sheet", "header_row", "delimiter")
@@ -59,10 +61,12 @@ def read_arms(
     levels: bool = False,
     stated: Mapping[str, Sequence[str]] | None = None,
     reward_name: str = "reward",
+    decision: Request | None = None,
 ) -> Listing:
     """An arm for each row, or with `levels` for each combination of the columns' cells.
 
-    `stated` lists, under a kind, the columns that the user says are of that kind.
+    `stated` lists, under a kind, the columns that the user says are of that kind. A
+    column that the `decision` takes for a price or an outcome is no feature.
     """
     stated, unstored = dict(stated or {}), list[str]()
     if levels:
@@ -84,7 +88,10 @@ def read_arms(
                 "of levels. For all their combinations, start again with `levels`."
             )
             warnings.warn(Message(template, table.source), stacklevel=2)
-    columns = decide_columns(table, kinds, reward_name)
+    named = columns_named(decision := decision or {})
+    prices = [own for name in named for own in price_columns(table.columns, name)]
+    outcomes = decision.get("outcomes") or ()
+    columns = decide_columns(table, kinds, reward_name, outcomes, prices)
     may_lack_header = not (kinds or unstored) and _is_bare_list(table, form)
     arms = Listing(table, columns, unstored, may_lack_header)
     for column in arms.columns:

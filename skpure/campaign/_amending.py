@@ -1,5 +1,6 @@
 """Make a stored run's method anew, for other parameters."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import clone
@@ -9,7 +10,13 @@ from skpure._run import amendments
 from skpure._run.method import Method
 from skpure._run.run import Run
 from skpure.campaign._database import Database
-from skpure.campaign._estimators import Precomputed, as_data, embeds, lacks_embedding
+from skpure.campaign._estimators import (
+    Precomputed,
+    as_data,
+    embeds,
+    lacks_embedding,
+    price_names,
+)
 from skpure.campaign._file import read_header, write_header
 from skpure.campaign._format import RunFormat
 from skpure.identifiers._base import BaseIdentifier, run_of
@@ -60,7 +67,8 @@ def amend(
         amendments.set_budget(run, identifier.max_pulls)
     header = read_header(database)
     header.estimator["parameters"].update({n: as_data(n, params[n]) for n in params})
-    write_header(database, header)
+    kept = {key: name for key, name in header.price_names.items() if key not in params}
+    write_header(database, replace(header, price_names=kept | price_names(params)))
 
 
 def unfitted(shown: BaseIdentifier, run: Run) -> BaseIdentifier:

@@ -129,6 +129,12 @@ def as_data(name: str, value: Any) -> Any:
     return np.asarray(value, dtype=float) if is_numbers else value
 
 
+def price_names(parameters: dict[str, Any]) -> dict[str, str]:
+    """What the numbers for each arm are called, where they came as a named Series."""
+    names = {key: getattr(parameters.get(key), "name", None) for key in PER_ARM}
+    return {key: name for key, name in names.items() if isinstance(name, str)}
+
+
 def rebuild(
     description: dict[str, Any], classes: tuple[type, ...] = IDENTIFIERS
 ) -> Any:

@@ -22,6 +22,7 @@ from skpure.campaign._estimators import (
     custom_module,
     describe,
     embeds,
+    price_names,
     rebuild,
     supply_module,
 )
@@ -109,6 +110,7 @@ def create_file(
         case_kinds=dict(case_kinds),
         reward_name=str(reward_name),
         n_fitted=len(rows.table),
+        price_names=price_names(identifier.get_params(deep=False)),
     )
     database = Database(path)
     with database.creating() as connection:

@@ -64,6 +64,7 @@ class Header:
     case_kinds: dict[str, str]
     reward_name: str
     n_fitted: int  # the first arms, on which the transformers were fitted
+    price_names: dict[str, str]  # of the parameters that are a number for each arm
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ PULL_COLUMNS |= {"case_index": "case", "failed": "failed"}
 HEADER = Record(
     Header,
     "code release estimator from_pipeline columns spectrum metadata case_columns "
-    "arm_form index_names kinds case_kinds reward_name n_fitted",
+    "arm_form index_names kinds case_kinds reward_name n_fitted price_names",
 )
 # The kind of record that holds `ArmEncoder.to_dict()`, if an encoder made the features.
 ENCODER = "encoder"

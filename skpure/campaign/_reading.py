@@ -100,6 +100,11 @@ class CampaignReader:
         return self._header.reward_name
 
     @property
+    def price_names(self) -> dict[str, str]:
+        """The name of the Series that gave ``cost``, ``prefer`` or ``trade_off``."""
+        return dict(self._header.price_names)
+
+    @property
     def metadata(self) -> dict[str, Any]:
         """What was passed as `metadata` to :meth:`create`."""
         return dict(json.loads(self._header.metadata))

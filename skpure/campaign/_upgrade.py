@@ -92,6 +92,7 @@ def _to_format_3(file: sqlite3.Connection) -> None:
         CREATE INDEX outcomes_by_revision ON outcomes (revision)""",
     )
     _add_keys(file, "setting", outcomes={}, cost=None, max_cost=None)
+    _add_keys(file, "campaign", price_names={})
     _take_plates_from_the_log(file)
     _take_rules_from_the_log(file)
     _take_kinds_from_the_metadata(file)

@@ -11,6 +11,7 @@ from skpure._tables.table import Form
 from skpure._text import arm_names, count, one_line
 from skpure._views.command_line import CommandLine
 from skpure._workflow.conditions import SIGN
+from skpure.cli._decision import decision_options
 from skpure.cli._options import (
     TABLE_FILE,
     describe_unstored,
@@ -31,6 +32,10 @@ _UNSET = {
     "reward-range": "reward_range",
     "budget": "max_pulls",
     "C": "C",
+    "cost": "cost",
+    "max-cost": "max_cost",
+    "prefer": "prefer",
+    "trade-off": "trade_off",
 }
 
 
@@ -142,9 +147,7 @@ def exclude(
         )
 
 
-@click.command(
-    "set", short_help="Change epsilon, the range, the noise or the question."
-)
+@click.command("set", short_help="Change epsilon, the question, limits or prices.")
 @opens_campaign
 @click.option("--epsilon", type=float, help="How far below the best is good enough.")
 @click.option(
@@ -162,6 +165,7 @@ def exclude(
     "--misspecification", type=float, help="How far from linear a mean may be."
 )
 @question_options
+@decision_options
 @click.option(
     "--budget",
     "max_pulls",
@@ -176,23 +180,29 @@ def exclude(
     help="Do without one of these. Can be repeated.",
 )
 def set_(
-    campaign: Campaign, baseline: tuple[str, ...], unset: tuple[str, ...], **given: Any
+    campaign: Campaign,
+    baseline: tuple[str, ...],
+    unset: tuple[str, ...],
+    decision: dict[str, Any],
+    **given: Any,
 ) -> None:
     """Change some of what was given to init, all in one step.
 
     Every reward is kept, and a campaign that was done goes on if there is more to find
-    out, but the proof of a certificate may start again. --n-best and --threshold
-    replace each other. With a baseline, a threshold counts from its mean, so give
-    --threshold again when you name or unset one.
+    out, but the proof of a certificate may start again. --n-best, --threshold, --prefer
+    and --trade-off replace each other. With a baseline, a threshold counts from its
+    mean, so give --threshold again when you name or unset one. NAME=none takes away a
+    limit or an outcome.
 
     \b
       skpure set screen.db --epsilon 2 --budget 480
       skpure set screen.db --n-best 3 --unset baseline
+      skpure set screen.db --prefer price --at-most impurity=none
     """
     from skpure._workflow.changing import change_settings
 
     given["baseline"] = baseline or None
-    new = {name: value for name, value in given.items() if value is not None}
+    new = {name: value for name, value in given.items() if value is not None} | decision
     for option in unset:
         if new.setdefault(_UNSET[option], None) is not None:
             raise click.UsageError(f"Give either --{option} or --unset {option}.")
@@ -201,7 +211,7 @@ def set_(
     if not (changes := change_settings(campaign, new)):
         click.echo("Nothing changed: the campaign has those values already.")
         return
-    for parameter, was, now in changes:
-        option = CommandLine().option(Option(parameter))
+    for parameter, was, now, outcome in changes:
+        option = CommandLine().option(Option(parameter, outcome or None))
         click.echo(one_line(f"{option} was {was}, and is now {now}.", 300))
     echo_next_step(campaign)

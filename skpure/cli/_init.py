@@ -12,6 +12,7 @@ from skpure._tables.table import Form
 from skpure._text import count, one_line
 from skpure._workflow.gate import gate_parameters
 from skpure._workflow.methods import METHODS
+from skpure.cli._decision import decision_options
 from skpure.cli._options import (
     TABLE_FILE,
     case_options,
@@ -83,6 +84,7 @@ def _kind_options(command: Any) -> Any:
     help="Your word for the reward, such as yield, for the status and the report.",
 )
 @question_options
+@decision_options
 @click.option(
     "--budget",
     "max_pulls",
@@ -165,6 +167,7 @@ def init(
     minimize: bool,
     settings: tuple[str, ...],
     form: Form,
+    decision: dict[str, Any],
     **options: Any,
 ) -> None:
     """Start the new file CAMPAIGN, to find the best row of ARMS.
@@ -193,13 +196,21 @@ def init(
     columns = CaseColumns(options.pop("case_weight"), options.pop("case_group"))
     identifier = make_identifier(greater_is_better=not minimize, **options)
     identifier.set_params(**dict(map(_setting, settings)))
-    listed = read_arms(arms, form, levels=levels, stated=stated, reward_name=word)
+    listed = read_arms(
+        arms, form, levels=levels, stated=stated, reward_name=word, decision=decision
+    )
     judged_on = read_cases(cases, case_form) if cases else None
     weigh_cases(identifier, judged_on, columns)
     if margin is not None and not baseline:
         identifier.set_params(baseline=0)
     with create_campaign(
-        campaign, identifier, listed, judged_on, baseline=baseline, reward_name=word
+        campaign,
+        identifier,
+        listed,
+        judged_on,
+        baseline=baseline,
+        reward_name=word,
+        decision=decision,
     ) as created:
         click.echo(
             f"Created {campaign} for the {options['method']} method, with "

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skpure._messages import Message, Option
-from skpure._outcome import Outcome, PerArm
+from skpure._outcome import Outcome, PerArm, direction_of
 from skpure._run.outcomes import check_known
 from skpure._validation import check_number
 
@@ -59,8 +59,8 @@ def resolve_decision(identifier: Any, n_arms: int) -> Decision:
         for name in ("cost", "prefer")
     )
     outcomes = {
-        name: _with_direction(outcome, is_cost=name == cost)
-        for name, outcome in outcomes.items()
+        name: replace(own, greater_is_better=direction_of(own, is_cost=name == cost))
+        for name, own in outcomes.items()
     }
     trade_off = _check_trade_off(identifier.trade_off, n_arms, outcomes)
     if prefer is not None and trade_off is not None:
@@ -119,14 +119,6 @@ def _check_outcomes(outcomes: Any) -> dict[str, Outcome]:
         if not name.strip() or name in _TAKEN_NAMES:
             raise ValueError(f"An outcome cannot be called {name!r}; choose another.")
     return dict(outcomes)
-
-
-def _with_direction(outcome: Outcome, *, is_cost: bool) -> Outcome:
-    if outcome.greater_is_better is not None:
-        return outcome
-    if (outcome.at_least is None) != (outcome.at_most is None):
-        return replace(outcome, greater_is_better=outcome.at_most is None)
-    return replace(outcome, greater_is_better=False) if is_cost else outcome
 
 
 def _check_trade_off(

@@ -94,6 +94,15 @@ def spike(rng):
     return Problem(X, normal(means, 5, rng), 5, {"noise": 5})
 
 
+def planted(problem, rng):
+    """Lift one arm at random to 3ε above the best, and state nothing but ε."""
+    means, arm = problem.oracle.means, rng.integers(len(problem.oracle.means))
+    lifts = np.zeros(len(means))
+    lifts[arm] = means.max() + 3 * problem.epsilon - means[arm]
+    source = Source(means + lifts, lambda arms: problem.oracle(arms) + lifts[arms])
+    return Problem(problem.X, source, problem.epsilon)
+
+
 NAMED = {
     make.__name__: make
     for make in (few_hits, conversions, rare, skewed, often_zero, smooth, spike)
@@ -118,6 +127,7 @@ KINDS = Kind(
         "coins near 0",
         "coins near 1",
         "skewed",
+        "skewed losses",
         "mostly zero",
         "heavy",
         "unequal",
@@ -125,9 +135,10 @@ KINDS = Kind(
 )
 
 
-def random_problem(rng):
-    """Draw a kind, and a problem of that kind."""
+def random_problem(rng, **traits):
+    """Draw a kind that has the given `traits`, and a problem of that kind."""
     kind = Kind(*(options[rng.integers(len(options))] for options in KINDS))
+    kind = kind._replace(**traits)
     X = rng.random((kind.pool, rng.integers(1, 5)))
     quality, margin = _qualities(_ranking(X, kind.features, rng), kind.means, rng)
     source, unit, stated = _rewards(quality, kind.noise, rng)
@@ -172,6 +183,11 @@ def _rewards(quality, noise, rng):
         return normal(means, sd * rng.lognormal(-0.3, 0.7, len(means)), rng), slope, {}
     if noise == "skewed":
         return lognormal(means, rng.uniform(0.5, 1.2), rng), slope, {}
+    if noise == "skewed losses":  # an arm that has missed its tail looks best
+        losses = lognormal(
+            means.max() + means.min() - means, rng.uniform(0.5, 1.2), rng
+        )
+        return Source(-losses.means, lambda arms: -losses(arms)), slope, {}
     if noise == "heavy":
 
         def draw(arms):

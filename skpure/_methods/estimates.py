@@ -69,7 +69,7 @@ def spreads_of(posterior: Posterior, facts: Facts) -> Spreads:
     setting, held_out = facts.setting, posterior.held_out
     z = -ndtri(setting.delta / 2)
     means, sds = np.array(
-        [(posterior.mean, posterior.sd), held_out.if_among_the_best()]
+        [(posterior.mean, posterior.sd), held_out.if_among_the_best(setting.delta)]
     ).swapaxes(0, 1)
     half_widths = _FOR_SELECTION * z * sds
     lower, upper = (means - half_widths).min(axis=0), (means + half_widths).max(axis=0)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 
 def least_margin(
-    is_refused: Callable[[float], bool], start: float, n_halvings: int = 5
+    is_refused: Callable[[float], bool], start: float, n_halvings: int = 4
 ) -> float:
     """Return a margin from `start` up that is not refused, and nearly the least.
 

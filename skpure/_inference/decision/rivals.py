@@ -9,14 +9,14 @@ Both laws lie in the exponential family of the leader's rewards. So L needs only
 and a mean, and 1 / L is a test martingale, whatever the model predicts.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.reward_shape import Bounds, RewardShape
+from skpure._inference.decision.sides import Side, n_exceptions, sides_of
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Above
 from skpure._outcome import Limit
@@ -31,6 +31,7 @@ _LARGE = 5.0
 _AIM = 0.75
 # So many rewards show, in 95% of runs, what happens in one pull of five.
 N_FOR_SHAPE = 14
+_DECISIVE = 80.0  # more evidence than this, in nats, would only overflow
 
 
 class Ratios(NamedTuple):
@@ -38,19 +39,6 @@ class Ratios(NamedTuple):
 
     values: FloatArray
     rates: FloatArray
-
-
-class _Side(NamedTuple):
-    """The `arms` whose means times `sign` must not pass the `bar` by `share` margins.
-
-    If it `is_rigid`, no margin wider than ε excuses one that does.
-    """
-
-    sign: int
-    arms: IntArray
-    bar: float
-    share: float = 1.0
-    is_rigid: bool = False
 
 
 class Rivals:
@@ -74,21 +62,30 @@ class Rivals:
         self._delta, self._bounds = delta, bounds
         self._epsilon, self._excuses = answer.epsilon, excuses
         self._trusts_range = answer.has_one_line
-        self._sides = [side for side in _sides(answer) if side.arms.size]
+        self._sides = [side for side in sides_of(answer) if side.arms.size]
+        self._heights = [
+            float(np.median(bar - sign * self._mean[arms]))
+            for sign, arms, bar, *_ in self._sides
+        ]
         self._limits = np.full(len(self._mean), _LARGE)
         self._limits[list(newcomers)] = delta
         distances = np.abs(self._mean - comparisons.bar(self._mean))
-        self._n_exceptions = _n_exceptions(answer, distances)
+        self._n_exceptions = n_exceptions(answer, distances)
         measured = np.flatnonzero(self._held_out.is_measured & posterior.allowed)
         nearest = measured[np.argsort(distances[measured], kind="stable")]
         self.template = nearest[:1]
-        self._rewards = self._pooled(nearest[self._held_out.counts[nearest] > 1])
-        self.has_shape = bool(self._rewards.size or 0 < self._held_out.noise < np.inf)
+        rewards = self._pooled(nearest[self._held_out.counts[nearest] > 1])
+        noise = self._held_out.noise
+        self.has_shape = bool(rewards.size or 0 < noise < np.inf)
+        self._shapes = {
+            sign: RewardShape(sign * rewards, noise, bounds.seen_from(sign))
+            for sign in {side.sign for side in self._sides}
+        }
 
     def ratios(self, wider: float) -> Ratios:
         """Weigh each rival's rewards. One that has none keeps an L of 1."""
         ratios, own = Ratios(*np.zeros((2, len(self._mean)))), self._held_out
-        for side in self._sides:
+        for side, height in zip(self._sides, self._heights, strict=True):
             sign, arms, bar, share, is_rigid = side
             margin = self._epsilon if is_rigid else wider
             allowed = share * margin
@@ -99,8 +96,7 @@ class Rivals:
             if room <= allowed:
                 ratios.values[arms] = ~own.is_measured[arms] & (not self._trusts_range)
                 continue
-            height = float(np.median(bar - sign * self._mean[arms]))
-            gap = np.clip(2 / 3 * height, margin, _WIDEST_GAP * margin)
+            gap = min(max(2 / 3 * height, margin), _WIDEST_GAP * margin)
             gap -= margin - allowed
             ratios.values[arms] = 1
             if self.has_shape:
@@ -148,10 +144,9 @@ class Rivals:
 
     def _groups(self, among: BoolArray) -> list[IntArray]:
         """The rivals that could be too high, and those that could be too low."""
-        signs = sorted({side.sign for side in self._sides}, reverse=True)
         groups = [
             np.concatenate([side.arms for side in self._sides if side.sign == sign])
-            for sign in signs
+            for sign in self._shapes
         ]
         return [arms[among[arms]] for arms in groups]
 
@@ -164,66 +159,30 @@ class Rivals:
                 return rewards
         return rewards[:0]
 
-    def _weigh(self, side: _Side, gap: float, ratios: Ratios) -> None:
+    def _weigh(self, side: Side, gap: float, ratios: Ratios) -> None:
         (sign, arms, bar, *_), own = side, self._held_out
-        shape = RewardShape(
-            sign * self._rewards, own.noise, self._bounds.seen_from(sign)
-        )
         mean = bar + gap
-        tilts, cumulants = shape.cumulants(mean, gap)
+        tilts, cumulants = self._shapes[sign].cumulants(mean, gap)
         # Each tilt stands for the means between two edges. No rival is past the bar.
         edges = np.minimum.accumulate(mean - np.diff(cumulants) / np.diff(tilts))
         first = np.count_nonzero(edges > bar)
         tilts, cumulants, edges = tilts[first:], cumulants[first:], edges[first:]
 
-        def gains(means: FloatArray) -> FloatArray:
-            return tilts * (mean - means[:, None]) - cumulants
-
+        # A pull gains most from the tilt that stands for the arm's mean.
         expected = np.minimum(sign * self._mean[arms], bar)
-        grid = bar + gap - np.geomspace(gap, mean - expected.min() + gap, 32)[::-1]
-        ratios.rates[arms] = np.interp(expected, grid, gains(grid).max(axis=1))
+        best = np.searchsorted(-edges, -expected)
+        ratios.rates[arms] = tilts[best] * (mean - expected) - cumulants[best]
+
         arms = arms[own.is_measured[arms] & np.isfinite(own.counts[arms])]
         # Student's law with two degrees of freedom forgives a poor prediction.
         leads = sign * own.predicted[arms, None] - edges
-        sds = own.inflation * own.predicted_sd[arms, None] + 1e-100
-        above = leads / np.hypot(leads, 2**0.5 * sds)
-        chances = np.maximum(np.diff(above, prepend=-1, append=1) / 2, 1e-12)
-        logs = own.counts[arms, None] * gains(sign * own.own_mean[arms])
-        evidence = logsumexp(logs + np.log(chances), axis=1)
-        ratios.values[arms] = np.exp(np.minimum(-evidence, 50))
-
-
-def _n_exceptions(answer: Selection, distances: FloatArray) -> float:
-    """How many to allow for, of arms at these `distances` from the bar.
-
-    Where nearly all crowd around it, the model is sure only because it takes them to be
-    alike, and any of them may be misplaced. The question limits how many can matter.
-    """
-    if not answer.has_one_line:
-        return 1.0
-    allowed = answer.posterior.allowed
-    n_arms, n_near = allowed.sum(), np.sum(distances[allowed] < 2 * answer.epsilon)
-    most = answer.question.requirements(int(n_arms))[1]
-    return float(np.clip(n_near**2 / n_arms, 1, most))
-
-
-def _sides(answer: Selection) -> Iterator[_Side]:
-    mean, comparisons = answer.posterior.mean, answer.comparisons
-    if comparisons.opponents is not None:
-        bars, offsets = comparisons.bar(mean), np.asarray(comparisons.offset)
-        for bar in np.unique(bars[comparisons.rivals]):
-            arms = np.flatnonzero(comparisons.rivals & (bars == bar))
-            yield _Side(1, arms, float(bar), is_rigid=bool(offsets[arms].any()))
-        return
-    bar, share, is_tested = float(comparisons.bar(mean)), 1.0, comparisons.rivals.copy()
-    if comparisons.is_contest and len(comparisons.pivots) > 1 and is_tested.any():
-        # Several winners share the pulls, so none is known well enough to be the bar.
-        # They and the rest each get half the margin, on their side of a line between.
-        bar, share = (bar + mean[is_tested].max()) / 2, 0.5
-        is_tested[comparisons.pivots] = True
-    for sign in 1, -1:
-        arms = np.flatnonzero(is_tested & (comparisons.sides == sign))
-        yield _Side(sign, arms, sign * bar, share)
+        variances = (own.inflation * own.predicted_sd[arms, None]) ** 2 + 1e-200
+        above = np.ones((len(arms), len(tilts) + 1))
+        above[:, 0], above[:, 1:-1] = -1, leads / np.sqrt(leads**2 + 2 * variances)
+        chances = np.maximum(np.diff(above) / 2, 1e-12)
+        gains = tilts * (mean - sign * own.own_mean[arms, None]) - cumulants
+        logs = np.clip(own.counts[arms, None] * gains, -_DECISIVE, _DECISIVE)
+        ratios.values[arms] = 1 / np.einsum("ij,ij->i", chances, np.exp(logs))
 
 
 def excuses_for(

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import ndtri, stdtrit
 
 from skpure._typing import BoolArray, FloatArray
 
@@ -25,7 +26,7 @@ class HeldOut:
     independent pulls: 0 if it was never measured, and infinitely many if it is known
     exactly. `predicted` and `predicted_sd` come from all other arms. ``rewards(arm)``
     are an arm's rewards, net of what they share with those of others. `noise` bounds
-    their standard deviation, if the user has stated it.
+    their standard deviation, if the user has stated it. `own_sd` rests on `n_repeats`.
     """
 
     own_mean: FloatArray
@@ -35,6 +36,7 @@ class HeldOut:
     predicted_sd: FloatArray
     rewards: Callable[[int], FloatArray]
     noise: float = np.inf
+    n_repeats: float = np.inf
 
     @cached_property
     def is_measured(self) -> BoolArray:
@@ -66,10 +68,16 @@ class HeldOut:
             agreement = agreement * (values - np.average(values, weights=weights))
         return bool(agreement.sum() > _SIGNIFICANT * np.linalg.norm(agreement))
 
-    def if_among_the_best(self) -> tuple[FloatArray, FloatArray]:
-        """Return means and standard deviations that lean little on the predictions."""
+    def if_among_the_best(self, delta: float) -> tuple[FloatArray, FloatArray]:
+        """Return means and standard deviations that lean little on the predictions.
+
+        A few repeats may agree by luck, so intervals at 1 - δ are as wide as Student's.
+        """
+        own_sd = self.own_sd
+        if 0 < self.n_repeats < np.inf:
+            own_sd = own_sd * stdtrit(self.n_repeats, delta / 2) / ndtri(delta / 2)
         prior = (_FOR_THE_BEST * self.inflation * self.predicted_sd) ** 2
-        gain = prior / (prior + self.own_sd**2 + np.finfo(float).tiny)
+        gain = prior / (prior + own_sd**2 + np.finfo(float).tiny)
         misses = np.where(self.is_measured, self.own_mean - self.predicted, 0)
         return self.predicted + gain * misses, np.sqrt((1 - gain) * prior)
 

@@ -149,6 +149,7 @@ class ArmPosterior:
             predicted_sd,
             partial(_rewards_of, sample.arms, rewards),
             noise.bound,
+            noise.n_repeats,
         )
 
     def _law_of(self, model: ArmPrior, data: Measurements) -> Law:

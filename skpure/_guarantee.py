@@ -43,6 +43,13 @@ class Guarantee:
     epsilon_measured : float
         The margin among the arms that were measured. It is less than `epsilon` while
         too many others were not, and the words then speak of it instead.
+    epsilon_new_cases : float or None
+        With cases, the estimated margin on others drawn like them. It is infinite
+        while `epsilon` is, and with `prefer`, `trade_off` or a limit.
+    n_cases_needed : int or None
+        About how many cases in all would bring that to the ε asked for.
+    relative : bool
+        Whether the margins are shares of the best mean.
 
     Examples
     --------
@@ -61,6 +68,9 @@ class Guarantee:
     calibrated: bool = True
     statement: str = "the recommended arm is within {} of the best"
     epsilon_measured: float = math.inf
+    epsilon_new_cases: float | None = None
+    n_cases_needed: int | None = None
+    relative: bool = False
 
     def __post_init__(self) -> None:
         least = min(self.epsilon_measured, self.epsilon)
@@ -75,7 +85,7 @@ def describe_guarantee(guarantee: Guarantee) -> Message:
     if guarantee.kind == "none":
         return Message("No guarantee. {}", guarantee.reason)
     epsilon, delta = guarantee.epsilon_measured, guarantee.delta
-    margin = f"{epsilon:g}" if guarantee.met else _rounded_up(epsilon)
+    margin = describe_margin(epsilon, guarantee.relative, exactly=guarantee.met)
     claim = guarantee.statement.format(margin)
     if epsilon < guarantee.epsilon:
         claim = f"among the arms that were measured, {claim}"
@@ -94,6 +104,12 @@ def describe_guarantee(guarantee: Guarantee) -> Message:
     if clauses := guarantee.assumptions:
         sentences.append(Message("This assumes that {}.", join("; that ", clauses)))
     return join(" ", filter(None, [*sentences, guarantee.reason]))
+
+
+def describe_margin(margin: float, relative: bool, *, exactly: bool = False) -> str:
+    """Such as "0.0213", or "2.13%" for a share."""
+    value = round(100 * margin, 12) if relative else margin
+    return (f"{value:g}" if exactly else _rounded_up(value)) + "%" * relative
 
 
 def _rounded_up(value: float) -> str:

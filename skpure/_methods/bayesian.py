@@ -8,12 +8,14 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from skpure._inference.decision.doubts import Selection
+from skpure._inference.decision.new_cases import Support
 from skpure._inference.decision.recommendation import recommend
 from skpure._inference.decision.reward_shape import Bounds
 from skpure._inference.decision.rivals import Ratios, excuses_for
 from skpure._inference.decision.stop import Progress, Stop, describe_late_pulls
 from skpure._inference.model.posterior import Posterior
 from skpure._messages import Message, join
+from skpure._methods.aim import Aim
 from skpure._methods.baseline import baseline_is_known
 from skpure._methods.clauses import TRUSTED_FEATURES, unmeasured_scope
 from skpure._methods.estimates import (
@@ -32,7 +34,7 @@ from skpure._run.assumptions import noise_doubts
 from skpure._run.facts import Facts
 from skpure._run.method import Method
 from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Plan
-from skpure._typing import FloatArray, Matrix
+from skpure._typing import FloatArray, IntArray, Matrix
 
 _RECOMMENDATION_STREAM = 7
 
@@ -47,6 +49,7 @@ class Bayesian(Method[ModelState], Generic[P]):
     model: Model[P]
     stop: Stop = field(default_factory=Stop)
     _outcome_models: dict[str, Model[P]] = field(default_factory=dict, init=False)
+    _aim: Memo[Aim] = field(default_factory=Memo, init=False)
     _verdict: Memo[Verdict] = field(default_factory=Memo, init=False)
 
     waits_for_rounds = False
@@ -68,10 +71,19 @@ class Bayesian(Method[ModelState], Generic[P]):
             self._outcome_models[name] = replace(self.model)
         return self._outcome_models[name].posterior(facts.of_outcome(name))
 
+    def aim(self, facts: Facts) -> Aim:
+        """What the model has to reach, for the margin that was asked for."""
+        posterior = self.posterior(facts)
+        key = posterior, facts.setting, facts.n_rewards
+        return self._aim.get(key, lambda: Aim(posterior, facts))
+
     def informed(self, facts: Facts) -> Facts:
-        """The same facts, whose question knows what is believed of the outcomes."""
+        """The facts with the model's own ε, and a question that knows the outcomes."""
         question = facts.setting.question.given(self._decisive(facts))
-        return replace(facts, setting=replace(facts.setting, question=question))
+        setting = replace(
+            facts.setting, question=question, epsilon=self.aim(facts).epsilon
+        )
+        return replace(facts, setting=setting)
 
     def _decisive(self, facts: Facts) -> dict[str, P]:
         names = facts.setting.question.decisive
@@ -79,7 +91,8 @@ class Bayesian(Method[ModelState], Generic[P]):
 
     def answer(self, state: ModelState, facts: Facts) -> Selection:
         """The model's answer in this state, with the posterior that gave it."""
-        question, epsilon = self.informed(facts).setting.question, facts.setting.epsilon
+        setting = self.informed(facts).setting
+        question, epsilon = setting.question, setting.epsilon
         return Selection(self.posterior(facts), question, state.model_answer, epsilon)
 
     def verdict(self, facts: Facts) -> Verdict:
@@ -99,9 +112,12 @@ class Bayesian(Method[ModelState], Generic[P]):
             rng = setting.rng(facts.n_rewards, _RECOMMENDATION_STREAM)
             ceiling = reach(facts)[1]
             first = recommend(posterior, question, epsilon, setting.delta, ceiling, rng)
+            first = (aim := self.aim(facts)).widened(first)
             answer = Selection(posterior, question, first.selected, epsilon)
             progress = _progress(facts)._replace(excuses=_excuses(outcomes, facts))
-            return Verdict(first, self.stop.assess(answer, first, progress))
+            return Verdict(
+                first, aim.checked(self.stop.assess(answer, first, progress))
+            )
 
         return self._verdict.get(key, work_out)
 
@@ -112,12 +128,14 @@ class Bayesian(Method[ModelState], Generic[P]):
         self, state: ModelState, facts: Facts, limits: Limits, rng: np.random.Generator
     ) -> Plan:
         verdict = self.verdict(facts) if facts.n_rewards else None
+        self.aim(facts).check()
+        informed = self.informed(facts)
         size = limits.size or search_round_size(
-            self.posterior(facts), verdict, facts, limits
+            self.posterior(facts), verdict, informed, limits
         )
         n_pulls, binds = (
             min(size, limits.pulls_left),
-            budget_binds(verdict, facts, limits),
+            budget_binds(verdict, informed, limits),
         )
         return self.search(state, facts, limits, rng, n_pulls, to_budget=binds)
 
@@ -170,8 +188,11 @@ class Bayesian(Method[ModelState], Generic[P]):
             ),
             **spreads_of(posterior, facts)._asdict(),
         )
-        finished = assessment.may_end and baseline_is_known(state, facts)
-        return replace(state, finished=finished)
+        finished = assessment.may_end and baseline_is_known(state, self.informed(facts))
+        return self.aim(facts).restated(replace(state, finished=finished))
+
+    def support(self, facts: Facts, selected: IntArray) -> Support | None:
+        return self.aim(facts).support(selected)
 
     def report(self, state: ModelState, facts: Facts) -> Claim | NoClaim:
         if n_cases := facts.setting.n_cases:
@@ -194,6 +215,8 @@ class Bayesian(Method[ModelState], Generic[P]):
         progress, margin = _progress(facts), state.model_regret
         scope = unmeasured_scope(state, facts)
         if margin is None and state.measured_regret is None:
+            if facts.setting.relative and (obstacle := self.aim(facts).obstacle):
+                return NoClaim(obstacle)
             reasons = self.stop.reasons(state.model_answer, progress)
             if progress.counts.sum() >= progress.least_rewards:
                 unsettled = facts.setting.question.phrases(1, 0, 0).unsettled

@@ -55,6 +55,8 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
         ceiling=setting.ends[1],
         rng=setting.rng(facts.n_rewards, _FUTURES_STREAM),
     )
+    aim = method.aim(facts)
+    regrets = aim.stated(np.maximum(regrets, aim.epsilon))
     claims = np.clip(regrets, setting.epsilon, max(now.epsilon, setting.epsilon))
     # Each is read between the batches where the error of a mean would put it.
     wanted, known = (-((facts.n_rewards + n) ** -0.5) for n in (n_pulls, marks))

@@ -3,27 +3,27 @@
 import math
 from collections.abc import Iterator
 
-from skpure._guarantee import Guarantee
+from skpure._guarantee import Guarantee, describe_margin
 from skpure._inference.question import LineQuestion, Phrases
 from skpure._messages import Message, join
 from skpure._run.assumptions import noise_assumptions, noise_doubts
-from skpure._run.records import Claim, NoClaim
+from skpure._run.records import Claim, NoClaim, Setting
 from skpure._run.run import Run
 
 
 def guarantee_of(run: Run) -> Guarantee:
     """What a run can claim about its recommendation now."""
-    facts, setting, can_certify = run.facts, run.setting, run.method.can_certify
+    facts, can_certify = run.facts, run.method.can_certify
     if facts.is_trivial:
         few = "is only one <arm>" if facts.n_allowed == 1 else "are no other <arms>"
         doubt = Message("There {}.", Message(few))
         return _guarantee(run, Claim(0.0, (), () if can_certify else (doubt,)))
     if run.violation or facts.every_pull_failed:
         reason = run.violation or Message("No <pull> has succeeded.")
-        return Guarantee("none", math.inf, setting.delta, False, (), reason)
+        return _no_guarantee(run, reason)
     report = run.method.report(run.state, facts)
     if isinstance(report, NoClaim):
-        return Guarantee("none", math.inf, setting.delta, False, (), report.reason)
+        return _no_guarantee(run, report.reason)
     doubts = report.doubts + (noise_doubts(facts) if can_certify else ())
     if facts.notes.overshoot:
         doubts += (facts.notes.overshoot,)
@@ -39,12 +39,20 @@ def phrases_of(run: Run) -> Phrases:
     )
 
 
+def _no_guarantee(run: Run, reason: str) -> Guarantee:
+    setting = run.setting
+    return Guarantee(
+        *("none", math.inf, setting.delta, False, (), reason),
+        epsilon_new_cases=math.inf if setting.target else None,
+        relative=setting.relative,
+    )
+
+
 def _guarantee(run: Run, claim: Claim) -> Guarantee:
     setting = run.setting
-    epsilon = float(claim.epsilon)
-    if isinstance(setting.question, LineQuestion):  # others claim more than a margin
-        epsilon = min(epsilon, setting.width or math.inf)
+    epsilon = min(float(claim.epsilon), _widest(setting))
     measured = epsilon if claim.epsilon_measured is None else claim.epsilon_measured
+    on_new, n_needed = _on_new_cases(run, max(epsilon, setting.epsilon))
     return Guarantee(
         "certified" if run.method.can_certify and not claim.doubts else "estimated",
         max(epsilon, setting.epsilon),
@@ -52,11 +60,59 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
         epsilon <= setting.epsilon,
         claim.assumptions,
         join(" ", claim.doubts),
-        (*_scope(run), *claim.scope),
+        (*_scope(run), *_outlook(setting, on_new, n_needed), *claim.scope),
         claim.calibrated,
         phrases_of(run).statement,
         max(min(measured, epsilon), setting.epsilon),
+        epsilon_new_cases=on_new,
+        n_cases_needed=n_needed,
+        relative=setting.relative,
     )
+
+
+def _widest(setting: Setting) -> float:
+    """The margin that the range gives for nothing. Some questions claim more."""
+    is_capped = isinstance(setting.question, LineQuestion) and not setting.relative
+    return (is_capped and setting.width) or math.inf
+
+
+def _on_new_cases(run: Run, epsilon: float) -> tuple[float | None, int | None]:
+    """The margin on new cases, given the one claimed, and the cases that ε needs."""
+    facts, setting = run.facts, run.setting
+    if not setting.target:
+        return None, None
+    is_proved = setting.new_cases and run.method.can_certify and run.state.finished
+    if facts.is_trivial or is_proved or epsilon == math.inf:
+        return epsilon, None
+    if (support := run.method.support(facts, run.selected)) is None:
+        return math.inf, None
+    margin = max(epsilon, min(support.margin, _widest(setting)))
+    return margin, support.n_cases_needed
+
+
+def _outlook(
+    setting: Setting, margin: float | None, n_needed: int | None
+) -> Iterator[Message]:
+    """What would hold on new cases, and how many more it would take."""
+    if margin is None or margin >= _widest(setting):
+        return
+    if not setting.new_cases:
+        yield Message(
+            "On new <cases> drawn like them, the margin is estimated at {}.",
+            describe_margin(margin, setting.relative),
+        )
+    if n_needed and n_needed > (setting.n_cases or 0):
+        yield Message(
+            "A margin of {} on new <cases> would take about {:case} in all.",
+            describe_margin(setting.epsilon, setting.relative, exactly=True),
+            _rounded_up(n_needed),
+        )
+
+
+def _rounded_up(count: int) -> int:
+    """To two digits."""
+    unit = int(10 ** max(len(str(count)) - 2, 0))
+    return unit * math.ceil(count / unit)
 
 
 def _scope(run: Run) -> Iterator[Message]:
@@ -66,7 +122,15 @@ def _scope(run: Run) -> Iterator[Message]:
             n_excluded,
             everyday="It covers only the <arms> that remain, with {:,} excluded.",
         )
-    if (n_cases := run.setting.n_cases) == 1:
+    if run.setting.relative and not run.setting.question.is_answered_by_one_arm:
+        yield Message("The margin is a share of the best <mean>.")
+    if run.setting.new_cases:
+        yield Message(
+            "It speaks of the mean over new <cases>, drawn like these {:,}.",
+            run.setting.n_cases,
+            everyday="It is about the average over new <cases>, like these {:,}.",
+        )
+    elif (n_cases := run.setting.n_cases) == 1:
         yield Message(
             "It speaks of this one <case>, not of new ones.",
             everyday="It is about this one <case>, not about new ones.",

@@ -27,6 +27,7 @@ from skpure._methods.estimates import (
 )
 from skpure._methods.memo import Memo
 from skpure._methods.models import Model
+from skpure._methods.related import Guide
 from skpure._methods.round_sizes import budget_binds, search_round_size
 from skpure._methods.search import Search, Verdict
 from skpure._outcome import limits_of
@@ -51,6 +52,7 @@ class Bayesian(Method[ModelState], Generic[P]):
     _outcome_models: dict[str, Model[P]] = field(default_factory=dict, init=False)
     _aim: Memo[Aim] = field(default_factory=Memo, init=False)
     _verdict: Memo[Verdict] = field(default_factory=Memo, init=False)
+    _guide: Guide = field(default_factory=Guide, init=False)
 
     waits_for_rounds = False
     can_certify = False
@@ -152,7 +154,8 @@ class Bayesian(Method[ModelState], Generic[P]):
         """A round for the best answer on the budget, or for the soonest stop."""
         verdict = self.verdict(facts) if facts.n_rewards else None
         posterior, facts = self.posterior(facts), self.informed(facts)
-        search = Search(posterior, verdict, state, facts, limits, rng, to_budget)
+        guide = self._guide.posterior(self.model.Z, facts)
+        search = Search(posterior, verdict, state, facts, limits, rng, to_budget, guide)
         return self.model.plan(search, n_pulls)
 
     def estimate(self, state: M, facts: Facts) -> M:

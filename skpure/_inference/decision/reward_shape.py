@@ -45,6 +45,11 @@ class RewardShape:
         values, counts = np.unique(self.rewards, return_counts=True)
         return values, counts / counts.sum(), float(self.rewards.var())
 
+    @property
+    def may_have_unseen_tail(self) -> bool:
+        """Whether a reward could be far worse than any so far."""
+        return self.bounds.least > self.bounds.low and self.noise == np.inf
+
     def moved_to(self, mean: float) -> tuple[FloatArray, FloatArray]:
         """Return such rewards with another mean, and their chances.
 

@@ -181,6 +181,14 @@ class Rivals:
         above[:, 0], above[:, 1:-1] = -1, leads / np.sqrt(leads**2 + 2 * variances)
         chances = np.maximum(np.diff(above) / 2, 1e-12)
         gains = tilts * (mean - sign * own.own_mean[arms, None]) - cumulants
+        if self._shapes[sign].may_have_unseen_tail:
+            # The leader may lead for having missed it, so a rival's own scatter counts.
+            noise = own.own_sd[arms] ** 2 * own.counts[arms] + 1e-200
+            drops = mean - np.append(bar, edges)
+            normal = drops * (mean - sign * own.own_mean[arms, None] - drops / 2)
+            gains = np.minimum(gains, normal / noise[:, None])
+            most = (mean - np.minimum(sign * self._mean[arms], bar)) ** 2 / (2 * noise)
+            ratios.rates[arms] = np.minimum(ratios.rates[arms], most)
         logs = np.clip(own.counts[arms, None] * gains, -_DECISIVE, _DECISIVE)
         ratios.values[arms] = 1 / np.einsum("ij,ij->i", chances, np.exp(logs))
 

@@ -38,8 +38,8 @@ _N_SCORING_STEPS = 3
 # Whatever its mean, an arm has at least this share of the pooled variance until it is
 # repeated. Instruments have a floor of noise, which the powers would miss.
 _QUIETEST = 0.02
-# Standard errors by which repeats must differ from a stated noise to replace it.
-_OVERRULING = 2.0
+# Standard errors that luck may explain, as between repeats and a stated noise.
+_LUCK = 2.0
 _TINY = 1e-12
 
 
@@ -120,11 +120,15 @@ def learn_noise(
     # A stated noise stands until the repeats show that it is too large.
     benefit = 1.0
     if bounds.noise is not None:
-        benefit += _OVERRULING * (2 / (n_repeats + _GUESS_WEIGHT)) ** 0.5
+        benefit += _LUCK * (2 / (n_repeats + _GUESS_WEIGHT)) ** 0.5
     variances = np.zeros(len(levels))
     for law in laws:
         dispersions = benefit * law.dispersions(levels, scatter, dofs)
         shrunk = _shrink(levels, counts, overall, law)
+        if law.powers[1] and not law.powers[0]:
+            # Losses that have missed their tail look both best and quiet.
+            errors = dispersions * _shape(shrunk, law.powers) / np.maximum(counts, 1)
+            dispersions *= (1 + _LUCK * np.sqrt(errors) / (1 - shrunk)) ** law.powers[1]
         variances += law.chance * dispersions * _shape(shrunk, law.powers)
     if dofs.any():
         unrepeated = np.flatnonzero(repeats.dofs == 0)
@@ -189,7 +193,7 @@ def _unrefuted(bounds: NoiseBounds, repeats: Repeats) -> NoiseBounds:
     # An arm is pulled again when its first reward was lucky, which inflates its
     # scatter by up to one more degree of freedom.
     dof = repeats.dofs.sum() + np.count_nonzero(repeats.dofs)
-    limit = dof + _OVERRULING * (2 * dof) ** 0.5
+    limit = dof + _LUCK * (2 * dof) ** 0.5
     if bounds.noise and dof and repeats.scatter.sum() > limit * bounds.noise**2:
         return bounds._replace(noise=None)
     return bounds

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from skpure.identifiers._base import identifier_of, run_of
+from skpure.identifiers._base import run_of
 from skpure.plot._base import (
     BASELINE,
     IN_PLAY,
     LOG_AXIS_RATIO,
+    MOST_VECTOR_POINTS,
     OUT_OF_PLAY,
     RECOMMENDED,
     Display,
@@ -18,12 +19,10 @@ from skpure.plot._base import (
     mark_as_counts,
     say_instead,
 )
-from skpure.plot._rows import is_answer, line_to_pass
+from skpure.plot._rows import identifier_in, is_answer, line_to_pass
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MOST_VECTOR_POINTS = 2000  # more make a saved SVG or PDF slow to open
 
 
 class AllocationDisplay(Display):
@@ -76,7 +75,7 @@ class AllocationDisplay(Display):
 
         Parameters
         ----------
-        estimator : identifier or Pipeline that ends in one
+        estimator : identifier, Pipeline that ends in one, or Campaign
             Fitted, or started.
         ax : matplotlib Axes or None, default=None
             Where to draw. None makes a new figure.
@@ -86,7 +85,7 @@ class AllocationDisplay(Display):
         display : AllocationDisplay
             The display, drawn.
         """
-        identifier = identifier_of(estimator)
+        identifier = identifier_in(estimator)
         return cls(
             identifier.summary(),
             threshold=line_to_pass(identifier),
@@ -122,7 +121,7 @@ class AllocationDisplay(Display):
                     color=color,
                     linewidths=0,
                     label=label,
-                    rasterized=bool(group.sum() > _MOST_VECTOR_POINTS),
+                    rasterized=bool(group.sum() > MOST_VECTOR_POINTS),
                 )
         if pulls.max() >= LOG_AXIS_RATIO * pulls[shown].min():
             ax.set_yscale("log")

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 IN_PLAY, RECOMMENDED, OUT_OF_PLAY, BASELINE = "C0", "C1", "0.65", "0.1"
 LOG_AXIS_RATIO = 50  # counts further apart than this would hide the small ones
+MOST_VECTOR_POINTS = 2000  # more make a saved SVG or PDF slow to open
 
 
 class Display(ABC):

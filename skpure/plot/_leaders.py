@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skpure.identifiers._base import identifier_of, run_of
+from skpure.identifiers._base import run_of
 from skpure.plot._base import (
     BASELINE,
     IN_PLAY,
@@ -18,12 +18,14 @@ from skpure.plot._base import (
     say_instead,
 )
 from skpure.plot._rows import (
+    identifier_in,
     is_answer,
     label_rows,
     leading_rows,
     line_to_pass,
     name_rows,
 )
+from skpure.plot._trade_offs import within_limits
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,13 +36,14 @@ _MEANINGS = {RECOMMENDED: "Selected", IN_PLAY: "In play", OUT_OF_PLAY: "Out of p
 class LeadersDisplay(Display):
     """Estimated means of the leading arms, with intervals if the method has them.
 
-    The selected arms are on top, in orange. Arms that are out of play are grey, and a
-    baseline is black.
+    The selected arms are on top, in orange. Arms that are out of play are grey, a
+    baseline is black, and an arm that seems to miss a limit is hollow.
 
     Parameters
     ----------
     summary : DataFrame
-        The rows of an identifier's ``summary()`` to draw.
+        The rows of an identifier's ``summary()`` to draw. A column ``within_limits``
+        may be added.
     names : array-like or None, default=None
         A name for each of those rows. None shows the arms' numbers.
     threshold : float or None, default=None
@@ -98,7 +101,7 @@ class LeadersDisplay(Display):
 
         Parameters
         ----------
-        estimator : identifier or Pipeline that ends in one
+        estimator : identifier, Pipeline that ends in one, or Campaign
             Fitted, or started.
         n_arms : int or None, default=None
             The most arms to show, besides a baseline. None means 10, or up to 25 if
@@ -114,13 +117,13 @@ class LeadersDisplay(Display):
         display : LeadersDisplay
             The display, drawn.
         """
-        identifier = identifier_of(estimator)
-        rows = leading_rows(identifier, n_arms)
+        identifier = identifier_in(estimator)
+        rows, setting = leading_rows(identifier, n_arms), run_of(identifier).setting
         return cls(
-            rows,
+            rows.assign(within_limits=within_limits(rows, setting)),
             names=name_rows(identifier, rows, names),
             threshold=line_to_pass(identifier),
-            baseline=run_of(identifier).setting.question.baseline,
+            baseline=setting.question.baseline,
         ).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
@@ -139,7 +142,9 @@ class LeadersDisplay(Display):
             OUT_OF_PLAY,
         ).tolist()
         self.threshold_ = draw_threshold(ax, self.threshold)
-        self.points_ = ax.scatter(table["mean"], rows, color=colors, zorder=3)
+        is_within = np.broadcast_to(table.get("within_limits", True), len(table))
+        fills = np.where(is_within, colors, "white").tolist()
+        self.points_ = ax.scatter(table["mean"], rows, fc=fills, ec=colors, zorder=3)
         if "lower" in table:
             ends = table[["lower", "upper"]].to_numpy()
             finite = ends[np.isfinite(ends)]
@@ -152,6 +157,14 @@ class LeadersDisplay(Display):
         keys = [
             Line2D([], [], ls="", marker="o", color=color, label=label)
             for color, label in _MEANINGS.items()
-            if color in colors
+            if color in fills
         ]
+        if not is_within.all():
+            style: dict[str, Any] = {
+                "ls": "",
+                "marker": "o",
+                "c": "0.4",
+                "mfc": "white",
+            }
+            keys.append(Line2D([], [], label="Misses a limit", **style))
         legend_above(ax, handles=keys + [self.threshold_] * bool(self.threshold_))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from skpure.identifiers._base import identifier_of
 from skpure.plot._base import (
     IN_PLAY,
     LOG_AXIS_RATIO,
@@ -14,6 +13,7 @@ from skpure.plot._base import (
     mark_as_counts,
     say_instead,
 )
+from skpure.plot._rows import identifier_in
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,7 +58,7 @@ class ProgressDisplay(Display):
 
         Parameters
         ----------
-        estimator : identifier or Pipeline that ends in one
+        estimator : identifier, Pipeline that ends in one, or Campaign
             Fitted, or started.
         ax : matplotlib Axes or None, default=None
             Where to draw. None makes a new figure.
@@ -68,7 +68,7 @@ class ProgressDisplay(Display):
         display : ProgressDisplay
             The display, drawn.
         """
-        identifier = identifier_of(estimator)
+        identifier = identifier_in(estimator)
         return cls(identifier.history_, n_arms=len(identifier.pulls_)).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:

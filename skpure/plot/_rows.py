@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from skpure._text import one_line
 from skpure._typing import BoolArray
 from skpure._validation import check_count
+from skpure.campaign import Campaign
 from skpure.identifiers._arms import name_arms
-from skpure.identifiers._base import BaseIdentifier, arms_of, run_of
+from skpure.identifiers._base import BaseIdentifier, arms_of, identifier_of, run_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,6 +19,18 @@ if TYPE_CHECKING:
 # Unless told, show the answer and a few runners-up, within these numbers of rows.
 _N_RUNNERS_UP, _N_ROWS = 3, (10, 25)
 _LONGEST_LABEL = 44
+
+
+def identifier_in(estimator: Any) -> BaseIdentifier:
+    """The identifier itself, or that of a Pipeline or a campaign."""
+    is_campaign = isinstance(estimator, Campaign)
+    return estimator.identifier if is_campaign else identifier_of(estimator)
+
+
+def reward_name_of(estimator: Any) -> str:
+    """What to write on an axis of rewards."""
+    name = estimator.reward_name if isinstance(estimator, Campaign) else "reward"
+    return "Reward" if name == "reward" else name
 
 
 def leading_rows(identifier: BaseIdentifier, n_arms: int | None) -> pd.DataFrame:

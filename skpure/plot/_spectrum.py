@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skpure.campaign import Campaign
 from skpure.identifiers._pipelines import last_spectrum
 from skpure.plot._base import IN_PLAY, Display, mark_as_counts, say_instead
 
@@ -37,7 +38,7 @@ class SpectrumDisplay(Display):
     array([4., 3.])
     """
 
-    def __init__(self, singular_values: ArrayLike) -> None:
+    def __init__(self, singular_values: ArrayLike | None) -> None:
         self.singular_values = singular_values
 
     @classmethod
@@ -46,7 +47,7 @@ class SpectrumDisplay(Display):
 
         Parameters
         ----------
-        estimator : embedding, identifier with an ``embedding``, or Pipeline
+        estimator : embedding, identifier with an ``embedding``, Pipeline or Campaign
             Fitted, or started.
         ax : matplotlib Axes or None, default=None
             Where to draw. None makes a new figure.
@@ -56,12 +57,14 @@ class SpectrumDisplay(Display):
         display : SpectrumDisplay
             The display, drawn.
         """
+        if isinstance(estimator, Campaign):
+            return cls(estimator.spectrum).plot(ax)
         values = last_spectrum(estimator)
         if values is None:
             raise ValueError(
                 f"This {type(estimator).__name__} has no fitted embedding. To see the "
                 "spectrum of X itself, pass SVDEmbedding().fit(X). For a campaign, "
-                "use SpectrumDisplay(campaign.spectrum).plot()."
+                "pass the campaign itself."
             )
         return cls(values).plot(ax)
 

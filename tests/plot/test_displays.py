@@ -144,11 +144,11 @@ def test_one_name_for_all_arms_is_refused():
 def test_the_advice_for_a_campaigns_spectrum_works(tmp_path):
     finder = BayesianIdentifier(embedding=SVDEmbedding())
     campaign = skpure.Campaign.create(tmp_path / "with.db", finder, X)
-    with pytest.raises(ValueError, match=r"SpectrumDisplay\(campaign.spectrum\)"):
+    with pytest.raises(ValueError, match="the campaign itself"):
         SpectrumDisplay.from_estimator(campaign.identifier)
-    assert SpectrumDisplay(campaign.spectrum).plot().line_ is not None
+    assert SpectrumDisplay.from_estimator(campaign).line_ is not None
     bare = skpure.Campaign.create(tmp_path / "without.db", BayesianIdentifier(), X)
-    (text,) = SpectrumDisplay(bare.spectrum).plot().ax_.texts
+    (text,) = SpectrumDisplay.from_estimator(bare).ax_.texts
     assert text.get_text() == "No embedding"
 
 
@@ -174,4 +174,4 @@ def test_an_excluded_arm_is_no_leader(tmp_path):
     campaign = skpure.Campaign.create(tmp_path / "c.db", finder, list("abc"))
     campaign.observe([0, 1, 2] * 2, [1, 2, 9, 1.1, 2.1, 9.1])
     campaign.exclude([2])
-    assert LeadersDisplay.from_estimator(campaign.identifier).names == ["b", "a"]
+    assert LeadersDisplay.from_estimator(campaign).names == ["b", "a"]

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.proof.rows import Rows
+from skpure._inference.question import LineQuestion
 from skpure._inference.tally import Pulls, Sample
 from skpure._run.ledger import CANCELLED, NO_CASE, Ledger
 from skpure._run.records import Setting
@@ -72,6 +73,8 @@ def refute(
 ) -> bool:
     """Whether exact cells make an answer wrong by over ε, whatever the rest are."""
     assert setting.target
+    if not isinstance(setting.question, LineQuestion):  # it hangs on more than these
+        return False
     low = -MAX_REWARD if setting.low is None else max(setting.low, -MAX_REWARD)
     high = MAX_REWARD if setting.high is None else min(setting.high, MAX_REWARD)
     blank = Rows.blank(setting.n_arms, setting.target, low, high)

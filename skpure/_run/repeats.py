@@ -10,7 +10,7 @@ from skpure._inference.tally import Pulls
 from skpure._run.facts import Facts
 from skpure._run.ledger import CANCELLED, PENDING, TOLD, UNASKED
 from skpure._run.records import State
-from skpure._typing import BoolArray, IntArray
+from skpure._typing import BoolArray, FloatArray, IntArray
 
 # So many cells are repeated, or this share of a budget if that is less.
 N_REPEATS, _SHARE_OF_BUDGET = 20, 0.1
@@ -49,19 +49,29 @@ class EarlyRepeats:
         """How many more could be asked for now."""
         if not self.n_wanted or (lacking := self.n_wanted - len(self._repeats)) <= 0:
             return 0
-        return min(lacking, len(self._unrepeated.arms))
+        # Half are kept for cases on which arms disagree, however late those turn up.
+        n_telling = np.count_nonzero(self._disagreement[self._unrepeated.cases])
+        n_due = max(n_telling, lacking - self.n_wanted // 2)
+        return int(min(n_due, lacking, len(self._unrepeated.arms)))
 
     def due(self, state: State, is_ending: bool) -> Pulls:
         """All cells that are fit to repeat now: the leaders', where arms disagree."""
         is_time = self.facts.n_rewards >= min(_FIRST_CELLS, self.budget / 2)
         if not (self.n_unasked and (is_time or is_ending)):
             return Pulls(np.empty(0, np.intp), np.empty(0, np.intp))
-        cells, sample = self._unrepeated, self.facts.sample()
-        spreads = pd.Series(sample.rewards).groupby(sample.cases).std()
-        spreads = spreads.fillna(0)[cells.cases].to_numpy()
+        cells = self._unrepeated
+        spreads = self._disagreement[cells.cases]
         return cells.take(
             np.lexsort((-spreads, -state.means[cells.arms], spreads == 0))
         )
+
+    @cached_property
+    def _disagreement(self) -> FloatArray:
+        """The scatter of the arms' rewards on each case."""
+        sample, spreads = self.facts.sample(), np.zeros(self.facts.target.n_cases)
+        tally = sample._replace(arms=sample.cases).tally()
+        spreads[tally.arms] = tally.scatter / np.maximum(tally.counts - 1, 1)
+        return spreads
 
     @cached_property
     def _repeats(self) -> IntArray:

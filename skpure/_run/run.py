@@ -1,7 +1,5 @@
 """Ask and tell: open a method's rounds, keep the ledger, and close them."""
 
-import math
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Self
@@ -26,8 +24,9 @@ from skpure._run.ledger import (
     ranks_within,
 )
 from skpure._run.method import Method, S
+from skpure._run.planner import MAX_BATCH, Planner
 from skpure._run.records import Limits, Notes, Plan, RoundSummary, Setting
-from skpure._run.repeats import EarlyRepeats, cells_differ
+from skpure._run.repeats import cells_differ
 from skpure._run.slips import find_out_of_range, find_overshoot, slipped_rounds
 from skpure._typing import BoolArray, FloatArray, IntArray
 from skpure._validation import check_count, check_rewards
@@ -35,7 +34,6 @@ from skpure._warn import warn, warn_unconverged
 from skpure.exceptions import AssumptionWarning
 
 GIVE_UP_AT = 10_000_000
-MAX_BATCH = 1_000_000  # of a method that plans as many pulls as it is asked for
 
 
 @dataclass(eq=False)
@@ -89,14 +87,10 @@ class Run(Generic[S]):
             return False
         if self.facts.is_trivial:
             return True
-        if self.state.finished and not self.repeats.are_awaited:
+        planner = self._planner
+        if self.state.finished and not planner.repeats.are_awaited:
             return True
-        return not (self.limits().pulls_left or self.ledger.pending().size)
-
-    @property
-    def repeats(self) -> EarlyRepeats:
-        """The repeats that show whether cells are exact, if that was not stated."""
-        return EarlyRepeats(self.facts, self._limits_of_budget().budget)
+        return not (planner.limits().pulls_left or self.ledger.pending().size)
 
     @property
     def selected(self) -> IntArray:
@@ -114,31 +108,13 @@ class Run(Generic[S]):
 
     def limits(self, size: int | None = None) -> Limits:
         """What a round of about `size` pulls must satisfy."""
-        limits = self._limits_of_budget(size)
-        n_cells = self._n_cells_left + EarlyRepeats(self.facts, limits.budget).n_unasked
-        return limits._replace(pulls_left=min(limits.pulls_left, n_cells))
-
-    def _limits_of_budget(self, size: int | None = None) -> Limits:
-        has_budget = self.budget is not None
-        budget = check_count(self.budget, "max_pulls") if has_budget else GIVE_UP_AT
-        in_pulls = Budget.in_pulls(budget, self.facts, self.method.waits_for_rounds)
-        pulls_left, prices = math.floor(in_pulls.left), None
-        if self.setting.cost is not None:
-            money, is_proof = Budget.in_money(self.facts), self.method.waits_for_rounds
-            needed = self.facts.allowed & (self.state.in_play | is_proof)
-            if (paid_for := money.pulls_left(needed, needs_all=is_proof)) < pulls_left:
-                pulls_left, has_budget = int(paid_for), True
-                budget = max(len(in_pulls.spent) + pulls_left, 1)
-            prices = money.prices
-        return Limits(size, pulls_left, budget, has_budget, prices=prices)
+        return self._planner.limits(size)
 
     @property
-    def _n_cells_left(self) -> int:
-        """How many cells a method could yet ask for."""
-        facts = self.facts
-        if not self.setting.target or facts.target.repeats_cells:
-            return sys.maxsize
-        return int(facts.unasked_cells()[facts.allowed].sum())
+    def _planner(self) -> Planner[S]:
+        has_budget = self.budget is not None
+        budget = check_count(self.budget, "max_pulls") if has_budget else GIVE_UP_AT
+        return Planner(self.method, self.state, self.facts, budget, has_budget)
 
     def note(self, **changes: Any) -> None:
         """Change some of the notes."""
@@ -162,15 +138,16 @@ class Run(Generic[S]):
             busy = self.facts.round_is_open
         else:
             busy = n is None and self.ledger.pending().size > 0
-        limits = self.limits(n)._replace(references=references)
+        planner = self._planner
+        limits = planner.limits(n)._replace(references=references)
         size = 0 if self.method.waits_for_rounds else min(n or 0, limits.pulls_left)
         if size > MAX_BATCH:
             raise ValueError(f"Ask for at most {MAX_BATCH:,} pulls at once; got {n:,}.")
         plans = self.plans
         if not (busy or self.done) and limits.pulls_left:
-            self._open_round(limits, least, batch)
-            if self.plans is plans:
+            if (plan := planner.plan(limits, least, batch)) is None:
                 return np.empty(0, np.intp)
+            self.plans += (plan,)
         elif not self.round_is_evidence:
             return np.empty(0, np.intp)
         pulls = self.unasked(None if batch else n)
@@ -338,73 +315,6 @@ class Run(Generic[S]):
             pulls, repeat = plan.cells.take(is_left), ranks_within(plan.counts)[is_left]
         due = (repeat + 0.5) / np.repeat(plan.counts, counts)
         return pulls.take(np.argsort(due, kind="stable")[:n])
-
-    def _open_round(
-        self, limits: Limits, least: int, batch: BatchLimits | None
-    ) -> None:
-        """Add a plan, unless no pull fits the `batch` of a method without rounds."""
-        repeats, facts = self._due_repeats(limits, batch), self.facts
-        n_repeats = len(repeats.arms)
-        n_left = min(limits.pulls_left - n_repeats, self._n_cells_left)
-        if n_repeats:  # they fill a round, unless a larger one was asked for
-            size = (limits.size or least) - n_repeats
-            n_left *= size > 0 and not (self.state.finished or self.setting.max_cost)
-            n_left = min(n_left, size) if self.method.waits_for_rounds else n_left
-            limits = limits._replace(size=size)
-        if batch and not self.method.waits_for_rounds:
-            capacity, groups = batch.after(repeats.arms).of_unseen_cells(facts)
-            limits = limits._replace(capacity=capacity, groups=groups)
-        if limits.prices is not None and not self.method.waits_for_rounds:
-            limits = self._within_money(limits)
-        n_left *= limits.capacity is None or bool(limits.capacity.any())
-        if n_left > 0:
-            plan = self._plan(limits._replace(pulls_left=n_left), least)
-            self.plans += (
-                Plan.of_cells(repeats.joined(plan.cells)) if n_repeats else plan,
-            )
-        elif n_repeats:
-            self.plans += (Plan.of_cells(repeats),)
-
-    def _due_repeats(self, limits: Limits, batch: BatchLimits | None) -> Pulls:
-        repeats = self.repeats
-        cells = repeats.due(self.state, self.state.finished or not self._n_cells_left)
-        if batch and not self.method.waits_for_rounds:
-            cells = cells.take(batch.fitting(cells.arms))
-        if self.setting.max_cost is not None:
-            money = Budget.in_money(self.facts)
-            cells = cells.take(money.prices[cells.arms].cumsum() <= money.left)
-        most = min(repeats.n_unasked, limits.pulls_left, limits.size or sys.maxsize)
-        return cells.take(np.arange(len(cells.arms)) < most)
-
-    def _plan(self, limits: Limits, least: int) -> Plan:
-        facts, rng = self.facts, self.setting.rng(len(self.plans) + 1)
-        plan = self.method.plan(self.state, facts, limits, rng)
-        if limits.size is None and plan.counts.sum() < min(least, limits.pulls_left):
-            plan = self.method.plan(self.state, facts, limits._replace(size=least), rng)
-        while self.method.waits_for_rounds and (excess := self._overspend(plan)) > 1:
-            limits = limits._replace(pulls_left=max(int(plan.counts.sum() / excess), 1))
-            plan = self.method.plan(self.state, facts, limits, rng)
-        assert 0 < plan.counts.sum() <= limits.pulls_left, "a plan must fit the budget"
-        assert facts.allowed[plan.arms].all(), "a plan must leave excluded arms alone"
-        if self.setting.target and not facts.target.repeats_cells:
-            taken = self.ledger.pulls(self.ledger.status != CANCELLED).cell_ids
-            planned = np.setdiff1d(plan.cells.cell_ids, taken)
-            assert len(planned) == plan.counts.sum(), "no cell is paid for twice"
-        return plan
-
-    def _within_money(self, limits: Limits) -> Limits:
-        """Leave out the arms that can no longer be paid for."""
-        affordable = Budget.in_money(self.facts).affordable & self.facts.allowed
-        capacity = MAX_BATCH if limits.capacity is None else limits.capacity
-        return limits._replace(capacity=capacity * affordable)
-
-    def _overspend(self, plan: Plan) -> float:
-        """What a round would cost, as a multiple of the money that is left."""
-        if self.setting.max_cost is None:
-            return 0.0
-        money = Budget.in_money(self.facts)
-        cost = float(money.prices[plan.arms] @ plan.counts)
-        return cost and cost / money.left
 
     def _is_asked(self) -> BoolArray:
         """Which entries of the ledger are live pulls of the last plan."""

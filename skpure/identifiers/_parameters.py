@@ -37,8 +37,8 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
     n_cases = _resolve_cases(identifier, n_arms, oracle)
     if noise is not None:
         noise = check_number(noise, "noise", allow_zero=True)
-    if noise is None and isinstance(oracle, MatrixOracle) and n_cases:
-        noise = 0.0
+    elif n_cases and oracle is not None:
+        noise = 0.0 if isinstance(oracle, MatrixOracle) else oracle.noise
     target = resolve_target(identifier, n_cases, noise)
     if target:  # it has the noise of a cell; an arm's rewards also vary with the case
         noise = None

@@ -13,6 +13,9 @@ class Unfitted(Bayesian):
     def estimate(self, state, facts):
         return state
 
+    def support(self, facts, selected):
+        return None
+
 
 class Misled(CertifiedIdentifier):
     """The same planning and proof, on the advice that is given to `believe`."""

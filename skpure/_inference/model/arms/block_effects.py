@@ -21,6 +21,7 @@ MAX_BLOCKS = 1500
 _SHARED_RANK = 32
 # How many repeats a first guess at a variance is worth. It only steadies the start.
 _PRIOR_REPEATS = 2.0
+_LEAST_SHARE = 1e-6  # of a variance, which keeps the effects' precision invertible
 
 
 def shared_blocks(blocks: IntArray) -> IntArray:
@@ -58,7 +59,7 @@ def measure_in_blocks(
 
     repeats = np.bincount(arm) - 1.0
     noise = within
-    for _ in range(2):
+    for _ in range(3):
         # The share of the noise that a repeat of the same cell repeats.
         fresh = (cells.scatter[labelled].sum() + _PRIOR_REPEATS * noise) / (
             (cells.counts[labelled] - 1).sum() + _PRIOR_REPEATS
@@ -82,9 +83,7 @@ def measure_in_blocks(
         scatter = of_arm @ (weights * (adjusted - (averaging @ adjusted)[arm]) ** 2)
         fitted = n_blocks - covariance.trace() / block_variance
         free = repeats * max(0.0, 1 - fitted / max(repeats.sum(), 1))
-        noise = (scatter.sum() + _PRIOR_REPEATS * within) / (
-            free.sum() + _PRIOR_REPEATS
-        )
+        noise = _noise_shown(scatter.sum(), free.sum(), within)
     # Rewards that the blocks explain are not exact, even with noise=0.
     stated = bounds._replace(noise=bounds.noise or None)
     law = learn_noise(sample, tally, Repeats(scatter, free, within), n_arms, stated)
@@ -117,6 +116,18 @@ def measure_in_blocks(
         ],
     )
     return measurements, law, sample.rewards - np.r_[effects - level, 0][sample.blocks]
+
+
+def _noise_shown(scatter: float, n_repeats: float, within: float) -> float:
+    """Move from the variance `within` a block to that of the repeats.
+
+    The first includes the arms' differences, and may be many times too large. So it
+    counts as one repeat, on the scale of logarithms.
+    """
+    # Rewards on a coarse scale can agree by chance, but not often.
+    share = scatter / within / max(n_repeats, _LEAST_SHARE)
+    share = max(share, 0.1**n_repeats, _LEAST_SHARE)
+    return float(within * share ** (n_repeats / (n_repeats + 1)))
 
 
 def _level_share(blocks: IntArray, frequency: FloatArray) -> float:

@@ -1,6 +1,6 @@
 """Which arms a model wants pulled next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -150,29 +150,36 @@ class Search(Generic[P]):
 
     def counts(self, n_pulls: int) -> IntArray:
         """How often to pull each arm."""
-        facts, limits, verdict = self.facts, self.limits, self.verdict
-        pulls = self._fill(batch := self.batch(n_pulls))
-        if limits.groups is None:
-            return pulls
+        batch, groups = self.batch(n_pulls), self.limits.groups
+        if groups is not None:
+            batch = batch.within(n_pulls * self._group(batch, groups))
+        return self._fill(batch)
+
+    def _group(self, batch: BatchRequest, groups: IntArray) -> BoolArray:
+        """The arms of the one group that a batch keeps to."""
+        facts, limits, verdict, size = self.facts, self.limits, self.verdict, batch.size
+        baseline, leader = facts.setting.question.baseline, self.state.model_arm
         # The last batch of a budget is the only one left that can confirm the leader.
-        leader = self.state.model_arm
-        if verdict and limits.pulls_left <= n_pulls and batch.capacity[leader]:
-            is_beside = limits.groups == limits.groups[leader]
-            return self._fill(batch.within(n_pulls * is_beside))
+        if verdict and limits.pulls_left <= size and batch.capacity[leader]:
+            return groups == groups[leader]
+        # Any group is as good to begin with, and the lifts need the baseline's.
+        is_first = not (verdict or batch.pending.any())
+        if is_first and baseline is not None and batch.capacity[baseline]:
+            return groups == groups[baseline]
         # Once the model is sure, only the group of an arm that bars the stop is of use.
-        votes = pulls.astype(float)
+        untied = replace(self, limits=limits._replace(references=0))
+        votes = untied._fill(batch).astype(float)
         if verdict and verdict.first.p_wrong < facts.setting.delta:
-            barring = verdict.checks(facts, n_pulls)
+            barring = verdict.checks(facts, size)
             if not baseline_is_known(self.state, facts):
-                barring[facts.setting.question.baseline] = n_pulls
+                barring[baseline] = size
             votes += (
-                n_pulls * np.maximum(barring - batch.pending, 0) * (batch.capacity > 0)
+                size * np.maximum(barring - batch.pending, 0) * (batch.capacity > 0)
             )
         untried = _untried_groups(facts, limits, batch)
         if untried.any():
             votes = (votes + 1 / len(votes)) * untried
-        chosen = busiest_group(votes, limits.groups, self.rng)
-        return self._fill(batch.within(n_pulls * chosen))
+        return busiest_group(votes, groups, self.rng)
 
     def _fill(self, batch: BatchRequest) -> IntArray:
         facts, limits, rng, to_budget = (

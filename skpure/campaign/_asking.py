@@ -50,7 +50,7 @@ def ask_for_plate(
         habits = replace(habits, references=_checked(references, run))
     layout = None if wells is None else Layout.of(wells, habits.reserve, n)
     n = len(layout.free) if layout else n
-    is_block = bool(layout or references) and not run.method.waits_for_rounds
+    is_block = bool(references or (layout and may_shift(run)))
     if is_block and n and (habits.references or 0) >= n:
         template = "{} leaves none of the {n:pull} for anything else. Give fewer."
         raise ValueError(
@@ -67,11 +67,17 @@ def ask_for_plate(
     return positions
 
 
+def may_shift(run: Run) -> bool:
+    """Whether a plate is a block. Rewards that were stated to be exact do not shift."""
+    is_exact = run.setting.stated_noise == 0 and not run.setting.n_cases
+    return not (run.method.waits_for_rounds or is_exact)
+
+
 def label_plates(
     database: Database, run: Run, ids: PullIds, positions: IntArray | None = None
 ) -> None:
     """Make its plate the block of each of these pulls, or of all, that has none."""
-    if run.method.waits_for_rounds or not (places := read_places(database)):
+    if not may_shift(run) or not (places := read_places(database)):
         return
     chosen = np.array([*places]) if positions is None else positions
     chosen = chosen[np.isin(chosen, [*places]) & (run.ledger.block[chosen] == NO_BLOCK)]

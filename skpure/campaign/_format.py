@@ -20,6 +20,7 @@ from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.table import TableBets
 from skpure._inference.question import Question, question_of
+from skpure._inference.tally import Sample
 from skpure._inference.target import Target
 from skpure._methods.audit import Audited
 from skpure._methods.bayesian import Bayesian
@@ -129,6 +130,11 @@ NOTES = Record(
     "n_closed proof_start n_restarts n_learnt n_drawn excluded newcomers "
     "violation overshoot "
     "retried corrected voided substituted from_table cells_differ",
+    related=Key(
+        "related",
+        read=lambda sources: tuple(Sample(*each) for each in sources),
+        write=lambda sources: [[s.arms, s.rewards, s.blocks] for s in sources],
+    ),
 )
 ROUND_SUMMARY = Record(RoundSummary, "round n_pulls n_candidates best_arm dimension")
 

@@ -89,7 +89,9 @@ def _choice_of_arms(
             )
     among = arms_meeting(arms, only) - set(campaign.excluded.tolist()) if only else None
     if among == set():
-        raise ValueError(f"Every arm with {' and '.join(only)} is excluded.")
+        raise ValueError(
+            Message("Every <arm> with {} is excluded.", " and ".join(only))
+        )
     labels = {name: column_named(arms, name) for name in same}
     return {
         "among": among and sorted(among),

@@ -23,7 +23,7 @@ SIGN = re.compile("(!=|<=|>=|[=<>])")
 
 def column_named(arms: pd.DataFrame, name: str) -> pd.Series:
     """One of the arms' columns, in any letter case. "arm" is their numbers."""
-    header = Table("The table of arms", 1, [], dict.fromkeys(arms, ()))
+    header = Table(Message("The table of <arms>"), 1, [], dict.fromkeys(arms, ()))
     if name.casefold() == "arm" and not header.find(name):
         return arms.index.to_series(name="arm")
     return arms[header.require(name)]
@@ -52,7 +52,7 @@ def _read(arms: pd.DataFrame, text: str) -> Iterator[Condition]:
     elif found := ColumnIndex(levels).rows_with(value):
         yield from (Condition(name, sign, levels[row]) for row in sorted(found))
     else:
-        raise ValueError(f"No arm has {name}={value}.")
+        raise ValueError(Message("No <arm> has {}={}.", name, value))
 
 
 def _check_comparison(name: str, levels: list[str], value: str) -> None:
@@ -88,7 +88,7 @@ def arms_meeting(arms: pd.DataFrame, conditions: Sequence[str]) -> set[int]:
     Values that are wanted of the same column are alternatives.
     """
     if not (rows := arms_that_meet(arms, read_conditions(arms, conditions))):
-        raise ValueError(f"No arm has {' and '.join(conditions)}.")
+        raise ValueError(Message("No <arm> has {}.", " and ".join(conditions)))
     return rows
 
 

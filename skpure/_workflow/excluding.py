@@ -95,5 +95,5 @@ def _read_rule(
     # An arm's number says nothing of later arms.
     lasts = all(condition.column in table for condition in conditions)
     if not arms and not (lasts and any(c.sign in ORDERINGS for c in conditions)):
-        raise ValueError(f"No arm has {' and '.join(texts)}.")
+        raise ValueError(Message("No <arm> has {}.", " and ".join(texts)))
     return Rule(list(map(str, conditions)) if lasts else [], arms)

@@ -74,16 +74,25 @@ def place(
             groups[stored[row][0]][row] = well
     if for_grid and len(groups) > 1:
         raise ValueError(
-            f"{table.source} has pulls of {len(groups)} plates, and a grid is of one. "
-            "Tell one plate at a time."
+            Message(
+                "{} has <pulls> of {} plates, and a grid is of one. "
+                "Tell one plate at a time.",
+                table.source,
+                len(groups),
+            )
         )
     placements = [
         _on_plate(table, plates.get(number), pulls, own, for_grid)
         for number, own in groups.items()
     ]
     for row in (row for row, (_, well) in stored.items() if wells[row] != well):
-        doubt = f"this pull was laid out in {stored[row][1]}, and is read from "
-        table.warn(row, f"{doubt}{wells[row]}. The layout is taken as edited.")
+        doubt = Message(
+            "this <pull> was laid out in {}, and is read from {}. The layout is taken "
+            "as edited.",
+            stored[row][1],
+            wells[row],
+        )
+        table.warn(row, doubt)
         break
     return placements
 

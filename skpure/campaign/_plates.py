@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from skpure._messages import Message
 from skpure._run.ledger import CANCELLED, PENDING, TOLD, Ledger, Readings
 from skpure._text import column_titles
 from skpure._typing import FloatArray, IntArray
@@ -17,6 +18,7 @@ from skpure._validation import MAX_REWARD, is_reward
 
 # Without vowels, a code is no word, and no month that a spreadsheet would convert.
 _LETTERS = "bcdfghjkmnpqrstvwxz"
+_REFUSAL = "Row {}: {} Nothing was stored."
 _ID = re.compile(r"(p[a-z]{6})-([1-9][0-9]{0,17})")
 
 
@@ -93,13 +95,22 @@ class PullIds:
         match = _ID.fullmatch(str(pull).strip().lower())
         if match and match[1] != self.code:
             raise ValueError(
-                f"Pull {pull!r} belongs to another campaign; the ids of this one "
-                f"begin with {self.code}."
+                Message(
+                    "<Pull> {!r} belongs to another campaign; the ids of this one "
+                    "begin with {}.",
+                    pull,
+                    self.code,
+                )
             )
         if not match or int(match[2]) > len(ledger):
             raise ValueError(
-                f"{pull!r} is an unknown pull id; this campaign has given out "
-                f"{len(ledger):,}, counting from {self.code}-1."
+                Message(
+                    "{!r} is an unknown <pull> id; this campaign has given out "
+                    "{:,}, counting from {}-1.",
+                    pull,
+                    len(ledger),
+                    self.code,
+                )
             )
         return int(match[2]) - 1
 
@@ -165,7 +176,7 @@ def read_results(
             if ledger.status[position] == TOLD:
                 _check_repeats(pull, reward, float(ledger.reward[position]))
         except ValueError as error:
-            message = f"Row {table.index[row]}: {error} Nothing was stored."
+            message = Message(_REFUSAL, table.index[row], error)
             raise ValueError(message) from None
     counts = np.bincount(ledger.status[list(rows)], minlength=3).tolist()
     n_blank = np.count_nonzero(ledger.status[list(blank - rows.keys())] == PENDING)
@@ -202,7 +213,7 @@ def read_outcomes(
                         column[position] = value
                     _check_repeats(pull, value, float(column[position]), name)
             except ValueError as error:
-                message = f"Row {table.index[row]}: {error} Nothing was stored."
+                message = Message(_REFUSAL, table.index[row], error)
                 raise ValueError(message) from None
     return readings
 
@@ -235,8 +246,13 @@ def _number(cell: Any, pull: Any, name: str = "reward") -> float:
         except (OverflowError, TypeError, ValueError):
             pass
     raise ValueError(
-        f"The {name} {cell!r} of pull {pull} is not a finite number "
-        f"within ±{MAX_REWARD:g}."
+        Message(
+            "The {} {!r} of <pull> {} is not a finite number within ±{:g}.",
+            _noun(name),
+            cell,
+            pull,
+            MAX_REWARD,
+        )
     )
 
 
@@ -250,6 +266,18 @@ def _check_agrees(pull: Any, reward: float, earlier: float) -> None:
 def _check_repeats(pull: Any, reward: float, told: float, name: str = "reward") -> None:
     if not math.isclose(reward, told, rel_tol=1e-12):  # spreadsheets keep 15 digits
         raise ValueError(
-            f"Pull {pull} was told before with the {name} {told!r}, not {reward!r}. "
-            "To replace it, use correct."
+            Message(
+                "Pull {} was told before with the {} {!r}, not {!r}. "
+                "To replace it, use correct.",
+                pull,
+                _noun(name),
+                told,
+                reward,
+                everyday="<Pull> {} has the {} {:.12g} already, not {:.12g}. To "
+                "replace it, use `correct()`.",
+            )
         )
+
+
+def _noun(name: str) -> str:
+    return Message("<reward>") if name == "reward" else name

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from skpure._inference.model.arms.noise import NoiseBounds
 from skpure._inference.model.arms.posterior import ArmPosterior, ArmPrior
 from skpure._inference.model.posterior import Posterior
@@ -37,7 +35,8 @@ class Model(ABC, Generic[P]):
         """The posterior given every reward in the ledger, refitted only if needed."""
         sample, setting = facts.sample(), facts.setting
         data = [part.tobytes() for part in (*sample, facts.allowed)]
-        key = data, setting.reward_range, setting.stated_noise
+        target = setting.target and (facts.target, facts.cell_noise, facts.n_rewards)
+        key = data, setting.reward_range, setting.stated_noise, target
         return self._fit.get(key, lambda: self._condition(sample, facts))
 
     @abstractmethod
@@ -76,13 +75,13 @@ class TableModel(Model[TablePosterior]):
         return Plan.of_cells(search_cells(search, n_pulls))
 
     def _condition(self, sample: Sample, facts: Facts) -> TablePosterior:
-        n_cases = facts.setting.n_cases
-        assert n_cases
+        n_cases, noise = facts.target.n_cases, facts.cell_noise
+        errors = noise / facts.cell_counts() if noise else 0.0
         scores, (low, high) = without_blocks(sample), facts.setting.ends
         return TablePosterior(
             self._features.get(None, lambda: TableFeatures(self.Z.value, n_cases)),
-            np.full(n_cases, 1 / n_cases),
-            MeasuredCells(sample.arms, sample.cases, scores),
+            facts.target.shares,
+            MeasuredCells(sample.arms, sample.cases, scores, errors, noise),
             (scores.min(initial=low), scores.max(initial=high)),
             facts.allowed,
         )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.search.cell_allocation import counts_for_budget
-from skpure._inference.search.cell_design import best_cases
+from skpure._inference.search.repeated_cells import choose_cells
 from skpure._inference.tally import Pulls
 from skpure._methods.search import Search
 
@@ -20,7 +20,7 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
         search = replace(search, limits=limits._replace(capacity=batch.capacity))
         counts = search.counts(batch.size)
         if not to_budget:
-            return best_cases(posterior, counts, pending, rng, spot_checks=True)
+            return choose_cells(posterior, counts, pending, rng, spot_checks=True)
         assert limits.groups is not None
         is_chosen = limits.groups == limits.groups[counts.argmax()]
         batch = batch.within(n_cells * is_chosen)
@@ -28,4 +28,4 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
     if (batch := batch.after(counts)).size:
         left = limits.pulls_left - counts.sum()
         counts += counts_for_budget(posterior, search.answer, batch, left, rng)
-    return best_cases(posterior, counts, pending, rng)
+    return choose_cells(posterior, counts, pending, rng)

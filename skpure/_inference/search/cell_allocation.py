@@ -37,9 +37,10 @@ def counts_for_budget(
         arms = arms[: max(size, needed, answer.question.n_leaders + 1)]
     arms = rng.permutation(arms)
     pending, variance = batch.pending[arms], variance[arms]
+    n_in_row = np.maximum(posterior.n_cases, posterior.capacity[arms])
     plan = _equalising(
         gaps[arms] ** 2 / variance + _GAP_DOUBT**2,
-        posterior.noise_variance[arms] / posterior.n_cases / variance,
+        posterior.noise_variance[arms] / n_in_row / variance,
         posterior.capacity[arms],
         cells_left + pending.sum(),
     )

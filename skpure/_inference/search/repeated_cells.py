@@ -4,11 +4,30 @@ import numpy as np
 
 from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.random_rounding import round_within
+from skpure._inference.search.cell_design import best_cases
 from skpure._inference.tally import Pulls
 from skpure._typing import IntArray
 
 
-def n_unseen(posterior: TablePosterior, pending: Pulls) -> IntArray:
+def choose_cells(
+    posterior: TablePosterior,
+    counts: IntArray,
+    pending: Pulls,
+    rng: np.random.Generator,
+    *,
+    spot_checks: bool = False,
+) -> Pulls:
+    """Choose `counts` cells of every arm: its best unseen ones, and then repeats."""
+    unseen = np.minimum(counts, _n_unseen(posterior, pending))
+    cells = best_cases(posterior, unseen, pending, rng, spot_checks=spot_checks)
+    if (unseen == counts).all():
+        return cells
+    return cells.joined(
+        _repeats(posterior, counts - unseen, pending.joined(cells), rng)
+    )
+
+
+def _n_unseen(posterior: TablePosterior, pending: Pulls) -> IntArray:
     """How many cells that count each arm has, neither measured nor `pending`."""
     taken = pending.joined(Pulls(*posterior.cells[:2]))
     taken = taken.take(posterior.weights[taken.cases] > 0)
@@ -17,19 +36,15 @@ def n_unseen(posterior: TablePosterior, pending: Pulls) -> IntArray:
     return np.count_nonzero(posterior.weights) - n_taken
 
 
-def repeats(
+def _repeats(
     posterior: TablePosterior,
     counts: IntArray,
     pending: Pulls,
-    noise: float,
     rng: np.random.Generator,
 ) -> Pulls:
-    """Choose `counts` readings of each arm, which have this variance each.
-
-    They bring each cell's readings nearest to being in proportion to its weight.
-    """
+    """Bring the readings of each row nearer to the proportions of the weights."""
     cells, weights, arms = posterior.cells, posterior.weights, np.flatnonzero(counts)
-    n_readings = noise / np.broadcast_to(cells.errors, len(cells.arms))
+    n_readings = cells.noise / np.broadcast_to(cells.errors, len(cells.arms))
     chosen = [np.empty(0, np.intp)]
     for arm, count in zip(arms, counts[arms], strict=True):
         own = cells.arms == arm

@@ -17,14 +17,15 @@ N_JOINT = 64
 class MeasuredCells(NamedTuple):
     """Cells, each at most once. Larger rewards are better.
 
-    `errors` are the rewards' variances about their cells' values: the noise of a reading
-    over the number of readings.
+    `errors` are the rewards' variances about their cells' values: the `noise` of a
+    reading over the number of readings. If there is none, no cell is worth repeating.
     """
 
     arms: IntArray
     cases: IntArray
     rewards: FloatArray
     errors: FloatArray | float = 0.0
+    noise: float = 0.0
 
 
 class Predictions(NamedTuple):
@@ -56,6 +57,7 @@ class FittedTable:
         order = np.lexsort((cells.cases, cells.arms))
         arms, self.cases, self.rewards = (part[order] for part in cells[:3])
         errors = np.broadcast_to(cells.errors, len(arms))[order] / self.width**2
+        self.errors = errors
         self.shares = np.clip((self.rewards - self.low) / self.width, 0, 1)
 
         measured = np.unique(cells.cases)

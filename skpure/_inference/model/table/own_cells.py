@@ -46,18 +46,37 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
         own = layout.arms == arm
         shares, ease = table.shares[own], expected[own] - expected[own].mean()
         explained = max(1 - np.var(shares - ease) / (np.var(shares) + 1e-300), 0)
+        # Averages of repeats get back the scatter of single readings.
+        lost = np.sqrt(
+            np.maximum(posterior.cells.noise / width**2 - table.errors[own], 0)
+        )
+        shares = shares + lost * (-1) ** np.arange(len(lost))
         return table.low + width * np.clip(shares - explained * ease, 0, 1)
 
-    n_seen = layout.counts
-    counts = n_seen * posterior.n_cases / np.maximum(posterior.capacity, 1)
     return HeldOut(
         own_mean,
-        np.where(rows.slope > 0, counts, np.inf),
+        np.where(rows.slope > 0, _worth(posterior), np.inf),
         np.where(is_measured, own_sd, np.inf),
         predicted,
         np.hypot((upper - lower) / 2, np.sqrt(width**2 * rows.noise.max())),
         rewards,
     )
+
+
+def _worth(posterior: "TablePosterior") -> FloatArray:
+    """How many independent pulls would give each arm's mean as surely as its cells."""
+    table, weights, layout = posterior.table, posterior.weights, posterior.table.layout
+    n_seen, seen = np.maximum(layout.counts, 1), weights[table.cases]
+    rest = np.maximum(1 - layout.by_arm(seen), 0)
+    # The unseen cells are taken to be like the seen ones, and each errs by itself too.
+    unseen = rest**2 / n_seen + np.maximum(
+        weights @ weights - layout.by_arm(seen**2), 0
+    )
+    misread = layout.by_arm(table.errors * (seen + (rest / n_seen)[layout.arms]) ** 2)
+    spread = table.dispersion * layout.by_arm(table.slopes) / n_seen
+    noise = posterior.cells.noise / table.width**2
+    worth = (spread + noise) / (spread * unseen + misread + 1e-100)
+    return worth * (layout.counts > 0)
 
 
 def _typical_means(posterior: "TablePosterior", effects: FloatArray) -> FloatArray:

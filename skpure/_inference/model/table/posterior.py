@@ -16,12 +16,14 @@ from skpure._row_blocks import row_blocks
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 _N_PROBES = 1000
+_ENDLESS = 10**9
 
 
 class TablePosterior:
     """What is believed of the means, after some `cells` that lie within the `ends`.
 
-    An arm's mean is over all cases, with `weights` that sum to 1. A full row is exact.
+    An arm's mean is over all cases, with `weights` that sum to 1. A full row is exact,
+    unless the cells are noisy.
     """
 
     def __init__(
@@ -42,7 +44,8 @@ class TablePosterior:
         counted = table.layout.arms[weights[table.cases] > 0]
         n_seen = np.bincount(counted, minlength=n_arms)
         self.capacity: IntArray = np.count_nonzero(weights) - n_seen
-        self.is_noiseless = self.n_cases == 1
+        self.capacity += _ENDLESS * (cells.noise > 0)
+        self.is_noiseless = self.n_cases == 1 and not cells.noise
 
         is_known = weights[table.cases] * (1 - table.unknown)
         known = table.layout.by_arm(is_known * table.rewards)
@@ -55,6 +58,7 @@ class TablePosterior:
         self.leader = int(np.where(self.allowed, self.mean, -np.inf).argmax())
         # Of one more cell, as far as it bears on its arm's mean.
         self.noise_variance: FloatArray = table.width**2 * rows.noise * self.n_cases
+        self.noise_variance += cells.noise
 
     @cached_property
     def held_out(self) -> HeldOut:
@@ -116,7 +120,8 @@ class TablePosterior:
     def error_after(self, arms: IntArray, counts: IntArray) -> FloatArray:
         """Return the error variance of what `counts` more cells, or 1, would say."""
         left = np.maximum(self.capacity[arms] - counts, 0) / np.maximum(counts, 1)
-        return self.noise_variance[arms] / self.n_cases * left
+        n_in_row = np.maximum(self.n_cases, self.capacity[arms])
+        return self.noise_variance[arms] / n_in_row * left
 
     def predict(self, rows: Matrix) -> FloatArray:
         """Return the means over all cases of new arms with these features."""

@@ -10,6 +10,9 @@ class Unfitted(Bayesian):
     def posterior(self, facts):
         return None if facts.setting.noise is not None else super().posterior(facts)
 
+    def informed(self, facts):
+        return facts
+
     def estimate(self, state, facts):
         return state
 

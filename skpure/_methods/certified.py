@@ -1,14 +1,13 @@
 """Search with a model, then prove the answer without trusting it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from skpure._inference.betting.pacing import FEW_PULLS
+from skpure._inference.decision.new_cases import Support
 from skpure._inference.model.posterior import Posterior
-from skpure._inference.proof.evidence import Evidence
-from skpure._inference.proof.goals import proved_answer
 from skpure._inference.question.base import best_first
 from skpure._inference.tally import Sample
 from skpure._messages import Message
@@ -17,7 +16,7 @@ from skpure._methods.baseline import baseline_pulls
 from skpure._methods.bayesian import Bayesian
 from skpure._methods.estimates import ModelState
 from skpure._methods.models import Model
-from skpure._methods.proofs.base import Brief, Proof, goals_of
+from skpure._methods.proofs.base import Brief, Prover
 from skpure._methods.proofs.first_look import resized, round_sizes
 from skpure._run.facts import Facts
 from skpure._run.method import Method
@@ -38,7 +37,7 @@ P = TypeVar("P", bound=Posterior)
 class CertifiedState(ModelState, AuditState):
     """Adds what a proof has settled."""
 
-    accounts: tuple[Evidence, ...]  # one for each of `goals_of`
+    accounts: tuple[Any, ...]  # which only the proof reads
     abandoned: bool = False  # an assumption is refuted, so only the search goes on
 
 
@@ -50,7 +49,7 @@ class Certified(Auditable[CertifiedState], Generic[P]):
     """
 
     model: Model[P]
-    proof: Proof[P]
+    proof: Prover[P, Any]
     lost: float = 0.0  # the most norm that an embedding dropped from a row of features
     bayesian: Bayesian[P] = field(init=False)
 
@@ -60,7 +59,7 @@ class Certified(Auditable[CertifiedState], Generic[P]):
     def begin(
         self, facts: Facts, earlier: CertifiedState | None = None
     ) -> CertifiedState:
-        accounts = tuple(self.proof.opening(g, facts.setting) for g in goals_of(facts))
+        accounts = self.proof.begin(facts, earlier.accounts if earlier else ())
         state = CertifiedState(**vars(ModelState.blank(facts)), accounts=accounts)
         return replace(state, violation=self.proof.objection)
 
@@ -80,7 +79,8 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         is_affordable = limits.budget >= self.proof.fewest_pulls(facts)
         if is_affordable and not (state.abandoned or waits):
             reserved = baseline_pulls(state, facts, sizes.spent)
-            brief = Brief(state.accounts, facts, sizes, reserved, rng)
+            informed = self.bayesian.informed(facts)
+            brief = Brief(state.accounts, informed, sizes, reserved, rng)
             is_ending = limits.has_budget and sizes.left < limits.budget / 2
             most = _HOPELESS_OVERRUN * sizes.left if is_ending else np.inf
             offer = self.proof.offer(self.bayesian.posterior(facts), brief)
@@ -98,32 +98,27 @@ class Certified(Auditable[CertifiedState], Generic[P]):
         return replace(state, accounts=accounts)
 
     def estimate(self, state: CertifiedState, facts: Facts) -> CertifiedState:
-        state, goals = self.bayesian.estimate(state, facts), self.proof.goals(facts)
-        # Deductions are not kept, or they would outlive a correction of their rewards.
-        accounts = [
-            self.proof.deduce(evidence, goal, facts)
-            for evidence, goal in zip(state.accounts, goals, strict=True)
-        ]
+        state = self.bayesian.estimate(state, facts)
+        in_play, answer, fallback = self.proof.conclude(state.accounts, facts, state)
         abandoned = bool(
             state.violation
             or facts.notes.violation
             or facts.notes.overshoot
             or self.proof.obstacle(facts)
         )
-        answer = None if abandoned else proved_answer(goals, accounts, state.means)
+        answer = None if abandoned else answer
         regret = np.inf if state.model_regret is None else state.model_regret
         finished = regret <= facts.setting.epsilon if abandoned else answer is not None
         best_arm = state.model_arm
         selected = state.selected if answer is None else answer
-        if answer is not None and best_arm not in answer:
+        if answer is not None and fallback is not None:
+            best_arm = fallback
+        elif answer is not None and best_arm not in answer:
             ranked = best_first(answer, state.means)
             best_arm = facts.setting.question.recommended(
                 ranked, np.where(facts.allowed, state.means, -np.inf)
             )
-        in_play = accounts[0].standing & facts.allowed
         in_play[best_arm if selected is None else np.r_[best_arm, selected]] = True
-        if goals[0].reference is None and accounts[0].has_candidates:
-            in_play[list(accounts[0].candidates)] = True
         return replace(
             state,
             abandoned=abandoned,
@@ -156,6 +151,9 @@ class Certified(Auditable[CertifiedState], Generic[P]):
 
     def intervals(self, state: CertifiedState, facts: Facts) -> Intervals:
         return self.bayesian.intervals(state, facts)
+
+    def support(self, facts: Facts, selected: IntArray) -> Support | None:
+        return self.bayesian.support(facts, selected)
 
     def predict(self, state: CertifiedState, facts: Facts, rows: Matrix) -> FloatArray:
         return self.bayesian.predict(state, facts, rows)

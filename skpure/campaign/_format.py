@@ -16,6 +16,7 @@ from skpure._inference.decision.stop import Stop
 from skpure._inference.proof.audit import Misfit
 from skpure._inference.proof.bands import BandBets
 from skpure._inference.proof.case_draws import Draws
+from skpure._inference.proof.ceilings import Ceilings, Wagers
 from skpure._inference.proof.contrasts import ContrastBets
 from skpure._inference.proof.evidence import Evidence
 from skpure._inference.proof.table import TableBets
@@ -37,9 +38,15 @@ from skpure._methods.estimates import ModelState
 from skpure._methods.models import ArmModel, TableModel
 from skpure._methods.proofs.bands import BandPlan, BandProof
 from skpure._methods.proofs.contrasts import ContrastPlan, ContrastProof
+from skpure._methods.proofs.decisions import CeilingPlan, PullDecisionProof
 from skpure._methods.proofs.exact import ExactProof
 from skpure._methods.proofs.paired import PairedProof
 from skpure._methods.proofs.table import TablePlan, TableProof
+from skpure._methods.proofs.table_decisions import (
+    DrawnWagers,
+    TableCeilingPlan,
+    TableDecisionProof,
+)
 from skpure._run.records import Deferred, Notes, Plan, RoundSummary, Setting, State
 from skpure._typing import FloatArray, Matrix
 from skpure.campaign._schema import Choice, Key, Later, Record, Several, Stored
@@ -152,6 +159,8 @@ _CANDIDATES = replace(
     _by_candidate("candidate", 1), read=lambda stored: tuple(np.ravel(stored).tolist())
 )
 _BAND_BETS = Record(BandBets, "edges below rivals", above=_by_candidate("above", 3))
+_DRAWS = Record(Draws, "cases offsets scales least most", arms="drawn")
+_WAGERS = Several(Record(Wagers, "stakes pivots"), "other_sides")
 
 # Plans, by their kind. The keys of one lie under "data", beside its arms and counts.
 _PLAN = Record(Plan, "kind cases")
@@ -175,9 +184,14 @@ _PLANS = {
             Record(
                 TableBets,
                 stakes=Several(_BAND_BETS, "other_goals"),
-                draws=Record(Draws, "cases offsets scales least most", arms="drawn"),
+                draws=_DRAWS,
             )
         ),
+    ),
+    "ceilings": _PLAN.extended(CeilingPlan, "noises", wagers=Later(_WAGERS)),
+    "table_ceilings": _PLAN.extended(
+        TableCeilingPlan,
+        bets=Later(Record(DrawnWagers, "pairs", wagers=_WAGERS, draws=_DRAWS)),
     ),
     "contrasts": _PLAN.extended(
         ContrastPlan,
@@ -219,11 +233,26 @@ _EVIDENCE = Record(
     cleared=_by_candidate("cleared", 3),
     unclaimed="forgone",
 )
+
+
+class _AccountKeys:
+    """A decision's accounts are of sides, and any other question's are of goals."""
+
+    _goals = Several(_EVIDENCE, "other_goals")
+    _sides = Several(Record(Ceilings, "slopes intercepts lowest passed"), "other_sides")
+
+    def dump(self, value: tuple[Any, ...]) -> dict[str, Any]:
+        return (self._sides if type(value[0]) is Ceilings else self._goals).dump(value)
+
+    def load(self, stored: Stored) -> tuple[Any, ...]:
+        return (self._sides if "other_sides" in stored else self._goals).load(stored)
+
+
 _CERTIFIED_STATE = _MODEL_STATE.extended(
     CertifiedState,
     "abandoned audited audit_failed",
     misfit=_MISFIT,
-    accounts=Several(_EVIDENCE, "other_goals"),
+    accounts=_AccountKeys(),
 )
 
 # Methods, which are the record of kind "features". Its key "audit" says whether the
@@ -265,6 +294,8 @@ _PROOFS = {
     "levels": Record(BandProof),
     "table": Record(TableProof),
     "paired": Record(PairedProof),
+    "ceilings": Record(PullDecisionProof),
+    "table_ceilings": Record(TableDecisionProof),
     "contrasts": Record(
         ContrastProof,
         "C misspecification slack point_of",

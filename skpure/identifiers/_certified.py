@@ -5,16 +5,19 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skpure._inference.question import Best
-from skpure._messages import Message
+from skpure._inference.question import Best, WithinLimits
+from skpure._messages import Message, Option
 from skpure._methods.audit import Audited
 from skpure._methods.certified import Certified
 from skpure._methods.models import ArmModel, TableModel
 from skpure._methods.proofs.bands import BandProof
+from skpure._methods.proofs.base import Prover
 from skpure._methods.proofs.contrasts import ContrastProof
+from skpure._methods.proofs.decisions import PullDecisionProof
 from skpure._methods.proofs.exact import ExactProof
 from skpure._methods.proofs.paired import PairedProof
 from skpure._methods.proofs.table import TableProof
+from skpure._methods.proofs.table_decisions import TableDecisionProof
 from skpure._outcome import Outcome
 from skpure._run.facts import Facts
 from skpure._run.ledger import Ledger
@@ -23,6 +26,7 @@ from skpure._run.records import Deferred, Setting
 from skpure._typing import Matrix, Seed
 from skpure._validation import check_number
 from skpure.identifiers._base import BaseIdentifier
+from skpure.identifiers._decision import is_names
 from skpure.identifiers._docs import document_common
 from skpure.identifiers._parameters import check_pool
 
@@ -149,6 +153,16 @@ class CertifiedIdentifier(BaseIdentifier):
                     "the <rewards>, or use `method='BayesianIdentifier'`."
                 )
             )
+        for name in ("prefer", "trade_off"):
+            if is_names(getattr(self, name)):
+                raise ValueError(
+                    Message(
+                        "{} can be certified only on known numbers, one for each "
+                        "<arm>, and not on a measured outcome. Give those, put a limit "
+                        "on the outcome, or use `method='BayesianIdentifier'`.",
+                        Option(name),
+                    )
+                )
         C = None if self.C is None else check_number(self.C, "C")
         if C is not None and setting.n_cases:
             raise ValueError(
@@ -162,7 +176,8 @@ class CertifiedIdentifier(BaseIdentifier):
             raise ValueError(
                 Message(
                     "With `C`, only the single best arm can be certified. {} with "
-                    "`n_best`, `threshold` or `baseline`.",
+                    "`n_best`, `threshold`, `baseline`, `prefer`, `trade_off` or a "
+                    "limit.",
                     _WITHOUT_C,
                 )
             )
@@ -179,20 +194,28 @@ class CertifiedIdentifier(BaseIdentifier):
         check_pool(self, setting.n_arms)
         Z, lost = self._embed(X, C or 0, setting)
         kept = Deferred.of(Z.copy() if Z is X else Z)
-        if target := setting.target:
-            on_cases = PairedProof() if target.new_cases else TableProof()
-            if obstacle := on_cases.obstacle(Facts(setting, Ledger())):
+        proof = _proof_without_features(setting)
+        if setting.target:
+            if obstacle := proof.obstacle(Facts(setting, Ledger())):
                 raise ValueError(
                     Message(
-                        "{} Give them, or use `method='BayesianIdentifier'`.", obstacle
+                        "{} Change that, or use `method='BayesianIdentifier'`.",
+                        obstacle,
                     )
                 )
-            return Certified(TableModel(kept), on_cases)
+            return Certified(TableModel(kept), proof)
         if C is not None:
             linear = ContrastProof.of(Z, lost, C, slack, setting)
             few = _FEW_ARMS + _FEW_ARMS_PER_DIMENSION * linear.points.value.shape[1]
             if setting.noise != 0 or setting.n_arms > few:
                 method = Certified(ArmModel(kept), linear, lost)
                 return Audited(method) if self.audit else method
-        proof = ExactProof() if setting.noise == 0 else BandProof()
         return Certified(ArmModel(kept), proof, lost)
+
+
+def _proof_without_features(setting: Setting) -> Prover:
+    if isinstance(setting.question, WithinLimits):
+        return TableDecisionProof() if setting.target else PullDecisionProof()
+    if setting.target:
+        return PairedProof() if setting.new_cases else TableProof()
+    return ExactProof() if setting.noise == 0 else BandProof()

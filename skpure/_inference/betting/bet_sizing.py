@@ -152,7 +152,9 @@ class PullProspects(NamedTuple):
         return bettor.stakes(np.minimum(bets, np.sqrt(2 * nats / variances)), lowest)
 
 
-def cautious_gaps(gaps: FloatArray, sds: FloatArray, least: float) -> FloatArray:
+def cautious_gaps(
+    gaps: FloatArray, sds: FloatArray, least: float | FloatArray
+) -> FloatArray:
     """The gaps to bet on, given normal beliefs about the true ones.
 
     A unit of evidence costs 1 / gap² pulls, so the bet that saves the most pulls is

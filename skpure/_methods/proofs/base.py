@@ -13,17 +13,20 @@ import numpy as np
 from skpure._inference.betting.pacing import RoundSizes
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.proof.evidence import Evidence
-from skpure._inference.proof.goals import Goal, goals_for
+from skpure._inference.proof.goals import Goal, goals_for, proved_answer
 from skpure._inference.proof.settling import settle_by_range
+from skpure._inference.question import Best
 from skpure._inference.tally import Sample
 from skpure._messages import Message
 from skpure._methods.audit import Linearity
+from skpure._methods.estimates import ModelState
 from skpure._methods.proofs.first_look import first_look
 from skpure._run.facts import Facts
 from skpure._run.records import Claim, Limits, Plan, Setting
-from skpure._typing import IntArray
+from skpure._typing import BoolArray, IntArray
 
 P = TypeVar("P", bound=Posterior, contravariant=True)
+A = TypeVar("A")  # an account of evidence
 
 
 class Offer(NamedTuple):
@@ -33,17 +36,25 @@ class Offer(NamedTuple):
     pulls_to_go: float
 
 
-class Brief(NamedTuple):
+class Brief(NamedTuple, Generic[A]):
     """What the planner of a round is told, apart from the posterior."""
 
-    accounts: Sequence[Evidence]  # one for each of `goals_of`
-    facts: Facts
+    accounts: Sequence[A]
+    facts: Facts  # whose question knows what is believed of the outcomes
     sizes: RoundSizes
     reserved: IntArray  # pulls that the estimates need, whatever the proof does
     rng: np.random.Generator
 
 
-class Proof(ABC, Generic[P]):
+class Conclusion(NamedTuple):
+    """The arms that are not ruled out, and the answer once the proof is complete."""
+
+    standing: BoolArray
+    answer: IntArray | None = None
+    fallback: int | None = None  # to recommend, if that is not for the question to say
+
+
+class Prover(ABC, Generic[P, A]):
     """One way to prove that an answer is right to within ε."""
 
     objection: str | None = None  # to its assumptions, before any reward
@@ -52,17 +63,13 @@ class Proof(ABC, Generic[P]):
         """Why what was stated allows no certificate, however many pulls are made."""
         return None
 
-    def goals(self, facts: Facts) -> tuple[Goal, ...]:
-        """What it has to show."""
-        return goals_of(facts)
-
     @abstractmethod
     def fewest_pulls(self, facts: Facts) -> int:
         """A budget under which a certificate is not worth trying for."""
 
-    def opening(self, goal: Goal, setting: Setting) -> Evidence:
-        """A goal's account before any round."""
-        return goal.opening()
+    @abstractmethod
+    def begin(self, facts: Facts, earlier: Sequence[A] = ()) -> tuple[A, ...]:
+        """The accounts before any round, which may replace `earlier` ones."""
 
     def first_look(
         self, facts: Facts, limits: Limits, rng: np.random.Generator
@@ -71,18 +78,20 @@ class Proof(ABC, Generic[P]):
         return first_look(facts, limits, rng)
 
     @abstractmethod
-    def offer(self, posterior: P, brief: Brief) -> Offer | None:
+    def offer(self, posterior: P, brief: Brief[A]) -> Offer | None:
         """The next round, unless none can help. `posterior` may be right or wrong."""
 
     def settle(
-        self, accounts: tuple[Evidence, ...], facts: Facts, plan: Plan, rewards: Sample
-    ) -> tuple[Evidence, ...]:
+        self, accounts: tuple[A, ...], facts: Facts, plan: Plan, rewards: Sample
+    ) -> tuple[A, ...]:
         """Add the evidence of a round, if it is one of this proof's."""
         return accounts
 
-    def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
-        """Add to a goal's account what is certain without any bet."""
-        return settle_by_range(evidence, goal, *facts.setting.ends)
+    @abstractmethod
+    def conclude(
+        self, accounts: Sequence[A], facts: Facts, estimates: ModelState
+    ) -> Conclusion:
+        """What is proved. The `estimates` only choose among answers that all are."""
 
     def claim(self, best_arm: int, facts: Facts) -> Claim:
         """The claim of the finished proof."""
@@ -99,11 +108,47 @@ class Proof(ABC, Generic[P]):
         return Message(
             "A certificate for {:arm} needs {:pull} or more, and `max_pulls` is {:,}. "
             "The run will search, and its guarantee will be an estimate at best. Raise "
-            "`max_pulls`, give `C`, or use `method='BayesianIdentifier'`.",
+            "`max_pulls`, {}or use `method='BayesianIdentifier'`.",
             facts.n_allowed,
             fewest,
             budget,
+            Message("give `C`, ") if facts.setting.question == Best() else "",
         )
+
+
+class Proof(Prover[P, Evidence]):
+    """A proof about the rewards alone, with an account for each of its goals."""
+
+    def goals(self, facts: Facts) -> tuple[Goal, ...]:
+        """What it has to show."""
+        return goals_of(facts)
+
+    def opening(self, goal: Goal, setting: Setting) -> Evidence:
+        """A goal's account before any round."""
+        return goal.opening()
+
+    def deduce(self, evidence: Evidence, goal: Goal, facts: Facts) -> Evidence:
+        """Add to a goal's account what is certain without any bet."""
+        return settle_by_range(evidence, goal, *facts.setting.ends)
+
+    def begin(
+        self, facts: Facts, earlier: Sequence[Evidence] = ()
+    ) -> tuple[Evidence, ...]:
+        return tuple(self.opening(goal, facts.setting) for goal in goals_of(facts))
+
+    def conclude(
+        self, accounts: Sequence[Evidence], facts: Facts, estimates: ModelState
+    ) -> Conclusion:
+        goals = self.goals(facts)
+        # Deductions are not kept, or they would outlive a correction of their rewards.
+        accounts = [
+            self.deduce(evidence, goal, facts)
+            for evidence, goal in zip(accounts, goals, strict=True)
+        ]
+        standing = accounts[0].standing & facts.allowed
+        if goals[0].reference is None and accounts[0].has_candidates:
+            standing[list(accounts[0].candidates)] = True
+        return Conclusion(standing, proved_answer(goals, accounts, estimates.means))
 
 
 def lacking_range(facts: Facts, subject: Message) -> Message | None:

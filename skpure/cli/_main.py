@@ -19,6 +19,7 @@ from skpure.cli._demo import demo
 from skpure.cli._init import init
 from skpure.cli._report import report
 from skpure.cli._run import run
+from skpure.cli._serve import serve
 from skpure.cli._status import status
 
 _CLICKS_OWN = (click.ClickException, click.Abort, click.exceptions.Exit)
@@ -69,7 +70,7 @@ def _describe(error: Exception) -> str:
 @click.group(
     cls=_PlainGroup,
     commands=[
-        *(compare, init, ask, tell, status, report, run),
+        *(compare, init, ask, tell, status, report, serve, run),
         *(pending, pulls, observe, cancel, correct, void),
         *(add, exclude, set_, budget, demo),
     ],

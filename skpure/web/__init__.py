@@ -1,0 +1,1 @@
+"""The page of ``skpure serve``: requests in, pages out."""

@@ -1,7 +1,6 @@
 """Runs with cases, in which each pull is of a cell: one arm on one case."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from skpure._inference.proof.rows import Rows
@@ -58,14 +57,15 @@ def find_cells(ledger: Ledger, ids: IntArray, cells: Pulls) -> IntArray:
 
 def pair_cells(ledger: Ledger, ids: IntArray, cells: Pulls) -> IntArray:
     """As `find_cells`, but a cell's second entry gets its second pull, and so on."""
-    places = _numbered(ledger.pulls(ids)).get_indexer(_numbered(cells))
-    return np.r_[ids, -1][places]
-
-
-def _numbered(cells: Pulls) -> pd.MultiIndex:
-    """Tell the entries of one cell apart."""
-    ids = pd.Series(cells.cell_ids)
-    return pd.MultiIndex.from_arrays([ids, ids.groupby(ids).cumcount()])
+    have, wanted = ledger.pulls(ids).cell_ids, cells.cell_ids
+    by_cell, order = np.argsort(have, kind="stable"), np.argsort(wanted, kind="stable")
+    have, wanted = have[by_cell], wanted[order]
+    n_before = np.arange(len(wanted)) - np.searchsorted(wanted, wanted)
+    places = np.searchsorted(have, wanted) + n_before
+    is_paired = places < np.searchsorted(have, wanted, side="right")
+    paired = np.full(len(wanted), -1)
+    paired[order[is_paired]] = ids[by_cell[places[is_paired]]]
+    return paired
 
 
 def refute(

@@ -21,7 +21,9 @@ def noisy_oracle(scores, noise, seed, ends=(-np.inf, np.inf)):
     rng = np.random.default_rng([seed, 5])
 
     def read(arms, cases=None):
-        cases = rng.integers(scores.shape[1], size=len(arms)) if cases is None else cases
+        cases = (
+            rng.integers(scores.shape[1], size=len(arms)) if cases is None else cases
+        )
         return rng.normal(scores[arms, cases], noise).clip(*ends)
 
     return read
@@ -44,7 +46,8 @@ def judged(finder, means, margin=None):
     margin = claim.epsilon if margin is None else margin
     best = means.max() if finder.greater_is_better else means.min()
     return {
-        "wrong": abs(best - means[arm]) > margin * (best if claim.relative else 1) + 1e-9,
+        "wrong": abs(best - means[arm])
+        > margin * (best if claim.relative else 1) + 1e-9,
         "covered": lower - 1e-9 <= means[arm] <= upper + 1e-9,
         "pulls": finder.n_pulls_,
         "margin": margin,
@@ -68,7 +71,9 @@ def twins(seed, data, method):
         **{"epsilon": 0.005, "threshold": -0.015, "baseline": 0},
         **{"reward_range": (0, 1), "n_cases": 240, "random_state": seed},
     )
-    finder.fit(np.eye(2), lambda _, cases: 1.0 * (rng.random(len(cases)) < chances[cases]))
+    finder.fit(
+        np.eye(2), lambda _, cases: 1.0 * (rng.random(len(cases)) < chances[cases])
+    )
     assert finder.guarantee_.met
     return {"wrong": not finder.selected_.size, "pulls": finder.n_pulls_}
 

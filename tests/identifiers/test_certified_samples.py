@@ -43,10 +43,12 @@ def test_noisy_cells_are_certified_on_the_first_share_of_delta(noise):
     assert finder._run.notes.n_restarts == 0
 
 
+@pytest.mark.slow
 def test_an_observed_repeat_that_differs_ends_an_exact_certificate(tmp_path):
     campaign = Campaign.create(tmp_path / "c", certifier(), X)
     campaign.run(lambda arms, cases: MEANS[arms, cases])
-    arm, case = campaign.pulls[["arm", "case"]].iloc[0]
+    first = campaign.pull_table()["pull"][:1]
+    (arm,), (case,) = campaign.arms_of(first), campaign.cases_of(first)
     pulls = campaign.observe([arm], [MEANS[arm, case] + 0.05], cases=[case])
     finder = Campaign.open(tmp_path / "c").identifier
     assert finder.guarantee_.kind == "estimated"
@@ -115,6 +117,7 @@ def test_cells_that_were_picked_count_only_when_the_order_reaches_them():
     assert finder.guarantee_.kind != "certified"
 
 
+@pytest.mark.slow
 def test_a_certificate_for_new_cases_follows_changes(tmp_path):
     finder = certifier(n_cases=600, new_cases=True, case_weights=1 + np.arange(600) % 2)
     Campaign.create(tmp_path / "c", finder, X).run(MatrixOracle(SOLVED))

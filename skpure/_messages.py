@@ -89,8 +89,14 @@ class Message(str):
         return said if isinstance(said, Message) else Message("{}", str(said))
 
     def with_values(self, **values: Any) -> "Message":
-        """The same message with some values replaced."""
-        return _rebuild(self.templates, self.values | values)
+        """The same message with some values replaced, in those that it holds too."""
+        held = {
+            key: value.with_values(**values)
+            for key, value in self.values.items()
+            if isinstance(value, Message)
+        }
+        own = {key: value for key, value in values.items() if key in self.values}
+        return _rebuild(self.templates, self.values | held | own)
 
     def options(self) -> list[str]:
         """The options that it names, in order, such as a form's fields at fault."""

@@ -6,14 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from skpure._messages import Reader
+from skpure._guarantee import describe_margin
+from skpure._messages import Option, Reader
 from skpure._text import arm_name, cell_text, decimals_for, owners_of
 from skpure._typing import IntArray
 from skpure._views.leaders import Leader
 from skpure.campaign import Campaign
+from skpure.plot._rows import margin_in_units
 
 # A column's name is a noun if adding an "s" makes its plural.
 _NOUN = re.compile(r"(?!(?:id|name|label|no|number)$)[a-z ]*[a-z][a-gi-rtw]")
+_OPTIONS = {
+    "epsilon": "the margin",
+    "max_cost": "the budget",
+    "max_pulls": "the budget",
+    "noise": "the stated scatter",
+    "reward_range": "the range of results",
+}
 
 
 class Everyday(Reader):
@@ -49,11 +58,19 @@ class Everyday(Reader):
         cases = campaign.case_table()
         names = (as_noun(c) for c in cases if cases[c].is_unique)
         return cls(
-            decimals_for(campaign.identifier.epsilon),
+            decimals_for(margin_in_units(campaign.identifier)),
             reward="result" if reward == "reward" else reward,
             case=next(filter(_NOUN.fullmatch, names), "case"),
             **nouns,
         )
+
+    def option(self, option: Option) -> str:
+        """Such as "the stated scatter (0.1)"."""
+        name = _OPTIONS.get(option.name, f"“{as_noun(option.name)}”")
+        values = option.value if isinstance(option.value, tuple) else [option.value]
+        texts = [f"{v:.12g}" if isinstance(v, float) else str(v) for v in values]
+        is_bare = isinstance(option.value, bool | None)
+        return name if is_bare else f"{name} ({' to '.join(texts)})"
 
     def number(self, value: float, sign: str = "", decimals: int | None = None) -> str:
         """A reward, or a difference of two."""
@@ -63,8 +80,10 @@ class Everyday(Reader):
         value = round(value, decimals) + 0.0
         return f"{value:{sign * bool(value)},.{decimals}f}".replace("-", "−")
 
-    def at_most(self, margin: float) -> str:
+    def at_most(self, margin: float, *, relative: bool = False) -> str:
         """A margin, rounded up, since the words must not claim more."""
+        if relative:
+            return describe_margin(margin, relative)
         unit = 10.0**-self.decimals
         return self.number(np.ceil(margin / unit) * unit)
 

@@ -224,7 +224,10 @@ class FrontDisplay(Display):
         limits = [limit for limit in self.limits if limit is not None]
         xs = np.r_[table["other"], limits]
         ends = np.r_[leading["other_lower"], leading["other_upper"]]
-        if xs.min() > 0 and xs.max() >= LOG_AXIS_RATIO * xs.min():
+        if (
+            xs.min() > 0
+            and table["other"].max() >= LOG_AXIS_RATIO * table["other"].min()
+        ):
             ax.set_xscale("log")
         if ax.get_xscale() == "log":
             is_wide = xs.max() >= 1e3 * xs.min()

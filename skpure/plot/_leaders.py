@@ -25,7 +25,7 @@ from skpure.plot._rows import (
     line_to_pass,
     name_rows,
 )
-from skpure.plot._trade_offs import within_limits
+from skpure.plot._trade_offs import limit_excess
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,7 +120,7 @@ class LeadersDisplay(Display):
         identifier = identifier_in(estimator)
         rows, setting = leading_rows(identifier, n_arms), run_of(identifier).setting
         return cls(
-            rows.assign(within_limits=within_limits(rows, setting)),
+            rows.assign(within_limits=limit_excess(rows, setting) == 0),
             names=name_rows(identifier, rows, names),
             threshold=line_to_pass(identifier),
             baseline=setting.question.baseline,

@@ -70,6 +70,13 @@ def line_to_pass(identifier: BaseIdentifier) -> float | None:
     return float(run.setting.sign * comparisons.bar(run.state.means))
 
 
+def margin_in_units(identifier: BaseIdentifier) -> float:
+    """ε as an amount of reward, even if it was given as a share of the best mean."""
+    run = run_of(identifier)
+    best = abs(run.state.means[run.state.best_arm]) if run.setting.relative else 1
+    return float(run.setting.epsilon * (best if best > 0 else 1))
+
+
 def is_answer(summary: pd.DataFrame) -> BoolArray:
     """Which rows of a summary are selected: the first, unless it says otherwise."""
     if "selected" in summary:

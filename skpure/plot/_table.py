@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 
 from skpure._methods.certified import bayesian_part
 from skpure._typing import BoolArray, FloatArray, IntArray
-from skpure.identifiers._base import BaseIdentifier, identifier_of, run_of
+from skpure.campaign import Campaign
+from skpure.identifiers._base import BaseIdentifier, run_of
 from skpure.plot._base import Display, legend_above, say_instead
 from skpure.plot._rows import (
+    identifier_in,
     is_answer,
     label_rows,
     leading_rows,
     name_rows,
+    reward_name_of,
     short_label,
 )
 from skpure.plot._shades import FONT_SIZE, darker_is_better, write_on_tiles
@@ -53,6 +56,8 @@ class TableDisplay(Display):
         The index label of the baseline.
     greater_is_better : bool, default=True
         Which end of the scores is dark.
+    reward_name : str, default="Reward"
+        The name on the scale.
 
     Attributes
     ----------
@@ -73,7 +78,7 @@ class TableDisplay(Display):
     >>> from skpure import BayesianIdentifier
     >>> from skpure.oracles import MatrixOracle
     >>> scores = np.random.default_rng(0).random((6, 20))
-    >>> run = BayesianIdentifier(max_pulls=30, random_state=0)
+    >>> run = BayesianIdentifier(max_pulls=30, noise=0, random_state=0)
     >>> run = run.fit(list("abcdef"), MatrixOracle(scores))
     >>> display = TableDisplay.from_estimator(run)
     >>> display.scores.shape, int(display.measured.sum())
@@ -91,6 +96,7 @@ class TableDisplay(Display):
         selected: ArrayLike | None = None,
         baseline: int | None = None,
         greater_is_better: bool = True,
+        reward_name: str = "Reward",
     ) -> None:
         self.scores = scores
         self.measured = measured
@@ -98,6 +104,7 @@ class TableDisplay(Display):
         self.selected = selected
         self.baseline = baseline
         self.greater_is_better = greater_is_better
+        self.reward_name = reward_name
 
     @classmethod
     def from_estimator(
@@ -113,7 +120,7 @@ class TableDisplay(Display):
 
         Parameters
         ----------
-        estimator : identifier or Pipeline that ends in one
+        estimator : identifier, Pipeline that ends in one, or Campaign
             Fitted, or started.
         n_arms : int or None, default=None
             The most arms to show, besides a baseline. None means 10, or up to 25 if
@@ -122,8 +129,8 @@ class TableDisplay(Display):
             A name for every arm of the run, in the order of ``X``. None takes the
             labels of ``X``, or else its cells.
         case_names : array-like or None, default=None
-            A name or a row of cells for every case, such as a campaign's
-            ``case_table()``. None shows their numbers.
+            A name or a row of cells for every case. None takes a campaign's table of
+            cases, or else shows their numbers.
         ax : matplotlib Axes or None, default=None
             Where to draw. None makes a new figure.
 
@@ -132,14 +139,17 @@ class TableDisplay(Display):
         display : TableDisplay
             The display, drawn.
         """
-        rows = leading_rows(identifier := identifier_of(estimator), n_arms)
+        rows = leading_rows(identifier := identifier_in(estimator), n_arms)
         setting = run_of(identifier).setting
+        if case_names is None and isinstance(estimator, Campaign):
+            case_names = estimator.case_table()
         return cls(
             *cells_of(identifier, rows.index, case_names),
             names=name_rows(identifier, rows, names),
             selected=is_answer(rows),
             baseline=setting.question.baseline,
             greater_is_better=setting.sign > 0,
+            reward_name=reward_name_of(estimator),
         ).plot(ax)
 
     def _draw(self, ax: "Axes") -> None:
@@ -160,9 +170,8 @@ class TableDisplay(Display):
         colors: dict[str, Any] = {"cmap": shades.cmap, "norm": shades.norm}
         edges = (np.arange(n + 1) - 0.5 for n in tiles.shape[::-1])
         self.tiles_ = ax.pcolormesh(*edges, tiles, ec="white", lw=0.5, **colors)
-        self.colorbar_ = ax.figure.colorbar(
-            self.tiles_, ax=ax, label="Reward", pad=0.02
-        )
+        self.colorbar_ = ax.figure.colorbar(self.tiles_, ax=ax, pad=0.02)
+        self.colorbar_.set_label(self.reward_name, parse_math=False)
         self.colorbar_.outline.set_visible(False)
         self._label(ax, groups)
         ax.figure.figure.draw_without_rendering()  # the layout sets a cell's size

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skpure._outcome import Outcome, PerArm, sign_of
+from skpure._outcome import PerArm, limits_of, sign_of
 from skpure._run.outcomes import check_known
 from skpure._run.records import Setting
-from skpure._typing import BoolArray
+from skpure._typing import FloatArray
 from skpure.identifiers._base import BaseIdentifier, run_of
 from skpure.identifiers._decision import check_per_arm
 
@@ -36,12 +36,13 @@ class Counterpart(NamedTuple):
 
 
 def counterparts(setting: Setting) -> list[Counterpart]:
-    """Every price and outcome, beginning with those that the answer hangs on."""
+    """The prices and outcomes that the answer hangs on or, if none does, the others."""
     asked = setting.question.parameters
     weighed = asked.get("prefer") or asked.get("trade_off")
-    limited = [name for name, each in setting.outcomes.items() if _has_limit(each)]
+    limited = [limit.name for limit in limits_of(setting.outcomes)]
     first = weighed if isinstance(weighed, tuple) else [weighed]
-    every = dict.fromkeys([*first, *limited, setting.cost, *setting.outcomes])
+    decisive = list(filter(None, [*first, *limited]))
+    every = dict.fromkeys(decisive or [setting.cost, *setting.outcomes])
     return [_counterpart(each, setting) for each in every if each]
 
 
@@ -63,23 +64,20 @@ def counterpart_of(
     return found[0]
 
 
-def within_limits(summary: pd.DataFrame, setting: Setting) -> BoolArray:
-    """Which rows of a summary are not estimated to miss a limit."""
-    misses = np.zeros(len(summary), bool)
-    for name, outcome in setting.outcomes.items():
-        means = summary[name].to_numpy() if name in summary else np.nan
-        if outcome.at_least is not None:
-            misses |= means < outcome.at_least
-        if outcome.at_most is not None:
-            misses |= means > outcome.at_most
-    return ~misses
+def limit_excess(summary: pd.DataFrame, setting: Setting) -> FloatArray:
+    """By how many of their ε each row seems to miss the limits, or else 0."""
+    excess = np.zeros(len(summary))
+    for name, bound, side, epsilon in limits_of(setting.outcomes):
+        means = sign_of(setting.outcomes[name]) * np.asarray(summary.get(name, np.nan))
+        excess = np.fmax(excess, side * (bound - means) / epsilon)
+    return excess
 
 
 def trade_off_of(identifier: BaseIdentifier, other: Counterpart) -> dict[str, Any]:
     """The arguments of a FrontDisplay, but for the names of the arms and the reward."""
     run, summary = run_of(identifier), identifier.summary()
     setting, arms = run.setting, summary.index
-    is_within = within_limits(summary, setting)
+    is_within = limit_excess(summary, setting) == 0
     table = summary.filter(["mean", "lower", "upper"]).assign(
         selected=arms.isin(run.selected),
         nearest_miss=(arms == run.state.best_arm)
@@ -132,7 +130,3 @@ def _counterpart(source: str | PerArm, setting: Setting) -> Counterpart:
     outcome = setting.outcomes[source]
     sign = 0 if outcome.greater_is_better is None else sign_of(outcome)
     return Counterpart(source, None, sign, (outcome.at_least, outcome.at_most))
-
-
-def _has_limit(outcome: Outcome) -> bool:
-    return (outcome.at_least, outcome.at_most) != (None, None)

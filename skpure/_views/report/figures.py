@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,15 +14,25 @@ from matplotlib.figure import Figure
 
 from skpure._run.ledger import TOLD, UNASKED
 from skpure._views.everyday import Everyday, as_noun, name_of
+from skpure._views.report.decision import quantities_of
 from skpure._views.report.tables import LeaderTable
+from skpure._views.standing import Standing
 from skpure.campaign import Campaign
 from skpure.identifiers._base import BaseIdentifier, run_of
-from skpure.plot import TableDisplay
+from skpure.plot import FrontDisplay, TableDisplay
 from skpure.plot._base import IN_PLAY, OUT_OF_PLAY, legend_above, mark_as_counts
 from skpure.plot._table import cells_of
+from skpure.plot._trade_offs import (
+    Counterpart,
+    counterparts,
+    trade_off_of,
+    worth_naming,
+)
 
 _WIDTH = 9.6  # inches
-_MOST_ROWS = 15
+_MOST_ROWS, _MOST_TRADE_OFFS = 15, 3
+_MOST_NAMED, _MOST_NUMBERED = 4, 25  # arms of an answer, in a picture
+_LEGEND = {"Selected": "The answer", "Baseline": "Current practice"}
 _MOST_POINTS, _N_STRETCHES = 1500, 12
 _STYLE: Any = {
     # Text is left to the browser, whose fonts cover more scripts than matplotlib's.
@@ -32,6 +42,59 @@ _STYLE: Any = {
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
 }
+
+
+class TradeOff(NamedTuple):
+    """The reward against the price or outcome that has this `name`."""
+
+    name: str
+    image: str
+    has_front: bool
+    is_numbered: bool
+
+
+def trade_offs(
+    standing: Standing, words: Everyday, leaders: LeaderTable | None
+) -> list[TradeOff]:
+    """A picture for each of the first few prices and outcomes that have estimates."""
+    if not (leaders and standing.decision):
+        return []
+    prices = (q.name for q in quantities_of(standing.decision) if not q.is_measured)
+    others = counterparts(run_of(standing.campaign.identifier).setting)
+    pictures = [
+        _trade_off(standing, words, leaders, other, other.name or next(prices))
+        for other in others[:_MOST_TRADE_OFFS]
+    ]
+    return list(filter(None, pictures))
+
+
+def _trade_off(
+    standing: Standing,
+    words: Everyday,
+    leaders: LeaderTable,
+    other: Counterpart,
+    name: str,
+) -> TradeOff | None:
+    identifier = standing.campaign.identifier
+    shown = trade_off_of(identifier, other) | {"other_name": name}
+    if (table := shown["table"])["other"].isna().all():
+        return None
+    if is_numbered := len(standing.selected) > _MOST_NAMED:
+        rows = (row for row in leaders.rows[:_MOST_NUMBERED] if row.leader.is_selected)
+        names = {row.leader.arm: row.rank for row in rows}
+    else:
+        arms = worth_naming(table, identifier, 2 * _MOST_NAMED)
+        own = words.names(standing.campaign, np.array(arms))
+        names = dict(zip(arms, own, strict=True))
+    table["name"] = pd.Series(names, dtype=object)
+    display = FrontDisplay(**shown, reward_name=words.reward)
+
+    def draw(ax: Axes) -> None:
+        for key in display.plot(ax).ax_.get_legend().texts:
+            key.set_text(_LEGEND.get(key.get_text(), key.get_text()))
+
+    image = _draw(draw, (_WIDTH, 3.9))
+    return TradeOff(name, image, display.front_ is not None, is_numbered)
 
 
 def heat_map(
@@ -54,13 +117,9 @@ def heat_map(
         names=names,
         selected=selected,
         greater_is_better=campaign.identifier.greater_is_better,
+        reward_name=words.reward,
     )
-
-    def draw(ax: Axes) -> None:
-        if colorbar := display.plot(ax).colorbar_:
-            colorbar.set_label(words.reward)
-
-    return _draw(draw, (_WIDTH, 2.0 + 0.27 * len(arms)))
+    return _draw(display.plot, (_WIDTH, 2.0 + 0.27 * len(arms)))
 
 
 def results(identifier: BaseIdentifier, words: Everyday) -> str | None:

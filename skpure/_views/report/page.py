@@ -13,7 +13,7 @@ from skpure import __version__
 from skpure._tables.writing import write_whole
 from skpure._text import one_line
 from skpure._views.everyday import Everyday
-from skpure._views.report import figures, verdict
+from skpure._views.report import decision, figures, verdict
 from skpure._views.report.assurance import assurance
 from skpure._views.report.factors import tabulate_effects, tabulate_pair
 from skpure._views.report.omissions import list_omissions
@@ -58,12 +58,18 @@ def values_for(
         "question": lambda: verdict.question(standing, words),
         "progress": lambda: verdict.progress(standing, words),
         "answer": lambda: verdict.answer(standing, words),
+        "has_decision": lambda: bool(standing.decision),
+        "is_missed": lambda: decision.is_missed(standing),
+        "answer_figures": lambda: decision.answer_figures(standing, words),
+        "saving": lambda: decision.saving(standing, words),
+        "gate": lambda: verdict.gate(standing, words),
         "assurance": lambda: assurance(standing, words),
         "comparison": lambda: verdict.comparison(standing, words),
-        "outlook": lambda: verdict.outlook(standing),
+        "outlook": lambda: verdict.outlook(standing, words),
         "leaders": leaders,
         "factors": lambda: tabulate_effects(standing, words),
         "pair": lambda: tabulate_pair(standing, words),
+        "trade_offs": lambda: figures.trade_offs(standing, words, leaders()),
         "heat_map": lambda: figures.heat_map(campaign, words, leaders()),
         "results": lambda: figures.results(campaign.identifier, words),
         "plates": lambda: map_plates(standing, words),

@@ -2,17 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from skpure._text import cell_text
 from skpure._typing import FloatArray
 from skpure._views.everyday import Everyday
 from skpure._views.leaders import Leader
 from skpure._views.report.bars import Bar, place_bars
+from skpure._views.report.decision import Figure, figures_of
 from skpure._views.standing import Standing
 from skpure.plot._rows import short_label
 
 _MOST_COLUMNS, _LONGEST_CELL = 8, 120
 _MOST_SELECTED = 50  # that are listed without being asked for
-_MOST_VALUES = 4
+_MOST_VALUES, _MOST_FIGURES = 4, 4
 
 
 class LeaderRow(NamedTuple):
@@ -26,6 +29,7 @@ class LeaderRow(NamedTuple):
     bar: Bar
     measured: str
     correction: str
+    figures: list[Figure]
 
 
 class LeaderTable(NamedTuple):
@@ -56,6 +60,7 @@ def tabulate_leaders(
     columns, rows = list(leaders[0].levels)[:_MOST_COLUMNS], []
     bars = place_bars([leader.interval for leader in leaders], standing.line)
     shifts = [standing.shifts.of_arm(leader.arm) for leader in leaders]
+    figures = _figures(standing, words, leaders)
     for leader, rank, bar, shift in zip(leaders, ranks, bars, shifts, strict=True):
         own = [leader.columns[name] for name in columns] or [leader.arm]
         mean, low, high = map(words.number, leader.interval)
@@ -69,6 +74,7 @@ def tabulate_leaders(
                 bar,
                 _list_results(leader.rewards, words),
                 words.number(-shift, "+") if shift else "",
+                figures.get(leader.arm, []),
             )
         )
     return LeaderTable(
@@ -78,6 +84,15 @@ def tabulate_leaders(
         standing.line is not None,
         standing.shifts.noun * any(map(standing.is_material, shifts)),
     )
+
+
+def _figures(
+    standing: Standing, words: Everyday, leaders: list[Leader]
+) -> dict[int, list[Figure]]:
+    if not (decision := standing.decision):
+        return {}
+    candidates = decision.candidates(np.array([leader.arm for leader in leaders]))
+    return {c.arm: figures_of(c, decision, words)[:_MOST_FIGURES] for c in candidates}
 
 
 def _list_results(results: FloatArray, words: Everyday) -> str:

@@ -4,18 +4,37 @@ import math
 
 from skpure._text import one_line
 from skpure._views.everyday import Everyday, name_of
+from skpure._views.gate import describe_gate, gate_of
 from skpure._views.leaders import Leader
 from skpure._views.outlook import describe_next_batch, roughly
+from skpure._views.report.decision import against_baseline, is_missed
 from skpure._views.standing import Stage, Standing
+from skpure.identifiers._base import run_of
 
 _LONGEST_NAME = 160
 
 
 def question(standing: Standing, words: Everyday) -> str:
     """What the campaign is to find out."""
-    n_cases = standing.effort.n_cases
-    over = f", averaged over {words.count(n_cases, 'case')}" if n_cases else ""
-    return f"{words.word(standing.phrases.question)}{over}?"
+    asked, over = words.word(standing.phrases.question), ""
+    if found := gate_of(standing):
+        asked = (
+            f"Is each {words.noun('arm')} no worse than current practice, to within "
+            f"{found.margin:,g}"
+        )
+    if target := run_of(standing.campaign.identifier).setting.target:
+        cases = words.count(target.n_cases, "case")
+        if target.new_cases:
+            cases = f"new {words.noun('case', True)} like these {target.n_cases:,}"
+        how = "averaged" if target.weights is None else "as a weighted average"
+        over = f", {how} over {cases}"
+    return f"{asked}{over}?"
+
+
+def gate(standing: Standing, words: Everyday) -> str:
+    """Yes, no or too close to tell, if that is the question."""
+    found = gate_of(standing)
+    return words.word(describe_gate(found)) if found else ""
 
 
 def progress(standing: Standing, words: Everyday) -> str:
@@ -35,7 +54,7 @@ def progress(standing: Standing, words: Everyday) -> str:
         text += f"; {effort.n_pending:,} more under way"
     if n_cases:
         n_cells = (effort.n_arms - effort.n_excluded) * n_cases
-        text += f". Trying everything would take {n_cells:,}"
+        text += f". Trying everything once would take {n_cells:,}"
     return f"{text}."
 
 
@@ -44,8 +63,10 @@ def answer(standing: Standing, words: Everyday) -> str:
     if not standing.has_estimates:
         return ""
     means, finding = standing.selected_means, standing.phrases.finding
-    sentences = [words.word(finding)] if finding else []
-    if len(means) == 1:
+    if gate_of(standing):
+        return ""
+    sentences = [words.word(finding)] if finding and not is_missed(standing) else []
+    if len(means) == 1 or is_missed(standing):
         (best,) = standing.ranking.top(1)
         sentences.append(f"Expected {words.reward}: {_estimate(best, words)}.")
         sentences.append(f"{_basis(best, standing.effort.n_cases, words)}.")
@@ -58,6 +79,10 @@ def answer(standing: Standing, words: Everyday) -> str:
 
 def comparison(standing: Standing, words: Everyday) -> str:
     """How the leader compares with the baseline."""
+    return f"{_lift(standing, words)} {against_baseline(standing, words)}".strip()
+
+
+def _lift(standing: Standing, words: Everyday) -> str:
     if standing.comparison is None:
         return "No current practice was named to compare with."
     baseline, rival, baseline_leads = standing.comparison
@@ -69,7 +94,9 @@ def comparison(standing: Standing, words: Everyday) -> str:
     text += f", with an expected {words.reward} of {words.number(mean)}."
     lead, subject = rival.estimates, "The best alternative"
     if baseline_leads:
-        text += " Nothing found so far looks better."
+        # With prices or limits, another may have the better reward and still lose.
+        beaten = "Nothing found so far looks better."
+        text += f" {'It is still the first choice.' if standing.decision else beaten}"
     elif standing.selected.tolist() == [rival.arm]:
         subject = "The answer"
     way, gap = 1 if lead["lift"] >= 0 else -1, words.gap(lead["lift"])
@@ -84,11 +111,15 @@ def comparison(standing: Standing, words: Everyday) -> str:
     return text
 
 
-def outlook(standing: Standing) -> str:
+def outlook(standing: Standing, words: Everyday) -> str:
     """What another batch would buy, or why that is not said."""
+    run = run_of(standing.campaign.identifier)
     if standing.violation:
         return "Little, until the contradiction is resolved."
-    if standing.stage is not Stage.MEASURING and standing.guarantee.met:
+    awaits_proof = standing.stage is Stage.MEASURING and run.method.can_certify
+    if standing.guarantee.met and not awaits_proof:
+        if is_missed(standing):
+            return f"Little. It takes other {words.noun('arm', True)}, or wider limits."
         return "The goal is reached, so no more experiments are needed."
     is_spent = standing.stage in (Stage.OUT_OF_BUDGET, Stage.FINISHED_ON_BUDGET)
     spent = "The budget is used up. " * is_spent
@@ -100,6 +131,11 @@ def outlook(standing: Standing) -> str:
         return "It is too early to say."
     if is_spent:
         return f"{spent}There is too little to forecast from."
+    if run.setting.new_cases:
+        return (
+            f"Little. To narrow the margin takes more {words.noun('case', True)}, and "
+            "not more experiments on these."
+        )
     return "The campaign has ended, since a few more would add little."
 
 

@@ -78,6 +78,7 @@ def test_a_shifted_plate_and_a_dry_row_are_pointed_out(tmp_path):
     shifts = [re.search(r"appears to read ([\d.]+) ", t)[1] for t in (first, second)]
     assert sum(map(float, shifts)) == pytest.approx(20 + 20 / 6, abs=4)
     assert "on plates that appear to read" in part(campaign, "answer.html")
+    assert "On plate 1, the wells of row C read" in part(campaign, "answer.html")
     assert "Plate correction" in part(campaign, "leaders.html")
 
 

@@ -18,7 +18,7 @@ from skpure.plot._rows import margin_in_units
 from skpure.plot._shades import around_zero, darker_is_better, tile_decimals
 
 _LETTERS_ACROSS = 64  # that fit side by side on a plate
-_LONGEST_HINT = 100
+_LONGEST_HINT, _MOST_FAULTS = 100, 2
 _MARKS = {"pending": "·", "voided": "✕", "cancelled": "–"}
 _STATES = {
     "told": "measured",
@@ -125,10 +125,34 @@ def _remarks(
             f"The whole plate appears to read {words.gap(shift)} than usual, and the "
             "estimates are corrected for that."
         )
-    pattern = find_pattern(residuals, len(standing.plates))
-    if pattern and standing.is_material(pattern.gap):
-        remarks.append(
-            f"The wells of {pattern.wells} read about {words.gap(pattern.gap)} than "
-            "the rest, which is more than chance explains. Nothing corrects for that."
-        )
+    if pattern := _pattern(standing, residuals, words):
+        remarks.append(f"The {pattern} Nothing corrects for that.")
     return remarks
+
+
+def faulty_wells(standing: Standing, words: Everyday) -> str:
+    """Where the plates themselves seem to have misled, for the top of the report."""
+    sentences = [
+        f"On plate {plate.number}, the {pattern}"
+        for plate in standing.plates
+        if (
+            pattern := _pattern(
+                standing, well_residuals(plate, standing.residuals), words
+            )
+        )
+    ]
+    if len(sentences) > _MOST_FAULTS:
+        more = words.count(len(sentences) - _MOST_FAULTS, "more plate")
+        sentences[_MOST_FAULTS:] = [f"The like is seen on {more}."]
+    advice = " If those wells were faulty, void them." * bool(sentences)
+    return " ".join(sentences) + advice
+
+
+def _pattern(standing: Standing, residuals: FloatArray, words: Everyday) -> str:
+    pattern = find_pattern(residuals, len(standing.plates))
+    if not (pattern and standing.is_material(pattern.gap)):
+        return ""
+    return (
+        f"wells of {pattern.wells} read about {words.gap(pattern.gap)} than the rest, "
+        "which is more than chance explains."
+    )

@@ -27,7 +27,7 @@ class LeaderRow(NamedTuple):
     expected: str
     likely: str
     bar: Bar
-    measured: str
+    measured: list[str]
     correction: str
     figures: list[Figure]
 
@@ -95,8 +95,9 @@ def _figures(
     return {c.arm: figures_of(c, decision, words)[:_MOST_FIGURES] for c in candidates}
 
 
-def _list_results(results: FloatArray, words: Everyday) -> str:
+def _list_results(results: FloatArray, words: Everyday) -> list[str]:
+    """In parts, between which a line may break."""
     if len(results) <= _MOST_VALUES:
-        return "; ".join(map(words.number, results)) or "never measured"
+        return "; ".join(map(words.number, results)).split() or ["never measured"]
     mean, low, high = map(words.number, (results.mean(), results.min(), results.max()))
-    return f"average {mean} ({low} to {high})"
+    return [f"average {mean}", f"({low} to {high})"]

@@ -51,15 +51,16 @@ class Front(WithinLimits):
         return is_good
 
     def excess(self, selected: IntArray, means: FloatArray) -> FloatArray:
-        has_spare, finite = self._meeting(means, 1), np.maximum(means, -NEVER)
-        unmatched, beaten = np.full(means.shape, NEVER), np.full(means.shape, -NEVER)
+        # Subtracting NEVER is several times as quick as a mask.
+        rivals = np.where(self._meeting(means, 1), means, -2 * NEVER)
+        matches, betters = np.full((2, *means.shape), -NEVER)
         for arm in selected:
-            leads = finite - finite[..., [arm]]
             ahead, behind = self._standings(arm, means)
-            np.minimum(unmatched, leads, out=unmatched, where=~behind)
-            where = ahead & has_spare & (means[..., [arm]] > -np.inf)
-            beaten[..., arm] = leads.max(axis=-1, where=where, initial=-NEVER)
-        excess = np.maximum(np.where(has_spare, unmatched, -NEVER), beaten)
+            own = np.maximum(means[..., [arm]], -NEVER)
+            np.maximum(matches, own - NEVER * behind, out=matches)
+            best = np.max(rivals - NEVER * ~ahead, axis=-1, keepdims=True)
+            betters[..., [arm]] = np.where(own > -NEVER, best - own, -NEVER)
+        excess = np.clip(np.maximum(rivals - matches, betters), -NEVER, NEVER)
         return self._or_failing(selected, means, excess)
 
     def utilities(self, means: FloatArray, rng: np.random.Generator) -> FloatArray:

@@ -83,6 +83,9 @@ ONE_READ = {
     "list by row and column": text(
         [["Row", "Col", "Content", "Raw"], *([*w, "X1", glow(w)] for w in WELLS)]
     ),
+    "list with colons": text(([f"{w}:", glow(w)] for w in WELLS), "\t"),
+    "list with a tray": text([f"P1-{w[0]}-0{w[1]}", glow(w)] for w in WELLS),
+    "lined up": "Report 2\n" + text([[f"{c:>7}" for c in r] for r in grid()], ""),
     "list along a row": text([["Well", *WELLS], ["Raw", *map(glow, WELLS)]]),
 }
 TWO_READS = {
@@ -102,6 +105,24 @@ TWO_READS = {
     ),
     "rows": text(
         [["", *WELLS], ["glow", *map(glow, WELLS)], ["haze", *map(haze, WELLS)]]
+    ),
+    "two trays": text(
+        [
+            ["Vial", "Tray", "Area"],
+            *([f'"1:{w[0]},{w[1]}"', "glow", glow(w)] for w in WELLS),
+            *([f'"2:{w[0]},{w[1]}"', "haze", haze(w)] for w in WELLS),
+        ]
+    ),
+    "two header rows": text(
+        [["", "glow", "haze"], ["Well", 0, 6], *([w, glow(w), haze(w)] for w in WELLS)]
+    ),
+    "beside the first row": text(
+        [
+            unlettered()[0],
+            *(["glow" * (r == "A"), "", *row(r)] for r in LETTERS),
+            [],
+            *(["haze" * (r == "A"), "", *row(r, haze)] for r in LETTERS),
+        ]
     ),
     "long list": text(
         [
@@ -179,6 +200,8 @@ GRID = text(grid())
         (text([*unlettered(), unlettered()[-1]]), "needs 4 rows"),
         (LIST.replace("12.5", "12,5"), "2 reads|wrong shape"),
         (LIST.replace("B2", "B3"), "2 reads|B3 is in 2 rows"),
+        (GRID.replace("12.5", "").replace(",", " "), "parted by spaces"),
+        (text([f"P{1 + (w > 'C')}-{w}", glow(w)] for w in WELLS), "several trays"),
         ("", "The file is empty"),
     ],
     ids=lambda value: value[:25] if " " in value else "",

@@ -110,7 +110,8 @@ def test_one_of_several_grids_can_be_chosen(lab, wells):
     zeros = [grid()[0], *([row[0], *[0] * 6] for row in grid()[1:])]
     save_workbook("grid.xlsx", Raw=zeros, Net=[*zeros, ["Less blank"], *grid()])
     said = lab.refuses("tell c.db plate.csv --grid grid.xlsx")
-    assert '--read Raw or --read "Net #2" or --read "Less blank"' in said
+    assert '--read Raw (A1 is 0) or --read "Net #2" (A1 is 0) or' in said
+    assert '--read "Less blank" (A1 is 1.5).' in said
     lab("tell c.db plate.csv --grid grid.xlsx --sheet net --header-row 1")
     assert set(lab.rewards().values()) == {0}
     lab("correct c.db plate.csv --grid grid.xlsx --read", "less blank")

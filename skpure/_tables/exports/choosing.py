@@ -58,7 +58,11 @@ class Export:
         return read
 
     def _offer(self, reads: list[Read]) -> Message:
-        offers: list[object] = [Option("read", r.name) for r in reads[:_MOST_OFFERED]]
+        offers = []
+        for read in reads[:_MOST_OFFERED]:  # a reading shows which is which
+            well = next(w for w in self.wells if is_amount(read.cells.get(w, "")))
+            option = Option("read", read.name)
+            offers.append(Message("{} ({} is {:.20})", option, well, read.cells[well]))
         if len(reads) > _MOST_OFFERED:
             offers.append(Message("another, up to {}", Option("read", reads[-1].name)))
         return join(" or ", offers)
@@ -120,6 +124,8 @@ def read_export(
         if max(map(share, found), default=0) < _NEARLY_ALL:
             with suppress(ValueError):
                 found += find(read_sheets(data, form.encoding, delimiter))
+    if sheets[0].delimiter and not (found or form.delimiter):
+        found = list(map(_refuse_gaps, find([_split_at_spaces(sheets[0])])))
     if not found:
         n_rows, n_columns = SHAPES[sizes[-1]]
         raise ValueError(
@@ -131,6 +137,17 @@ def read_export(
     titles = [sheet.title for sheet in sheets]
     reads.sort(key=lambda read: (titles.index(read.sheet.title), read.rows[0]))
     return Export(source, _named(reads, found, len(sheets) > 1), wells, sizes)
+
+
+def _split_at_spaces(sheet: Sheet) -> Sheet:
+    """Read text whose columns are lined up with spaces."""
+    rows = {n: (sheet.delimiter or "").join(c).split() for n, c in sheet.rows.items()}
+    return sheet._replace(rows=rows, delimiter=" ")
+
+
+def _refuse_gaps(read: Read) -> Read:
+    flaw = "Its columns are parted by spaces, which do not show which wells are blank."
+    return read if all(read.cells.values()) else read._replace(flaw=flaw)
 
 
 def _named(reads: list[Read], found: list[Read], has_sheets: bool) -> list[Read]:

@@ -223,7 +223,8 @@ class GridFinder:
                 self._sheet,
                 range(top, max(numbers) + 1),
                 range(left, span.stop),
-                [label * (2 * labels.count(label) > len(labels)), corner],
+                # Text beside most rows names a read, and else that beside the first.
+                [label * (2 * labels.count(label) > len(labels)), corner, labels[0]],
                 {
                     well_name(row, first + place): at(cells, index)
                     for row, (_, cells) in rows.items()

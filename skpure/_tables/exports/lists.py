@@ -1,5 +1,6 @@
 """Lists that name each well, down a column or along a row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
@@ -18,6 +19,9 @@ from skpure._tables.exports.reads import (
 from skpure._tables.sheets import Sheet
 
 _Entry = tuple[str, Line]  # a well, and the line that names it
+# A sampler may put its tray before a well, as in P1-A-01 or 1:A,1.
+_POSITION = re.compile(r"(?:(P?\d{1,2})[-:])?([A-Z])[-,:]?(\d+):?", re.I)
+_MOST_HEADER_ROWS = 3
 
 
 def find_lists(sheet: Sheet) -> Iterator[Read]:
@@ -43,11 +47,27 @@ def find_lists(sheet: Sheet) -> Iterator[Read]:
 def _wells_in(cells: list[str]) -> dict[int, str]:
     """By index, the wells that are named in one cell, or as a letter and a number."""
     names = {
-        index: f"{cell}{whole(at(cells, index + 1))}" if is_letter(cell) else cell
+        index: f"{cell}{whole(at(cells, index + 1))}"
+        if is_letter(cell)
+        else _split_tray(cell)[1]
         for index, cell in enumerate(cells)
-        if cell[:1].isalpha()
     }
     return {index: well for index, name in names.items() if (well := parse_well(name))}
+
+
+def _split_tray(cell: str) -> tuple[str, str]:
+    match = _POSITION.fullmatch(cell)
+    return (match[1] or "", match[2] + match[3]) if match else ("", cell)
+
+
+def _heading(sheet: Sheet, header: Line, index: int) -> str:
+    """A number, such as a time, says little without the headings above it."""
+    (top, cells), parts = header, [at(header[1], index)]
+    while is_amount(parts[0]) and len(parts) < _MOST_HEADER_ROWS:
+        if len(above := sheet.rows.get(top - len(parts), [])) != len(cells):
+            break
+        parts.insert(0, at(above, index))
+    return " ".join(filter(None, parts))
 
 
 def _beside(
@@ -78,15 +98,19 @@ def _beside(
         filled = {n: c for n, c in lines.values() if any(c[column + 1 + is_split :])}
         end = len(header[1]) or max(map(len, rows))
         slip = find_slip(sheet, filled, 0, end) or _find_split(header, filled)
+        trays = {_split_tray(cells[column])[0] for cells in rows}
+        if len(trays) > 1:
+            slip = f"The wells from row {first[0]} on are of several trays."
         shared = [
             " ".join(filter(None, [at(header[1], i), at(rows[0], i)]))
             for i in columns
             if len({at(cells, i) for cells in rows}) == 1
             and len({at(cells, i) for _, (_, cells) in entries}) > 1
         ]
+        shared += filter(None, trays if depth > 1 else ())
         for index in columns:
             if not column <= index <= column + is_split:
-                heading = at(header[1], index)
+                heading = _heading(sheet, header, index)
                 yield Read(
                     sheet,
                     range(header[0], entries[-1][1][0] + 1),

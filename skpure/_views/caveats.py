@@ -1,30 +1,50 @@
-"""What the status says of blocks and of related results, beside the estimates."""
+"""What is said of blocks and of related results, beside the estimates."""
 
+from skpure._messages import Message, join
 from skpure._text import decimals_for
 from skpure._views.standing import Standing
 from skpure.identifiers._base import run_of
 
 
-def describe_caveats(standing: Standing) -> str:
+def describe_caveats(standing: Standing) -> Message:
     """What the estimates are corrected for, cannot tell apart, and leave out."""
-    run, sentences = run_of(standing.campaign.identifier), []
-    if standing.has_estimates and len(run.ledger.block_labels) > 1:
-        noun, shift = standing.shifts.noun, standing.shifts.of_arm(standing.best_arm)
-        if standing.is_material(shift):
-            size = f"{abs(shift):.{decimals_for(standing.epsilon)}f}"
-            sentences.append(
-                f"The best arm's mean is corrected for the {noun} of each pull: those "
-                f"appear to read {size} {'high' if shift > 0 else 'low'} on average."
-            )
-        if names := " and ".join(standing.confounded):
-            sentences.append(
-                f"Each {noun} had a single {names}, whose effect is hard to tell from "
-                f"a {noun} that reads high or low. The ranges are wider for it, and "
-                f"narrow when the same {names} is run again."
-            )
-    if n_related := sum(len(each.arms) for each in run.notes.related):
-        sentences.append(
-            f"Related results ({n_related:,}) guide the search, and count in no "
-            "estimate."
-        )
-    return " ".join(sentences)
+    sentences = [describe_related(standing)]
+    has_blocks = len(run_of(standing.campaign.identifier).ledger.block_labels) > 1
+    if standing.has_estimates and has_blocks:
+        sentences[:0] = _describe_correction(standing), describe_confounding(standing)
+    return join(" ", filter(None, sentences))
+
+
+def describe_confounding(standing: Standing) -> Message | None:
+    """Name the factors that never changed within a block."""
+    if not standing.confounded:
+        return None
+    return Message(
+        "Each {noun} had a single {names}, so the effect of that is hard to tell from "
+        "a {noun} that reads high or low. The ranges are wider for it, and narrow "
+        "when the same {names} is run on another {noun}.",
+        noun=standing.shifts.noun,
+        names=" and ".join(standing.confounded),
+    )
+
+
+def describe_related(standing: Standing) -> Message | None:
+    """Say that there are related results, if so."""
+    if not (related := run_of(standing.campaign.identifier).notes.related):
+        return None
+    return Message(
+        "The search is guided by {n:related result}, which no estimate counts.",
+        n=sum(len(each.arms) for each in related),
+    )
+
+
+def _describe_correction(standing: Standing) -> Message | None:
+    if not standing.is_material(shift := standing.shifts.of_arm(standing.best_arm)):
+        return None
+    return Message(
+        "The best <arm>'s <mean> is corrected for the {} of each <pull>: those appear "
+        "to read {} {} on average.",
+        standing.shifts.noun,
+        f"{abs(shift):.{decimals_for(standing.epsilon)}f}",
+        "high" if shift > 0 else "low",
+    )

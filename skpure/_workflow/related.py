@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from skpure._text import count
+from skpure._messages import Message, join
 from skpure._workflow.observations import ObservationFile
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
 
 
-def observe_related(campaign: Campaign, file: ObservationFile) -> str:
+def observe_related(campaign: Campaign, file: ObservationFile) -> Message:
     """Store them, and say what changed. If the file was observed, that is undone."""
     import numpy as np
 
@@ -35,13 +35,12 @@ def observe_related(campaign: Campaign, file: ObservationFile) -> str:
         amendments.void(run, np.flatnonzero(observed))
     sentences = []
     if is_new:
-        sentences.append(
-            f"Added {count(len(rows), 'related result')}, on "
-            f"{count(len(set(arms)), 'arm')}. They guide the search, and count in no "
-            "estimate or claim."
+        template = (
+            "Added {n:related result}, on {n_arms:arm}. They guide the search, and "
+            "count in no estimate or claim."
         )
+        sentences.append(Message(template, n=len(rows), n_arms=len(set(arms))))
     if n := int(observed.sum()):
-        sentences.append(
-            f"Voided the {count(n, 'measurement')} observed from it before."
-        )
-    return " ".join(sentences) or "Nothing changed: it holds no new related results."
+        template = "Voided the {n:measurement} observed from this file before."
+        sentences.append(Message(template, n=n))
+    return join(" ", sentences or ["Nothing changed: no related result is new."])

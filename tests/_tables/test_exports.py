@@ -118,7 +118,7 @@ TWO_READS = {
     ),
     "beside the first row": text(
         [
-            unlettered()[0],
+            ["", "", *NUMBERS],
             *(["glow" * (r == "A"), "", *row(r)] for r in LETTERS),
             [],
             *(["haze" * (r == "A"), "", *row(r, haze)] for r in LETTERS),

@@ -60,14 +60,14 @@ def _split_tray(cell: str) -> tuple[str, str]:
     return (match[1] or "", match[2] + match[3]) if match else ("", cell)
 
 
-def _heading(sheet: Sheet, header: Line, index: int) -> str:
+def _headings(sheet: Sheet, header: Line, index: int) -> list[str]:
     """A number, such as a time, says little without the headings above it."""
     (top, cells), parts = header, [at(header[1], index)]
     while is_amount(parts[0]) and len(parts) < _MOST_HEADER_ROWS:
         if len(above := sheet.rows.get(top - len(parts), [])) != len(cells):
             break
         parts.insert(0, at(above, index))
-    return " ".join(filter(None, parts))
+    return list(filter(None, parts))
 
 
 def _beside(
@@ -110,12 +110,12 @@ def _beside(
         shared += filter(None, trays if depth > 1 else ())
         for index in columns:
             if not column <= index <= column + is_split:
-                heading = _heading(sheet, header, index)
+                heading = " ".join(parts := _headings(sheet, header, index))
                 yield Read(
                     sheet,
                     range(header[0], entries[-1][1][0] + 1),
                     columns,
-                    [", ".join(filter(None, [heading, *shared])), heading],
+                    [", ".join(filter(None, [heading, *shared])), heading, *parts[:-1]],
                     {well: at(cells, index) for well, (_, cells) in lines.items()},
                     flaw or slip,
                 )

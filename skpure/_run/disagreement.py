@@ -9,10 +9,10 @@ from skpure._run.facts import Facts
 from skpure._run.ledger import TOLD, UNASKED
 from skpure._typing import BoolArray, IntArray
 
-_FALSE_ALARMS = 0.01
+_FALSE_ALARMS = 0.005
 # Arms are pulled because their observed results were high, partly by luck. That alone
 # makes the squared gaps up to about twice what noise explains.
-_LEAST_RATIO = 4.0
+_LEAST_RATIO = 5.0
 
 
 def new_disagreement(facts: Facts, ids: IntArray) -> Message | None:
@@ -41,10 +41,11 @@ def _disagreement(facts: Facts, entries: BoolArray) -> Message | None:
     scatter = rewards.var(ddof=0) @ rewards.size()
     n_repeats = len(cells) - rewards.ngroups
     differ = _exceeds_noise(weights @ gaps**2 / n, n, scatter, n_repeats)
-    # Without repeats, the gaps' own scatter still shows whether they share an offset.
+    # Against an offset that the gaps share, their own scatter counts as noise too.
     offset = np.average(gaps, weights=weights)
     around = weights @ (gaps - offset) ** 2
-    differ |= _exceeds_noise(weights.mean() * offset**2, 1, around, n - 1)
+    square = weights.mean() * offset**2
+    differ |= _exceeds_noise(square, 1, scatter + around, n_repeats + n - 1)
     if not differ or (gap := np.abs(gaps).mean()) <= facts.setting.epsilon:
         return None
     return Message(

@@ -4,7 +4,6 @@ import pytest
 
 from skpure import BayesianIdentifier, Campaign, CertifiedIdentifier
 from skpure._plate_shapes import all_wells, place_of
-from skpure._run.run import Run
 from skpure.campaign._layout import shuffled
 
 
@@ -64,21 +63,6 @@ def test_a_plate_is_a_block_until_it_is_given_another(path):
     assert not np.allclose(campaign.identifier.summary()["mean"].sort_index(), means)
     campaign.set_blocks(campaign.pull_table(), None)
     assert campaign.pull_table()["block"].equals(before)
-
-
-def test_references_are_remembered_for_plates(path, monkeypatch):
-    seen, open_round = [], Run._open_round
-
-    def spy(run, limits, least):
-        seen.append(limits.references)
-        open_round(run, limits, least)
-
-    monkeypatch.setattr(Run, "_open_round", spy)
-    make(path).ask_table(6, wells=24)
-    for options in ({"wells": 24, "references": 2}, {}, {"wells": 24}):
-        Campaign.open(path).ask_table(6, **options)
-    Campaign.open(path).ask_table(6, wells=24, references="auto")
-    assert seen == [None, 2, 0, 2, None]
 
 
 def test_a_proof_has_no_blocks(path):

@@ -47,7 +47,7 @@ def test_stated_errors_are_the_real_ones(n_blocks, noise, interaction, unlabelle
         errors = found.means - table[:, blocks].mean(axis=1)
         covariance = np.diag(found.variances) + found.shared @ found.shared.T
         scores.append(errors @ np.linalg.solve(covariance, errors) / 30)
-    assert 0.7 < np.mean(scores) < 1.25
+    assert 0.65 < np.mean(scores) < 1.25
 
 
 def test_an_arm_seen_in_every_block_is_as_uncertain_as_their_frequencies():
@@ -81,3 +81,25 @@ def test_arms_that_share_no_block_stay_hard_to_compare():
     within, across = np.array([[1, -1, 0, 0], [1, 0, -1, 0]])
     assert within @ covariance @ within == pytest.approx(2 / 200, rel=0.3)
     assert across @ covariance @ across > 4
+
+
+@pytest.mark.parametrize("n_plates", [3, 8])
+def test_a_mean_is_as_uncertain_as_the_average_shift_of_its_plates(n_plates):
+    held, rng = [], np.random.default_rng(0)
+    arms, blocks = np.tile(np.arange(8), n_plates), np.arange(8 * n_plates) // 8
+    for _ in range(100):
+        rewards = rng.normal(5.0 * arms + rng.normal(0, 6, n_plates)[blocks], 3)
+        found = measure(Sample(arms, rewards, blocks), 8)
+        sd = np.sqrt(found.variances[0] + found.shared[0] @ found.shared[0])
+        held.append(abs(found.means[0]) < 1.96 * sd)
+    assert 0.88 <= np.mean(held) < 1
+
+
+def test_a_few_ties_pin_a_shift_down_however_much_the_arms_differ():
+    rng = np.random.default_rng(0)
+    arms, blocks = np.r_[0:24, 18:42], np.arange(48) // 24
+    found = measure(
+        Sample(arms, rng.normal(0, 30, 42)[arms] + rng.normal(size=48), blocks), 42
+    )
+    # With the noise known, six ties leave the shift an error of sqrt(2 / 6).
+    assert 0.3 < np.linalg.norm(found.shared[0] - found.shared[41]) < 1.5

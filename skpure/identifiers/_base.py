@@ -316,9 +316,7 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
                 "This answer hangs on outcomes, whose true means no oracle holds, so "
                 "it cannot be scored. Give the search a scoring function of your own."
             )
-        means = self._provenance.true_means(X, y, run.setting.n_arms)
-        question, means = run.setting.question, run.setting.sign * means
-        return question.regret(run.selected, means, run.facts.allowed)
+        return self._provenance.regret(X, y, run)
 
     @property
     def _run(self) -> Run:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import joblib
 import numpy as np
 
+from skpure._run.run import Run
 from skpure._typing import FloatArray, IntArray, Matrix
 from skpure.oracles._base import BaseOracle
 from skpure.oracles._simulated import MatrixOracle, SimulatedOracle, TableOracle
@@ -38,10 +39,19 @@ class Provenance:
             )
         return ids
 
-    def true_means(self, X: Matrix, y: Any, n_arms: int) -> FloatArray:
-        """One true mean for each of the run's arms."""
+    def regret(self, X: Matrix, y: Any, run: Run) -> float:
+        """How wrong a run's answer is, in the terms of its ε."""
+        setting, allowed = run.setting, run.facts.allowed
+        weights = setting.target.weights if setting.target else None
+        means = setting.sign * self._true_means(X, y, setting.n_arms, weights)
+        regret = setting.question.regret(run.selected, means, allowed)
+        return regret / abs(means[allowed].max()) if setting.relative else regret
+
+    def _true_means(
+        self, X: Matrix, y: Any, n_arms: int, weights: FloatArray | None
+    ) -> FloatArray:
         if isinstance(y, SimulatedOracle):
-            return y._original_means[self.original_ids(y, n_arms)]
+            return _weighted_means(y, weights)[self.original_ids(y, n_arms)]
         if callable(y):
             raise ValueError(
                 "This oracle has no true means to score against. Pass scoring="
@@ -51,12 +61,19 @@ class Provenance:
             )
         if self.table is not None and joblib.hash(X) != self.fingerprint:
             return self.table
-        means = (MatrixOracle(y) if np.ndim(y) == 2 else TableOracle(y)).means
+        table = MatrixOracle(y) if np.ndim(y) == 2 else TableOracle(y)
+        means = _weighted_means(table, weights)
         if len(means) != n_arms:
             raise ValueError(
                 f"y has {len(means)} means, but the run has {n_arms} arms."
             )
-        return np.asarray(means)
+        return means
+
+
+def _weighted_means(oracle: SimulatedOracle, weights: FloatArray | None) -> FloatArray:
+    if weights is None or not isinstance(oracle, MatrixOracle):
+        return oracle._original_means
+    return np.asarray(np.average(oracle._scores, axis=1, weights=weights))
 
 
 @contextmanager

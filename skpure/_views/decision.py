@@ -235,7 +235,9 @@ class DecisionFacts:
         own = name or "cost"
         if not np.array_equal(self._known.setdefault(own, values), values):
             self._known[own := parameter.replace("_", "-")] = values
-        sign = name and currency_of(self._campaign.arm_table(), name)
+        # One cell of each column is nearly always enough, and tables can be large.
+        dearest = self._campaign.arm_table([int(values.argmax())])
+        sign = name and currency_of(dearest, name)
         return Quantity(own, False, True, sign)
 
 

@@ -1,7 +1,7 @@
 """From the names of columns and outcomes to the parameters of a decision."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from skpure._messages import Message, Option
 from skpure._outcome import Outcome, direction_of
 from skpure._text import fold
+from skpure._workflow.outcomes import outcome_named
 from skpure._workflow.prices import prices_in
 from skpure.campaign import Campaign
 
@@ -82,18 +83,6 @@ def decision_parameters(
             outcomes[name] = replace(outcome, greater_is_better=direction is not False)
     is_same = outcomes == (old.get("outcomes") or {})
     return new if is_same else new | {"outcomes": outcomes or None}
-
-
-def outcome_named(name: str, outcomes: Iterable[str], option: str = "outcomes") -> str:
-    """A declared outcome, in its own spelling."""
-    if (own := {fold(each): each for each in outcomes}).get(fold(name)) is None:
-        template = "{}: there is no outcome {!r}. {}"
-        known = Message("There are: {}.", ", ".join(own.values()))
-        advice = Message("Declare it with {}.", Option("outcomes", f"{name}=EPSILON"))
-        raise ValueError(
-            Message(template, Option(option), name, known if own else advice)
-        )
-    return own[fold(name)]
 
 
 def _as_names(value: Any) -> list[str]:

@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
-from skpure._plate_shapes import REWARD, Reading, is_on_plate
+from skpure._plate_shapes import Reading, is_on_plate
 from skpure._tables.exports.choosing import Export, WellTable, read_export
 from skpure._tables.exports.reads import is_amount
 from skpure._tables.table import Form
 from skpure._text import count
+from skpure._workflow.outcomes import what_was_read
 from skpure._workflow.placing import Placement
 from skpure._workflow.rewards import read_values
 from skpure._workflow.texts import Meanings
@@ -62,6 +63,8 @@ def read_grid(
     campaign: Campaign, placement: Placement, grid: Grid, form: Form, meanings: Meanings
 ) -> GridReadings:
     """Take one read of an export. It is refused if it may be another plate's."""
+    outcome = what_was_read(campaign, grid.outcome)
+    name = outcome or "reward"
     try:
         export = find_reads(campaign, placement, grid, form)
         read = export.choose(grid.read)
@@ -76,13 +79,12 @@ def read_grid(
         export.source,
         read.rows[0],
         [0] * len(wells),
-        {"well": wells, "reward": [read.cells.get(well, "") for well in wells]},
+        {"well": wells, name: [read.cells.get(well, "") for well in wells]},
         read.sheet.delimiter,
         form.decimal,
     )
     idle = {position for position, well in enumerate(wells) if well not in live}
-    outcome = grid.outcome or REWARD
-    values = read_values(campaign, table, "reward", meanings, idle=idle)
+    values = read_values(campaign, table, name, meanings, outcome=outcome, idle=idle)
     by_well = dict(zip(wells, values, strict=True))
     if not grid.again:
         _refuse_repeat(campaign, placement, outcome, by_well, export.source)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from skpure._messages import Message
 from skpure._plate_shapes import REWARD
 from skpure._text import arm_names, count
+from skpure._workflow.outcomes import what_was_read
 from skpure._workflow.plates import FilledPlate, FilledPull
 from skpure._workflow.rewards import read_typed
 from skpure._workflow.telling import (
@@ -92,8 +93,8 @@ def typed_correction(
     outcome: str = REWARD,
     read_as: Meanings | None = None,
 ) -> FilledPlate:
-    """One pull's right reward, as a plate that `correct` takes."""
-    (pull,) = _known(campaign, [pull])
+    """One pull's right reward or outcome, as a plate that `correct` takes."""
+    (pull,), outcome = _known(campaign, [pull]), what_was_read(campaign, outcome)
     meanings = meanings_for(campaign, read_as)
     reading = read_typed(campaign, text, meanings, decimal, outcome)
     if math.isnan(reading.value):
@@ -101,7 +102,7 @@ def typed_correction(
             Message("A stored <reward> cannot be made blank. Give the right one.")
         )
     old = campaign.pull_table().set_index("pull").loc[pull]
-    if old["status"] == "told":
+    if old["status"] == "told" or (outcome and old["status"] == "pending"):
         given = {key_of(text): value for text, value in (read_as or {}).items()}
         return FilledPlate("", {pull: FilledPull(1, {outcome: reading})}, read_as=given)
     if not math.isnan(old["reward"]):
@@ -118,7 +119,12 @@ def corrections(campaign: Campaign, plate: FilledPlate) -> list[Correction]:
     is_whole = plate.grid is not None and plate.grid.outcome == REWARD
     statuses = ["told", "pending"] if is_whole else ["told"]
     stored = record["reward"][record["status"].isin(statuses)].to_dict()
-    return _differences(stored, plate.values(), is_whole, REWARD)
+    found = _differences(stored, plate.values(), is_whole, REWARD)
+    for name in plate.outcomes:
+        stored = record[name][record["status"] != "cancelled"].to_dict()
+        is_whole = plate.grid is not None and plate.grid.outcome == name
+        found += _differences(stored, plate.values(name), is_whole, name)
+    return found
 
 
 def correct(campaign: Campaign, plate: FilledPlate) -> Mending:
@@ -127,8 +133,11 @@ def correct(campaign: Campaign, plate: FilledPlate) -> Mending:
 
     with PlateLog.writing(campaign, "correct") as log:
         changes, notes = corrections(campaign, plate), store_notes(log, plate)
-        log.correct({c.pull: c.new for c in changes if not math.isnan(c.old)})
-        store_new(log, plate, [c.pull for c in changes if math.isnan(c.old)])
+        rewards = [c for c in changes if c.outcome == REWARD]
+        log.correct({c.pull: c.new for c in rewards if not math.isnan(c.old)})
+        for name in dict.fromkeys(c.outcome for c in changes if c.outcome):
+            log.correct_outcome(name, {c.pull: c.new for c in changes if c.outcome == name})
+        store_new(log, plate, [c.pull for c in rewards if math.isnan(c.old)])
         readings = {pull: own.readings for pull, own in plate.pulls.items()}
         log.note_texts(readings, replacing=plate.grid is not None or not plate.source)
     pending = campaign.pull_table().query("status == 'pending'")["pull"]

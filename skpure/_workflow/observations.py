@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
@@ -14,6 +15,7 @@ from skpure._tables.fingerprints import digest, fingerprints, plain_cells, round
 from skpure._tables.table import Form, Table
 from skpure._text import fold
 from skpure._workflow.catalogue import Catalogue, catalogues, own_columns
+from skpure._workflow.outcomes import outcome_columns
 from skpure._workflow.rewards import read_blocks, read_values, read_with_rewards
 from skpure._workflow.texts import Meanings, key_of, meanings_for, text_column
 from skpure._workflow.trials import read_trials
@@ -34,6 +36,7 @@ class Observation(NamedTuple):
     block: str | None
     count: int | None = None  # of trials, each of which is a measurement of 1 or 0
     text: str = ""  # in place of the reward
+    outcomes: Mapping[str, Reading] = MappingProxyType({})  # without blanks
 
     @property
     def rewards(self) -> list[float]:
@@ -96,20 +99,23 @@ def read_observations(
         raise ValueError(Message("{} holds no <rewards>.", table.source))
     ignored = list(map(table.require, ignore))
     used, positions = [reward_column, *ignored, *filter(None, [count])], filled
+    # A row of many trials has no reading for each, and related results only guide.
+    columns = {} if count or related else outcome_columns(campaign, table)
+    columns = {name: own for name, own in columns.items() if own not in used}
+    used += columns.values()
     if _is_export(table, ignored):
         statuses = table.columns[table.require("status")]
         positions = [p for p in filled if statuses[p].lower() != "cancelled"]
         used += filter(None, map(table.find, _EXPORTED))
-        if kept := table.find(text_column(reward_column)):
-            used.append(kept)
-            pairs = zip(rewards, table.columns[kept], strict=True)
-            rewards = [Reading(value, text or old) for (value, text), old in pairs]
+        used += filter(None, (table.find(text_column(name)) for name in used[:]))
+        rewards = _with_kept_texts(table, reward_column, rewards)
         if _takes_blocks(campaign) and table.find("block") not in (None, *ignored):
             blocks = blocks or ["block"]
     if (column := table.find("pull")) and column not in ignored:
         _refuse_pending(campaign, table, column, positions)
     for name in map(table.require, ids):
         _check_ids(table, name, reward_column, positions)
+    outcomes = _read_outcomes(campaign, table, columns, meanings, filled)
     labels = read_blocks(table, blocks) or [None] * len(table)
     wanted = catalogues(campaign)[: 1 if related else None]  # its cases are others
     arms, cases, unmatched = _match(wanted, table, positions, used, skip_unmatched)
@@ -119,11 +125,11 @@ def read_observations(
         if name != reward_column
     }
     own = own_columns(campaign, table)
-    taken = set(map(fold, [*own, *ignored]))
+    taken = set(map(fold, [*own, *ignored, *columns.values()]))
     return ObservationFile(
         table,
         [
-            Observation(p, arms[p], cases.get(p), value, labels[p], counts.get(p), text)
+            Observation(p, arms[p], cases.get(p), value, labels[p], counts.get(p), text, outcomes[p])
             for p in positions
             if p not in unmatched
             for value, text in [rewards[p]]
@@ -139,6 +145,31 @@ def read_observations(
         n_cancelled=len(filled) - len(positions),
         read_as={key_of(text): value for text, value in (read_as or {}).items()},
     )
+
+
+def _with_kept_texts(table: Table, name: str, values: list[Reading]) -> list[Reading]:
+    """A list of pulls has the texts that its numbers stand for beside them."""
+    kept = table.find(text_column(name))
+    pairs = zip(values, table.columns[kept] if kept else [""] * len(table), strict=True)
+    return [Reading(value, text or old) for (value, text), old in pairs]
+
+
+def _read_outcomes(
+    campaign: Campaign,
+    table: Table,
+    columns: Mapping[str, str],
+    meanings: Meanings,
+    filled: list[int],
+) -> list[dict[str, Reading]]:
+    rows: list[dict[str, Reading]] = [{} for _ in range(len(table))]
+    for name, own in columns.items():
+        values = read_values(campaign, table, own, meanings, outcome=name)
+        for row, reading in zip(rows, _with_kept_texts(table, own, values), strict=True):
+            row.update({} if math.isnan(reading.value) else {name: reading})
+    if alone := sorted({p for p, row in enumerate(rows) if row} - set(filled)):
+        template = "there is an outcome but no <reward>, so it is left out ({:row} in all)."
+        table.warn(alone[0], Message(template, len(alone)))
+    return rows
 
 
 def _is_export(table: Table, ignored: list[str]) -> bool:

@@ -15,11 +15,12 @@ from skpure._tables.exports.reads import Read
 from skpure._tables.table import Form, Table, read_table
 from skpure._workflow.catalogue import Difference, catalogues, own_columns
 from skpure._workflow.grids import Grid, GridReadings, find_reads, read_grid
+from skpure._workflow.outcomes import outcome_columns, what_was_read
 from skpure._workflow.placing import Placement, place
 from skpure._workflow.rewards import (
     read_blocks,
+    read_returned,
     read_values,
-    read_with_rewards,
 )
 from skpure._workflow.texts import Meanings, key_of, meanings_for, text_column
 
@@ -51,6 +52,13 @@ class FilledPlate:
     read_as: Meanings = field(default_factory=dict)  # those that are to be remembered
     grid: GridReadings | None = None
     unstored: list[str] = field(default_factory=list)  # columns
+
+    @property
+    def outcomes(self) -> list[str]:
+        """Those that it has readings of, besides the reward."""
+        names = [name for own in self.pulls.values() for name in own.readings]
+        grid = [self.grid.outcome] if self.grid else []
+        return list(filter(None, dict.fromkeys([*names, *grid])))
 
     def values(self, outcome: str = REWARD) -> dict[str, float]:
         """The number of each pull that has one."""
@@ -87,15 +95,15 @@ def read_plate(
         table = read_table(plate, Form(), expected=["pull"])
         column = table.find(reward_column or "reward")
     else:
-        table, column = read_with_rewards(campaign, plate, form, reward_column, "pull")
-    columns = {REWARD: column} if column else {}
+        table, column = read_returned(campaign, plate, form, reward_column)
+    columns = ({REWARD: column} if column else {}) | outcome_columns(campaign, table)
     filled = _fill(campaign, table, columns, blocks, read_as, grid, form)
     if not (grid or filled.controls or any(p.readings for p in filled.pulls.values())):
         doubt = Message(
             "{} has nothing under {}. Was it saved? If the results are elsewhere, give "
             "`reward_column` or `grid`.",
             table.source,
-            column,
+            " or ".join(columns.values()),
         )
         warnings.warn(doubt, stacklevel=2)
     return filled
@@ -112,7 +120,11 @@ def typed_plate(
 ) -> FilledPlate:
     """Read what was typed into some wells of a stored plate, as if it were a file."""
     table = replace(_stored_table(campaign, number, cells), decimal=decimal)
-    return _fill(campaign, table, {outcome: "reward"}, (), read_as, None, Form())
+    outcome = what_was_read(campaign, outcome)
+    columns = dict(table.columns)
+    columns[name := outcome or "reward"] = columns.pop("reward")
+    table = replace(table, columns=columns)
+    return _fill(campaign, table, {outcome: name}, (), read_as, None, Form())
 
 
 def reads_in(campaign: Campaign, number: int, grid: Grid, form: Form) -> list[Read]:
@@ -155,7 +167,7 @@ def _fill(
     idle = {row for row, pull in ids.items() if not pull or pull in lost}
     readings: list[dict[str, Reading]] = [{} for _ in ids]
     for outcome, name in columns.items():
-        values = read_values(campaign, table, name, meanings, blocks, idle=idle)
+        values = read_values(campaign, table, name, meanings, blocks, outcome=outcome, idle=idle)
         for own, reading in zip(readings, values, strict=True):
             own.update({outcome: reading} if reading.is_given else {})
     placements = place(campaign, table, pulls, for_grid=grid is not None)
@@ -248,8 +260,9 @@ def _by_pull(
                 abs(first.readings.setdefault(outcome, reading).value - reading.value)
                 > 0
             ):
-                template = "{} appears twice, with different <rewards>."
-                raise table.error(row, Message(template, pull))
+                template = "{} appears twice, with different {}."
+                what = f"values of {outcome}" if outcome else Message("<rewards>")
+                raise table.error(row, Message(template, pull, what))
     return found
 
 

@@ -56,6 +56,18 @@ def stored_pulls(campaign: Campaign) -> list[StoredPull]:
     return list(map(StoredPull._make, rows))
 
 
+def named_by_same_file(
+    file: ObservationFile, imports: Sequence[Import]
+) -> dict[int, int]:
+    """By position, the pull of each row, if this very file was stored whole."""
+    return {
+        row.position: position
+        for each in imports
+        if each.digest == file.digest and len(each.positions) == len(file.rows)
+        for row, position in zip(file.rows, each.positions, strict=True)
+    }
+
+
 def not_in_same_file(
     file: ObservationFile, rows: list[Observation], imports: Sequence[Import]
 ) -> list[Observation]:
@@ -117,9 +129,9 @@ class RowIds:
 
     def split(
         self, rows: list[Observation], pulls: Sequence[StoredPull]
-    ) -> tuple[list[Observation], set[int]]:
-        """The rows whose ids are new, and the positions of the others' pulls."""
-        new, named = [], set()
+    ) -> tuple[list[Observation], dict[int, int]]:
+        """The rows whose ids are new, and by position the pull that each known id names."""
+        new, named = [], {}
         firsts: dict[RowId, Observation] = {}
         for row in rows:
             if (id_ := self.of(row)) is None:
@@ -128,7 +140,7 @@ class RowIds:
                 self._check_twin(row, first)
             elif id_ in self._earlier:
                 earlier, index = self._earlier[id_]
-                named.add(position := earlier.positions[index])
+                named[row.position] = position = earlier.positions[index]
                 if not self._repeats(row, earlier, index, pulls[position]):
                     new.append(row)
             else:

@@ -23,7 +23,8 @@ from skpure._tables.sheets import Merged
 from skpure._tables.table import Form, Table, read_table
 from skpure._text import fold
 from skpure._workflow.catalogue import own_columns
-from skpure._workflow.texts import Meanings, key_of, unknown_texts
+from skpure._workflow.outcomes import outcomes_of
+from skpure._workflow.texts import Meanings, key_of, meanings_in, unknown_texts
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -33,21 +34,39 @@ _WHOLE = re.compile(r"^(\d+)[.,]0$")
 
 
 def read_with_rewards(
-    campaign: Campaign, path: str, form: Form, column: str | None, *others: str
+    campaign: Campaign, path: str, form: Form, column: str | None
 ) -> tuple[Table, str]:
-    """A table with these other columns, and its name for the one with the rewards."""
-    names: tuple[str, ...] = (column or "reward",)
+    """A table, and its name for the column with the rewards."""
+    names = _reward_names(campaign, column)
+    table = read_table(path, form, expected=[names])
+    return table, _reward_column(table, names)
+
+
+def read_returned(
+    campaign: Campaign, path: str, form: Form, column: str | None
+) -> tuple[Table, str | None]:
+    """The same for a table of pulls, which may bring outcomes alone."""
+    names, outcomes = _reward_names(campaign, column), tuple(outcomes_of(campaign))
+    table = read_table(path, form, expected=["pull", names + outcomes])
+    table.require("pull")
+    if not column and any(map(table.find, outcomes)) and not any(map(table.find, names)):
+        return table, None
+    return table, _reward_column(table, names)
+
+
+def _reward_names(campaign: Campaign, column: str | None) -> tuple[str, ...]:
     # A column of the arms holds earlier results at most, and is on every plate.
     own = [*campaign.arm_table([]), *campaign.case_table([])]
-    if not column and fold(campaign.reward_name) not in map(fold, own):
-        names += (campaign.reward_name,)
-    table = read_table(path, form, expected=[*others, names])
-    for name in others:
-        table.require(name)
+    if column or fold(campaign.reward_name) in map(fold, own):
+        return (column or "reward",)
+    return "reward", campaign.reward_name
+
+
+def _reward_column(table: Table, names: tuple[str, ...]) -> str:
     found = list(filter(None, map(table.find, names)))
     advice = Message(" Name the <rewards>' `reward_column`.")
     found = found or [table.require(names[0], advice)]
-    return table, max(found, key=lambda name: any(table.columns[name]))
+    return max(found, key=lambda name: any(table.columns[name]))
 
 
 def read_values(
@@ -70,6 +89,9 @@ def read_values(
             problem = f"{name} is merged with the cell above. Give each row its own."
             raise table.error(position, problem)
     bounds = campaign.identifier.reward_range if outcome == REWARD else None
+    if outcome:
+        bounds = outcomes_of(campaign)[outcome].reward_range
+        meanings = meanings_in(outcome, meanings)
     low, high = bounds or (-math.inf, math.inf)
     takes_percent = high in (1, 100)  # only the range says if 45% is 45 or 0.45
     words = {

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from skpure._messages import Message
+from skpure._plate_shapes import REWARD
 from skpure._text import count
 from skpure._workflow.plates import FilledPlate
 from skpure._workflow.texts import warn_of_other_meanings
@@ -54,7 +55,7 @@ def tell(campaign: Campaign, plate: FilledPlate) -> Telling:
 
     with PlateLog.writing(campaign, "tell") as log:
         notes = store_notes(log, plate)
-        receipt = store_new(log, plate, plate.pulls)
+        receipt = store_new(log, plate, plate.pulls, plate.outcomes)
         log.note_texts({pull: own.readings for pull, own in plate.pulls.items()})
     warn_of_other_meanings(campaign, plate.read_as)
     if receipt.n_cancelled:
@@ -78,12 +79,14 @@ def store_notes(log: PlateLog, plate: FilledPlate) -> Notes:
     )
 
 
-def store_new(log: PlateLog, plate: FilledPlate, pulls: Collection[str]) -> Receipt:
-    """Tell these pulls of a plate."""
+def store_new(log: PlateLog, plate: FilledPlate, pulls: Collection[str], outcomes: Collection[str] = ()) -> Receipt:
+    """Tell the rewards, and some outcomes, of these pulls of a plate."""
     import pandas as pd
 
-    rewards = plate.values()
-    columns = {"pull": [*pulls], "reward": [rewards.get(pull) for pull in pulls]}
+    columns: dict[str, list[object]] = {"pull": [*pulls]}
+    for name in (REWARD, *outcomes):
+        values = plate.values(name)
+        columns[name or "reward"] = [values.get(pull) for pull in pulls]
     return log.tell(pd.DataFrame(columns, [plate.pulls[pull].row for pull in pulls]))
 
 

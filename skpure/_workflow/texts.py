@@ -65,11 +65,19 @@ def meanings_for(campaign: Campaign, given: Meanings | None) -> dict[str, float 
     return campaign.habits.read_as | {key_of(t): v for t, v in (given or {}).items()}
 
 
+def meanings_in(outcome: str, meanings: Meanings) -> Meanings:
+    """Those that hold for one outcome: "impurity:<LOD" goes before "<LOD"."""
+    prefix = key_of(f"{outcome}:")
+    own = {k.removeprefix(prefix): v for k, v in meanings.items() if k.startswith(prefix)}
+    return {**meanings, **own}
+
+
 def warn_of_other_meanings(campaign: Campaign, given: Meanings) -> None:
     """Say so if a text now counts as one number, and was stored as another."""
-    stored = campaign.texts() if given else {}
-    for (pull, _), (value, text) in stored.items():
-        if given.get(key_of(text), value) != value:
+    stored, meanings = campaign.texts() if given else {}, meanings_for(campaign, given)
+    for (pull, outcome), (value, text) in stored.items():
+        now = meanings_in(outcome, meanings).get(key := key_of(text))
+        if key in meanings_in(outcome, given) and now != value:
             doubt = Message(
                 "{!r} still counts as {:.12g} where it was stored before, as for {}. "
                 "To change those too, give their plates to `correct()`.",

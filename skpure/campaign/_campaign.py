@@ -301,16 +301,7 @@ class Campaign(CampaignReader):
             How many rewards were new, told already, blank, or of cancelled pulls.
         """
         with self._open_store.changing("tell"), self._store.deferring_warnings():
-            run, ids, ledger = self._store.run, self._ids, self._ledger
-            results = read_results(table, block, ids, ledger)
-            given = read_outcomes(table, run.setting.outcomes, ids, ledger)
-            given = check_outcomes(given, len(ledger), run.setting)
-            readings = {name: given[name][results.positions] for name in given}
-            later = results.later_blocks
-            n_moved = self._set_blocks(np.array([*later], np.intp), [*later.values()])
-            self._record(results.positions, results.rewards, results.blocks, readings)
-            everything = np.arange(len(ledger))
-            results.receipt.n_completed = amendments.complete(run, everything, given)
+            results, n_moved = self._take_plate(table, block)
         self._conclude_from(results)
         if n_moved:
             warn(f"Rewards that were told before have another block: {n_moved:,}.")
@@ -594,6 +585,20 @@ class Campaign(CampaignReader):
             # In case the last tell was cut short. It comes last, so that a reward
             # which broke the refit can still be corrected.
             store.run.conclude()
+
+    def _take_plate(self, table: pd.DataFrame, block: Any) -> tuple[Results, int]:
+        """Record what is new, and count the earlier rewards that change their block."""
+        run, ids, ledger = self._store.run, self._ids, self._ledger
+        results = read_results(table, block, ids, ledger)
+        given = read_outcomes(table, run.setting.outcomes, ids, ledger)
+        given = check_outcomes(given, len(ledger), run.setting)
+        readings = {name: given[name][results.positions] for name in given}
+        later = results.later_blocks
+        n_moved = self._set_blocks(np.array([*later], np.intp), [*later.values()])
+        self._record(results.positions, results.rewards, results.blocks, readings)
+        everything = np.arange(len(ledger))
+        results.receipt.n_completed = amendments.complete(run, everything, given)
+        return results, n_moved
 
     def _record(
         self,

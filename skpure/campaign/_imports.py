@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -80,10 +80,11 @@ class ImportLog:
         rewards: pd.Series,
         blocks: ArrayLike | None,
         cases: ArrayLike | None,
+        outcomes: Mapping[str, ArrayLike],
     ) -> IntArray:
         """Store observations, and return their positions. Warnings cite the index."""
         run = self._store.run
-        positions = amendments.observe(run, arms, rewards.to_numpy(), blocks, cases)
+        positions = amendments.observe(run, arms, rewards.to_numpy(), blocks, cases, outcomes)
         point_out_outliers(run.facts, positions, rewards)
         return positions
 

@@ -11,10 +11,12 @@ import pandas as pd
 
 from skpure._plate_shapes import Reading
 from skpure._run import amendments
+from skpure._run.ledger import TOLD
+from skpure._run.outcomes import check_outcomes
 from skpure._typing import IntArray
 from skpure.campaign._campaign import Campaign
 from skpure.campaign._habits import read_habits, write_habits
-from skpure.campaign._plates import Receipt, Results, read_results
+from skpure.campaign._plates import Receipt, Results
 from skpure.campaign._wells import (
     add_plate,
     read_places,
@@ -75,9 +77,7 @@ class PlateLog:
 
     def tell(self, table: pd.DataFrame) -> Receipt:
         """Store what is new, as `Campaign.tell_table` does."""
-        campaign = self._campaign
-        self._told = read_results(table, None, campaign._ids, self._run.ledger)
-        campaign._record(self._told.positions, self._told.rewards, None)
+        self._told, _ = self._campaign._take_plate(table, None)
         return self._told.receipt
 
     def correct(self, rewards: Mapping[str, float]) -> None:
@@ -87,11 +87,30 @@ class PlateLog:
         self._was.update(zip(rewards, old, strict=True))
         names, is_gone = np.array([*rewards]), np.isnan(values)
         kept, gone = positions[~is_gone], positions[is_gone]
+        outcomes = dict(self._run.ledger.outcomes)  # they were read apart, and stay
         amendments.void(self._run, gone, names[is_gone].tolist(), reopen=True)
+        self._run.ledger.outcomes.update(outcomes)
         if kept.size:
             amendments.correct(
                 self._run, kept, values[~is_gone], names[~is_gone].tolist()
             )
+
+    def correct_outcome(self, name: str, readings: Mapping[str, float]) -> None:
+        """Replace readings of an outcome. With NaN for one, it is missing again."""
+        run, positions = self._run, self._positions(readings)
+        values, old = np.array([*readings.values()]), run.ledger.outcome(name)
+        pairs = zip(readings, old[positions].tolist(), strict=True)
+        self._was.update((f"{pull} {name}", value) for pull, value in pairs)
+        is_told, is_gone = run.ledger.status[positions] == TOLD, np.isnan(values)
+        others = ~is_told | is_gone
+        old[positions[others]] = np.nan
+        run.ledger.outcomes[name] = old
+        given = check_outcomes({name: values}, len(values), run.setting)[name]
+        amendments.complete(run, positions[others], {name: given[others]})
+        amendments.correct(run, positions[~others], None, None, {name: given[~others]})
+        if is_gone.any():  # evidence may rest on them
+            run.note(voided=True)
+            run.restart(replace(run.state, violation=None))
 
     def note_texts(self, readings: Readings, *, replacing: bool = False) -> None:
         """Keep the text beside each number that is stored for it."""

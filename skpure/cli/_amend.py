@@ -100,7 +100,10 @@ def observe(
     }
     added = f"Added {count(intake.n_measurements, 'measurement')}"
     others = [f"{n:,} {words}" for words, n in clauses.items() if n]
-    click.echo("; ".join([added if intake.new else "Nothing changed", *others]) + ".")
+    if later := len(intake.completed):
+        added += f", and outcomes of {later:,} more"
+    opening = added if intake.new or later else "Nothing changed"
+    click.echo("; ".join([opening, *others]) + ".")
     _echo_left_out(file, intake.unstored)
 
 
@@ -179,6 +182,7 @@ def correct(
     target: str,
     reward: str | None,
     grid: Grid | None,
+    outcome: str | None,
     read_as: Meanings,
     form: Form,
     **options: Any,
@@ -190,6 +194,7 @@ def correct(
 
     \b
       skpure correct screen.db pkqzwxt-17 45.2
+      skpure correct screen.db pkqzwxt-17 0.31 --outcome impurity
       skpure correct screen.db plate.csv
       skpure correct screen.db plate.csv --grid reader.xlsx
     """
@@ -197,8 +202,10 @@ def correct(
         if grid or options["blocks"]:
             raise click.UsageError("--grid and --block go with a plate, not a pull.")
         plate = mending.typed_correction(
-            campaign, target, reward, form.decimal, read_as=read_as
+            campaign, target, reward, form.decimal, outcome=outcome or "", read_as=read_as
         )
+    elif outcome and not grid:
+        raise click.UsageError("--outcome goes with --grid, or with a pull and a number.")
     elif target == "-" or os.path.exists(target):
         grid = grid and grid._replace(replaces=True)
         plate = read_plate(
@@ -210,7 +217,8 @@ def correct(
         )
     changes, notes = mending.correct(campaign, plate)
     if changes:
-        echo_list(f"Corrected {count(len(changes), 'reward')}:", [*map(str, changes)])
+        noun = "reading" if any(each.outcome for each in changes) else "reward"
+        echo_list(f"Corrected {count(len(changes), noun)}:", [*map(str, changes)])
     elif not any(notes):
         click.echo("Nothing changed: no reward differs from the stored one.")
     for sentence in notes.sentences():

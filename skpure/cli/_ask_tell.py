@@ -24,7 +24,7 @@ from skpure.cli._options import (
     reads_table,
     reward_column_option,
 )
-from skpure.cli._status import describe_end
+from skpure.cli._status import describe_end, echo_lacking
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -164,23 +164,28 @@ def _describe_plate(
 @block_option
 @reward_column_option
 @reads_table
-def tell(campaign: Campaign, plate: str, form: Form, **options: Any) -> None:
+def tell(campaign: Campaign, plate: str, form: Form, outcome: str | None, **options: Any) -> None:
     """Store the rewards in PLATE, a table from "skpure ask" as CSV, TSV or xlsx.
 
     Rows and columns may be in any order, and you may add columns. Blank rewards stay
-    pending. Telling a plate again stores only what is new. If one row is wrong,
-    nothing is stored. Wells that you changed are stored as they are now.
+    pending. Telling a plate again stores only what is new, such as an outcome that came
+    later. If one row is wrong, nothing is stored. Wells that you changed are stored as
+    they are now.
 
     \b
       skpure tell screen.db plate.csv --read-as "<LOD=0"
       skpure tell screen.db plate.csv --grid reader.txt --read "OD 600"
+      skpure tell screen.db plate.csv --grid hplc.csv --outcome impurity
     """
+    if outcome and not options["grid"]:
+        raise click.UsageError("--outcome goes with --grid. A plate has its own column.")
     filled = read_plate(campaign, plate, form, **options)
     click.echo(telling.tell(campaign, filled))
     if filled.grid and filled.grid.is_one_of_several:
         click.echo(one_line(f"The read was: {filled.grid.name}"))
     if filled.unstored:
         click.echo(describe_unstored(filled.unstored))
+    echo_lacking(campaign)
     if campaign.identifier.done_:
         click.echo(paragraph(describe_end(campaign)))
 
@@ -197,7 +202,7 @@ def pending(campaign: Campaign, output: str) -> None:
 @opens_campaign
 @output_option
 def pulls(campaign: Campaign, output: str) -> None:
-    """Write every pull: its id, well, round, status, reward, block, arm and case.
+    """Write every pull: its id, well, round, status, results, block, arm and case.
 
     Round 0 holds what was given to "skpure observe".
     """

@@ -59,6 +59,11 @@ def reads_grid(command: Command) -> Command:
         "--read", metavar="NAME", help="Which of several reads in that file to take."
     )
     @click.option(
+        "--outcome",
+        metavar="NAME",
+        help="The outcome that the grid or the number gives, if it is not the reward.",
+    )
+    @click.option(
         "--again",
         is_flag=True,
         help="Take it even if another plate has the same readings.",
@@ -70,7 +75,7 @@ def reads_grid(command: Command) -> Command:
         if not grid and (read or again):
             raise ValueError(Message("`read` and `again` go with `grid`."))
         command(
-            *args, grid=Grid(grid, read, again=again) if grid else None, **arguments
+            *args, grid=Grid(grid, read, arguments["outcome"], again) if grid else None, **arguments
         )
 
     return described

@@ -95,7 +95,8 @@ def run(campaign: Campaign, command: tuple[str, ...], **options: Any) -> None:
     Windows. A {COLUMN} in the place of PROGRAM may hold a whole command.
 
     The last line that the program prints is the reward: a number, True or False. If it
-    is none of these, or the exit status is not 0, the pull has failed. Rewards are
+    is none of these, or the exit status is not 0, the pull has failed. With
+    outcomes, print a JSON object such as {"reward": 0.9, "seconds": 1.2}. Rewards are
     saved as they arrive, so you can stop at any time and run again.
 
     \b

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from skpure._text import paragraph
+from skpure._text import one_line, paragraph
 from skpure._views.command_line import CommandLine
 from skpure.cli._options import opens_campaign, top_option
 
@@ -54,6 +54,15 @@ def describe_end(campaign: Campaign) -> str:
     from skpure._views.status import next_step
 
     return CommandLine().word(next_step(Standing(campaign)))
+
+
+def echo_lacking(campaign: Campaign) -> None:
+    """Say which outcomes have yet to come, if any."""
+    from skpure._views.decision import DecisionFacts
+    from skpure._views.decision_words import describe_lacking
+
+    if (facts := DecisionFacts(campaign)).lacking:
+        click.echo(paragraph(one_line(CommandLine().word(describe_lacking(facts)))))
 
 
 def echo_next_step(campaign: Campaign) -> None:

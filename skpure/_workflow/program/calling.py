@@ -1,7 +1,6 @@
 """A user's program as a function from a pull to its reward."""
 
-import math
-import re
+import json
 import signal
 import subprocess
 import threading
@@ -14,9 +13,9 @@ from typing import Any
 import pandas as pd
 
 from skpure._messages import Message
-from skpure._tables.numbers import readings, truth_as_digit
 from skpure._text import cell_text, column_titles, one_line
 from skpure._workflow.program.placeholders import Template
+from skpure._workflow.program.printed import last_line, read_results
 from skpure._workflow.program.process import Tail, end_trees, start, wait
 from skpure.exceptions import OracleError
 from skpure.oracles._errors import SetupError
@@ -47,6 +46,8 @@ class Program:
         is_timed: bool = False,
         n_warmups: int = 0,
         stdin: str | None = None,
+        reward_name: str = "reward",
+        outcomes: Sequence[str] = (),
     ) -> None:
         """`tables` holds the arms, and then the cases if there are any."""
         self.failures: list[str] = []
@@ -54,7 +55,8 @@ class Program:
         columns = {name: own[name] for own in self._tables for name in own}
         self._template = Template(command, {"seed": (), **columns})
         self._stdin = self._template.column(stdin) if stdin else None
-        self._is_timed = is_timed
+        self._is_timed, self._reward_name = is_timed, reward_name
+        self._outcomes = outcomes
         self._warmups_left: dict[int, int] = defaultdict(lambda: n_warmups)
         self._warming: dict[int, threading.Lock] = {}
         for cases in self._tables[1:]:
@@ -66,8 +68,8 @@ class Program:
         self._lock = threading.RLock()
         self._stopped = False
 
-    def __call__(self, *pull: Any) -> float:
-        """The reward for an arm, its case if there are cases, and a generator."""
+    def __call__(self, *pull: Any) -> dict[str, float]:
+        """The results for an arm, its case if there are cases, and a generator."""
         *rows, rng = pull
         try:
             values = {"seed": str(rng.integers(2**31))}
@@ -114,14 +116,14 @@ class Program:
             self._stopped = True
             end_trees(list(self._running))
 
-    def _measure(self, arguments: list[str], text: str | None) -> float:
+    def _measure(self, arguments: list[str], text: str | None) -> dict[str, float]:
         output, errors = Tail(), Tail()
         try:
             process, began = self._start(arguments, text, output, errors)
             status = self._wait(process)
             seconds = time.perf_counter() - began
         finally:
-            printed, said = _last_line(output.finish()), _last_line(errors.finish())
+            printed, said = output.finish(), last_line(errors.finish())
         if self._stopped or status in _INTERRUPTED:
             raise SetupError(f"{arguments[0]} was interrupted.")
         if status is None:
@@ -134,13 +136,17 @@ class Program:
                     f"with status {status}{said}."
                 )
             raise _PullFailed(f"ended with status {status}{said}.")
+        versions = [output.so_far, printed] if output.closes_soon() else [printed]
+        results = [read_results(v, self._reward_name, self._outcomes) for v in versions]
         if self._is_timed:
-            return seconds
-        last = _last_line(output.so_far) if output.closes_soon() else printed
-        for line in (last, printed):
-            if (reward := _reward(line)) is not None:
-                return reward
-        raise _PullFailed(f"printed {last!r} last, not a number such as 12.5.")
+            return max(results, key=len) | {"reward": seconds}
+        if found := next((each for each in results if "reward" in each), None):
+            return found
+        wanted = "a number such as 12.5"
+        if (last := last_line(versions[0])).endswith("}") or self._outcomes:
+            example = dict.fromkeys(["reward", *self._outcomes], 12.5)
+            wanted += f", or JSON such as {json.dumps(example, ensure_ascii=False)}"
+        raise _PullFailed(f"printed {one_line(last, 80)!r} last, not {wanted}.")
 
     def _start(
         self, arguments: list[str], text: str | None, output: Tail, errors: Tail
@@ -180,16 +186,3 @@ def _placeholders(tables: Sequence[pd.DataFrame]) -> list[dict[str, list[str]]]:
         named.append({titles[name]: cells for name, cells in own.items()})
         taken |= set(own)
     return named
-
-
-def _reward(line: str) -> float | None:
-    plain = readings(truth_as_digit(line)).get(".")
-    # A comma may be a decimal mark or a list, and guessing would spoil every reward.
-    if plain is None or re.search("[, ]", line) or math.isinf(float(plain)):
-        return None
-    return float(plain)
-
-
-def _last_line(output: bytes) -> str:
-    lines = output.decode(errors="replace").strip().splitlines()
-    return lines[-1].strip() if lines else ""

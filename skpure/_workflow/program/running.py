@@ -7,6 +7,7 @@ from typing import Literal
 import joblib
 
 from skpure._messages import Message, Option
+from skpure._workflow.outcomes import outcomes_of
 from skpure._workflow.program.calling import Program
 from skpure.campaign import Campaign
 from skpure.oracles import Oracle
@@ -46,6 +47,8 @@ def run_program(
         is_timed=is_timed,
         n_warmups=n_warmups,
         stdin=stdin,
+        reward_name=campaign.reward_name,
+        outcomes=list(outcomes_of(campaign)),
     )
     oracle = Oracle(
         program,

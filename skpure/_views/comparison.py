@@ -1,6 +1,5 @@
 """A comparison of finished logs, as text for a terminal and as JSON for a program."""
 
-import json
 import math
 from decimal import ROUND_CEILING, Decimal
 from typing import Any
@@ -9,6 +8,7 @@ from skpure._messages import Message, join
 from skpure._text import aligned, decimals_for, one_line, paragraph
 from skpure._views.command_line import CommandLine
 from skpure._views.gate import WORDS, Gate, describe_gate
+from skpure._views.status_json import as_json
 from skpure._workflow.comparing import Comparison, Entrant, Estimate
 from skpure._workflow.gate import Verdict
 
@@ -29,7 +29,7 @@ def comparison_json(comparison: Comparison) -> str:
     def record(entrant: Entrant) -> dict[str, Any]:
         keys = ["mean", "lower", "upper", "difference"]
         keys += ["difference_lower", "difference_upper"]
-        numbers = map(_finite, [*entrant.mean, *entrant.difference])
+        numbers = [*entrant.mean, *entrant.difference]
         return {
             "name": entrant.name,
             **dict(zip(keys, numbers, strict=True)),
@@ -40,13 +40,13 @@ def comparison_json(comparison: Comparison) -> str:
     facts = {
         "best": comparison.entrants[0].name,
         "reference": comparison.reference.name,
-        "epsilon_new_cases": _finite(comparison.margin),
+        "epsilon_new_cases": comparison.margin,
         "n_cases": comparison.n_cases,
         "n_cases_needed": comparison.n_cases_needed,
         "verdict": _word(comparison.verdict),
         "arms": list(map(record, comparison.entrants)),
     }
-    return json.dumps(facts, indent=2)
+    return as_json(facts)
 
 
 def describe_answer(comparison: Comparison) -> list[Message]:
@@ -189,7 +189,3 @@ def _number(value: float, places: int, sign: str = "") -> str:
 
 def _word(verdict: Verdict | None) -> str | None:
     return None if verdict is None else WORDS[verdict]
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

@@ -1,8 +1,10 @@
 """Enough of what was read into a new campaign for a misreading to show."""
 
 from skpure._messages import Message, Option
+from skpure._tables.prices import price_columns
 from skpure._text import aligned, count, one_line, owners_of, paragraph
 from skpure._views.command_line import CommandLine
+from skpure._views.standing import Standing
 from skpure._workflow.listings import Listing, column_facts
 
 
@@ -57,6 +59,24 @@ def cases_text(cases: Listing) -> str:
         f"The first case is: {one_line(cases.name(0), 60)}",
     ]
     return "\n".join([*lines, *_worded(header_doubt(cases, "case"))])
+
+
+def decision_text(standing: Standing) -> str:
+    """What is asked of outcomes and prices, and the range of each price."""
+    decision, reader = standing.decision, CommandLine(reward=standing.reward_name)
+    sentences = [f"Looking for {reader.word(standing.phrases.goal)}."]
+    if decision.outcomes:
+        directions = {True: " (more is better)", False: " (less is better)", None: ""}
+        named = (
+            n + directions[o.greater_is_better] for n, o in decision.outcomes.items()
+        )
+        sentences.append(f"Each pull also measures {' and '.join(named)}.")
+    for quantity, (low, high) in decision.ranges.items():
+        parts = price_columns(list(standing.campaign.arm_table([])), quantity.name)
+        total = f", as {' + '.join(parts)}," * (parts != [quantity.name])
+        ends = " to ".join(map(quantity.amount, (low, high)))
+        sentences.append(f"An arm's {quantity.name}{total} is {ends}.")
+    return paragraph(one_line(" ".join(sentences)))
 
 
 def _worded(message: Message | None) -> list[str]:

@@ -131,6 +131,13 @@ class DecisionFacts:
     def __bool__(self) -> bool:
         return bool(self.outcomes or self._known)
 
+    @property
+    def ranges(self) -> dict[Quantity, tuple[float, float]]:
+        """The least and the greatest of each known number."""
+        named = filter(None, [self.cost, self.prefer, *self.trade_off])
+        known = ((q, self._known[q.name]) for q in named if not q.is_measured)
+        return {q: (float(own.min()), float(own.max())) for q, own in known}
+
     @cached_property
     def spending(self) -> Spending | None:
         """None if pulls have no price."""

@@ -1,5 +1,7 @@
 """Sentences on a decision, which every reader words in its own way."""
 
+import math
+
 from skpure._messages import Message, join
 from skpure._outcome import tolerance
 from skpure._text import decimals_for, one_line
@@ -57,12 +59,12 @@ def describe_outcomes(facts: DecisionFacts, arm: Candidate) -> Message:
     """One arm's estimated outcomes, and the limits that they miss."""
     parts = []
     for name, estimate in arm.outcomes.items():
-        if estimate.mean != estimate.mean:
+        if math.isnan(estimate.mean):
             parts.append(f"{name} is not yet measured")
             continue
         mean, lower, upper = (outcome_text(facts, name, each) for each in estimate)
         text = f"{name} is about {mean}"
-        if "nan" not in (lower, upper) and lower != upper:
+        if "-" not in (lower, upper) and lower != upper:
             text += f" ({lower} to {upper})"
         for miss in (miss for miss in arm.misses if miss.outcome == name):
             side = "above" if miss.is_upper else "below"
@@ -82,5 +84,6 @@ def describe_lacking(facts: DecisionFacts) -> Message:
 
 def outcome_text(facts: DecisionFacts, name: str, value: float) -> str:
     """With enough decimals to see a tenth of what matters."""
-    step = tolerance(facts.outcomes[name], value)
-    return f"{value:.{decimals_for(step) if 0 < step < float('inf') else 0}f}"
+    if not math.isfinite(value):
+        return "-"
+    return f"{value:.{decimals_for(tolerance(facts.outcomes[name], value) or 1)}f}"

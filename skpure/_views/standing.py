@@ -12,7 +12,7 @@ from skpure._messages import Message
 from skpure._methods.certified import bayesian_part
 from skpure._run.budget import Budget
 from skpure._run.guarantee import phrases_of
-from skpure._text import arm_names
+from skpure._text import arm_names, decimals_for
 from skpure._typing import IntArray
 from skpure._views.decision import DecisionFacts
 from skpure._views.effects import Factors
@@ -22,7 +22,7 @@ from skpure._views.shifts import Shifts
 from skpure.campaign import Campaign, Plate
 from skpure.identifiers._base import run_of
 from skpure.plot._residuals import pull_residuals
-from skpure.plot._rows import line_to_pass
+from skpure.plot._rows import line_to_pass, margin_in_units
 
 
 class BaselineComparison(NamedTuple):
@@ -68,6 +68,8 @@ class Standing:
         self.parameters: dict[str, Any] = self._identifier.get_params(deep=False)
         self.reward_name = campaign.reward_name
         self.epsilon, self.sign = run.setting.epsilon, run.setting.sign
+        self.is_relative = run.setting.relative
+        self.repeats_cells = bool(run.setting.target and run.facts.target.repeats_cells)
         self.best_arm = self._identifier.best_arm_
         self.selected = run.selected
         self.selected_means = self.sign * run.state.means[self.selected]
@@ -79,6 +81,16 @@ class Standing:
         self.has_estimates = not np.isnan(run.state.means[run.facts.allowed]).all()
         self.has_overshoot = bool(run.notes.overshoot)
         self.violation = Message.of(run.violation) if run.violation else None
+
+    @cached_property
+    def tolerance(self) -> float:
+        """ε in the units of the reward, although it may have been given as a share."""
+        return margin_in_units(self._identifier)
+
+    @property
+    def decimals(self) -> int:
+        """Enough for a reward."""
+        return decimals_for(self.tolerance)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -171,7 +183,7 @@ class Standing:
 
     def is_material(self, difference: float) -> bool:
         """Whether a difference between rewards is large enough to speak of."""
-        return abs(difference) >= self.epsilon / 2
+        return abs(difference) >= self.tolerance / 2
 
     def names(self, arms: IntArray) -> list[str]:
         """Some arms, by their own cells."""

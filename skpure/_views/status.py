@@ -1,16 +1,24 @@
-"""A campaign's standing as text for a terminal, and as JSON for a program."""
+"""A campaign's standing as text for a terminal."""
 
-import json
 import math
-from dataclasses import asdict
-from typing import Any
 
-from skpure._guarantee import describe_guarantee
-from skpure._messages import Message
-from skpure._text import aligned, cell_text, count, decimals_for, one_line, paragraph
+import numpy as np
+
+from skpure._guarantee import describe_guarantee, describe_margin
+from skpure._messages import Message, Option, join
+from skpure._text import aligned, cell_text, count, fold, one_line, paragraph
 from skpure._views.caveats import describe_caveats
 from skpure._views.command_line import CommandLine
-from skpure._views.gate import WORDS, describe_gate, gate_of
+from skpure._views.decision import Candidate
+from skpure._views.decision_words import (
+    describe_lacking,
+    describe_next_cost,
+    describe_outcomes,
+    describe_saving,
+    describe_spending,
+    outcome_text,
+)
+from skpure._views.gate import describe_gate, gate_of
 from skpure._views.leaders import Leader
 from skpure._views.outlook import describe_next_batch
 from skpure._views.standing import Stage, Standing
@@ -22,13 +30,16 @@ _MOST_COLUMNS = 6
 
 def status_text(standing: Standing, top: int) -> str:
     """The answer, a few paragraphs on it, and a table of the `top` leaders."""
-    reader = CommandLine()
+    reader, decision = CommandLine(), standing.decision
     paragraphs = [
+        _describe_answer(standing),
         reader.word(describe_guarantee(standing.guarantee)),
         _describe_lift(standing),
         describe_caveats(standing),
         _describe_progress(standing),
-        describe_next_batch(standing.next_batch, standing.guarantee),
+        decision.spending and describe_spending(decision.spending),
+        decision.lacking and reader.word(describe_lacking(decision)),
+        _describe_forecast(standing),
         standing.stage is not Stage.MEASURING and reader.word(next_step(standing)),
     ]
     lines = _list_answer(standing, top)
@@ -38,49 +49,29 @@ def status_text(standing: Standing, top: int) -> str:
     return "\n".join(lines)
 
 
-def status_json(standing: Standing, top: int) -> str:
-    """The same, as plain values."""
-    guarantee, effort = standing.guarantee, standing.effort
-    leaders, baseline = standing.ranking.top(top), standing.ranking.baseline()
-    facts = {
-        "best_arm": standing.best_arm,
-        "best_name": leaders[0].name,
-        "selected": standing.selected.tolist(),
-        "n_best": standing.parameters.get("n_best", 1),
-        "threshold": standing.parameters.get("threshold"),
-        "baseline": baseline and _as_record(baseline),
-        "verdict": (gate := gate_of(standing)) and WORDS[gate.verdict],
-        "reward_name": standing.reward_name,
-        "n_pulls": effort.n_pulls,
-        "n_observed": effort.n_observed,
-        "n_pending": effort.n_pending,
-        "done": standing.stage is not Stage.MEASURING,
-        "guarantee": asdict(guarantee) | {"text": str(guarantee)},
-        "method": standing.method,
-        "epsilon": standing.parameters["epsilon"],
-        "minimize": standing.sign < 0,
-        "budget": effort.budget,
-        "n_arms": effort.n_arms,
-        "n_cases": effort.n_cases,
-        "n_in_play": effort.n_in_play,
-        "n_excluded": effort.n_excluded,
-        "leaders": list(map(_as_record, leaders)) if standing.has_estimates else [],
-    }
-    return json.dumps(_finite(facts), indent=2, allow_nan=False)
-
-
 def next_step(standing: Standing) -> Message:
     """Whether there is more to measure. If not, why, and how to go on."""
     stage, guarantee = standing.stage, standing.guarantee
     if stage is Stage.MEASURING:
         return Message("The campaign goes on: `ask()` for more <pulls>.")
     if stage is not Stage.FINISHED:
+        effort = standing.effort
+        has_pulls_left = effort.n_pulls < (effort.budget or math.inf)
+        in_money = has_pulls_left and standing.parameters.get("max_cost") is not None
         return Message(
             "The campaign is done, and has spent its budget. To go on, `set()` a "
-            "larger `max_pulls`{}.",
+            "larger {}{}.",
+            Option("max_cost" if in_money else "max_pulls"),
             ""
             if stage is Stage.OUT_OF_BUDGET
             else Message(", and a smaller `epsilon`"),
+        )
+    if standing.parameters.get("new_cases") and not (
+        guarantee.met or standing.violation
+    ):
+        return Message(
+            "The campaign is done: a narrower margin takes more <cases>, not more "
+            "<pulls>. Start one with more, or `set()` a larger `epsilon`."
         )
     change = "a smaller `epsilon` or another question"
     if guarantee.epsilon == 0:
@@ -99,15 +90,51 @@ def _list_answer(standing: Standing, top: int) -> list[str]:
     phrases, arms = standing.phrases, standing.selected
     if not standing.has_estimates and standing.guarantee.kind == "none":
         return [f"{phrases.heading}: none yet"]
+    if miss := standing.decision.nearest_miss:
+        name = one_line(miss.name, 300)
+        return [f"No arm seems to meet the limits. The nearest miss: {name}"]
+    if standing.decision.has_limits and not len(arms):
+        return ["Best arm: none yet"]
     names = standing.names(arms[: max(top, standing.parameters.get("n_best", 1))])
     if phrases.finding is None:
         return [f"{phrases.heading}: {one_line(names[0], 300)}"]
     finding = CommandLine(reward=standing.reward_name).word(phrases.finding)
     lines = [one_line(f"{phrases.heading}: {finding}")]
+    if front := standing.decision.front:
+        return [*lines, _tabulate_front(standing, front)]
     lines += [f"  {one_line(name, 86)}" for name in names]
     if n_more := len(arms) - len(names):
         lines.append(f"  and {n_more:,} more")
     return lines
+
+
+def _tabulate_front(standing: Standing, front: list[Candidate]) -> str:
+    """All of it, since its cheap end is as much the answer as its best."""
+    against, number = standing.decision.trade_off, f".{standing.decimals}f"
+    rows = [["", standing.reward_name, *(each.name for each in against)]]
+    for arm in front:
+        prices = [each.amount(arm.value(each)) for each in against]
+        rows.append([arm.name, _number(arm.reward.mean, number), *prices])
+    rows = [[one_line(cell, 60) for cell in row] for row in rows]
+    return aligned(rows, right=range(1, len(rows[0])))
+
+
+def _describe_answer(standing: Standing) -> str:
+    """What else the one arm measures and costs."""
+    decision, sentences = standing.decision, []
+    if arm := decision and (decision.answer or decision.nearest_miss):
+        sentences += [describe_outcomes(decision, arm)] if arm.outcomes else []
+    if decision.saving:
+        sentences.append(describe_saving(decision.saving, standing.epsilon))
+    return CommandLine(reward=standing.reward_name).word(join(" ", sentences))
+
+
+def _describe_forecast(standing: Standing) -> str:
+    batch, spending = standing.next_batch, standing.decision.spending
+    words = describe_next_batch(batch, standing.guarantee)
+    if batch and spending and spending.usual_price:
+        words += f" {describe_next_cost(spending, batch.size)}"
+    return words
 
 
 def _describe_lift(standing: Standing) -> str:
@@ -120,7 +147,7 @@ def _describe_lift(standing: Standing) -> str:
     if baseline_leads:
         return f"The baseline, {name}, is itself the best arm so far."
     lift, lower, upper = (
-        _number(best[key], f"+.{decimals_for(standing.epsilon)}f")
+        _number(best[key], f"+.{standing.decimals}f")
         for key in ("lift", "lift_lower", "lift_upper")
     )
     lead = f"The best arm's lift over the baseline, {name}, is {lift}"
@@ -145,20 +172,32 @@ def _describe_progress(standing: Standing) -> str:
         arms += f", {effort.n_excluded:,} excluded"
     goal = CommandLine(reward=standing.reward_name).word(standing.phrases.goal)
     if n_cases := effort.n_cases:
-        pulls += f"; every arm on every case would take {effort.n_arms * n_cases:,}"
-        goal += f" over {count(n_cases, 'case')}"
+        once = " once" * standing.repeats_cells
+        pulls += (
+            f"; every arm{once} on every case would take {effort.n_arms * n_cases:,}"
+        )
+        if standing.parameters.get("new_cases"):
+            goal += f" on new cases like these {n_cases:,}"
+        else:
+            goal += f" over {count(n_cases, 'case')}"
     verb = "looked" if is_done else "is looking"
     method = METHOD_OF.get(standing.method, standing.method)
-    aim = f"The {method} method {verb} for {goal}, to within {standing.epsilon:g}."
+    margin = describe_margin(standing.epsilon, standing.is_relative, exactly=True)
+    aim = f"The {method} method {verb} for {goal}, to within {margin}."
+    if gate := gate_of(standing):
+        aim = (
+            f"The {method} method {'asked' if is_done else 'asks'} whether each arm is "
+            f"no worse than the baseline, to within {gate.margin:g}."
+        )
     if effort.n_pulls and not (standing.has_estimates or is_done):
         aim += " It has no estimates until its first round has been measured."
     return f"{pulls}; {effort.n_pending:,} pending. {arms}. {aim}"
 
 
 def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
-    records = list(map(_as_record, leaders))
+    records = [each.estimates | {"n_observed": each.n_observed} for each in leaders]
     names = list(leaders[0].levels)[:_MOST_COLUMNS]
-    number = f".{decimals_for(standing.epsilon)}f"
+    number = f".{standing.decimals}f"
     formats = {
         "mean": ("mean", number),
         "lower": ("lower", number),
@@ -173,32 +212,39 @@ def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
     if standing.is_partial or standing.guarantee.kind == "none":
         del formats["p_good"]  # it would speak of arms that the claim does not cover
     formats = {key: value for key, value in formats.items() if key in records[0]}
-    rows = [["arm", *names, *(title for title, _ in formats.values())]]
-    for leader, record in zip(leaders, records, strict=True):
+    titles = [title for title, _ in formats.values()]
+    others = _decision_columns(standing, leaders, names)
+    rows = [["arm", *names, *titles, *others]]
+    for i, (leader, record) in enumerate(zip(leaders, records, strict=True)):
         if not len(leader.rewards):  # a prediction gets no percentage
             record |= {"p_good": math.nan, "p_better": math.nan}
-        cells = [cell_text(record["columns"][name]) for name in names]
+        cells = [cell_text(leader.columns[name]) for name in names]
         numbers = [_number(record[key], spec) for key, (_, spec) in formats.items()]
-        rows.append([str(record["arm"]), *cells, *numbers])
+        rows.append(
+            [str(leader.arm), *cells, *numbers, *(c[i] for c in others.values())]
+        )
     longest = max(24, 120 // max(1, len(names)))
     rows = [[short_label(cell, longest) for cell in row] for row in rows]
     return aligned(rows, right=[0, *range(1 + len(names), len(rows[0]))])
 
 
-def _as_record(leader: Leader) -> dict[str, Any]:
-    own = {"arm": leader.arm, "name": leader.name, "columns": leader.columns}
-    return own | leader.estimates | {"n_observed": leader.n_observed}
+def _decision_columns(
+    standing: Standing, leaders: list[Leader], shown: list[str]
+) -> dict[str, list[str]]:
+    """Each outcome's mean, and the prices that are not `shown` already."""
+    if not (decision := standing.decision):
+        return {}
+    arms = decision.candidates(np.array([leader.arm for leader in leaders]))
+    columns = {
+        name: [outcome_text(decision, name, arm.outcomes[name].mean) for arm in arms]
+        for name in decision.outcomes
+    }
+    for each in filter(None, [decision.cost, decision.prefer, *decision.trade_off]):
+        if not each.is_measured and fold(each.name) not in map(fold, shown):
+            columns[each.name] = [each.amount(arm.value(each)) for arm in arms]
+    return columns
 
 
 def _number(value: float, spec: str) -> str:
     text = format(value, spec) if math.isfinite(value) else "-"
     return {"100%": ">99%", "0%": "<1%"}.get(text, text)  # a model is never certain
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity, so they become null."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

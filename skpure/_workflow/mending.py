@@ -136,7 +136,9 @@ def correct(campaign: Campaign, plate: FilledPlate) -> Mending:
         rewards = [c for c in changes if c.outcome == REWARD]
         log.correct({c.pull: c.new for c in rewards if not math.isnan(c.old)})
         for name in dict.fromkeys(c.outcome for c in changes if c.outcome):
-            log.correct_outcome(name, {c.pull: c.new for c in changes if c.outcome == name})
+            log.correct_outcome(
+                name, {c.pull: c.new for c in changes if c.outcome == name}
+            )
         store_new(log, plate, [c.pull for c in rewards if math.isnan(c.old)])
         readings = {pull: own.readings for pull, own in plate.pulls.items()}
         log.note_texts(readings, replacing=plate.grid is not None or not plate.source)

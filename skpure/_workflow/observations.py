@@ -129,7 +129,16 @@ def read_observations(
     return ObservationFile(
         table,
         [
-            Observation(p, arms[p], cases.get(p), value, labels[p], counts.get(p), text, outcomes[p])
+            Observation(
+                p,
+                arms[p],
+                cases.get(p),
+                value,
+                labels[p],
+                counts.get(p),
+                text,
+                outcomes[p],
+            )
             for p in positions
             if p not in unmatched
             for value, text in [rewards[p]]
@@ -164,10 +173,14 @@ def _read_outcomes(
     rows: list[dict[str, Reading]] = [{} for _ in range(len(table))]
     for name, own in columns.items():
         values = read_values(campaign, table, own, meanings, outcome=name)
-        for row, reading in zip(rows, _with_kept_texts(table, own, values), strict=True):
+        for row, reading in zip(
+            rows, _with_kept_texts(table, own, values), strict=True
+        ):
             row.update({} if math.isnan(reading.value) else {name: reading})
     if alone := sorted({p for p, row in enumerate(rows) if row} - set(filled)):
-        template = "there is an outcome but no <reward>, so it is left out ({:row} in all)."
+        template = (
+            "there is an outcome but no <reward>, so it is left out ({:row} in all)."
+        )
         table.warn(alone[0], Message(template, len(alone)))
     return rows
 

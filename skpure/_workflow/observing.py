@@ -11,7 +11,13 @@ from skpure._plate_shapes import REWARD, Reading
 from skpure._text import fold
 from skpure._workflow.copies import refuse_possible_copy
 from skpure._workflow.observations import Observation, ObservationFile
-from skpure._workflow.repeats import RowIds, StoredPull, named_by_same_file, not_in_same_file, stored_pulls
+from skpure._workflow.repeats import (
+    RowIds,
+    StoredPull,
+    named_by_same_file,
+    not_in_same_file,
+    stored_pulls,
+)
 
 if TYPE_CHECKING:
     from skpure.campaign import Campaign
@@ -206,7 +212,9 @@ def _pulled_cells(
                 "{:.12g} ({}). To replace that, use correct.{}",
                 old.reward,
                 old.pull,
-                Message(" If it is a repeat, give `again`.") if target.noise is None else "",
+                Message(" If it is a repeat, give `again`.")
+                if target.noise is None
+                else "",
             )
             raise file.table.error(row.position, problem)
     return restated

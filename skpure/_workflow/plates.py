@@ -167,7 +167,9 @@ def _fill(
     idle = {row for row, pull in ids.items() if not pull or pull in lost}
     readings: list[dict[str, Reading]] = [{} for _ in ids]
     for outcome, name in columns.items():
-        values = read_values(campaign, table, name, meanings, blocks, outcome=outcome, idle=idle)
+        values = read_values(
+            campaign, table, name, meanings, blocks, outcome=outcome, idle=idle
+        )
         for own, reading in zip(readings, values, strict=True):
             own.update({outcome: reading} if reading.is_given else {})
     placements = place(campaign, table, pulls, for_grid=grid is not None)

@@ -49,7 +49,11 @@ def read_returned(
     names, outcomes = _reward_names(campaign, column), tuple(outcomes_of(campaign))
     table = read_table(path, form, expected=["pull", names + outcomes])
     table.require("pull")
-    if not column and any(map(table.find, outcomes)) and not any(map(table.find, names)):
+    if (
+        not column
+        and any(map(table.find, outcomes))
+        and not any(map(table.find, names))
+    ):
         return table, None
     return table, _reward_column(table, names)
 

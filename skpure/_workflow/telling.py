@@ -79,7 +79,12 @@ def store_notes(log: PlateLog, plate: FilledPlate) -> Notes:
     )
 
 
-def store_new(log: PlateLog, plate: FilledPlate, pulls: Collection[str], outcomes: Collection[str] = ()) -> Receipt:
+def store_new(
+    log: PlateLog,
+    plate: FilledPlate,
+    pulls: Collection[str],
+    outcomes: Collection[str] = (),
+) -> Receipt:
     """Tell the rewards, and some outcomes, of these pulls of a plate."""
     import pandas as pd
 

@@ -68,7 +68,9 @@ def meanings_for(campaign: Campaign, given: Meanings | None) -> dict[str, float 
 def meanings_in(outcome: str, meanings: Meanings) -> Meanings:
     """Those that hold for one outcome: "impurity:<LOD" goes before "<LOD"."""
     prefix = key_of(f"{outcome}:")
-    own = {k.removeprefix(prefix): v for k, v in meanings.items() if k.startswith(prefix)}
+    own = {
+        k.removeprefix(prefix): v for k, v in meanings.items() if k.startswith(prefix)
+    }
     return {**meanings, **own}
 
 

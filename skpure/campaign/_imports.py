@@ -84,7 +84,9 @@ class ImportLog:
     ) -> IntArray:
         """Store observations, and return their positions. Warnings cite the index."""
         run = self._store.run
-        positions = amendments.observe(run, arms, rewards.to_numpy(), blocks, cases, outcomes)
+        positions = amendments.observe(
+            run, arms, rewards.to_numpy(), blocks, cases, outcomes
+        )
         point_out_outliers(run.facts, positions, rewards)
         return positions
 

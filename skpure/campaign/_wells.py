@@ -107,7 +107,9 @@ def read_places(database: Database) -> dict[int, Place]:
 def values_of(ledger: Ledger, position: int) -> dict[str, float]:
     """The numbers that a pull has, by outcome."""
     columns = {REWARD: ledger.reward} | ledger.outcomes
-    values = {k: float(own[position]) for k, own in columns.items() if own[position:].size}
+    values = {
+        k: float(own[position]) for k, own in columns.items() if own[position:].size
+    }
     return {name: value for name, value in values.items() if not math.isnan(value)}
 
 

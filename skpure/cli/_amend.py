@@ -202,10 +202,17 @@ def correct(
         if grid or options["blocks"]:
             raise click.UsageError("--grid and --block go with a plate, not a pull.")
         plate = mending.typed_correction(
-            campaign, target, reward, form.decimal, outcome=outcome or "", read_as=read_as
+            campaign,
+            target,
+            reward,
+            form.decimal,
+            outcome=outcome or "",
+            read_as=read_as,
         )
     elif outcome and not grid:
-        raise click.UsageError("--outcome goes with --grid, or with a pull and a number.")
+        raise click.UsageError(
+            "--outcome goes with --grid, or with a pull and a number."
+        )
     elif target == "-" or os.path.exists(target):
         grid = grid and grid._replace(replaces=True)
         plate = read_plate(

@@ -164,7 +164,9 @@ def _describe_plate(
 @block_option
 @reward_column_option
 @reads_table
-def tell(campaign: Campaign, plate: str, form: Form, outcome: str | None, **options: Any) -> None:
+def tell(
+    campaign: Campaign, plate: str, form: Form, outcome: str | None, **options: Any
+) -> None:
     """Store the rewards in PLATE, a table from "skpure ask" as CSV, TSV or xlsx.
 
     Rows and columns may be in any order, and you may add columns. Blank rewards stay
@@ -178,7 +180,9 @@ def tell(campaign: Campaign, plate: str, form: Form, outcome: str | None, **opti
       skpure tell screen.db plate.csv --grid hplc.csv --outcome impurity
     """
     if outcome and not options["grid"]:
-        raise click.UsageError("--outcome goes with --grid. A plate has its own column.")
+        raise click.UsageError(
+            "--outcome goes with --grid. A plate has its own column."
+        )
     filled = read_plate(campaign, plate, form, **options)
     click.echo(telling.tell(campaign, filled))
     if filled.grid and filled.grid.is_one_of_several:

@@ -177,7 +177,8 @@ def init(
     printed; the options --numeric to --label overrule it, and can be repeated. An
     existing file is never overwritten.
     """
-    from skpure._views.creation import arms_text, cases_text
+    from skpure._views.creation import arms_text, cases_text, decision_text
+    from skpure._views.standing import Standing
     from skpure._workflow.creating import (
         CaseColumns,
         create_campaign,
@@ -220,6 +221,8 @@ def init(
         if baseline or margin:
             name = listed.name(created.identifier.baseline)
             click.echo(f"The baseline is: {one_line(name, 60)}")
+        if decision:
+            click.echo(decision_text(Standing(created)))
     if judged_on:
         click.echo(cases_text(judged_on))
 

@@ -75,7 +75,9 @@ def reads_grid(command: Command) -> Command:
         if not grid and (read or again):
             raise ValueError(Message("`read` and `again` go with `grid`."))
         command(
-            *args, grid=Grid(grid, read, arguments["outcome"], again) if grid else None, **arguments
+            *args,
+            grid=Grid(grid, read, arguments["outcome"], again) if grid else None,
+            **arguments,
         )
 
     return described

@@ -43,7 +43,8 @@ def status(campaign: Campaign, top: int, as_json: bool, check: bool) -> None:
 def echo_status(campaign: Campaign, top: int = 10, as_json: bool = False) -> None:
     """Print where a campaign stands."""
     from skpure._views.standing import Standing
-    from skpure._views.status import status_json, status_text
+    from skpure._views.status import status_text
+    from skpure._views.status_json import status_json
 
     click.echo((status_json if as_json else status_text)(Standing(campaign), top))
 

@@ -9,7 +9,8 @@ from skpure._views.command_line import CommandLine
 from skpure._views.everyday import Everyday
 from skpure._views.report import verdict
 from skpure._views.standing import Effort, Stage, Standing
-from skpure._views.status import next_step, status_json, status_text
+from skpure._views.status import next_step, status_text
+from skpure._views.status_json import status_json
 
 # Names that the library also uses are the user's own text all the same.
 NAMES = ["max_pulls", "an arm", "<reward>", "`noise`", "{margin}", "noise=1"]

@@ -143,7 +143,7 @@ def _later_outcomes(
             if math.isnan(old[name]):
                 found.setdefault(old["pull"], {})[name] = reading
             elif not math.isclose(reading.value, old[name], rel_tol=1e-12):
-                template = "{} stays {:.12g}, as stored for {}. To replace it, use `correct()`."
+                template = "{} stays {:.12g} for {}. To replace it, use `correct()`."
                 doubt = Message(template, name, old[name], old["pull"])
                 file.table.warn(row.position, doubt)
     return found

@@ -130,7 +130,7 @@ class RowIds:
     def split(
         self, rows: list[Observation], pulls: Sequence[StoredPull]
     ) -> tuple[list[Observation], dict[int, int]]:
-        """The rows whose ids are new, and by position the pull that each known id names."""
+        """The rows whose ids are new, and by position the pull of each known id."""
         new, named = [], {}
         firsts: dict[RowId, Observation] = {}
         for row in rows:

@@ -65,9 +65,10 @@ def decide_columns(
             guesses[name] = guess
             free.remove(name)
     guesses |= {name: _guess(table, name) for name in free if name not in prices}
-    features = [name for name, guess in guesses.items() if guess.kind != "label"]
-    for name in (name for name in free if name in prices):
-        is_setting = not is_price(name) and _tells_apart(table, name, features)
+    for name in dict.fromkeys(name for name in prices if name in free):
+        labels = {own for own, guess in guesses.items() if guess.kind == "label"}
+        others = [own for own in table.columns if own not in {name, *labels}]
+        is_setting = not is_price(name) and _tells_apart(table, name, others)
         guesses[name] = _guess(table, name) if is_setting else PRICE
     for name in [name for name in free if guesses[name].kind == "numeric"]:
         # A table's only setting is a setting, whatever it looks like.

@@ -22,7 +22,7 @@ from skpure._views.shifts import Shifts
 from skpure.campaign import Campaign, Plate
 from skpure.identifiers._base import run_of
 from skpure.plot._residuals import pull_residuals
-from skpure.plot._rows import line_to_pass, margin_in_units
+from skpure.plot._rows import line_to_pass
 
 
 class BaselineComparison(NamedTuple):
@@ -85,7 +85,8 @@ class Standing:
     @cached_property
     def tolerance(self) -> float:
         """ε in the units of the reward, although it may have been given as a share."""
-        return margin_in_units(self._identifier)
+        best = abs(float(self._run.state.means[self.best_arm]))
+        return self.epsilon * (best if self.is_relative and best > 0 else 1)
 
     @property
     def decimals(self) -> int:

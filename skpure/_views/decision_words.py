@@ -82,6 +82,13 @@ def describe_lacking(facts: DecisionFacts) -> Message:
     )
 
 
+def value_text(facts: DecisionFacts, quantity: Quantity, arm: Candidate) -> str:
+    """An arm's price, or its mean of an outcome."""
+    if quantity.is_measured:
+        return outcome_text(facts, quantity.name, arm.value(quantity))
+    return quantity.amount(arm.value(quantity))
+
+
 def outcome_text(facts: DecisionFacts, name: str, value: float) -> str:
     """With enough decimals to see a tenth of what matters."""
     if not math.isfinite(value):

@@ -1,10 +1,12 @@
 """The gate's answer, in the same words for a campaign and for finished logs."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from skpure._guarantee import Guarantee, describe_margin
 from skpure._messages import Message, join
 from skpure._views.standing import Standing
 from skpure._workflow.gate import Verdict, gate_margin, verdict_on_all
@@ -38,6 +40,25 @@ def gate_of(standing: Standing) -> Gate | None:
         arms = {Verdict.YES: rivals[passes], Verdict.NO: rivals[~passes]}
     named = {verdict: standing.names(each) for verdict, each in arms.items()}
     return Gate(margin, standing.names(np.array([baseline]))[0], named)
+
+
+def worded_guarantee(standing: Standing) -> Guarantee:
+    """A gate's speaks of its margin, and not of the line halfway that stands for it."""
+    guarantee, margin = standing.guarantee, gate_margin(standing.parameters)
+    if margin is None or guarantee.kind == "none":
+        return guarantee
+    if guarantee.met:
+        template = (
+            "<an arm> that passes is no worse than the baseline by more than {}, and "
+            "one that fails is worse than it"
+        )
+    else:
+        template = (
+            "<an arm> that seems to pass is no worse than the baseline by over {}"
+        )
+        margin = margin / 2 + guarantee.epsilon_measured
+    reach = describe_margin(margin, relative=False, exactly=guarantee.met)
+    return replace(guarantee, statement=Message(template, reach))
 
 
 def describe_gate(gate: Gate) -> Message:

@@ -17,11 +17,13 @@ from skpure._views.decision_words import (
     describe_saving,
     describe_spending,
     outcome_text,
+    value_text,
 )
-from skpure._views.gate import describe_gate, gate_of
+from skpure._views.gate import describe_gate, gate_of, worded_guarantee
 from skpure._views.leaders import Leader
 from skpure._views.outlook import describe_next_batch
 from skpure._views.standing import Stage, Standing
+from skpure._workflow.gate import gate_margin
 from skpure._workflow.methods import METHOD_OF
 from skpure.plot._rows import short_label
 
@@ -33,7 +35,7 @@ def status_text(standing: Standing, top: int) -> str:
     reader, decision = CommandLine(), standing.decision
     paragraphs = [
         _describe_answer(standing),
-        reader.word(describe_guarantee(standing.guarantee)),
+        reader.word(describe_guarantee(worded_guarantee(standing))),
         _describe_lift(standing),
         describe_caveats(standing),
         _describe_progress(standing),
@@ -74,7 +76,9 @@ def next_step(standing: Standing) -> Message:
             "<pulls>. Start one with more, or `set()` a larger `epsilon`."
         )
     change = "a smaller `epsilon` or another question"
-    if guarantee.epsilon == 0:
+    if gate_margin(standing.parameters) and guarantee.met:
+        change = "a smaller `no_worse_than`"
+    elif guarantee.epsilon == 0:
         change = "another question"
     elif not guarantee.met:
         change = "what it asks or assumes"
@@ -89,7 +93,8 @@ def _list_answer(standing: Standing, top: int) -> list[str]:
         return [paragraph(one_line(CommandLine().word(describe_gate(gate))))]
     phrases, arms = standing.phrases, standing.selected
     if not standing.has_estimates and standing.guarantee.kind == "none":
-        return [f"{phrases.heading}: none yet"]
+        heading = "Best arm" if standing.decision.has_limits else phrases.heading
+        return [f"{heading}: none yet"]
     if miss := standing.decision.nearest_miss:
         name = one_line(miss.name, 300)
         return [f"No arm seems to meet the limits. The nearest miss: {name}"]
@@ -113,7 +118,7 @@ def _tabulate_front(standing: Standing, front: list[Candidate]) -> str:
     against, number = standing.decision.trade_off, f".{standing.decimals}f"
     rows = [["", standing.reward_name, *(each.name for each in against)]]
     for arm in front:
-        prices = [each.amount(arm.value(each)) for each in against]
+        prices = [value_text(standing.decision, each, arm) for each in against]
         rows.append([arm.name, _number(arm.reward.mean, number), *prices])
     rows = [[one_line(cell, 60) for cell in row] for row in rows]
     return aligned(rows, right=range(1, len(rows[0])))
@@ -125,7 +130,7 @@ def _describe_answer(standing: Standing) -> str:
     if arm := decision and (decision.answer or decision.nearest_miss):
         sentences += [describe_outcomes(decision, arm)] if arm.outcomes else []
     if decision.saving:
-        sentences.append(describe_saving(decision.saving, standing.epsilon))
+        sentences.append(describe_saving(decision.saving, standing.tolerance))
     return CommandLine(reward=standing.reward_name).word(join(" ", sentences))
 
 
@@ -218,6 +223,8 @@ def _tabulate(standing: Standing, leaders: list[Leader]) -> str:
     for i, (leader, record) in enumerate(zip(leaders, records, strict=True)):
         if not len(leader.rewards):  # a prediction gets no percentage
             record |= {"p_good": math.nan, "p_better": math.nan}
+        if leader.is_baseline:
+            record["p_better"] = math.nan
         cells = [cell_text(leader.columns[name]) for name in names]
         numbers = [_number(record[key], spec) for key, (_, spec) in formats.items()]
         rows.append(

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from skpure._views.decision import Candidate, DecisionFacts
-from skpure._views.gate import WORDS, gate_of
+from skpure._views.gate import WORDS, gate_of, worded_guarantee
 from skpure._views.leaders import Leader
 from skpure._views.standing import Stage, Standing
 
 
 def status_json(standing: Standing, top: int) -> str:
     """What the status says, as plain values."""
-    guarantee, effort = standing.guarantee, standing.effort
+    guarantee, effort = worded_guarantee(standing), standing.effort
     leaders, baseline = standing.ranking.top(top), standing.ranking.baseline()
     batch, spending = standing.next_batch, standing.decision.spending
     facts = {

@@ -24,6 +24,8 @@ _CASE_NAMES = (  # the likelier first
     re.compile(_CASE, re.I),
     re.compile(r"(sample[ _.-]?)?(id|idx|index)", re.I),
 )
+# lm-evaluation-harness writes MODEL/samples_TASK_DATE.jsonl.
+_SAMPLES = re.compile(r"samples_(.+?)(_\d{4}-\d\d-\d\dT[^_]*)?")
 _WHOLE = re.compile(r"^(\d+)\.0$")  # as pandas writes 1 in a column with a gap
 
 
@@ -69,9 +71,10 @@ def read_logs(paths: Sequence[str], form: Form, layout: Layout) -> Logs:
         if not len(table):
             raise ValueError(f"{table.source} has a header but no results.")
     cases = list(layout.case) or _guess_case(tables, layout)
-    names, parts, unused = _name_files(paths), [], []
-    for name, table in zip(names, tables, strict=True):
+    (names, tasks), parts, unused = _name_files(paths), [], []
+    for name, task, table in zip(names, tasks, tables, strict=True):
         rows = _describe_rows(table, cases, layout)
+        rows["case"] = task + rows["case"]
         if layout.wide:
             arms = list(_arm_columns(table, cases, layout))
             parts += [rows.assign(arm=a, reward=_rewards(table, a)) for a in arms]
@@ -103,16 +106,21 @@ def read_logs(paths: Sequence[str], form: Form, layout: Layout) -> Logs:
     )
 
 
-def _name_files(paths: Sequence[str]) -> list[str]:
-    """The shortest part of each path that tells it from the others."""
-    pure = [PurePath(path) for path in paths]
+def _name_files(paths: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The arm that each file is, and what sets its cases apart from other tasks'."""
+    pure, same = [PurePath(path) for path in paths], [""] * len(paths)
     stems, folders = [p.stem for p in pure], [p.parent.name for p in pure]
-    # lm-evaluation-harness writes MODEL/samples_TASK_DATE.jsonl.
-    are_samples = all(stem.startswith("samples_") for stem in stems)
-    for names in (folders, stems) if are_samples else (stems, folders):
+    tasks = [f"{match[1]} / " for match in map(_SAMPLES.fullmatch, stems) if match]
+    are_samples = len(set(zip(folders, tasks, strict=False))) == len(paths)
+    if are_samples and all(folders) and len(set(folders)) > 1:
+        return folders, tasks if len(set(folders)) < len(folders) else same
+    for names in (stems, folders):
         if all(names) and len(set(names)) == len(names):
-            return names
-    return [p if paths.index(p) == i else f"{p} ({i + 1})" for i, p in enumerate(paths)]
+            return names, same
+    numbered = (
+        p if paths.index(p) == i else f"{p} ({i + 1})" for i, p in enumerate(paths)
+    )
+    return list(numbered), same
 
 
 def _guess_case(tables: list[Table], layout: Layout) -> list[str]:

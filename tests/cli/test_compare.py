@@ -27,7 +27,7 @@ def words(result):
 
 def write_samples(model, scores, filters=("none",), task="arc"):
     """As lm-evaluation-harness does, with --log_samples."""
-    Path(model).mkdir()
+    Path(model).mkdir(exist_ok=True)
     records = [
         {"doc_id": i, "doc": {"id": f"q{i}", "question": "Why?"}, "resps": [["A"]]}
         | {"filter": name, "metrics": ["acc"], "doc_hash": f"{task}{i}"}
@@ -63,12 +63,18 @@ def test_every_form_of_log_gives_the_same_answer(lab, expected):
     WIDE.rename_axis("#").assign(note="fine").to_csv("counted.csv")
     pd.concat([LONG, LONG[::3]]).to_json("twice.jsonl", orient="records", lines=True)
     files = " ".join(str(write_samples(m, WIDE[m][::-1])) for m in WIDE)
+    tasks = [
+        str(write_samples(m, dict(enumerate(WIDE[m][i::2])), task=f"mmlu_{i}"))
+        for m in WIDE
+        for i in (0, 1)
+    ]
     for command in [
         "wide.csv --wide",
         "bare.csv --wide",
         "counted.csv --wide",
         "twice.jsonl --arm model --case question --reward-column score",
         f"{files} --reward-column acc",
+        f"{' '.join(tasks)} --reward-column acc",
     ]:
         arms = facts(lab, f"compare {command}")["arms"]
         assert arms == [pytest.approx(arm) for arm in expected["arms"]], command
@@ -160,6 +166,8 @@ def test_a_campaign_is_a_gate_too(lab, mean, options, status, answer):
             campaign.tell(arms, rng.normal(np.array([50, mean])[arms]))
     result = lab.attempt("status c.db --check")
     assert (result.exit_code, words(result)[: len(answer)]) == (status, answer)
+    assert "passes is no worse than the baseline by more than 4" in words(result)
+    assert "asks --no-worse-than 4" in lab.refuses("set c.db --epsilon 1")
 
 
 def test_only_a_gate_is_checked(lab):

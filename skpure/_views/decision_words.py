@@ -24,11 +24,12 @@ def describe_spending(spending: Spending) -> Message:
 
 
 def describe_next_cost(spending: Spending, n_pulls: int) -> Message:
-    """What a forecast batch would cost."""
+    """What a further batch would cost."""
     cost = spending.usual_price * n_pulls
     is_over = spending.left is not None and cost > spending.left
     return Message(
-        "They would cost about {}{}.",
+        "Another {:pull} would cost about {}{}.",
+        n_pulls,
         spending.cost.amount(float(f"{cost:.2g}")),
         ", which is more than is left" * is_over,
     )

@@ -46,6 +46,7 @@ class Effort(NamedTuple):
     n_pulls: int
     n_observed: int
     n_pending: int
+    n_last_asked: int
     budget: int | None
 
 
@@ -127,6 +128,7 @@ class Standing:
             n_pulls=facts.n_pulls,
             n_observed=facts.n_rewards - facts.n_pulls,
             n_pending=len(run.ledger.pending()),
+            n_last_asked=int(run.plans[-1].counts.sum()) if run.plans else 0,
             budget=self._identifier.max_pulls,
         )
 
@@ -147,6 +149,8 @@ class Standing:
     @cached_property
     def next_batch(self) -> NextBatch | None:
         """What one more batch would buy, if that can be forecast."""
+        if self._run.setting.question.decisive:  # the forecast plays no outcomes
+            return None
         return forecast_next_batch(self._run, self.guarantee)
 
     @cached_property

@@ -137,8 +137,9 @@ def _describe_answer(standing: Standing) -> str:
 def _describe_forecast(standing: Standing) -> str:
     batch, spending = standing.next_batch, standing.decision.spending
     words = describe_next_batch(batch, standing.guarantee)
-    if batch and spending and spending.usual_price:
-        words += f" {describe_next_cost(spending, batch.size)}"
+    size = batch.size if batch else standing.effort.n_last_asked
+    if size and spending and spending.usual_price and standing.stage is Stage.MEASURING:
+        words += f" {describe_next_cost(spending, size)}"
     return words
 
 

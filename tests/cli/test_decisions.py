@@ -52,6 +52,7 @@ def stored(lab, name="dirt"):
     return [row[name] and float(row[name]) for row in lab.table("pulls c.db")]
 
 
+@pytest.mark.slow
 def test_the_cheapest_pure_arm_is_found_and_its_saving_and_the_money_are_told(lab):
     created = said(lab(f"{INIT} {PURE} --cost price --max-cost 900 --prefer price"))
     assert "as ligand.price + base.price, is €0.75 to €16.50" in created
@@ -71,7 +72,7 @@ def test_the_cheapest_pure_arm_is_found_and_its_saving_and_the_money_are_told(la
 
     lab("set c.db --trade-off price --at-most dirt=none")
     assert [arm["arm"] for arm in status(lab)["front"]] == [0, 2, 3, 5]
-    assert "PPh3 / K3PO4 30.0 €0.75" in said(lab("status c.db")).replace("29.9", "30.0")
+    assert "Selected: 4 arms on the front yield price XPhos" in said(lab("status c.db"))
 
 
 def test_the_nearest_miss_is_named(lab):
@@ -84,8 +85,11 @@ def test_the_nearest_miss_is_named(lab):
     assert status(lab)["nearest_miss"]["misses"] == ["dirt"]
 
 
+@pytest.mark.slow
 def test_a_budget_in_money_is_kept_and_can_be_raised(lab):
     lab(f"{INIT} --cost price --max-cost 50")
+    tell(lab, filled(lab, "-n 2"))
+    assert "Another 2 pulls would cost about €" in said(lab("status c.db"))
     while rows := filled(lab):
         tell(lab, rows)
     assert 50 - 0.75 < status(lab)["cost"]["spent"] <= 50
@@ -107,6 +111,7 @@ def test_an_outcome_may_come_before_or_after_its_reward(lab):
     assert "use correct" in lab.refuses("tell c.db other.csv")
 
 
+@pytest.mark.slow
 def test_an_outcome_is_corrected_by_itself_and_voided_with_its_pull(lab):
     lab(f"{INIT} {PURE}")
     tell(lab, rows := filled(lab))
@@ -128,6 +133,7 @@ def save_grid(rows, column, blank=None):
     Path("grid.csv").write_text("\n".join(map(",".join, [["", *"123456"], *lines])))
 
 
+@pytest.mark.slow
 def test_a_grid_gives_one_outcome_and_leaves_the_other_alone(lab):
     lab(f"{INIT} {PURE}")
     rows = sorted(filled(lab, "--plate 24"), key=lambda row: int(row["pull"][8:]))

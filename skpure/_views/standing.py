@@ -22,7 +22,7 @@ from skpure._views.shifts import Shifts
 from skpure.campaign import Campaign, Plate
 from skpure.identifiers._base import run_of
 from skpure.plot._residuals import pull_residuals
-from skpure.plot._rows import line_to_pass
+from skpure.plot._rows import line_to_pass, margin_in_units
 
 
 class BaselineComparison(NamedTuple):
@@ -46,7 +46,6 @@ class Effort(NamedTuple):
     n_pulls: int
     n_observed: int
     n_pending: int
-    n_last_asked: int
     budget: int | None
 
 
@@ -71,6 +70,7 @@ class Standing:
         self.epsilon, self.sign = run.setting.epsilon, run.setting.sign
         self.is_relative = run.setting.relative
         self.repeats_cells = bool(run.setting.target and run.facts.target.repeats_cells)
+        self.last_batch_size = int(run.plans[-1].counts.sum()) if run.plans else 0
         self.best_arm = self._identifier.best_arm_
         self.selected = run.selected
         self.selected_means = self.sign * run.state.means[self.selected]
@@ -86,8 +86,7 @@ class Standing:
     @cached_property
     def tolerance(self) -> float:
         """ε in the units of the reward, although it may have been given as a share."""
-        best = abs(float(self._run.state.means[self.best_arm]))
-        return self.epsilon * (best if self.is_relative and best > 0 else 1)
+        return margin_in_units(self._identifier)
 
     @property
     def decimals(self) -> int:
@@ -128,7 +127,6 @@ class Standing:
             n_pulls=facts.n_pulls,
             n_observed=facts.n_rewards - facts.n_pulls,
             n_pending=len(run.ledger.pending()),
-            n_last_asked=int(run.plans[-1].counts.sum()) if run.plans else 0,
             budget=self._identifier.max_pulls,
         )
 

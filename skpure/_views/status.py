@@ -137,7 +137,7 @@ def _describe_answer(standing: Standing) -> str:
 def _describe_forecast(standing: Standing) -> str:
     batch, spending = standing.next_batch, standing.decision.spending
     words = describe_next_batch(batch, standing.guarantee)
-    size = batch.size if batch else standing.effort.n_last_asked
+    size = batch.size if batch else standing.last_batch_size
     if size and spending and spending.usual_price and standing.stage is Stage.MEASURING:
         words += f" {describe_next_cost(spending, size)}"
     return words

@@ -133,7 +133,7 @@ def test_a_program_is_given_its_case(lab, start):
 
 def test_one_case_with_equal_scores_just_works(lab):
     Path("cases.csv").write_text("amine\naniline\n")
-    lab("init c.db arms.csv --epsilon 0.01 --cases cases.csv")
+    lab("init c.db arms.csv --epsilon 0.01 --cases cases.csv --noise 0")
     lab.save("plate.csv", [r | {"reward": 0} for r in lab.table("ask c.db -n 96")])
     assert "The campaign is done" in lab("tell c.db plate.csv").stdout
     assert len(lab.rewards()) == 6

@@ -268,10 +268,10 @@ def test_set_says_what_it_changed(lab, start):
     start("--threshold 20 --reward-range 0 50")
     said = lab("set c.db --n-best 2 --reward-range 0 100 --epsilon 2 --unset noise")
     assert said.stdout.splitlines()[:-1] == [
-        "--n-best was 1, and is now 2.",
-        "--threshold was 20, and is now not set.",
         "--reward-range was 0 50, and is now 0 100.",
+        "--n-best was 1, and is now 2.",
         "--noise was 0.5, and is now not set.",
+        "--threshold was 20, and is now not set.",
     ]
     assert "Nothing changed" in lab("set c.db --reward-range 0 100").stdout
 

@@ -66,7 +66,7 @@ def test_the_cheapest_pure_arm_is_found_and_its_saving_and_the_money_are_told(la
     assert facts["cost"]["left"] == 900 - spent
     assert facts["saving"]["share"] == pytest.approx(1 - 7 / 16.5)
     dirt = facts["leaders"][0]["outcomes"]["dirt"]
-    assert dirt["lower"] < 0.3 < dirt["upper"]
+    assert dirt["lower"] < dirt["mean"] == pytest.approx(0.3, abs=0.03)
     assert "Its price is €7, against €16.50 for XPhos / CsF" in text
     assert "of a budget of €900" in text
 

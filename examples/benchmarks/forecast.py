@@ -45,7 +45,6 @@ def one_run(name, substrates, seed, data):
     run_plates(finder, table.scores, N_AHEAD, rng)
     return forecast.to_dict() | {
         "reached": finder.guarantee_.epsilon,
-        "met": finder.guarantee_.met,
         "changed": finder.best_arm_ != answer,
         "seconds": seconds,
     }
@@ -60,7 +59,7 @@ def describe(runs):
         "Error": f"{(ratio - 1).abs().median():.0%}",
     } | {
         column: f"{runs[column].mean():.0%}"
-        for column in ("p_met", "met", "p_change", "changed")
+        for column in ("p_change", "changed")
     }
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.decision.futures import play
+from skpure._inference.decision.recommendation import model_delta
 from skpure._inference.decision.stop import MIN_REWARDS
 from skpure._messages import Message
 from skpure._methods.certified import bayesian_part
@@ -23,7 +24,6 @@ class Outlook(NamedTuple):
     """An entry for each number of further pulls: the columns of ``forecast``."""
 
     epsilon: FloatArray
-    p_met: FloatArray
     p_change: FloatArray
 
 
@@ -38,7 +38,7 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     facts, setting, now = run.facts, run.setting, guarantee_of(run)
     is_over = run.state.finished or facts.is_trivial
     if is_over or not n_pulls.any():
-        today = now.epsilon, float(now.met), 0.0
+        today = now.epsilon, 0.0
         return Outlook(*(np.full(len(n_pulls), value) for value in today))
     if run.violation:
         raise ValueError(Message("There is no claim to forecast. {}", run.violation))
@@ -51,7 +51,7 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     regrets, changed = play(
         answer,
         np.diff(marks),
-        delta=setting.delta,
+        delta=model_delta(setting.question, setting.delta),
         ceiling=setting.ends[1],
         rng=setting.rng(facts.n_rewards, _FUTURES_STREAM),
     )
@@ -60,17 +60,11 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     claims = np.clip(regrets, setting.epsilon, max(now.epsilon, setting.epsilon))
     # Each is read between the batches where the error of a mean would put it.
     wanted, known = (-((facts.n_rewards + n) ** -0.5) for n in (n_pulls, marks))
-    epsilon, p_met = (
-        np.interp(wanted, known[1:], values)
-        for values in (
-            np.minimum.accumulate(np.median(claims, axis=0)),
-            np.mean(regrets <= setting.epsilon, axis=0),
-        )
-    )
+    medians = np.minimum.accumulate(np.median(claims, axis=0))
+    epsilon = np.interp(wanted, known[1:], medians)
     is_early = n_pulls < _pulls_before_a_claim(run)
     return Outlook(
         np.where(is_early, now.epsilon, epsilon),
-        np.where(is_early, float(now.met), p_met),
         np.interp(wanted, known, np.append(0, changed.mean(axis=0))),
     )
 

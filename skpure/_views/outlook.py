@@ -11,7 +11,6 @@ from skpure._run.run import Run
 from skpure._text import count
 
 _USUAL_PLATE = 96
-_OUTSIDE_CHANCE = 0.1  # below this, a hopeful forecast misleads nobody
 
 
 class NextBatch(NamedTuple):
@@ -19,7 +18,6 @@ class NextBatch(NamedTuple):
 
     size: int
     margin: float
-    p_met: float
     p_change: float
     goal: float
     needs_proof: bool
@@ -33,11 +31,11 @@ def forecast_next_batch(run: Run, now: Guarantee) -> NextBatch | None:
     if not can_look_ahead(run) or run.state.finished or run.facts.is_trivial:
         return None
     size = int(run.plans[-1].counts.sum()) if run.plans else _USUAL_PLATE
-    margin, p_met, p_change = np.ravel(look_ahead(run, np.array([size]))).tolist()
+    margin, p_change = np.ravel(look_ahead(run, np.array([size]))).tolist()
     if margin >= (run.setting.width or math.inf):
         margin = math.inf
     goal = run.setting.epsilon
-    return NextBatch(size, margin, p_met, p_change, goal, run.method.can_certify)
+    return NextBatch(size, margin, p_change, goal, run.method.can_certify)
 
 
 def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
@@ -65,13 +63,10 @@ def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
         effect = f"leave the margin at about {margin}"
     else:
         effect = f"narrow the margin from about {before} to {margin}"
-    estimated = ", as an estimate and not yet a proof," * batch.needs_proof
-    is_promising = now.kind != "none" and batch.p_met >= _OUTSIDE_CHANCE
-    caution = ", which may be hopeful" if is_promising else ""
-    return (
-        f"{subject} would probably {effect}. The chance of reaching the goal of "
-        f"{batch.goal:g} by then{estimated} is {chance(batch.p_met)}{caution}. {change}"
-    )
+    if batch.margin > batch.goal:
+        return f"{subject} would probably {effect}. The goal is {batch.goal:g}. {change}"
+    estimated = ", as an estimate and not yet a proof" * batch.needs_proof
+    return f"{subject} might reach the goal of {batch.goal:g}{estimated}. {change}"
 
 
 def roughly(chance: float) -> str:

@@ -133,10 +133,10 @@ class BayesianIdentifier(BaseIdentifier):
         Returns
         -------
         table : DataFrame indexed by n_pulls
-            ``epsilon``, the median of what ``guarantee_`` would then claim; ``p_met``,
-            the chance that the run has reached the ε asked for; and ``p_change``, the
-            chance that ``selected_`` is no longer what it is today. With `cost`, also
-            ``cost``: what those pulls should cost, at the prices of the recent ones.
+            ``epsilon``, the median of what ``guarantee_`` would then claim, and
+            ``p_change``, the chance that ``selected_`` is no longer what it is today.
+            With `cost`, also ``cost``: what those pulls should cost, at the prices of
+            the recent ones.
         """
         return tabulate_forecast(self._run, n_pulls)
 

@@ -329,7 +329,7 @@ def test_status_forecasts_a_batch_of_the_last_size(lab, start):
         lab("tell c.db plate.csv")
     epsilon = Campaign.open("c.db").identifier.forecast(18)["epsilon"].item()
     forecast = words(lab("status c.db")).partition("The next 18 ")[2]
-    assert f" {epsilon:.2g}. The chance of reaching the goal of 2 " in forecast
+    assert f" {epsilon:.2g}. The goal is 2. " in forecast
 
 
 @pytest.mark.parametrize(("options", "lift"), [("", 32), ("--minimize", -20)])

@@ -44,12 +44,10 @@ def test_more_pulls_buy_more_for_every_question(question, n_cases):
     run = begun(n_cases=n_cases, epsilon=0.03, **question)
     table = run.forecast([0, 5, 100_000])
     assert table.index.tolist() == [0, 5, 100_000]
-    assert table.loc[0].tolist() == [run.guarantee_.epsilon, 0, 0]
+    assert table.loc[0].tolist() == [run.guarantee_.epsilon, 0]
     assert table["epsilon"].is_monotonic_decreasing
     assert table.loc[5, "epsilon"] > 0.03
-    assert table.loc[5, "p_met"] < 0.2
     assert table.loc[100_000, "epsilon"] == 0.03
-    assert table.loc[100_000, "p_met"] > 0.9
     assert 0 < table.loc[100_000, "p_change"] <= 1
 
 
@@ -71,7 +69,7 @@ def test_one_arm_against_a_line_has_a_closed_form(monkeypatch, tmp_path):
     moves = (1 / 400 - 1 / 500) ** 0.5
     assert forecast["p_change"] == pytest.approx(norm.cdf(-abs(mean) / moves), abs=0.04)
     leads = np.abs(norm.ppf(np.linspace(0.01, 0.99, 99), mean, moves))
-    expected = norm.ppf(0.95) / 500**0.5 - np.median(leads)
+    expected = norm.ppf(1 - 0.05 / 3) / 500**0.5 - np.median(leads)
     assert forecast["epsilon"] == pytest.approx(expected, rel=0.05)
 
 
@@ -97,7 +95,7 @@ def test_it_changes_nothing_and_repeats():
 
 def test_the_rest_of_a_table_makes_the_answer_exact():
     run = begun(n_cases=40, epsilon=1e-3)
-    assert run.forecast(SCORES.size - 72).iloc[0, :2].tolist() == [1e-3, 1]
+    assert run.forecast(SCORES.size - 72)["epsilon"].item() == 1e-3
 
 
 def test_cells_are_as_noisy_in_a_future_as_in_the_table():
@@ -118,14 +116,14 @@ def test_cells_are_as_noisy_in_a_future_as_in_the_table():
 def test_a_run_that_has_its_answer_keeps_it():
     run = begun(epsilon=5)
     assert run.done_
-    assert run.forecast(100).iloc[0].tolist() == [5, 1, 0]
+    assert run.forecast(100).iloc[0].tolist() == [5, 0]
 
 
 def test_nothing_is_promised_while_unrelated_arms_stay_unmeasured():
     run = BayesianIdentifier(epsilon=0.3, noise=0, random_state=0).start(np.eye(300))
     arms = run.ask(40)
     run.tell(arms, np.random.default_rng(0).random(40))
-    assert run.forecast([100, 260])["p_met"].tolist() == [0, 1]
+    assert run.forecast([100, 260])["epsilon"].tolist() == [np.inf, 0.3]
 
 
 @pytest.mark.parametrize("question", [{"n_best": 5}, {"threshold": 1.0}])

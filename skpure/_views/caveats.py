@@ -39,12 +39,14 @@ def describe_related(standing: Standing) -> Message | None:
 
 
 def _describe_correction(standing: Standing) -> Message | None:
-    if not standing.is_material(shift := standing.shifts.of_arm(standing.best_arm)):
+    shifts = standing.shifts
+    if not standing.is_material(shifts.spread / 2):
         return None
     return Message(
-        "The best <arm>'s <mean> is corrected for the {} of each <pull>: those appear "
-        "to read {} {} on average.",
-        standing.shifts.noun,
-        f"{abs(shift):.{decimals_for(standing.epsilon)}f}",
-        "high" if shift > 0 else "low",
+        "One {noun} appears to read up to {spread} above another. The <means> are "
+        "corrected for that, the best <arm>'s by {own}, and are those of an average "
+        "{noun}.",
+        noun=shifts.noun,
+        spread=f"{shifts.spread:.{(decimals := decimals_for(standing.epsilon))}f}",
+        own=f"{-shifts.of_arm(standing.best_arm):+.{decimals}f}",
     )

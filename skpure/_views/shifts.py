@@ -31,6 +31,11 @@ class Shifts:
         self.n_blocks = len(is_one_plate)
         self.noun = "plate" if is_one_plate.all() else "batch"
 
+    @property
+    def spread(self) -> float:
+        """From the block that reads lowest to the one that reads highest."""
+        return float(np.ptp(self._by_pull)) if self.n_blocks > 1 else 0.0
+
     def of_arm(self, arm: int) -> float:
         """The average shift of an arm's rewards."""
         return self._average(self._arms == arm)

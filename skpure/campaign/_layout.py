@@ -37,7 +37,7 @@ class Layout(NamedTuple):
             reserved = reserved_wells(reserve, size)
         except ValueError as error:
             template = "In {}: {} Give other wells, or `reserve='none'`."
-            raise ValueError(Message(template, given, error)) from None
+            raise ValueError(Message(template, given, error, everyday="{1}")) from None
         if not (free := [well for well in all_wells(size) if well not in reserved]):
             template = "{} reserves every well of the plate, and leaves none to fill."
             raise ValueError(Message(template, given))

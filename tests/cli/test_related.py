@@ -38,5 +38,5 @@ def test_the_status_explains_shifts_and_a_level_that_goes_with_the_plate(lab):
         lab.save(f"{number}.csv", [row | {"reward": next(rewards)} for row in rows])
         lab(f"tell c.db {number}.csv")
     said = " ".join(lab("status c.db").stdout.split())
-    assert "is corrected for the plate" in said
+    assert "means are corrected for that" in said
     assert "Each plate had a single base" in said

@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "doc" / "results"
-PATHS = ("--data", "--cache", "--out", "--plot", "--yahoo")
+PATHS = ("--data", "--cache", "--out", "--plot", "--release", "--yahoo")
 
 
 def parser(description, quick, data=False):

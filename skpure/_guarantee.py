@@ -86,7 +86,7 @@ def describe_guarantee(guarantee: Guarantee) -> Message:
         return Message("No guarantee. {}", guarantee.reason)
     epsilon, delta = guarantee.epsilon_measured, guarantee.delta
     margin = describe_margin(epsilon, guarantee.relative, exactly=guarantee.met)
-    claim = guarantee.statement.format(margin)
+    claim = guarantee.statement.replace("{}", margin)  # users' names may hold braces
     if epsilon < guarantee.epsilon:
         claim = f"among the arms that were measured, {claim}"
     elif not guarantee.met:

@@ -12,7 +12,12 @@ from skpure._inference.decision.new_cases import Support
 from skpure._inference.decision.recommendation import recommend
 from skpure._inference.decision.reward_shape import Bounds
 from skpure._inference.decision.rivals import Ratios, excuses_for
-from skpure._inference.decision.stop import Progress, Stop, describe_late_pulls
+from skpure._inference.decision.stop import (
+    MIN_REWARDS,
+    Progress,
+    Stop,
+    describe_late_pulls,
+)
 from skpure._inference.model.posterior import Posterior
 from skpure._messages import Message, join
 from skpure._methods.aim import Aim
@@ -62,7 +67,7 @@ class Bayesian(Method[ModelState], Generic[P]):
         posterior = self.model.posterior(facts)
         if facts.setting.n_cases or not posterior.is_noiseless:
             return posterior
-        noisy = [p for p in self._decisive(facts).values() if not p.is_noiseless]
+        noisy = [p for p in self.decisive(facts).values() if not p.is_noiseless]
         if noisy:  # repeats still say something, if not of the reward
             posterior.is_noiseless, posterior.capacity = False, noisy[0].capacity
         return posterior
@@ -81,13 +86,14 @@ class Bayesian(Method[ModelState], Generic[P]):
 
     def informed(self, facts: Facts) -> Facts:
         """The facts with the model's own ε, and a question that knows the outcomes."""
-        question = facts.setting.question.given(self._decisive(facts))
+        question = facts.setting.question.given(self.decisive(facts))
         setting = replace(
             facts.setting, question=question, epsilon=self.aim(facts).epsilon
         )
         return replace(facts, setting=setting)
 
-    def _decisive(self, facts: Facts) -> dict[str, P]:
+    def decisive(self, facts: Facts) -> dict[str, P]:
+        """The posteriors of the outcomes that the answer hangs on."""
         names = facts.setting.question.decisive
         return {name: self.outcome_posterior(facts, name) for name in names}
 
@@ -100,7 +106,7 @@ class Bayesian(Method[ModelState], Generic[P]):
     def verdict(self, facts: Facts) -> Verdict:
         """Answer the question, and have the answer assessed."""
         setting, posterior = self.informed(facts).setting, self.posterior(facts)
-        outcomes = self._decisive(facts)
+        outcomes = self.decisive(facts)
         key = (
             posterior,
             outcomes,
@@ -170,7 +176,9 @@ class Bayesian(Method[ModelState], Generic[P]):
         is_partial = measured < margin and not assessment.trusts_features
         predicts = is_partial and posterior.held_out.features_predict
         in_play = facts.allowed
-        if math.isfinite(measured):
+        # A decision may have no margin at all, long after most arms are out of it.
+        is_deciding = not answer.has_one_line and facts.n_rewards >= MIN_REWARDS
+        if math.isfinite(measured) or is_deciding:
             in_play = answer.contenders(setting.delta) | assessment.suspects
         state = replace(
             state,

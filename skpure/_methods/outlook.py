@@ -50,6 +50,7 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     marks = _marks(facts.n_rewards, n_pulls)
     regrets, changed = play(
         answer,
+        method.decisive(facts),
         np.diff(marks),
         delta=model_delta(setting.question, setting.delta),
         ceiling=setting.ends[1],

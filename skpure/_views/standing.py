@@ -147,8 +147,6 @@ class Standing:
     @cached_property
     def next_batch(self) -> NextBatch | None:
         """What one more batch would buy, if that can be forecast."""
-        if self._run.setting.question.decisive:  # the forecast plays no outcomes
-            return None
         return forecast_next_batch(self._run, self.guarantee)
 
     @cached_property

@@ -107,6 +107,16 @@ def test_nothing_is_claimed_until_a_late_outcome_has_come():
         found.tell([0], None, outcomes={"dirt": [1.0]})
 
 
+def test_a_forecast_expects_the_outcomes_to_become_clear_too():
+    found = finder(outcomes={"a{b}": Outcome(0.004, at_most=0.205)}).start(X)
+    given = react(arms := np.repeat(np.arange(5), 8))
+    found.tell(arms, given["reward"], outcomes={"a{b}": given["dirt"]})
+    assert not found.guarantee_.met
+    assert not found.summary().loc[4, "in_play"]
+    soon, late = found.forecast([1, 20_000])["epsilon"]
+    assert (soon > 4, late) == (True, 4)
+
+
 def test_an_oracle_that_misspells_an_outcome_is_stopped_and_loses_no_reward():
     found = finder(outcomes={"dust": PURE["dirt"]})
     with pytest.raises(OracleError, match=r"'dust'.*'dirt'"):

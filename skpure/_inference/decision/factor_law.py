@@ -3,26 +3,29 @@
 import numpy as np
 from scipy import linalg
 
-from skpure._inference.decision.scenarios import Scenarios
 from skpure._inference.model.posterior import Posterior
-from skpure._typing import FloatArray
+from skpure._typing import FloatArray, IntArray
 
 # More are slower. With fewer than the features have, arms learn too little from others.
 _N_FACTORS = 48
-EXACT = 1e8  # the precision of a mean that is known, in units of its present one
+_EXACT = 1e8  # the precision of a mean that is known, in units of its present one
 
 
 class FactorLaw:
-    """The means of `today.arms`, as a few shared factors plus a part of each one's own.
+    """The means of some `arms`, as a few shared factors plus a part of each one's own.
 
-    The factors are normal. An arm's own part has the shape of its draws in `today`,
+    The factors are normal. An arm's own part has the shape of its `draws`,
     so that a small chance of being far better is kept until the arm is measured.
     """
 
     def __init__(
-        self, posterior: Posterior, today: Scenarios, rng: np.random.Generator
+        self,
+        posterior: Posterior,
+        arms: IntArray,
+        draws: FloatArray,
+        rng: np.random.Generator,
     ) -> None:
-        arms = today.arms
+        self._posterior, self._arms, self.draws = posterior, arms, draws
         self.mean, sd = posterior.mean[arms], posterior.sd[arms]
         self.sd = sd = np.maximum(sd, 1e-9 * (sd.max() or 1e-50))
         correlation = posterior.covariance(arms, arms) / np.outer(sd, sd)
@@ -31,10 +34,15 @@ class FactorLaw:
             correlation, subset_by_index=(max(last - _N_FACTORS, 0), last)
         )
         self._loadings = (vectors * np.sqrt(values - values[0])).T
-        self._own = np.maximum(1 - np.sum(self._loadings**2, axis=0), 1 / EXACT)
-        self._factors = rng.standard_normal((len(today.means), len(values)))
-        self._own_parts = rng.permuted((today.means - self.mean) / sd, axis=0)
-        self._errors = rng.standard_normal(today.means.shape)
+        self._own = np.maximum(1 - np.sum(self._loadings**2, axis=0), 1 / _EXACT)
+        self._factors = rng.standard_normal((len(draws), len(values)))
+        self._own_parts = rng.permuted((draws - self.mean) / sd, axis=0)
+        self._errors = rng.standard_normal(draws.shape)
+
+    def precision_after(self, counts: IntArray) -> FloatArray:
+        """What so many pulls of each arm would tell, in units of its present doubt."""
+        error = self._posterior.error_after(self._arms, counts) / self.sd**2
+        return (counts > 0) / np.maximum(error, 1 / _EXACT)
 
     def given(
         self, precision: FloatArray, evidence: FloatArray, rows: slice
@@ -55,3 +63,20 @@ class FactorLaw:
         draws += self._errors[rows] * (own_sd * np.sqrt(1 - kept))
         draws += estimates
         return estimates, draws
+
+
+class Readings:
+    """What one future has measured of means that are really the `truth`."""
+
+    def __init__(self, law: FactorLaw, truth: FloatArray) -> None:
+        self._law, self._surprise = law, (truth - law.mean) / law.sd
+        self._precision, self._evidence = np.zeros((2, len(truth)))
+
+    def grow_to(
+        self, counts: IntArray, rows: slice, rng: np.random.Generator
+    ) -> tuple[FloatArray, FloatArray]:
+        """Measure up to these `counts`, and return as `FactorLaw.given` does."""
+        added = np.maximum(self._law.precision_after(counts) - self._precision, 0)
+        self._precision += added
+        self._evidence += rng.normal(added * self._surprise, added**0.5)
+        return self._law.given(self._precision, self._evidence, rows)

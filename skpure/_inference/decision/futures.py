@@ -1,5 +1,6 @@
 """Play the rest of a search many times over, on means drawn from the posterior."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from skpure._inference.decision.doubts import (
     Selection,
     shared_with_opponents,
 )
-from skpure._inference.decision.factor_law import EXACT, FactorLaw
+from skpure._inference.decision.factor_law import FactorLaw, Readings
 from skpure._inference.decision.margins import least_margin
 from skpure._inference.decision.scenarios import Scenarios
+from skpure._inference.model.posterior import Posterior
 from skpure._inference.question.base import NEVER
 from skpure._inference.random_rounding import round_within
 from skpure._typing import FloatArray, IntArray
@@ -37,43 +39,47 @@ class Futures(NamedTuple):
 
 def play(
     answer: Selection,
+    outcomes: Mapping[str, Posterior],
     batches: IntArray,
     *,
     delta: float,
     ceiling: float,
     rng: np.random.Generator,
 ) -> Futures:
-    """Pull `batches` where the answer is in doubt. A future ends once ε is met."""
+    """Pull `batches` where the answer is in doubt. A future ends once ε is met.
+
+    Each pull also measures the `outcomes` that the answer hangs on.
+    """
     posterior, epsilon, shortlist = answer.posterior, answer.epsilon, _shortlist(answer)
     today = answer.draw(shortlist, rng, _N_DRAWS)
     today = replace(today, means=rng.permutation(today.means))
-    law, least = (
-        FactorLaw(posterior, today, rng),
-        _regret_outside(answer, shortlist, delta),
-    )
+    law = FactorLaw(posterior, shortlist, today.means, rng)
+    laws = {
+        name: FactorLaw(
+            each, shortlist, rng.permutation(each.sample(_N_DRAWS, shortlist, rng)), rng
+        )
+        for name, each in outcomes.items()
+    }
+    least = _regret_outside(answer, shortlist, delta)
     selected = np.flatnonzero(np.isin(shortlist, answer.selected))
     wider = posterior.held_out.inflation
     first_doubts = _doubts(today, selected, epsilon)
     n_futures = int(np.clip(_WORK // (len(shortlist) * len(batches)), *_N_FUTURES))
     futures = Futures(*np.empty((2, n_futures, len(batches))))
-    for truth, regrets, changed in zip(today.means, *futures, strict=False):
+    for truth, (regrets, changed) in enumerate(zip(*futures, strict=True)):
         start = rng.integers(_N_DRAWS - _N_USED)
         rows, doubts = slice(start, start + _N_USED), first_doubts
-        surprise = (np.minimum(truth, ceiling) - law.mean) / law.sd
+        rewards = Readings(law, np.minimum(law.draws[truth], ceiling))
+        seconds = {name: Readings(x, x.draws[truth]) for name, x in laws.items()}
         counts = np.zeros(len(shortlist), np.intp)
-        precision, evidence = np.zeros((2, len(shortlist)))
         for step, size in enumerate(batches):
             capacity = posterior.capacity[shortlist] - counts
             counts += round_within(doubts, capacity, min(size, capacity.sum()), rng)
-            error = posterior.error_after(shortlist, counts) / law.sd**2
-            error = np.maximum(error, 1 / EXACT)
-            added = np.maximum((counts > 0) / error - precision, 0)
-            precision += added
-            evidence += added * surprise + added**0.5 * rng.standard_normal(
-                len(shortlist)
+            estimates, means = rewards.grow_to(counts, rows, rng)
+            question = today.question.supposing(
+                {name: x.grow_to(counts, rows, rng) for name, x in seconds.items()}
             )
-            estimates, means = law.given(precision, evidence, rows)
-            then = replace(today, means=np.minimum(means, ceiling, out=means))
+            then = Scenarios(question, shortlist, np.minimum(means, ceiling, out=means))
             chosen = then.question.select(estimates, then.p_good(epsilon))
             regrets[step:] = max(wider * _regret(then, chosen, delta), least)
             changed[step:] = not np.array_equal(np.sort(chosen), selected)

@@ -125,6 +125,10 @@ class Question(ABC):
         """As `among`, with draws of those outcomes to go with the reward's."""
         return self.among(arms)
 
+    def supposing(self, outcomes: Mapping[str, tuple[FloatArray, FloatArray]]) -> Self:
+        """The same question, with other estimates and draws of those outcomes."""
+        return self
+
     def eligible(self, allowed: BoolArray) -> BoolArray:
         """Which of the allowed arms may be selected."""
         return allowed & (np.arange(len(allowed)) != self.reference)

@@ -84,6 +84,11 @@ class Cheapest(WithinLimits):
         values = self.seconds.values(self.by, means)
         return values > self.seconds.beyond(self.by, values[..., [arm]])
 
+    def _candidates(self, estimates: FloatArray) -> BoolArray:
+        # A cheap long shot may have the best chance, but nobody could act on it.
+        is_good = estimates >= self._best(estimates, 0) - self.epsilon
+        return is_good & super()._candidates(estimates)
+
     def _merit(self, estimates: FloatArray) -> FloatArray:
         is_good = estimates >= self._best(estimates, 0) - 0.75 * self.epsilon
         return np.where(is_good, self.seconds.values(self.by, estimates), -np.inf)

@@ -57,6 +57,11 @@ class WithinLimits(Question):
     def drawn(self, arms: IntArray, n_draws: int, rng: np.random.Generator) -> Self:
         return replace(self, seconds=self.seconds.drawn(arms, n_draws, rng))
 
+    def supposing(self, outcomes: Mapping[str, tuple[FloatArray, FloatArray]]) -> Self:
+        estimates, draws = ({k: v[i] for k, v in outcomes.items()} for i in (0, 1))
+        seconds = replace(self.seconds, estimates=estimates, draws=draws)
+        return replace(self, seconds=seconds)
+
     def is_trivial(self, n_allowed: int) -> bool:
         return n_allowed == 1 and not limits_of(self.seconds.outcomes)
 
@@ -66,7 +71,7 @@ class WithinLimits(Question):
     def select(
         self, estimates: FloatArray, p_good: FloatArray | None = None
     ) -> IntArray:
-        arms = np.flatnonzero(self._meeting(estimates, 0))
+        arms = np.flatnonzero(self._candidates(estimates))
         keys = estimates, self._merit(estimates) if p_good is None else p_good
         return arms[np.lexsort([key[arms] for key in keys])[-1:]]
 
@@ -162,8 +167,12 @@ class WithinLimits(Question):
         where = self._meeting(means, slack)
         return means.max(axis=-1, keepdims=True, where=where, initial=-np.inf)
 
+    def _candidates(self, estimates: FloatArray) -> BoolArray:
+        """The arms that may be the answer."""
+        return self._meeting(estimates, 0)
+
     def _merit(self, estimates: FloatArray) -> FloatArray:
-        """What the one arm is chosen by, among those that meet the limits."""
+        """What the one arm is chosen by, among the candidates."""
         return estimates
 
     def _or_failing(

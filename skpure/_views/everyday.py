@@ -72,6 +72,10 @@ class Everyday(Reader):
         is_bare = isinstance(option.value, bool | None)
         return name if is_bare else f"{name} ({' to '.join(texts)})"
 
+    def sentences(self, *said: str | None) -> str:
+        """Messages and plain text in a row, without any that are missing."""
+        return " ".join(map(self.word, filter(None, said)))
+
     def number(self, value: float, sign: str = "", decimals: int | None = None) -> str:
         """A reward, or a difference of two."""
         if not math.isfinite(value):

@@ -165,11 +165,16 @@ def test_a_percentage_is_given_only_if_the_guarantee_states_one(
 
 
 def test_a_wide_margin_does_not_read_as_a_firm_answer(lab):
-    text = screen(lab, "--cases cases.csv", plates=(24,), noise=20).text
+    screen(lab, "--cases cases.csv --noise 0", plates=())
+    cells = pd.read_csv("all.csv").merge(pd.read_csv("cases.csv")[:4], "cross")
+    cells.assign(reward=measure(cells, 20)).to_csv("cells.csv", index=False)
+    lab("observe c.db cells.csv")
+    lab("report c.db")
+    text = Page().text
     assert "How sure: not settled yet (estimated, not proved)" in text
     assert "nother set of conditions could still be up to" in text
     assert "The goal is a margin of 2." in text
-    assert re.search(r"Measured on [1-5] of the 6 substrates", text)
+    assert "Measured on 4 of the 6 substrates" in text
 
 
 def test_a_lone_column_and_an_option_give_the_nouns(lab):

@@ -8,7 +8,6 @@ from skpure._views.everyday import Everyday
 from skpure._views.report.decision import is_missed
 from skpure._views.standing import Stage, Standing
 from skpure._workflow.gate import gate_margin
-from skpure.identifiers._base import run_of
 
 
 class Assurance(NamedTuple):
@@ -56,7 +55,7 @@ def assurance(standing: Standing, words: Everyday) -> Assurance:
         label = f"not settled{' yet' * (standing.stage is Stage.MEASURING)} ({label})"
         claim += f" The goal is a margin of {goal}."
     notes = list(_small_print(standing, words))
-    scope = " ".join(map(words.word, guarantee.scope))
+    scope = words.sentences(*guarantee.scope)
     return Assurance(guarantee.kind, label, claim, notes, guarantee.met, scope)
 
 
@@ -91,8 +90,7 @@ def _small_print(standing: Standing, words: Everyday) -> Iterator[str]:
     guarantee = standing.guarantee
     if guarantee.kind == "estimated" and standing.has_model:
         yield "It rests on a statistical model fitted to the results."
-    facts = run_of(standing.campaign.identifier).facts
-    if facts.setting.target and facts.target.repeats_cells:
+    if standing.repeats_cells:
         yield (
             "Repeats of an experiment differ, so each figure is the average that many "
             "repeats would give."

@@ -7,6 +7,7 @@ import numpy as np
 from skpure._outcome import tolerance
 from skpure._text import decimals_for, one_line
 from skpure._views.decision import Candidate, DecisionFacts, Quantity
+from skpure._views.decision_words import describe_saving
 from skpure._views.everyday import Everyday
 from skpure._views.standing import Standing
 
@@ -60,26 +61,13 @@ def answer_figures(standing: Standing, words: Everyday) -> list[Figure]:
 
 def saving(standing: Standing, words: Everyday) -> str:
     """What is gained by not simply taking the best reward."""
-    if not (decision := standing.decision) or not decision.prefer:
+    decision = standing.decision
+    if decision.saving:
+        return words.word(describe_saving(decision.saving, standing.tolerance))
+    if not (decision.prefer and decision.answer):
         return ""
-    name, top = (
-        _short(decision.prefer.name),
-        "highest" if standing.sign > 0 else "lowest",
-    )
-    top = (
-        f"the {top} expected {words.reward}{' within the limits' * decision.has_limits}"
-    )
-    if not (saved := decision.saving):
-        return f"It also has {top}, so nothing is given up." * bool(decision.answer)
-    own, other = (
-        figures_of(each, decision, words)[0].value
-        for each in (saved.answer, saved.best)
-    )
-    gain = f"Its {name} is {own}, against {other}"
-    if saved.share and saved.quantity.less_is_better:
-        gain = f"It saves {_percent(saved.share)} in {name}: {own}, against {other}"
-    gap = words.gap(standing.sign * saved.reward_given_up)
-    return f"{gain} for {_short(saved.best.name)}. That has {top}, which is only {gap}."
+    others = "that meets the limits " * decision.has_limits
+    return f"No other {others}is expected to give a better {words.reward}."
 
 
 def against_baseline(standing: Standing, words: Everyday) -> str:
@@ -116,10 +104,6 @@ def _limit(decision: DecisionFacts, name: str) -> str:
     outcome = decision.outcomes[name]
     ends = {"at least": outcome.at_least, "at most": outcome.at_most}
     return " and ".join(f"{k} {v:,.12g}" for k, v in ends.items() if v is not None)
-
-
-def _percent(share: float) -> str:
-    return "under 1%" if share < 0.01 else f"{int(100 * share + 1e-9)}%"
 
 
 def _short(name: str) -> str:

@@ -14,7 +14,6 @@ from skpure._views.shifts import find_pattern
 from skpure._views.standing import Standing
 from skpure.campaign import Plate, Well
 from skpure.plot._residuals import well_readings, well_residuals
-from skpure.plot._rows import margin_in_units
 from skpure.plot._shades import around_zero, darker_is_better, tile_decimals
 
 _LETTERS_ACROSS = 64  # that fit side by side on a plate
@@ -60,7 +59,7 @@ def map_plates(standing: Standing, words: Everyday) -> Plates | None:
     every_residual = np.concatenate(residuals, axis=None)
     has_residuals = bool((np.abs(every_residual) > 0).any())
     shades = darker_is_better(told, standing.sign > 0)
-    gaps = around_zero(every_residual, margin_in_units(standing.campaign.identifier))
+    gaps = around_zero(every_residual, standing.tolerance)
     maps = []
     for plate, own in zip(plates, residuals, strict=True):
         hints = [_hint(well, names, words) for well in plate.wells]

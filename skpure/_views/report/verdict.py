@@ -3,6 +3,12 @@
 import math
 
 from skpure._text import one_line
+from skpure._views.caveats import describe_confounding, describe_related
+from skpure._views.decision_words import (
+    describe_lacking,
+    describe_next_cost,
+    describe_spending,
+)
 from skpure._views.everyday import Everyday, name_of
 from skpure._views.gate import describe_gate, gate_of
 from skpure._views.leaders import Leader
@@ -55,16 +61,20 @@ def progress(standing: Standing, words: Everyday) -> str:
     if n_cases:
         n_cells = (effort.n_arms - effort.n_excluded) * n_cases
         text += f". Trying everything once would take {n_cells:,}"
-    return f"{text}."
+    decision = standing.decision
+    return words.sentences(
+        f"{text}.",
+        decision.spending and describe_spending(decision.spending),
+        describe_lacking(decision) if decision.lacking else None,
+        describe_related(standing),
+    )
 
 
 def answer(standing: Standing, words: Everyday) -> str:
     """What the selected arms are expected to give. Empty before any estimate."""
-    if not standing.has_estimates:
+    if not standing.has_estimates or gate_of(standing):
         return ""
     means, finding = standing.selected_means, standing.phrases.finding
-    if gate_of(standing):
-        return ""
     sentences = [words.word(finding)] if finding and not is_missed(standing) else []
     if len(means) == 1 or is_missed(standing):
         (best,) = standing.ranking.top(1)
@@ -74,12 +84,12 @@ def answer(standing: Standing, words: Everyday) -> str:
     elif len(means):
         ends = dict.fromkeys(map(words.number, (means.min(), means.max())))
         sentences.append(f"Expected {words.reward}: {' to '.join(ends)}.")
-    return " ".join(filter(None, [*sentences, _confounding(standing, words)]))
+    return words.sentences(*sentences, describe_confounding(standing))
 
 
 def comparison(standing: Standing, words: Everyday) -> str:
     """How the leader compares with the baseline."""
-    return f"{_lift(standing, words)} {against_baseline(standing, words)}".strip()
+    return words.sentences(_lift(standing, words), against_baseline(standing, words))
 
 
 def _lift(standing: Standing, words: Everyday) -> str:
@@ -125,8 +135,12 @@ def outlook(standing: Standing, words: Everyday) -> str:
     spent = "The budget is used up. " * is_spent
     if not standing.has_model:
         return f"{spent}This campaign's method makes no forecast."
-    if forecast := describe_next_batch(standing.next_batch, standing.guarantee):
-        return spent + forecast
+    if batch := standing.next_batch:
+        spending = standing.decision.spending
+        return spent + words.sentences(
+            describe_next_batch(batch, standing.guarantee),
+            spending and describe_next_cost(spending, batch.size),
+        )
     if standing.stage is Stage.MEASURING:
         return "It is too early to say."
     if is_spent:
@@ -147,17 +161,6 @@ def _correction(standing: Standing, best: Leader, words: Everyday) -> str:
         f"Its results averaged {average}, but on {words.noun(noun, True)} that appear "
         f"to read {words.gap(shift)} than usual. The expected {words.reward} is "
         "corrected for that."
-    )
-
-
-def _confounding(standing: Standing, words: Everyday) -> str:
-    if not standing.confounded:
-        return ""
-    names, noun = " and ".join(standing.confounded), standing.shifts.noun
-    return (
-        f"Each {noun} had a single {names}, so the effect of that is hard to tell from "
-        f"a {noun} that reads high or low. The likely ranges are wider for it, and "
-        f"narrow when the same {names} is run on another {noun}."
     )
 
 

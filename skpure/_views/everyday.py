@@ -66,11 +66,15 @@ class Everyday(Reader):
 
     def option(self, option: Option) -> str:
         """Such as "the stated scatter (0.1)"."""
-        name = _OPTIONS.get(option.name, f"“{as_noun(option.name)}”")
+        name = self.label(option.name)
         values = option.value if isinstance(option.value, tuple) else [option.value]
         texts = [f"{v:.12g}" if isinstance(v, float) else str(v) for v in values]
         is_bare = isinstance(option.value, bool | None)
         return name if is_bare else f"{name} ({' to '.join(texts)})"
+
+    def label(self, name: str) -> str:
+        """What this reader calls an option."""
+        return _OPTIONS.get(name, f"“{as_noun(name)}”")
 
     def sentences(self, *said: str | None) -> str:
         """Messages and plain text in a row, without any that are missing."""

@@ -101,6 +101,9 @@ class Rivals:
             ratios.values[arms] = 1
             if self.has_shape:
                 self._weigh(side, min(gap, (allowed + room) / 2), ratios)
+            hidden = np.maximum(sign * own.hidden_gain, 0) + np.zeros(len(self._mean))
+            could_hide = (hidden > 0) & (sign * self._mean + hidden > bar + allowed)
+            ratios.values[arms] = np.maximum(ratios.values[arms], could_hide[arms])
             exact = arms[np.isinf(own.counts[arms])]
             ratios.values[exact] = sign * own.own_mean[exact] > bar + allowed
         for excuse in self._excuses:

@@ -37,6 +37,8 @@ class HeldOut:
     rewards: Callable[[int], FloatArray]
     noise: float = np.inf
     n_repeats: float = np.inf
+    # How much higher a mean could be, in a way that its rewards could not have shown.
+    hidden_gain: FloatArray | float = 0.0
 
     @cached_property
     def is_measured(self) -> BoolArray:

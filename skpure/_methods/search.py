@@ -9,7 +9,7 @@ from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.recommendation import Recommendation
 from skpure._inference.decision.stop import Assessment, lacking_pulls
 from skpure._inference.model.posterior import Posterior, is_large_pool
-from skpure._inference.question import Best
+from skpure._inference.question import Best, LineQuestion
 from skpure._inference.search.allocation import (
     MAX_SHORTLIST,
     busiest_group,
@@ -89,7 +89,7 @@ class Search(Generic[P]):
         question, epsilon = self.facts.setting.question, self.facts.setting.epsilon
         selected = self.state.model_answer
         if not self.verdict:  # with nothing known, any decision begins as a contest
-            question = Best() if question.decisive else question
+            question = question if isinstance(question, LineQuestion) else Best()
             selected = question.answer(self.posterior)
         return Selection(self.posterior, question, selected, epsilon)
 

@@ -52,6 +52,17 @@ def test_each_decision_ends_on_its_arm(asked, answer):
     assert found.best_arm_ in answer
 
 
+def test_a_run_ends_although_its_answer_is_well_behind_the_leader():
+    found = finder(prefer=[3, 3, 1], max_pulls=300)
+    found.fit(np.eye(3), GaussianOracle([90, 90, 88], 0.3, random_state=0))
+    assert (found.best_arm_, found.guarantee_.met) == (2, True)
+
+
+def test_a_first_plate_is_shared_by_the_roots_of_the_prices():
+    counts = np.bincount(finder(cost=PRICES, prefer=PRICES).start(X).ask(50))
+    assert counts == pytest.approx(50 * PRICES**-0.5 / sum(PRICES**-0.5), abs=1.5)
+
+
 def test_a_front_holds_the_arms_that_are_worth_their_price():
     found = finder(trade_off=PRICES).fit(X, oracle())
     assert found.guarantee_.met
@@ -109,7 +120,7 @@ def test_nothing_is_claimed_until_a_late_outcome_has_come():
 
 def test_a_forecast_expects_the_outcomes_to_become_clear_too():
     found = finder(outcomes={"a{b}": Outcome(0.004, at_most=0.205)}).start(X)
-    given = react(arms := np.repeat(np.arange(5), 8))
+    given = react(arms := found.ask(40))
     found.tell(arms, given["reward"], outcomes={"a{b}": given["dirt"]})
     assert not found.guarantee_.met
     assert not found.summary().loc[4, "in_play"]

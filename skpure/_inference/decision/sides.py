@@ -29,7 +29,7 @@ def sides_of(answer: Selection) -> Iterator[Side]:
         bars, offsets = comparisons.bar(mean), np.asarray(comparisons.offset)
         for bar in np.unique(bars[comparisons.rivals]):
             arms = np.flatnonzero(comparisons.rivals & (bars == bar))
-            yield Side(1, arms, float(bar), is_rigid=bool(offsets[arms].any()))
+            yield Side(1, arms, float(bar), is_rigid=bool(offsets[arms].min() < 0))
         return
     bar, share, is_tested = float(comparisons.bar(mean)), 1.0, comparisons.rivals.copy()
     if comparisons.is_contest and len(comparisons.pivots) > 1 and is_tested.any():

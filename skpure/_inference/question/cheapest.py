@@ -100,8 +100,11 @@ class Cheapest(WithinLimits):
         self, selected: IntArray, estimates: FloatArray
     ) -> tuple[IntArray, FloatArray]:
         is_preferred = self._preferred(selected[0], estimates)
-        opponents = np.where(is_preferred, self._leader(estimates), selected[0])
-        return opponents, -self.epsilon / 2 * is_preferred
+        leader = self._leader(estimates)
+        # The others face the answer, but are no surprise until they pass the leader.
+        lag = max(estimates[leader] - estimates[selected[0]], 0)
+        opponents = np.where(is_preferred, leader, selected[0])
+        return opponents, np.where(is_preferred, -self.epsilon / 2, lag)
 
     def _chance_to_upset(
         self, beliefs: Beliefs, selected: IntArray, margin: float

@@ -21,8 +21,9 @@ def describe_confounding(standing: Standing) -> Message | None:
         return None
     return Message(
         "Each {noun} had a single {names}, so the effect of that is hard to tell from "
-        "a {noun} that reads high or low. The ranges are wider for it, and narrow "
-        "when the same {names} is run on another {noun}.",
+        "a {noun} that reads high or low. The ranges {allow} for that. It helps to "
+        "run the same {names} on another {noun}.",
+        allow="do not allow" if standing.effort.n_cases else "are wider",
         noun=standing.shifts.noun,
         names=" and ".join(standing.confounded),
     )

@@ -5,8 +5,7 @@ believes in it whatever it sees. A pull's two outcomes come from one random numb
 they move together as closely as they can.
 """
 
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -41,7 +40,7 @@ def is_right(selected, means, question, prices, epsilon=EPSILON):
 
 @dataclass
 class Trap:
-    """True means and beliefs, each with a row for the reward and perhaps the outcome."""
+    """True means and beliefs, with a row for the reward and perhaps the outcome."""
 
     means: list
     beliefs: list
@@ -111,8 +110,13 @@ def started(trap, seed):
     if trap.readings == "cells":
         params |= {"n_cases": N_CASES, "noise": 0}
     finder = Misled(**params).start(np.eye(len(trap.prices)))
-    finder.believe(partial(Trap.advice, trap))
-    finder._run.method.proof.first_look = lambda *_: None
+    finder.believe(trap.advice)
+    method, believed = (
+        finder._run.method,
+        (trap.beliefs[[-1] * 3],) * (len(trap.means) - 1),
+    )
+    method.proof.first_look = lambda *_: None
+    method.bayesian.estimate = lambda state, _: replace(state, outcomes=believed)
     return finder
 
 

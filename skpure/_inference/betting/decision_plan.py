@@ -98,8 +98,18 @@ class Targets(NamedTuple):
 
 
 class _Anchor(NamedTuple):
+    """An arm that must match those which cost `below` this, and beat those `under`."""
+
     arm: int
-    allowances: FloatArray  # how far each ceiling may be above its floor, if it matters
+    below: float = np.inf
+    under: float = -np.inf
+
+    def allowances(self, terms: Terms) -> FloatArray:
+        """How far each arm's ceiling may be above its floor."""
+        allowances = np.where(terms.prices < self.below, terms.epsilon, np.inf)
+        allowances[terms.prices < self.under] = -terms.epsilon / 2 / _JUST
+        allowances[self.arm] = np.inf
+        return allowances
 
 
 def rough_heights(terms: Terms, gauges: Sequence[Gauge]) -> FloatArray:
@@ -122,14 +132,11 @@ def choose_targets(
     for side in range(2, len(gauges)):
         needs[side] = gauges[side].pulls(arms, heights[side])
     prices = prices + 1e-3 * prices.mean() if prices.any() else np.ones(len(arms))
-    options = {
-        tuple(anchor.arm for anchor in anchors): anchors
-        for anchors in _anchors(terms, gauges[0], terms.slack(means) >= 0)
-    }
+    options = dict.fromkeys(_anchors(terms, gauges[0], terms.slack(means) >= 0))
     return min(
         (
             _targets(terms, gauges, anchors, Targets(heights, needs), prices)
-            for anchors in options.values()
+            for anchors in options
         ),
         key=lambda targets: targets.needs.max(axis=0) @ prices,
     )
@@ -155,33 +162,27 @@ def allot(
 
 def _anchors(
     terms: Terms, reward: Gauge, is_likely: BoolArray
-) -> Iterator[list[_Anchor]]:
+) -> Iterator[tuple[_Anchor, ...]]:
     """Those of a few answers, among the arms that are likely to meet the limits."""
     if not is_likely.any():
-        yield []
+        yield ()
         return
     epsilon, prices = terms.epsilon, terms.prices
     scores = np.where(is_likely, reward.means - _DOUBT * reward.sds, -np.inf)
     leader = int(scores.argmax())
-
-    def anchor(arm: int, below: float, allowance: float = epsilon) -> _Anchor:
-        return _Anchor(arm, np.where(prices < below, allowance, np.inf))
-
     for leniency in _LENIENCIES:
         if terms.is_front:
             arms = np.flatnonzero(steps(scores, prices, leniency * epsilon / 2))
             front = arms[np.argsort(prices[arms])].tolist()
-            yield list(map(anchor, front, np.r_[prices[front[1:]], np.inf]))
+            yield tuple(map(_Anchor, front, np.r_[prices[front[1:]], np.inf]))
             continue
         line = reward.means[leader] - (1 + leniency) * epsilon / 2
         good = np.flatnonzero(is_likely & (reward.means >= line))
         arm = good[np.lexsort((-scores[good], prices[good]))[0]]
-        cheaper = anchor(leader, prices[arm], -epsilon / 2 / _JUST)
-        if arm == leader:
-            yield [_Anchor(arm, np.minimum(cheaper.allowances, epsilon))]
+        if arm == leader or prices[arm] == prices[terms.allowed].min():
+            yield (_Anchor(arm, under=prices[arm]),)
         else:
-            has_cheaper = (prices[terms.allowed] < prices[arm]).any()
-            yield [anchor(arm, np.inf), *[cheaper] * int(has_cheaper)]
+            yield _Anchor(arm), _Anchor(leader, -np.inf, prices[arm])
 
 
 def _targets(
@@ -200,11 +201,12 @@ def _targets(
     least = terms.prices[anchors[0].arm] if anchors else np.inf
     is_exposed = (terms.prices < least) & (terms.is_front or not anchors)
     tops, to_lose = np.full(len(arms), np.inf), np.where(is_exposed, np.inf, 0.0)
-    for arm, allowances in anchors:
+    for anchor in anchors:
+        arm, allowances = anchor.arm, anchor.allowances(terms)
         needs[3::2, arm] = limits.needs[3::2, arm]
-        rivals = arms[np.isfinite(allowances) & (arms != arm) & (to_fail > 0)]
-        owed = np.maximum(needs.max(axis=0), np.minimum(to_lose, to_fail))
-        floor = _floor(gauges, _Anchor(arm, allowances), rivals, owed, to_fail, prices)
+        rivals = arms[np.isfinite(allowances) & (to_fail > 0)]
+        due = np.maximum(needs.max(axis=0), np.minimum(to_lose, to_fail))
+        floor = _floor(gauges, arm, rivals, allowances, due, to_fail, prices)
         heights[1, arm] = -floor
         needs[1, arm] = gauges[1].pulls(arms[[arm]], heights[1, [arm]])[0]
         tops[rivals] = np.minimum(tops[rivals], floor + allowances[rivals])
@@ -218,24 +220,25 @@ def _targets(
 
 def _floor(
     gauges: Sequence[Gauge],
-    anchor: _Anchor,
+    arm: int,
     rivals: IntArray,
-    owed: FloatArray,
+    allowances: FloatArray,
+    due: FloatArray,
     to_fail: FloatArray,
     prices: FloatArray,
 ) -> float:
-    """The floor at which an anchor and its rivals add least to the pulls `owed`."""
-    (ceiling, floor), (arm, allowances) = gauges[:2], anchor
+    """The floor at which an anchor and its rivals add least to the pulls `due`."""
+    ceiling, floor = gauges[:2]
     span = np.ptp(ceiling.means) + 2 * ceiling.epsilon
     depths = np.r_[np.geomspace(span, ceiling.epsilon / 32, _N_DEPTHS), 0]
     floors = np.maximum(ceiling.means[arm] - depths, -floor.ceilings[arm])
-    costs = prices[arm] * np.maximum(floor.pulls(np.array([arm]), -floors), owed[arm])
+    costs = prices[arm] * np.maximum(floor.pulls(np.array([arm]), -floors), due[arm])
     if rivals.size:  # the most threatening count one by one, and the others in groups
         threats = (ceiling.means + ceiling.sds - allowances)[rivals]
         rivals = rivals[np.argsort(-threats, kind="stable")]
         firsts = np.unique(np.geomspace(1, len(rivals), _N_RIVALS).round()).astype(int)
         some = rivals[firsts - 1]
         pulls = ceiling.pulls(some, floors[:, None] + allowances[some])
-        pulls = np.maximum(np.minimum(pulls, to_fail[some]), owed[some])
+        pulls = np.maximum(np.minimum(pulls, to_fail[some]), due[some])
         costs += pulls @ np.add.reduceat(prices[rivals], firsts - 1)
     return float(floors[costs.argmin()])

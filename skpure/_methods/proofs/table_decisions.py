@@ -93,49 +93,38 @@ class TableDecisionProof(DecisionProof[TablePosterior]):
         return TableProof().advice(posterior, _for_the_best(facts), rng)
 
     def offer(self, posterior: TablePosterior, brief: Brief[Ceilings]) -> Offer | None:
-        facts, rng, terms = brief.facts, brief.rng, terms_of(brief.facts)
-        sides, bounds = sides_of(facts), self.bounds(brief.accounts, facts)
-        tables = {
+        facts, rng, sides = brief.facts, brief.rng, sides_of(brief.facts)
+        advice = {
             name: _on_all_cells(self.advice(*model, rng), facts)
             for name, model in models_of(posterior, facts).items()
         }
-        rows, own_tables = tables[None].rows, [tables[side.name] for side in sides]
-        gauges = [
-            gauge_of(brief, bounds, index, table.means, table.sds)
-            for index, table in enumerate(own_tables)
-        ]
-        for index, rough in enumerate(rough_heights(terms, gauges)):
-            gauge, side = gauges[index]._replace(n_left=rows.capacity), sides[index]
-            above = np.full(len(rough), side.sign < 0)
-            design = _design(own_tables[index], gauge.gaps(rough), above)
-            gauges[index] = _betting(gauge, side, design)
-        heights, needs = choose_targets(terms, gauges, prices_of(facts))
+        rows, tables = advice[None].rows, [advice[side.name] for side in sides]
+        gauges = _gauges(brief, self.bounds(brief.accounts, facts), tables)
+        heights, needs = choose_targets(terms_of(facts), gauges, prices_of(facts))
         left, chief = rows.capacity * facts.allowed, needs.argmax(axis=0)
         if not (needs := np.minimum(needs.max(axis=0), left)).any():
             return None
         counts = allot(needs, rows.n_seen, left, brief.reserved, brief.sizes, rng)
-        all_gaps = np.array([*map(Gauge.gaps, gauges, heights)])
-        gaps = all_gaps[chief, np.arange(len(chief))]
-        above, wagers, drawn = np.array([s.sign < 0 for s in sides])[chief], [], []
-        for first in range(0, len(sides), 2):
-            design = _design(own_tables[first], gaps, above)
-            for index in (first, first + 1):
-                gauge, sign = (
-                    _betting(gauges[index], sides[index], design),
-                    sides[index].sign,
-                )
+        # An arm's cases are drawn to suit the side that needs the most of them.
+        gaps = np.array([*map(Gauge.gaps, gauges, heights)])[chief, range(len(chief))]
+        above, pairs = np.array([side.sign < 0 for side in sides])[chief], chief // 2
+        arms, drawn = np.flatnonzero(counts), []
+        wagers = [Wagers(np.zeros(len(arms), np.uint8), np.zeros(len(arms)))] * len(
+            sides
+        )
+        for pair in np.unique(pairs[arms]):
+            design = _design(tables[2 * pair], gaps, above)
+            known = design.table.rows.sums[arms] / rows.n_cases
+            for index in (2 * pair, 2 * pair + 1):
+                gauge = _betting(gauges[index], sides[index], design)
                 stakes, pivots = gauge.wagers(heights[index], counts)
-                known = sign * design.table.rows.sums[counts > 0] / rows.n_cases
-                wagers.append(Wagers(stakes, pivots - known))
-            if (own := counts * (chief // 2 == first // 2)).any():
-                drawn.append(_draw(design, own, rng))
+                wagers[index] = Wagers(stakes, pivots - sides[index].sign * known)
+            drawn.append(_draw(design, counts * (pairs == pair), rng))
         draws = Draws(*map(np.concatenate, zip(*drawn, strict=True)))
         draws = _take(draws, np.argsort(draws.arms, kind="stable"))
-        bets = DrawnWagers(chief[counts > 0] // 2, tuple(wagers), draws)
+        bets = Deferred.of(DrawnWagers(pairs[arms], tuple(wagers), draws))
         cells = Pulls(draws.arms, draws.cases)
-        plan = TableCeilingPlan.of_cells(
-            cells, "table_ceilings", bets=Deferred.of(bets)
-        )
+        plan = TableCeilingPlan.of_cells(cells, "table_ceilings", bets=bets)
         return Offer(plan, float(needs.sum()))
 
     def lines(self, facts: Facts, plan: Plan, side: int, sign: int) -> Lines | None:
@@ -173,9 +162,29 @@ def _on_all_cells(table: TableAdvice, facts: Facts) -> TableAdvice:
     return table._replace(rows=rows, seen=table.seen + added)
 
 
-def _design(table: TableAdvice, gaps: FloatArray, above: BoolArray) -> CaseDesign:
+def _gauges(
+    brief: Brief[Ceilings], bounds: FloatArray, tables: list[TableAdvice]
+) -> list[Gauge]:
+    """For each side, with the prospects of draws that would all be made for it."""
+    gauges = [
+        gauge_of(brief, bounds, index, table.means, table.sds)._replace(
+            n_left=table.rows.capacity
+        )
+        for index, table in enumerate(tables)
+    ]
+    heights = rough_heights(terms_of(brief.facts), gauges)
+    each = zip(gauges, sides_of(brief.facts), tables, heights, strict=True)
+    return [
+        _betting(gauge, side, _design(table, gauge.gaps(own), side.sign < 0))
+        for gauge, side, table, own in each
+    ]
+
+
+def _design(
+    table: TableAdvice, gaps: FloatArray, above: BoolArray | bool
+) -> CaseDesign:
     """Draws that suit the bound which is wanted, or else the one that bets can give."""
-    rows = table.rows
+    rows, above = table.rows, np.broadcast_to(above, gaps.shape)
     return CaseDesign(
         table, gaps, (above | np.isinf(rows.high)) & np.isfinite(rows.low)
     )

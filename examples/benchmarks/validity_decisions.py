@@ -1,12 +1,14 @@
 """Count false certificates of limits, preferences and fronts, in traps built for them.
 
 In each trap a wrong answer is wrong by a hair, and the model is replaced by one that
-believes in it whatever it sees. A pull's two outcomes come from one random number, so
-they move together as closely as they can.
+believes in it whatever it sees. The pulls are scripted too, so that only the bound that
+the trap aims at is loose. A pull's two outcomes come from one random number, so they
+move together as closely as they can.
 """
 
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import results
@@ -15,6 +17,7 @@ import validity_cases
 from misled import Misled
 
 from skpure import Outcome
+from skpure._methods.proofs import decisions, table_decisions
 from skpure._run import amendments
 
 DELTA, LIMIT, N_CASES = 0.1, 0.5, validity_cases.N_CASES
@@ -44,11 +47,11 @@ class Trap:
 
     means: list
     beliefs: list
+    counts: list  # of each arm's pulls in a round
     question: str = "limit"
-    plate: int = 100
     readings: str = "coins"  # or "normal", or "cells" of a table
     lacking: str = ""  # which readings of the outcome come "late", or "never"
-    n_plates: int = 4
+    epsilon: float = EPSILON  # of the reward
     prices: np.ndarray = field(init=False)
 
     def __post_init__(self):
@@ -71,38 +74,46 @@ class Trap:
         model = SimpleNamespace(beliefs=cells, fickle=False, dispersion=1.0)
         return validity_cases.advice(model, facts)
 
+    def allot(self, needs, made, n_left, *_):
+        return np.minimum(self.counts, n_left).astype(int)
+
     def is_wrong(self, selected):
         means = np.r_[self.means, np.ones_like(self.means)][:2]
         return not is_right(selected, means, self.question, self.prices)
 
 
-PAST = [[0.9] * 4, [0.3] * 4], [[0.9] * 4, [0.5] * 4]
-SPARE = [[0.7, 0.5], [0.7, 1.0]], [[0.5, 0.6], [0.45, 1.0]]
-INSIDE = [[0.51, 0.6]], [[0.25, 0.65]]
-STAIRS = [[0.1, 0.3, 0.3, 0.3]], [[0.1] * 4]
+PAST = [[0.9] * 12, [0.3] * 12], [[0.9] * 12, [0.95] * 12]
+SPARE = [[0.9, 0.7], [0.7, 1.0]], [[0.6, 0.7], [0.4, 1.0]]
+INSIDE = [[0.91, 1.0]], [[0.65, 1.0]]
+STAIRS = [[0.0, 0.2, 1.0]], [[0.0, 0.0, 1.0]]
+ALONE = {"epsilon": 1.0}  # so that the limit alone decides
 TRAPS = {
-    "Many arms just past a limit": Trap(*PAST, plate=40),
-    "Outcomes move together": Trap(*SPARE),
-    "One arm has just ε to spare": Trap([[0.5], [0.7]], [[0.5], [0.45]], plate=20),
-    "A cheap arm just inside the margin": Trap(*INSIDE, "prefer", readings="normal"),
+    "Many arms just past a limit": Trap(*PAST, [6] * 12, **ALONE),
+    "Outcomes move together": Trap(*SPARE, [10, 600]),
+    "One arm has just ε to spare": Trap([[0.5], [0.7]], [[0.5], [0.35]], [7]),
+    "A cheap arm just inside the margin": Trap(*INSIDE, [8, 3000], "prefer", "normal"),
     "The same, with a limit": Trap(
-        [[0.51, 0.6, 0.9], [0.7, 0.9, 0.3]],
-        [[0.25, 0.65, 0.9], [0.45, 0.9, 0.5]],
-        "prefer",
+        [[0.91, 1.0], [0.7, 1.0]], [[0.65, 1.0], [0.4, 1.0]], [10, 600], "prefer"
     ),
-    "Arms just above a front": Trap(*STAIRS, "trade_off", plate=200),
-    "Readings come late, in any order": Trap(*PAST, plate=40, lacking="late"),
-    "Cases: many arms just past a limit": Trap(*PAST, plate=30, readings="cells"),
-    "Cases: outcomes move together": Trap(*SPARE, plate=40, readings="cells"),
-    "Cases: a cheap arm just inside": Trap(*INSIDE, "prefer", 40, "cells"),
-    "Cases: arms just above a front": Trap(*STAIRS, "trade_off", 80, "cells"),
-    "Cases: bad readings never come": Trap(*PAST, "limit", 30, "cells", "never"),
+    "An arm just above a front": Trap(*STAIRS, [20, 19, 40], "trade_off"),
+    "Readings come late, in any order": Trap(*PAST, [8] * 12, lacking="late", **ALONE),
+    "Cases: many arms just past a limit": Trap(
+        *PAST, [6] * 12, readings="cells", **ALONE
+    ),
+    "Cases: outcomes move together": Trap(*SPARE, [12, 100], readings="cells"),
+    "Cases: a cheap arm just inside": Trap(*INSIDE, [12, 100], "prefer", "cells"),
+    "Cases: an arm just above a front": Trap(
+        *STAIRS, [30, 17, 40], "trade_off", "cells"
+    ),
+    "Cases: bad readings never come": Trap(
+        *PAST, [6] * 12, readings="cells", lacking="never", **ALONE
+    ),
 }
 
 
 def started(trap, seed):
     stated = {"noise": 0.3} if trap.readings == "normal" else {"reward_range": (0, 1)}
-    params = stated | {"epsilon": EPSILON, "delta": DELTA, "random_state": seed}
+    params = stated | {"epsilon": trap.epsilon, "delta": DELTA, "random_state": seed}
     if len(trap.means) > 1:
         params["outcomes"] = {"second": Outcome(EPSILON, at_least=LIMIT, **stated)}
     if trap.question != "limit":
@@ -121,13 +132,13 @@ def started(trap, seed):
 
 
 def is_misled(trap, seed):
-    """Whether a run ends on a false certificate, within the trap's plates."""
+    """Whether a run ends on a false certificate, within its first few rounds."""
     run, rng = started(trap, seed)._run, np.random.default_rng(seed)
     seconds = np.empty(0)
-    for _ in range(trap.n_plates):
+    for _ in range(2 if trap.readings == "cells" else 3):
         if run.done:
             break
-        ids = np.r_[run.ask(trap.plate), run.ask()]
+        ids = run.ask()
         readings = trap.read(run.ledger.pulls(ids), rng)
         seconds = np.r_[seconds, readings[-1]]
         lacks = {"late": rng.random(len(ids)) < 0.5, "never": readings[-1] == 0}
@@ -142,7 +153,11 @@ def is_misled(trap, seed):
 
 
 def n_false(trap, n_runs):
-    return sum(is_misled(trap, seed) for seed in range(n_runs))
+    with (
+        patch.object(decisions, "allot", trap.allot),
+        patch.object(table_decisions, "allot", trap.allot),
+    ):
+        return sum(is_misled(trap, seed) for seed in range(n_runs))
 
 
 def main():

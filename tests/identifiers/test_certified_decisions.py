@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -173,7 +171,7 @@ def test_no_certificate_outlives_what_refutes_it(tmp_path, kind):
     campaign = started(kind, PURE, tmp_path / "c.db", prefer=PRICES)
     finish(campaign, kind)
     assert certified() == [2]
-    own = campaign.pull_table().query("base == 'y'")
+    own = campaign.pull_table().query("arm == 2")
     campaign.correct(own["pull"], outcomes={"dirt": own["dirt"] + 0.6})
     assert certified() != [2]
     campaign.correct(own["pull"], outcomes={"dirt": own["dirt"]})
@@ -215,5 +213,5 @@ def test_false_certificates_are_rare(name):
 @pytest.mark.slow
 def test_the_simulation_would_catch_a_low_bar(monkeypatch):
     monkeypatch.setattr(decisions, "evidence_needed", lambda *_: -2.5)
-    trap = replace(traps.TRAPS["Many arms just past a limit"], n_plates=6)
+    trap = traps.TRAPS["Many arms just past a limit"]
     assert traps.n_false(trap, N_RUNS) > TOO_MANY

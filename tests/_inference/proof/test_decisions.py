@@ -45,11 +45,11 @@ def test_an_answer_is_right_if_only_the_bounds_that_share_delta_hold(question):
     for terms, means, sides, rng in pools(question, 1000):
         holds, meets = np.zeros(sides.shape, bool), means[1] >= LIMIT - EPSILON
         holds[1], holds[3] = meets, ~meets
-        holds[::2, named := witnesses(question, means, terms.prices)] = True
+        holds[::2, witnesses(question, means, terms.prices)] = True
         bounds = sides + rng.integers(np.where(holds, 0, -4), 2) / 8
         if (answer := terms.answer(bounds, rng.random(sides.shape))) is not None:
             assert is_right(answer, means, question, terms.prices, EPSILON)
             n_answers += 1
         bars = np.array([side.needed for side in terms.sides(0.1, 0)])
-        assert holds.sum(axis=1) @ np.exp(-bars) <= 0.09 + 1e-12, named
+        assert holds.sum(axis=1) @ np.exp(-bars) <= 0.09 + 1e-12
     assert n_answers > 300

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.decision.futures import play
-from skpure._inference.decision.recommendation import model_delta
 from skpure._inference.decision.stop import MIN_REWARDS
 from skpure._messages import Message
 from skpure._methods.certified import bayesian_part
@@ -52,7 +51,7 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
         answer,
         method.decisive(facts),
         np.diff(marks),
-        delta=model_delta(setting.question, setting.delta),
+        delta=setting.delta,
         ceiling=setting.ends[1],
         rng=setting.rng(facts.n_rewards, _FUTURES_STREAM),
     )

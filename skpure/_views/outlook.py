@@ -64,7 +64,9 @@ def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
     else:
         effect = f"narrow the margin from about {before} to {margin}"
     if batch.margin > batch.goal:
-        return f"{subject} would probably {effect}. The goal is {batch.goal:g}. {change}"
+        return (
+            f"{subject} would probably {effect}. The goal is {batch.goal:g}. {change}"
+        )
     estimated = ", as an estimate and not yet a proof" * batch.needs_proof
     return f"{subject} might reach the goal of {batch.goal:g}{estimated}. {change}"
 

@@ -9,7 +9,7 @@ import numpy as np
 from skpure._inference.decision.margins import least_margin
 from skpure._inference.decision.scenarios import Scenarios
 from skpure._inference.model.posterior import Posterior, is_large_pool
-from skpure._inference.question import LineQuestion, Question
+from skpure._inference.question import Question
 from skpure._inference.question.base import NEVER, best_first
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -19,9 +19,6 @@ _N_SAMPLES, _MAX_SAMPLES = 1200, 4800
 _NEARLY_SURE = 3
 # With fewer samples than this in the tail, a union bound backs the quantile.
 _MIN_TAIL = 24
-# An arm is pulled until it looks placed. A winner must outlast its rivals too, but at a
-# fixed line one lucky look would do, so the model is allowed only this share of δ.
-_SHARE_AT_A_LINE = 1 / 3
 
 
 class Recommendation(NamedTuple):
@@ -44,12 +41,6 @@ class Recommendation(NamedTuple):
         return self.p_wrong < _NEARLY_SURE * delta
 
 
-def model_delta(question: Question, delta: float) -> float:
-    """The posterior chance of error at which runs go wrong with about the chance δ."""
-    is_fixed = isinstance(question, LineQuestion) and not question.n_leaders
-    return delta * _SHARE_AT_A_LINE if is_fixed else delta
-
-
 def recommend(
     posterior: Posterior,
     question: Question,
@@ -63,7 +54,7 @@ def recommend(
     No mean can exceed `ceiling`.
     """
     estimates = np.where(posterior.allowed, posterior.mean, -np.inf)
-    selected, delta = question.answer(posterior), model_delta(question, delta)
+    selected = question.answer(posterior)
     n_samples = int(np.clip(math.ceil(_MIN_TAIL / delta), _N_SAMPLES, _MAX_SAMPLES))
     arms, p_good = question.screen(posterior, selected, epsilon, 1e-3 * delta)
     draws = Scenarios.draw(posterior, question, arms, n_samples, rng)
@@ -84,6 +75,8 @@ def recommend(
     has_unmeasured = not is_measured[posterior.allowed].all()
     if has_unmeasured:
         measured = float(np.quantile(draws.regrets_among(is_measured, columns), level))
+    regret = draws.against_luck(regret, columns, delta)
+    measured = draws.against_luck(measured, columns, delta, is_measured)
     regret, measured = (x if x < NEVER**0.9 else math.inf for x in (regret, measured))
     is_incomplete = undrawn.size or (
         is_large_pool(posterior) and not question.n_leaders

@@ -6,8 +6,12 @@ from typing import Self
 import numpy as np
 
 from skpure._inference.model.posterior import Posterior
-from skpure._inference.question import Comparisons, Question
+from skpure._inference.question import Comparisons, LineQuestion, Question
 from skpure._typing import BoolArray, FloatArray, IntArray
+
+# A run looks at each close call again and again, and ends on the first lucky look. So
+# an arm that is barely misplaced slips through this many times as often as it seems to.
+LUCKY_LOOKS = 3
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,24 @@ class Scenarios:
             return np.zeros(len(self.means))
         columns = np.flatnonzero(np.isin(kept, selected))
         return self.question.among(kept).loss(columns, self.means[:, kept])
+
+    def against_luck(
+        self,
+        regret: float,
+        selected: IntArray,
+        delta: float,
+        among: BoolArray | None = None,
+    ) -> float:
+        """Widen a bound on the `regret`, so that no one arm takes up much of δ."""
+        if not isinstance(self.question, LineQuestion) or self.question.n_leaders > 1:
+            return regret
+        excess, share = self.excess(selected)[:, : len(self.arms)], delta / LUCKY_LOOKS
+        is_close = np.mean(excess > regret, axis=0) > share
+        if among is not None:
+            is_close &= among[self.arms]
+        if not is_close.any():
+            return regret
+        return float(np.quantile(excess[:, is_close], 1 - share, axis=0).max())
 
     def comparisons(self, selected: IntArray) -> Comparisons:
         """What has to be settled for some columns to be right."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.decision.doubts import Selection
+from skpure._inference.decision.scenarios import LUCKY_LOOKS
 from skpure._typing import FloatArray, IntArray
 
 
@@ -53,4 +54,6 @@ def n_exceptions(answer: Selection, distances: FloatArray) -> float:
     allowed = answer.posterior.allowed
     n_arms, n_near = allowed.sum(), np.sum(distances[allowed] < 2 * answer.epsilon)
     most = answer.question.requirements(int(n_arms))[1]
-    return float(np.clip(n_near**2 / n_arms, 1, most))
+    # At a fixed line, no winner has to be outlasted: one unlucky start drops an arm.
+    least = 1 if answer.comparisons.is_contest else LUCKY_LOOKS
+    return float(min(max(n_near**2 / n_arms, least), most))

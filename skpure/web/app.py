@@ -12,7 +12,7 @@ from skpure.exceptions import CampaignError
 from skpure.web.entry import MAX_FILE_BYTES, TOO_LARGE, Entry
 from skpure.web.guard import Guard
 from skpure.web.jobs import Jobs
-from skpure.web.screen import Screen, render
+from skpure.web.screen import Screen, progress, render
 from skpure.web.screens import (
     additions,
     answer,
@@ -43,6 +43,7 @@ _SCREENS = [
         "results", f"{_PLATE}/results", results.show, results.take, "Reading results"
     ),
     Screen("mend", f"{_PLATE}/mend", mending.show, mending.mend, "Mending"),
+    Screen("report", f"{_OWN}report", answer.show_report),
     Screen("goal", f"{_OWN}goal", goal.show, goal.change, "Changing the goal"),
     Screen("rules", f"{_OWN}rules", rules.show, rules.change, "Applying the rule"),
     Screen("add", f"{_OWN}add", additions.show, additions.add, "Adding"),
@@ -81,7 +82,8 @@ def create_app(folder: Path, guard: Guard, jobs: Jobs) -> Flask:
         app.get(screen.rule, endpoint=screen.name)(screen.get)
         if screen.act:
             app.post(screen.rule, endpoint=f"{screen.name}-post")(screen.post)
-    app.get(f"{_OWN}report")(downloads.report)
+    app.get("/jobs/<key>")(progress)
+    app.get(f"{_OWN}report.html")(downloads.report_file)
     app.get(f"{_OWN}results.<any(csv, xlsx):kind>")(downloads.all_results)
     app.get(f"{_PLATE}/sheet.<any(csv, xlsx):kind>")(downloads.sheet)
     app.register_error_handler(HTTPException, _explain)

@@ -10,9 +10,10 @@ import pandas as pd
 from werkzeug.exceptions import NotFound
 
 from skpure._plate_shapes import REWARD, Reading
-from skpure._text import cell_text, owners_of
+from skpure._text import cell_text, decimals_for, owners_of
 from skpure._views.everyday import Everyday
 from skpure._views.report.tiles import Scale, Tile, scale_of
+from skpure._workflow.outcomes import outcomes_of
 from skpure.campaign import Campaign, Plate, Well
 from skpure.plot._shades import darker_is_better, tile_decimals
 
@@ -94,8 +95,9 @@ class Batch:
         readings = stored | dict(new)
         lost = {w.name for w in self.wells if w.status in ("voided", "cancelled")}
         counted = [readings[name].value for name in self.pulls if name not in lost]
-        is_upward = bool(outcome) or self.campaign.identifier.greater_is_better
-        shades = darker_is_better(counted, is_upward)
+        measure = outcomes_of(self.campaign).get(outcome, self.campaign.identifier)
+        words = Everyday(decimals_for(measure.epsilon)) if outcome else words
+        shades = darker_is_better(counted, measure.greater_is_better is not False)
         decimals, tiles = tile_decimals(counted, shades), {}
         for well in self.wells:
             value, text = readings[well.name]
@@ -148,8 +150,3 @@ def _as_list(campaign: Campaign, loose: pd.DataFrame, number: int) -> Batch:
             )
         )
     return Batch(campaign, -number, wells)
-
-
-def outcomes_of(campaign: Campaign) -> list[str]:
-    """The names of what is measured besides the reward."""
-    return list(getattr(campaign.identifier, "outcomes", None) or ())

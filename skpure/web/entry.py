@@ -159,6 +159,7 @@ class Entry:
         """Say what was stored, and where to go on."""
         self.notes.insert(0, note)
         self.destination = screen, arguments
+        self.values.clear()  # files are large, and this entry is kept a while
 
 
 def as_text(number: float | None) -> str:

@@ -1,9 +1,10 @@
 """The campaigns of one folder. No name leads out of it."""
 
 import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 _SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?", re.I)  # on Windows
 _NAME = re.compile(r"\w[\w ()+,.'&-]{0,59}")
 
 
@@ -12,7 +13,8 @@ def campaigns_in(folder: Path) -> dict[str, Path]:
     paths = [
         path
         for path in folder.iterdir()
-        if path.suffix.lower() in _SUFFIXES and path.is_file() and not path.is_symlink()
+        if path.suffix.lower() in _SUFFIXES and path.name.isprintable()
+        if path.is_file() and not path.is_symlink()
     ]
     return {p.name: p for p in sorted(paths, key=lambda p: -p.stat().st_mtime)}
 
@@ -20,7 +22,7 @@ def campaigns_in(folder: Path) -> dict[str, Path]:
 def new_path(folder: Path, name: str) -> Path:
     """The file for a new campaign of this name."""
     name = name.removesuffix(".db")
-    if not _NAME.fullmatch(name) or PureWindowsPath(name).is_reserved():
+    if not _NAME.fullmatch(name) or _DEVICE.fullmatch(name):
         raise ValueError(
             "Give a name of up to 60 letters, digits, spaces and dashes. It will be "
             "the name of a file."

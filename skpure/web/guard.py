@@ -11,8 +11,8 @@ _REFUSAL = (
 )
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; img-src data:; "
-    "style-src 'self' 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'; "
-    "base-uri 'none'",
+    "style-src 'self' 'unsafe-inline'; connect-src 'self'; form-action 'self'; "
+    "frame-ancestors 'none'; base-uri 'none'",
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",

@@ -24,7 +24,7 @@ from skpure.web.words import PageWords
 
 Action = Callable[..., None]  # of a campaign or the folder, an entry and arguments
 
-_MOST_WORKERS, _MOST_KEPT = 3, 100
+_MOST_WORKERS, _MOST_KEPT = 3, 50
 _STALE = (
     "The campaign was changed elsewhere since this page was opened, so nothing was "
     "stored. The page is up to date now, and keeps what you entered. Check it, and "
@@ -43,6 +43,11 @@ class Job(NamedTuple):
     entry: Entry
     future: Future[Entry]
     started: float
+
+    @property
+    def seconds(self) -> int:
+        """Since it was sent."""
+        return int(time.monotonic() - self.started)
 
     def outcome(self, patience: float = 0) -> Entry | None:
         """The entry after its action, or None if that takes longer."""

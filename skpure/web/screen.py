@@ -2,7 +2,6 @@
 
 import copy
 import secrets
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,8 +37,7 @@ class Screen(NamedTuple):
         entry = Entry()
         if job := _job("job"):
             if (outcome := job.outcome(_PATIENCE)) is None:
-                seconds = int(time.monotonic() - job.started)
-                return render("working", entry, file, doing=self.doing, seconds=seconds)
+                return render("working", entry, file, doing=self.doing, job=job)
             if outcome.destination:
                 screen, given = outcome.destination
                 given = {"file": file, "done": request.args["job"]} | given
@@ -66,9 +64,14 @@ class Screen(NamedTuple):
                 entry.attach(name, upload.filename, upload.read())
         path = path_of(file) if file else folder()
         key = _jobs().submit(request.path, self.act, path, entry, **arguments)
-        given = request.args.to_dict() | arguments | {"file": file, "job": key}
-        given = {name: given[name] for name in given if not name.startswith("_")}
+        given = arguments | {"file": file, "of": request.args.get("of"), "job": key}
         return redirect(url_for(self.name, **given), 303)
+
+
+def progress(key: str) -> ResponseReturnValue:
+    """For how many seconds a job has run, or nothing once it is over."""
+    job = _jobs().get(key)
+    return str(job.seconds) if job and not job.outcome(_PATIENCE) else ""
 
 
 def render(template: str, entry: Entry, file: str | None, **values: Any) -> str:

@@ -1,5 +1,7 @@
 """The report's words, with the page's labels for options and its tabs for actions."""
 
+from typing import Any
+
 from skpure._messages import Option
 from skpure._views.everyday import Everyday
 
@@ -78,6 +80,15 @@ class PageWords(Everyday):
     def action(self, name: str) -> str:
         """The tab or button that does it."""
         return f"“{_ACTIONS.get(name, name)}”"
+
+    def fill(self, template: str, values: dict[str, Any]) -> str:
+        """Typed wells and grids are read as if they were a column called reward."""
+        own = {
+            k: self.reward
+            for k, v in values.items()
+            if type(v) is str and v == "reward"
+        }
+        return super().fill(template, values | own)
 
 
 def label_of(name: str) -> str:

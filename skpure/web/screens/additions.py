@@ -7,6 +7,7 @@ import numpy as np
 from skpure._text import owners_of
 from skpure._workflow import changing, observing
 from skpure._workflow.observations import read_observations
+from skpure._workflow.outcomes import outcomes_of
 from skpure._workflow.related import observe_related
 from skpure.campaign import Campaign
 from skpure.web.entry import Entry
@@ -23,7 +24,12 @@ def show(campaign: Campaign, entry: Entry) -> dict[str, Any]:
     factors = [name for name in columns if name not in owners_of(columns)]
     return {
         "columns": columns,
-        "needed": [*factors, *campaign.case_table([]), campaign.reward_name],
+        "needed": [
+            *factors,
+            *campaign.case_table([]),
+            campaign.reward_name,
+            *outcomes_of(campaign),
+        ],
     }
 
 
@@ -62,19 +68,20 @@ def observe(campaign: Campaign, entry: Entry) -> None:
             related=is_related,
         )
         intake = observing.preview(campaign, file, again or is_related)
-    if not intake.new:
+    if not (intake.new or intake.completed):
         entry.refuse("table", "The campaign has all of these results already.")
     first = intake.new[:_MOST_SHOWN]
-    names = words.names(campaign, np.array([row.arm for row in first]))
+    names = words.names(campaign, np.array([row.arm for row in first], np.intp))
     entry.shown |= {
         "rows": [(n, f"{r.reward:.12g}") for n, r in zip(names, first, strict=True)],
         "n_new": intake.n_measurements,
+        "n_completed": len(intake.completed),
         "n_known": intake.n_repeats + intake.n_told,
         "skipped": [file.table.row_numbers[row] for row in file.unmatched],
     }
-    if not entry.is_confirmed(intake.new, is_related):
+    if not entry.is_confirmed(intake, is_related):
         return
     if is_related:
         return entry.finish(words.word(observe_related(campaign, file)), "answer")
     observing.observe(campaign, file, again)
-    entry.finish(f"Imported {words.count(intake.n_measurements, 'reward')}.", "answer")
+    entry.finish(f"Imported {words.count(intake.n_measurements, 'result')}.", "answer")

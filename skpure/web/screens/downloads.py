@@ -1,35 +1,31 @@
 """The report and the spreadsheets, which are made in memory."""
 
 import io
-import threading
 
-import pandas as pd
-from flask import Response, request, send_file
+from flask import Response, send_file
 
 from skpure._tables.writing import table_bytes
-from skpure._views.report.page import render
+from skpure._text import fold
 from skpure._workflow.asking import all_pulls
+from skpure._workflow.outcomes import outcomes_of
 from skpure.campaign import Campaign
-from skpure.web.batch import find_batch, outcomes_of
+from skpure.web.batch import find_batch
 from skpure.web.screen import path_of
-
-_DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
-_N_LEADERS = 10
+from skpure.web.screens.answer import report_of
 
 
-def report(file: str) -> Response:
-    """The same page as "skpure report" writes."""
+def report_file(file: str) -> Response:
+    """One page that needs no other file."""
     campaign = Campaign.open(path_of(file))
-    with _DRAWING:
-        page = render(campaign, _N_LEADERS).encode()
-    name, is_saved = f"{campaign.path.stem} report.html", "save" in request.args
-    return send_file(io.BytesIO(page), download_name=name, as_attachment=is_saved)
+    return _send(report_of(campaign).encode(), campaign, "report.html")
 
 
 def all_results(file: str, kind: str) -> Response:
     """The same table as "skpure pulls" writes."""
     campaign = Campaign.open(path_of(file))
-    return _send(all_pulls(campaign), f"{campaign.path.stem} results", kind)
+    return _send(
+        table_bytes(all_pulls(campaign), f".{kind}"), campaign, f"results.{kind}"
+    )
 
 
 def sheet(file: str, number: int, kind: str) -> Response:
@@ -42,9 +38,12 @@ def sheet(file: str, number: int, kind: str) -> Response:
     if campaign.n_cases and campaign.case_table([]).columns.empty:
         own.append("case")
     table = table[["pull", *["well"] * batch.is_plate, *own, *results]]
-    return _send(table, f"{campaign.path.stem} {batch.title.lower()}", kind)
+    if fold(campaign.reward_name) not in map(fold, table):
+        table = table.rename(columns={"reward": campaign.reward_name})
+    data = table_bytes(table, f".{kind}")
+    return _send(data, campaign, f"{batch.title.lower()}.{kind}")
 
 
-def _send(table: pd.DataFrame, name: str, kind: str) -> Response:
-    data = io.BytesIO(table_bytes(table, f".{kind}"))
-    return send_file(data, download_name=f"{name}.{kind}", as_attachment=True)
+def _send(data: bytes, campaign: Campaign, name: str) -> Response:
+    name = f"{campaign.path.stem} {name}"
+    return send_file(io.BytesIO(data), download_name=name, as_attachment=True)

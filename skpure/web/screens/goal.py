@@ -8,8 +8,8 @@ from skpure._text import cell_text
 from skpure._workflow.changing import change_settings
 from skpure._workflow.conditions import find_baseline
 from skpure._workflow.deciding import OF_OUTCOMES
-from skpure._workflow.prices import price_choices
 from skpure.campaign import Campaign
+from skpure.web.columns import survey
 from skpure.web.entry import Entry, as_text
 from skpure.web.screens.decision import (
     decision_fields,
@@ -17,7 +17,7 @@ from skpure.web.screens.decision import (
     outcome_changes,
     read_decision,
 )
-from skpure.web.screens.rules import Choice, choices_in, read_conditions
+from skpure.web.screens.rules import read_conditions
 
 
 def read_goal(entry: Entry) -> dict[str, Any]:
@@ -42,21 +42,15 @@ def read_goal(entry: Entry) -> dict[str, Any]:
 
 def check_baseline(entry: Entry, arms: pd.DataFrame, goal: dict[str, Any]) -> None:
     """So that the error stands beside its fields."""
-    with entry.blaming("baseline"):
-        find_baseline(arms, goal["baseline"]) if goal.get("baseline") else None
-
-
-def naming(choices: list[Choice], n_arms: int) -> list[Choice]:
-    """The columns that it takes to name one arm."""
-    own = [choice for choice in choices if not choice.is_property]
-    return [choice for choice in own if choice.n_levels == n_arms][:1] or own
+    if goal["baseline"]:
+        with entry.blaming("baseline"):
+            find_baseline(arms, goal["baseline"])
 
 
 def show(campaign: Campaign, entry: Entry) -> dict[str, Any]:
     """The fields, as the campaign has them now."""
     now = campaign.identifier.get_params(deep=False)
-    arms = campaign.arm_table()
-    names = naming(choices_in(arms, campaign.kinds), len(arms))
+    columns = survey(campaign)
     low, high = now["reward_range"] or (None, None)
     numbers = {"low": low, "high": high} | {
         name: now.get(name) for name in ("epsilon", "threshold", "noise", "max_pulls")
@@ -66,12 +60,12 @@ def show(campaign: Campaign, entry: Entry) -> dict[str, Any]:
     if now.get("n_best", 1) > 1:
         present |= {"question": "several", "n_best": str(now["n_best"])}
     if now.get("baseline") is not None:
-        for name in (choice.name for choice in names):
-            present[f"baseline:{name}"] = cell_text(arms[name].iloc[now["baseline"]])
+        cells = campaign.arm_table([now["baseline"]])
+        for name in (choice.name for choice in columns.naming):
+            present[f"baseline:{name}"] = cell_text(cells[name].iloc[0])
     entry.start_from(present | decision_fields(campaign))
     return {
-        "naming": names,
-        "prices": price_choices(arms),
+        "survey": columns,
         "parameters": now,
         "n_outcome_rows": n_outcome_rows(entry),
     }

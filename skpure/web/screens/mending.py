@@ -3,8 +3,9 @@
 from typing import Any
 
 from skpure._workflow import mending
+from skpure._workflow.outcomes import outcomes_of
 from skpure.campaign import Campaign, Well
-from skpure.web.batch import Batch, find_batch, outcomes_of
+from skpure.web.batch import Batch, find_batch
 from skpure.web.entry import Entry
 from skpure.web.screens.results import describe_change, meanings
 
@@ -13,7 +14,7 @@ def show(campaign: Campaign, entry: Entry, number: int) -> dict[str, Any]:
     """The wells to choose from."""
     batch = find_batch(campaign, number)
     stored = batch.heat_map(entry.words)
-    return {"batch": batch, "stored": stored, "outcomes": outcomes_of(campaign)}
+    return {"batch": batch, "stored": stored, "outcomes": list(outcomes_of(campaign))}
 
 
 def mend(campaign: Campaign, entry: Entry, number: int) -> None:

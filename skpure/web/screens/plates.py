@@ -1,7 +1,6 @@
 """Plan a plate, and show what goes into its wells."""
 
 from collections import Counter
-from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from matplotlib import colormaps
@@ -10,13 +9,17 @@ from matplotlib.colors import to_hex
 from skpure._plate_shapes import SHAPES
 from skpure._views.report.tiles import Tile
 from skpure._workflow import asking
+from skpure._workflow.outcomes import outcomes_of
 from skpure.campaign import Campaign
 from skpure.plot._shades import is_dark
-from skpure.web.batch import Batch, batches_of, find_batch, outcomes_of
+from skpure.web.batch import Batch, batches_of, find_batch
+from skpure.web.columns import survey
 from skpure.web.entry import Entry
-from skpure.web.screens.rules import choices_of, read_conditions
+from skpure.web.screens.rules import read_conditions
 
 _LETTERS_ACROSS = 84  # that fit side by side on a map
+_LETTERS_IN_HALF_A_PAGE = 56
+_CODES = "abcdefghjkmnpqrstuvw"  # none that looks like another, or like a digit
 _MOST_MAPS, _MOST_IN_A_LIST = 12, 200
 # The pale half of the palette comes first, as it prints well.
 _PALETTE = [colormaps["tab20"](i) for i in (*range(1, 20, 2), *range(0, 20, 2))]
@@ -34,7 +37,7 @@ def show_all(campaign: Campaign, entry: Entry) -> dict[str, Any]:
     """The plates so far, and a form that starts from what they had in common."""
     batches = batches_of(campaign)
     plates = [batch for batch in batches if batch.is_plate]
-    choices = choices_of(campaign)
+    choices = survey(campaign).choices
     factors = [
         c.name for c in choices if c.n_levels < campaign.n_arms and not c.is_property
     ]
@@ -94,12 +97,19 @@ def show_one(campaign: Campaign, entry: Entry, number: int) -> dict[str, Any]:
     batch = find_batch(campaign, number)
     shared = _shared(batch)
     varied = [name for name in batch.contents if name not in shared and batch.is_plate]
-    maps = filter(None, (_dosing_map(batch, name) for name in varied))
+    maps = list(
+        filter(None, (_dosing_map(batch, name) for name in varied[:_MOST_MAPS]))
+    )
+    widths = [
+        2 + max(map(len, [n, *own.values()])) for n, own in batch.contents.items()
+    ]
     names = ["", *outcomes_of(campaign)]
     return {
         "batch": batch,
         "shared": shared,
-        "maps": list(maps)[:_MOST_MAPS],
+        "maps": maps,
+        "unmapped": [name for name in varied if name not in [m.name for m in maps]],
+        "is_narrow": sum(widths) + 8 * len(names) <= _LETTERS_IN_HALF_A_PAGE,
         "heat_maps": {name: batch.heat_map(entry.words, name) for name in names},
     }
 
@@ -117,7 +127,7 @@ def _dosing_map(batch: Batch, name: str) -> DosingMap | None:
     fits = max(map(len, levels)) * batch.n_columns <= _LETTERS_ACROSS
     marks = {
         level: Tile(level if fits else letter, "", "", to_hex(c), bool(is_dark(c)))
-        for level, letter, c in zip(levels, ascii_lowercase, _PALETTE, strict=False)
+        for level, letter, c in zip(levels, _CODES, _PALETTE, strict=False)
     }
     tiles = {
         well.name: marks.get(cells.get(well.name, "\n"), Tile("", ""))._replace(

@@ -15,16 +15,17 @@ from skpure._tables.table import Form, Upload
 from skpure._text import fold
 from skpure._workflow import mending, telling
 from skpure._workflow.grids import Grid
+from skpure._workflow.outcomes import outcomes_of
 from skpure._workflow.plates import FilledPlate, read_plate, reads_in, typed_plate
 from skpure._workflow.texts import Meanings, UnknownTexts, parse_meanings
 from skpure.campaign import Campaign
-from skpure.web.batch import Batch, find_batch, outcomes_of
+from skpure.web.batch import Batch, find_batch
 from skpure.web.entry import Entry
 
 
 def show(campaign: Campaign, entry: Entry, number: int) -> dict[str, Any]:
     """The wells that lack a reading are fields."""
-    batch, outcomes = find_batch(campaign, number), outcomes_of(campaign)
+    batch, outcomes = find_batch(campaign, number), list(outcomes_of(campaign))
     outcome = next((n for n in outcomes if n == request.args.get("of")), REWARD)
     return {
         "batch": batch,
@@ -56,18 +57,17 @@ def take(campaign: Campaign, entry: Entry, number: int) -> None:
     readings = _by_well(batch, filled, changes)
     if not any(readings.values()):
         entry.refuse("export", f"There are no results for {batch.title.lower()} here.")
-    if others := filled.values().keys() - set(batch.pulls.values()):
+    rewards = filled.values()
+    if others := rewards.keys() - set(batch.pulls.values()):
         n_others = words.count(len(others), "pull")
         entry.doubts.append(f"Also stored, but not shown: {n_others} from elsewhere.")
     entry.shown["heat_maps"] = {
         name: batch.heat_map(words, name, own) for name, own in readings.items() if own
     }
-    entry.shown["n_blank"] = sum(
-        well.status == "pending" and well.pull not in filled.values()
-        for well in batch.wells
-    )
+    waiting = {well.pull for well in batch.wells if well.status == "pending"}
+    entry.shown["n_blank"] = len(waiting - rewards.keys()) if rewards else 0
     if entry.is_confirmed(filled):
-        _store(campaign, filled, replaces)
+        _store(campaign, filled, changes)
         entry.finish(f"The results of {batch.title.lower()} are stored.", "answer")
 
 
@@ -120,11 +120,13 @@ def _read(
             )
         if not export:
             export, form = _as_sheet(batch, typed, outcome), Form(decimal=form.decimal)
-        if not batch.is_plate or _is_sheet(export, form):
+        if _is_sheet(export, form):
             column = entry.text("reward_column") or None
             return read_plate(
                 campaign, export, form, reward_column=column, read_as=read_as
             )
+        if not batch.is_plate:
+            entry.refuse("export", "Give this list’s own sheet, with all its columns.")
         grid = Grid(export, None, outcome or None, bool(entry.text("again")), replaces)
         reads = [read.name for read in reads_in(campaign, batch.number, grid, form)]
         entry.shown["reads"] = reads
@@ -167,12 +169,13 @@ def _by_well(
     return found
 
 
-def _store(campaign: Campaign, filled: FilledPlate, replaces: bool) -> None:
-    if replaces and filled.grid:
+def _store(
+    campaign: Campaign, filled: FilledPlate, changes: list[mending.Correction]
+) -> None:
+    if filled.grid and changes:
         mending.correct(campaign, filled)
         return
-    if replaces:
-        changed = {change.pull for change in mending.corrections(campaign, filled)}
-        pulls = {pull: filled.pulls[pull] for pull in changed}
+    if changes:
+        pulls = {change.pull: filled.pulls[change.pull] for change in changes}
         mending.correct(campaign, replace(filled, pulls=pulls))
     telling.tell(campaign, filled)

@@ -1,42 +1,11 @@
 """Fields that pick arms by their cells, and the rules that are made of them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import pandas as pd
-
-from skpure._text import cell_text, owners_of
 from skpure._workflow import excluding
 from skpure.campaign import Campaign
+from skpure.web.columns import survey
 from skpure.web.entry import Entry
-
-_MOST_COLUMNS, _MOST_LEVELS = 30, 200
-
-
-class Choice(NamedTuple):
-    """A column of the arms, and the first of its `n_levels` levels."""
-
-    name: str
-    levels: list[str]
-    n_levels: int
-    is_numeric: bool
-    is_property: bool
-
-
-def choices_in(arms: pd.DataFrame, kinds: dict[str, str]) -> list[Choice]:
-    """The columns in which the arms differ."""
-    choices, properties = [], owners_of(arms)
-    for name in list(arms)[:_MOST_COLUMNS]:
-        if len(levels := arms[name].unique()) > 1:
-            texts = list(map(cell_text, levels[:_MOST_LEVELS]))
-            is_property = name in properties
-            is_numeric = kinds.get(name, "numeric") == "numeric" or is_property
-            choices.append(Choice(name, texts, len(levels), is_numeric, is_property))
-    return choices
-
-
-def choices_of(campaign: Campaign) -> list[Choice]:
-    """The same, of a campaign."""
-    return choices_in(campaign.arm_table(), campaign.kinds)
 
 
 def read_conditions(entry: Entry, field: str) -> list[str]:
@@ -54,7 +23,7 @@ def show(campaign: Campaign, entry: Entry) -> dict[str, Any]:
         (entry.words.word(excluding.describe_rule(rule)), len(rule.arms))
         for rule in campaign.rules
     ]
-    return {"rules": rules, "choices": choices_of(campaign)}
+    return {"rules": rules, "choices": survey(campaign).choices}
 
 
 def change(campaign: Campaign, entry: Entry) -> None:

@@ -12,13 +12,13 @@ from skpure._workflow import excluding
 from skpure._workflow.creating import create_campaign, make_identifier
 from skpure._workflow.deciding import Request, columns_named
 from skpure._workflow.listings import Listing, read_arms, read_cases
-from skpure._workflow.prices import price_choices
+from skpure.web.columns import Survey
 from skpure.web.entry import Entry
 from skpure.web.folder import new_path
 from skpure.web.screens.additions import NO_TABLE
 from skpure.web.screens.decision import n_outcome_rows, read_decision
-from skpure.web.screens.goal import check_baseline, naming, read_goal
-from skpure.web.screens.rules import choices_in, read_conditions
+from skpure.web.screens.goal import check_baseline, read_goal
+from skpure.web.screens.rules import read_conditions
 
 _DEFAULTS = {"levels": "yes", "question": "best", "method": "bayesian"}
 _EXAMPLE = {
@@ -74,8 +74,9 @@ def create(folder: Path, entry: Entry) -> None:
     )
     try:
         for field, conditions in _rules(entry).items():
-            with entry.blaming(field):
-                excluding.exclude(campaign, conditions) if conditions else None
+            if conditions:
+                with entry.blaming(field):
+                    excluding.exclude(campaign, conditions)
     except BaseException:
         path.unlink()  # it holds no result yet, and must not run without its rules
         raise
@@ -105,13 +106,10 @@ def _read_lists(entry: Entry, word: str) -> tuple[Listing, Listing | None]:
     entry.doubts += map(entry.words.word, filter(None, doubts))
     if arms.unstored:
         entry.doubts.append(f"Columns not stored: {', '.join(arms.unstored)}.")
-    choices = choices_in(arms.cells, arms.kinds)
     entry.shown |= {
         "columns": column_rows(arms, bool(entry.text("levels"))),
         "counts": (len(arms.cells), len(cases.cells) if cases else 0),
-        "choices": choices,
-        "prices": price_choices(arms.cells),
-        "naming": naming(choices, len(arms.cells)),
+        "survey": Survey.of(arms.cells, arms.kinds),
     }
     return arms, cases
 

@@ -46,6 +46,15 @@ document.addEventListener("click", (event) => {
 });
 addEventListener("pageshow", () => showBusy(false));
 
+// The server answers when the job is over, or after a moment with the time so far.
+all("[data-progress]").forEach(async (clock) => {
+  while (clock.textContent) {
+    const answer = await fetch(clock.dataset.progress).catch(() => null);
+    clock.textContent = answer?.ok ? await answer.text() : "";
+  }
+  location.reload();
+});
+
 on("change", "input[type=file]", (input) => {
   const isLarge = input.files[0]?.size > Number(input.dataset.most);
   input.setCustomValidity(isLarge ? input.dataset.problem : "");

@@ -88,6 +88,11 @@ class Everyday(Reader):
         value = round(value, decimals) + 0.0
         return f"{value:{sign * bool(value)},.{decimals}f}".replace("-", "−")
 
+    def span(self, low: float, high: float, decimals: int | None = None) -> str:
+        """Such as "3.5 to 4.2". Empty if the ends look alike, or one is not known."""
+        ends = [self.number(end, decimals=decimals) for end in (low, high)]
+        return " to ".join(ends) * (ends[0] != ends[1] and "?" not in ends)
+
     def at_most(self, margin: float, *, relative: bool = False) -> str:
         """A margin, rounded up, since the words must not claim more."""
         if relative:

@@ -36,10 +36,11 @@ _MOST_UPRIGHT_LETTERS = 45  # that fit side by side under the columns
 class TableDisplay(Display):
     """A heat map of the leading arms by case, with the easiest cases first.
 
-    A measured cell is a tile, and a predicted one a dot. Darker is better, and the
-    selected arms are in bold. Over 40 cases are drawn in groups of like difficulty. A
-    tile is then the mean of the group's measured cells, and a dot stands where there
-    are none. The cases that no arm shown was measured on share the last column.
+    A measured cell is a tile, which averages any repeats, and a predicted one a dot.
+    Darker is better, and the selected arms are in bold. Over 40 cases are drawn in
+    groups of like difficulty. A tile is then the mean of the group's measured cells,
+    and a dot stands where there are none. The cases that no arm shown was measured on
+    share the last column.
 
     Parameters
     ----------
@@ -243,6 +244,8 @@ def cells_of(
     scores = np.full(measured.shape, np.nan)
     if facts.n_rewards:
         signed, _ = method.posterior(facts).predict_cells(arms.to_numpy())
+        # The model would smooth a noisy cell, but a tile shows what was read.
+        signed[rows[rows >= 0], cells.cases[rows >= 0]] = cells.rewards[rows >= 0]
         scores = run.setting.sign * signed + 0.0
     return pd.DataFrame(scores, arms, _case_labels(case_names, n_cases)), measured
 

@@ -17,7 +17,7 @@ from skpure.identifiers._decision import check_per_arm
 class Counterpart(NamedTuple):
     """An outcome by its `name`, or else numbers that are `known`.
 
-    `sign` is 1 if more is better, -1 if less is, and 0 if nobody said.
+    `sign` is 1 if more is better, -1 if less is, and 0 if neither is.
     """
 
     name: str
@@ -40,10 +40,14 @@ def counterparts(setting: Setting) -> list[Counterpart]:
     asked = setting.question.parameters
     weighed = asked.get("prefer") or asked.get("trade_off")
     limited = [limit.name for limit in limits_of(setting.outcomes)]
-    first = weighed if isinstance(weighed, tuple) else [weighed]
-    decisive = list(filter(None, [*first, *limited]))
-    every = dict.fromkeys(decisive or [setting.cost, *setting.outcomes])
-    return [_counterpart(each, setting) for each in every if each]
+    weighed = weighed if isinstance(weighed, tuple) else [weighed] * bool(weighed)
+    if not (weighed or limited):
+        weighed = list(filter(None, dict.fromkeys([setting.cost, *setting.outcomes])))
+    return [
+        # A limit is only to be met, so there is no front to draw against it.
+        _counterpart(each, setting)._replace(**{} if each in weighed else {"sign": 0})
+        for each in dict.fromkeys([*weighed, *limited])
+    ]
 
 
 def counterpart_of(

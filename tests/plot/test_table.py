@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skpure import BayesianIdentifier
+from skpure import BayesianIdentifier, Campaign
 from skpure.oracles import MatrixOracle
 from skpure.plot import TableDisplay
 
@@ -67,3 +67,13 @@ def test_a_long_name_of_two_parts_keeps_both():
     display = TableDisplay(pd.DataFrame([[2, 1]], columns=names), [[True, True]]).plot()
     labels = [label.get_text() for label in display.ax_.get_xticklabels()]
     assert labels == ["6-chloroquinoline\n2a, boronic acid", "a / b"]
+
+
+def test_a_tile_shows_what_was_read_of_a_noisy_cell(tmp_path):
+    cases = pd.DataFrame({"solvent": ["THF", "DMF"]})
+    finder = BayesianIdentifier(n_cases=2, noise=5, greater_is_better=False)
+    campaign = Campaign.create(tmp_path / "c.db", finder, ["a", "b"], cases=cases)
+    campaign.observe([0, 0, 0, 1], [10, 14, 30, 20], cases=[0, 0, 1, 0])
+    display = TableDisplay.from_estimator(campaign)
+    read = display.scores.where(display.measured).stack().dropna().to_dict()
+    assert read == {(0, "THF"): 12, (0, "DMF"): 30, (1, "THF"): 20}

@@ -34,6 +34,8 @@ def assurance(standing: Standing, words: Everyday) -> Assurance:
     if guarantee.kind == "none":
         is_early = standing.stage is Stage.MEASURING
         label = "too early to say" if is_early else "not known"
+        if is_early and standing.decision and standing.has_estimates:
+            label = "not settled yet"  # no margin excuses a doubt about a limit
         claim = f"The goal is an answer that is right to within a margin of {goal}."
         return Assurance("none", label, f"{words.word(guarantee.reason)} {claim}", [])
     claim, risk = _statement(standing, words), 100 * guarantee.delta

@@ -89,12 +89,11 @@ def _outcome(
     estimate = candidate.outcomes[name]
     step = tolerance(decision.outcomes[name], estimate.mean)
     decimals = decimals_for(step if step > 0 else 1)
-    mean, low, high = (words.number(value, decimals=decimals) for value in estimate)
     misses = [miss.is_upper for miss in candidate.misses if miss.outcome == name]
     return Figure(
         _short(name),
-        mean,
-        f"{low} to {high}" * (low != high and "?" not in (low, high)),
+        words.number(estimate.mean, decimals=decimals),
+        words.span(estimate.lower, estimate.upper, decimals),
         _limit(decision, name),
         f"{'over' if misses[0] else 'under'} the limit" if misses else "",
     )

@@ -59,7 +59,11 @@ def trade_offs(
     """A picture for each of the first few prices and outcomes that have estimates."""
     if not (leaders and standing.decision):
         return []
-    prices = (q.name for q in quantities_of(standing.decision) if not q.is_measured)
+    prices = (
+        each.name + f" ({each.currency})" * bool(each.currency)
+        for each in quantities_of(standing.decision)
+        if not each.is_measured
+    )
     others = counterparts(run_of(standing.campaign.identifier).setting)
     pictures = [
         _trade_off(standing, words, leaders, other, other.name or next(prices))

@@ -63,14 +63,14 @@ def tabulate_leaders(
     figures = _figures(standing, words, leaders)
     for leader, rank, bar, shift in zip(leaders, ranks, bars, shifts, strict=True):
         own = [leader.columns[name] for name in columns] or [leader.arm]
-        mean, low, high = map(words.number, leader.interval)
+        mean, low, high = leader.interval
         rows.append(
             LeaderRow(
                 leader,
                 rank,
                 [short_label(cell_text(cell), _LONGEST_CELL) for cell in own],
-                mean,
-                f"{low} to {high}" * (low != high),
+                words.number(mean),
+                words.span(low, high),
                 bar,
                 _list_results(leader.rewards, words),
                 words.number(-shift, "+") if shift else "",

@@ -111,10 +111,10 @@ def _lift(standing: Standing, words: Everyday) -> str:
         subject = "The answer"
     way, gap = 1 if lead["lift"] >= 0 else -1, words.gap(lead["lift"])
     ends = sorted(way * lead[end] for end in ("lift_lower", "lift_upper"))
-    low, high = map(words.number, ends)
-    if low == high:  # both are known exactly
+    likely = words.span(*ends)
+    if not likely and all(map(math.isfinite, ends)):  # both are known exactly
         return f"{text} {subject} is {gap}."
-    text += f" {subject} is expected to be {gap} (likely {low} to {high})."
+    text += f" {subject} is expected to be {gap}{f' (likely {likely})' * bool(likely)}."
     if standing.guarantee.kind != "none" and len(rival.rewards):
         chance = roughly(lead["p_better"])
         text += f" The estimated chance that it is better is {chance}."
@@ -176,6 +176,6 @@ def _basis(best: Leader, n_cases: int | None, words: Everyday) -> str:
 
 
 def _estimate(best: Leader, words: Everyday) -> str:
-    mean, low, high = map(words.number, best.interval)
-    has_range = low != high and "?" not in (low, high)
-    return f"{mean} (likely {low} to {high})" if has_range else mean
+    mean, low, high = best.interval
+    likely = words.span(low, high)
+    return words.number(mean) + f" (likely {likely})" * bool(likely)

@@ -42,6 +42,7 @@ class Aim:
     posterior: Posterior
     facts: Facts
     _samples: dict[bytes, ModelledSample] = field(default_factory=dict, init=False)
+    _supports: dict[bytes, Support] = field(default_factory=dict, init=False)
 
     @cached_property
     def epsilon(self) -> float:
@@ -157,7 +158,10 @@ class Aim:
         )
 
     def _support(self, selected: IntArray) -> Support:
-        return self._sample(selected).support(self._asked, self.facts.setting.delta)
+        if (key := np.sort(selected).tobytes()) not in self._supports:
+            delta = self.facts.setting.delta
+            self._supports[key] = self._sample(selected).support(self._asked, delta)
+        return self._supports[key]
 
     def _sample(self, selected: IntArray) -> ModelledSample:
         posterior, setting = self.posterior, self.facts.setting

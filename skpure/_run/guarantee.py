@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from skpure._guarantee import Guarantee, describe_margin
 from skpure._inference.question import LineQuestion, Phrases
@@ -13,6 +14,20 @@ from skpure._run.run import Run
 
 def guarantee_of(run: Run) -> Guarantee:
     """What a run can claim about its recommendation now."""
+    guarantee, setting = bare_guarantee(run), run.setting
+    if not setting.target:
+        return guarantee
+    margin, n_needed = _on_new_cases(run, guarantee)
+    return replace(
+        guarantee,
+        scope=(*guarantee.scope, *_outlook(setting, margin, n_needed)),
+        epsilon_new_cases=margin,
+        n_cases_needed=n_needed,
+    )
+
+
+def bare_guarantee(run: Run) -> Guarantee:
+    """The same, with no estimate for new cases: not all cases are a sample."""
     facts, can_certify = run.facts, run.method.can_certify
     if facts.is_trivial:
         few = "is only one <arm>" if facts.n_allowed == 1 else "are no other <arms>"
@@ -43,7 +58,6 @@ def _no_guarantee(run: Run, reason: str) -> Guarantee:
     setting = run.setting
     return Guarantee(
         *("none", math.inf, setting.delta, False, (), reason),
-        epsilon_new_cases=math.inf if setting.target else None,
         relative=setting.relative,
     )
 
@@ -52,7 +66,6 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
     setting = run.setting
     epsilon = min(float(claim.epsilon), _widest(setting))
     measured = epsilon if claim.epsilon_measured is None else claim.epsilon_measured
-    on_new, n_needed = _on_new_cases(run, max(epsilon, setting.epsilon))
     return Guarantee(
         "certified" if run.method.can_certify and not claim.doubts else "estimated",
         max(epsilon, setting.epsilon),
@@ -60,12 +73,11 @@ def _guarantee(run: Run, claim: Claim) -> Guarantee:
         epsilon <= setting.epsilon,
         claim.assumptions,
         join(" ", claim.doubts),
-        (*_scope(run), *_outlook(setting, on_new, n_needed), *claim.scope),
+        (*_scope(run), *claim.scope),
         claim.calibrated,
         phrases_of(run).statement,
         max(min(measured, epsilon), setting.epsilon),
-        epsilon_new_cases=on_new,
-        n_cases_needed=n_needed,
+        n_cases_needed=claim.n_cases_needed,
         relative=setting.relative,
     )
 
@@ -76,27 +88,25 @@ def _widest(setting: Setting) -> float:
     return (is_capped and setting.width) or math.inf
 
 
-def _on_new_cases(run: Run, epsilon: float) -> tuple[float | None, int | None]:
-    """The margin on new cases, given the one claimed, and the cases that ε needs."""
-    facts, setting = run.facts, run.setting
-    if not setting.target:
-        return None, None
-    is_proved = setting.new_cases and run.method.can_certify and run.state.finished
+def _on_new_cases(run: Run, guarantee: Guarantee) -> tuple[float, int | None]:
+    """The margin on new cases, and the cases that ε needs."""
+    facts, setting, epsilon = run.facts, run.setting, guarantee.epsilon
+    is_proved = setting.new_cases and guarantee.kind == "certified"
     if facts.is_trivial or is_proved or epsilon == math.inf:
-        return epsilon, None
+        return epsilon, guarantee.n_cases_needed
     if (support := run.method.support(facts, run.selected)) is None:
         return math.inf, None
-    margin = max(epsilon, min(support.margin, _widest(setting)))
-    return margin, support.n_cases_needed
+    margin, n_needed = min(support.margin, _widest(setting)), support.n_cases_needed
+    if n_needed is not None:
+        n_needed = max(n_needed, facts.target.n_cases)
+    return max(epsilon, margin), n_needed
 
 
 def _outlook(
-    setting: Setting, margin: float | None, n_needed: int | None
+    setting: Setting, margin: float, n_needed: int | None
 ) -> Iterator[Message]:
     """What would hold on new cases, and how many more it would take."""
-    if margin is None or margin >= _widest(setting):
-        return
-    if not setting.new_cases:
+    if margin < _widest(setting) and not setting.new_cases:
         yield Message(
             "On new <cases> drawn like them, the margin is estimated at {}.",
             describe_margin(margin, setting.relative),

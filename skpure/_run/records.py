@@ -230,6 +230,7 @@ class Claim(NamedTuple):
     scope: tuple[str, ...] = ()
     calibrated: bool = True
     epsilon_measured: float | None = None  # among the measured arms, if that is less
+    n_cases_needed: int | None = None  # for a proof of ε on new cases
 
 
 class NoClaim(NamedTuple):

@@ -10,7 +10,7 @@ from skpure._inference.question import Best
 from skpure._inference.tally import Pulls
 from skpure._messages import Option, Reader
 from skpure._run import amendments
-from skpure._run.guarantee import guarantee_of
+from skpure._run.guarantee import bare_guarantee
 from skpure._run.ledger import TOLD
 from skpure._run.run import Run
 from skpure._typing import BoolArray, FloatArray, IntArray
@@ -193,7 +193,7 @@ class Race:
                 scope=("Every setting that could win was fitted on every split.",),
                 statement="the recommended setting is within {} of the best",
             )
-        claim = guarantee_of(run)
+        claim = bare_guarantee(run)
         if not is_full[winner] and (~np.isnan(fits.scores) & ~self._is_sound).any():
             doubt = "Some fits diverged, as the winner may on a split that was not run."
             claim = replace(claim, calibrated=False, scope=(*claim.scope, doubt))

@@ -107,6 +107,7 @@ def test_cases_that_run_out_certify_the_margin_that_they_support():
     assert (guarantee.kind, guarantee.met) == ("certified", False)
     # Equal arms gain at most -log(1 - ε) a case, and need log(2 / 0.045).
     assert 1 - (0.045 / 2) ** (1 / 30) < guarantee.epsilon < 0.2
+    assert 1 < guarantee.n_cases_needed / (np.log(2 / 0.045) / 0.02) < 3
 
 
 def test_cells_that_were_picked_count_only_when_the_order_reaches_them():

@@ -54,6 +54,15 @@ def wanted_lengths(
     return np.maximum(wanted, lengths).astype(np.intp), cells_to_go
 
 
+def groups_needed(
+    prefixes: Prefixes, goals: Sequence[Goal], accounts: Sequence[Evidence]
+) -> float:
+    """How many groups would complete the proof, if they went on like these."""
+    each = zip(goals, accounts, strict=True)
+    needs = np.min([_needs(prefixes, *pair, hope=0.0) for pair in each], axis=0)
+    return float(np.max(prefixes.lengths + needs, where=undecided(accounts), initial=0))
+
+
 class CellQueues:
     """Each arm's unseen cells, in the order in which a prefix reaches them."""
 
@@ -77,7 +86,9 @@ class CellQueues:
         return Pulls(np.repeat(arms, counts[arms]), np.concatenate(fronts))
 
 
-def _needs(prefixes: Prefixes, goal: Goal, evidence: Evidence) -> FloatArray:
+def _needs(
+    prefixes: Prefixes, goal: Goal, evidence: Evidence, hope: float = _CAUTION
+) -> FloatArray:
     """The further groups that should rule out each rival, against every candidate."""
     prefixes, n_arms = goal.facing(prefixes), len(goal.allowed)
     needs = np.zeros(n_arms)
@@ -89,7 +100,7 @@ def _needs(prefixes: Prefixes, goal: Goal, evidence: Evidence) -> FloatArray:
         n = np.bincount(gains.rivals, minlength=n_arms) + 1
         means = np.bincount(gains.rivals, gains.values, n_arms) / n
         squares = (np.bincount(gains.rivals, gains.values**2, n_arms) + 0.25) / n
-        means = np.maximum(means, 0) + _CAUTION * np.sqrt(squares / n)
+        means = np.maximum(means, 1e-50) + hope * np.sqrt(squares / n)
         stakes = np.minimum(means / squares, LARGEST_STAKE)
         rates = stakes * means - stakes**2 * squares / 2
         needs = np.maximum(needs, (goal.needed - wealth) / rates * ~cleared[:, 0])

@@ -1,5 +1,6 @@
 """A partly measured table as a sample of cases: a model fills in the other cells."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ class ModelledSample(NamedTuple):
     comparisons: Comparisons
     arms: IntArray
     sample: CaseSample
+    evident: FloatArray  # its influence, if no cell were to surprise the model
     clustering: FloatArray  # the variance that is added if a group's cells are alike
 
     @classmethod
@@ -59,11 +61,11 @@ class ModelledSample(NamedTuple):
         own = np.minimum(variances, noise)
         # A case's unknown ease moves all arms alike, and so cancels in their leads.
         signs = np.random.default_rng(0).choice([-1, 1], target.n_cases)
-        cells = means - mean[arms, None] + signs * np.sqrt(variances - own)
+        evident = by_group(shares * (means - mean[arms, None]), target)
         sample = CaseSample(
             target,
             mean[arms],
-            by_group(shares * cells, target),
+            evident + by_group(shares * signs * np.sqrt(variances - own), target),
             effective_groups(shares[None], target).repeat(len(arms)),
             np.r_[table.rewards, np.extract(np.isfinite(ends), ends)],
             own @ shares**2,
@@ -71,7 +73,12 @@ class ModelledSample(NamedTuple):
         if_alike = (by_group(shares * np.sqrt(variances), target) ** 2).sum(axis=1)
         clustering = np.maximum(if_alike - variances @ shares**2, 0)
         return cls(
-            posterior, comparisons._replace(pivots=pivots), arms, sample, clustering
+            posterior,
+            comparisons._replace(pivots=pivots),
+            arms,
+            sample,
+            evident,
+            clustering,
         )
 
     def support(self, epsilon: float, delta: float) -> Support:
@@ -83,7 +90,11 @@ class ModelledSample(NamedTuple):
             for pivot in comparisons.pivots
         ]
         unsure = np.sqrt((variances or posterior.sd[arms] ** 2) + clustering)
-        return self.sample.support(comparisons, epsilon, delta, unsure)
+        support = self.sample.support(comparisons, epsilon, delta, unsure)
+        # Unmeasured cells may scatter less than the model fears.
+        at_best = replace(self.sample, influence=self.evident, scatter=0.0)
+        least = at_best.support(comparisons, epsilon, delta).least_margin
+        return support._replace(least_margin=min(least, support.least_margin))
 
     def half_widths(self, delta: float, versus: int | None = None) -> FloatArray:
         """What new cases add, in squares, to each arm's interval or to its lead's.

@@ -6,6 +6,7 @@ import numpy as np
 
 from skpure._inference.betting.prefix_plan import (
     CellQueues,
+    groups_needed,
     lead_scores,
     wanted_lengths,
 )
@@ -71,11 +72,8 @@ class PairedProof(Proof[Posterior]):
         return None
 
     def offer(self, posterior: Posterior, brief: Brief) -> Offer | None:
-        facts, goals, prefixes = (
-            brief.facts,
-            self.goals(brief.facts),
-            _prefixes(brief.facts),
-        )
+        facts = brief.facts
+        goals, prefixes = self.goals(facts), _prefixes(facts)
         scores, cells = lead_scores(prefixes), facts.sample()
         accounts = [paired_account(goal, prefixes, scores) for goal in goals]
         lengths, to_go = wanted_lengths(prefixes, goals, accounts)
@@ -96,7 +94,15 @@ class PairedProof(Proof[Posterior]):
 
     def claim(self, best_arm: int, facts: Facts) -> Claim:
         is_uneven = facts.target.groups is not None or facts.target.weights is not None
-        return Claim(self.goals(facts)[0].epsilon, (_NONE_LARGER,) * is_uneven)
+        goals, prefixes = _paired_goals(facts), _prefixes(facts)
+        accounts = [paired_account(g, prefixes, lead_scores(prefixes)) for g in goals]
+        growth = max(groups_needed(prefixes, goals, accounts) / len(prefixes.sizes), 1)
+        needed = growth * facts.target.n_cases
+        return Claim(
+            self.goals(facts)[0].epsilon,
+            (_NONE_LARGER,) * is_uneven,
+            n_cases_needed=math.ceil(needed) if needed < 1e15 else None,
+        )
 
     def warning(self, facts: Facts, budget: int) -> Message | None:
         goal, prefixes = _paired_goals(facts)[0], _prefixes(facts)

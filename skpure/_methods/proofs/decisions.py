@@ -162,7 +162,7 @@ class PullDecisionProof(DecisionProof[Posterior]):
             facing = prospects if side.sign > 0 else prospects.mirrored()
             gauges.append(gauge._replace(prospects=facing, top=facing.bettor.high))
         heights, needs = choose_targets(terms_of(facts), gauges, prices_of(facts))
-        n_left = np.array([gauge.n_left for gauge in gauges], float) * facts.allowed
+        n_left = np.where(facts.allowed, [gauge.n_left for gauge in gauges], 0.0)
         if not (needs := np.minimum(needs, n_left).max(axis=0)).any():
             return None
         n_left, made = n_left.max(axis=0), advice[None].counts

@@ -3,7 +3,8 @@
 python examples/benchmarks/calibration.py
 python examples/benchmarks/calibration.py --family real --data DIR
 
-"Covered" is how often the intervals of the five truly best arms hold their means.
+"Covered" is how often the intervals of the five truly best arms hold their means,
+and "Effects" the same of the levels of a reaction's factors.
 """
 
 import time
@@ -14,6 +15,7 @@ import pandas as pd
 import problems
 import results
 from awkward_problems import KINDS, NAMED, Kind, planted, random_problem
+from intervals import effects_covered, means_covered
 from sklearn.base import clone
 
 from skpure import BayesianIdentifier, CertifiedIdentifier
@@ -50,12 +52,13 @@ def run_once(name, seed, data=None, plate=None, finder=None):
         arms = finder.ask(plate)
         finder.tell(arms, problem.oracle(arms))
     seconds, best = time.process_time() - began, np.argsort(problem.oracle.means)[-5:]
-    means, table = problem.oracle.means[best], finder.summary().loc[best]
+    means, has_factors = problem.oracle.means, name in problems.REACTIONS
     return {
         **(kind._asdict() if kind else {}),
         "wrong": not problem.is_good(finder.best_arm_),
         "pulls": finder.n_pulls_,
-        "covered": np.mean((table["lower"] <= means) & (means <= table["upper"])),
+        "covered": means_covered(finder, means, best),
+        "effects": effects_covered(finder, problem.X, means) if has_factors else np.nan,
         "seconds": seconds,
     }
 
@@ -66,7 +69,7 @@ def describe(label, runs):
         "Wrong runs": results.tally(runs["wrong"]),
         "Median pulls": f"{runs['pulls'].median():,.0f}",
         "Covered": f"{runs['covered'].mean():.0%}",
-    }
+    } | ({"Effects": f"{runs['effects'].mean():.0%}"} if runs["effects"].any() else {})
 
 
 def measure(args):

@@ -10,6 +10,7 @@ from multiprocessing import get_context
 import numpy as np
 import problems
 import results
+from intervals import means_covered
 from memory import peak_megabytes
 
 from skpure import BayesianIdentifier, MercerEmbedding
@@ -36,6 +37,7 @@ def run_once(name, n_best, seed, args):
     return (
         problem.is_good(finder.best_arm_),
         regret <= finder.guarantee_.epsilon,
+        means_covered(finder, means, top[:5]),
         sum(map(problem.is_good, top)),
         finder.n_pulls_,
         fitted - began,
@@ -46,9 +48,9 @@ def run_once(name, n_best, seed, args):
 def measure(name, n_best, args):
     # Development used the low seeds.
     runs = [run_once(name, n_best, 50_000 + i, args) for i in range(args.runs)]
-    good, covered, hits, pulls, seconds, summary = np.array(runs, dtype=float).T
+    good, covered, held, hits, pulls, seconds, summary = np.array(runs, dtype=float).T
     print(
-        f"The stated ε held in {results.tally(covered)}; {np.median(pulls):.0f} pulls; "
+        f"The stated ε held in {results.tally(covered)}; "
         f"{np.median(summary):.2f} s for summary()"
     )
     return {
@@ -56,6 +58,8 @@ def measure(name, n_best, args):
         "n_best": n_best,
         "Best guess ε-good": results.tally(good),
         "ε-good in the top 20": f"{np.median(hits):g}",
+        "Five leaders covered": f"{held.mean():.0%}",
+        "Pulls": f"{np.median(pulls):,.0f}",
         "CPU s": f"{np.median(seconds):.0f}",
         "Peak MB": f"{peak_megabytes():,.0f}",
     }

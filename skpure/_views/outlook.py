@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skpure._guarantee import Guarantee
+from skpure._guarantee import Guarantee, describe_margin
 from skpure._methods.outlook import can_look_ahead, look_ahead
 from skpure._run.run import Run
 from skpure._text import count
@@ -32,7 +32,7 @@ def forecast_next_batch(run: Run, now: Guarantee) -> NextBatch | None:
         return None
     size = int(run.plans[-1].counts.sum()) if run.plans else _USUAL_PLATE
     margin, p_change = np.ravel(look_ahead(run, np.array([size]))).tolist()
-    if margin >= (run.setting.width or math.inf):
+    if not now.relative and margin >= (run.setting.width or math.inf):
         margin = math.inf
     goal = run.setting.epsilon
     return NextBatch(size, margin, p_change, goal, run.method.can_certify)
@@ -54,7 +54,8 @@ def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
         )
     if now.met:
         return f"{subject} would go towards the proof. {change}"
-    margin, before = _two_digits(batch.margin), _two_digits(now.epsilon)
+    margin, before = (_two_digits(x, now) for x in (batch.margin, now.epsilon))
+    goal = describe_margin(batch.goal, now.relative, exactly=True)
     if math.isinf(batch.margin):
         effect = "not be enough to say how good the answer is"
     elif math.isinf(now.epsilon):
@@ -64,11 +65,9 @@ def describe_next_batch(batch: NextBatch | None, now: Guarantee) -> str:
     else:
         effect = f"narrow the margin from about {before} to {margin}"
     if batch.margin > batch.goal:
-        return (
-            f"{subject} would probably {effect}. The goal is {batch.goal:g}. {change}"
-        )
+        return f"{subject} would probably {effect}. The goal is {goal}. {change}"
     estimated = ", as an estimate and not yet a proof" * batch.needs_proof
-    return f"{subject} might reach the goal of {batch.goal:g}{estimated}. {change}"
+    return f"{subject} might reach the goal of {goal}{estimated}. {change}"
 
 
 def roughly(chance: float) -> str:
@@ -77,8 +76,9 @@ def roughly(chance: float) -> str:
     return {0: "under 5%", 100: "over 95%"}.get(percent, f"about {percent}%")
 
 
-def _two_digits(value: float) -> str:
-    return f"{float(f'{value:.2g}'):,.12g}"
+def _two_digits(margin: float, now: Guarantee) -> str:
+    value = 100 * margin if now.relative else margin
+    return f"{float(f'{value:.2g}'):,.12g}" + "%" * now.relative
 
 
 def _in_words(chance: float) -> str:

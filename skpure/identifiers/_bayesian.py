@@ -26,8 +26,9 @@ class BayesianIdentifier(BaseIdentifier):
     The model is an average of Gaussian processes. It learns the scale of the
     rewards, their noise and how far to trust the features, so there is nothing to
     tune. The run stops when the recommended arm is ε-good with posterior probability
-    1 - δ and no rival's own rewards object. Its guarantee is always ``"estimated"``.
-    Given `max_pulls`, it plans for the best answer that the budget allows.
+    1 - δ, and the rivals' own rewards make an exception to the model as unlikely. Its
+    guarantee is always ``"estimated"``. Given `max_pulls`, it plans for the best answer
+    that the budget allows.
 
     ``ask(n)`` plans exactly `n` pulls, also while others are pending, and ``tell``
     takes `blocks`. Read more in :doc:`/methods/bayesian`.

@@ -73,6 +73,7 @@ def test_one_arm_against_a_line_has_a_closed_form(monkeypatch, tmp_path):
     assert forecast["epsilon"] == pytest.approx(expected, rel=0.05)
 
 
+@pytest.mark.slow
 def test_it_agrees_with_real_continuations():
     forecasts, reached = [], []
     for seed in range(24):  # one run's ratio is often off by a factor of two

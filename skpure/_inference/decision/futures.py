@@ -149,4 +149,4 @@ def _regret(draws: Scenarios, selected: IntArray, delta: float) -> float:
         mean, sd = excess.mean(axis=0), excess.std(axis=0)
         far, near = (np.max(mean - ndtri(p) * sd, initial=0) for p in (delta, tail))
         regret += far - near
-    return regret
+    return draws.against_luck(regret, selected, tail)

@@ -67,6 +67,7 @@ class Rivals:
             float(np.median(bar - sign * self._mean[arms]))
             for sign, arms, bar, *_ in self._sides
         ]
+        self._known: dict[float, Ratios] = {}
         self._limits = np.full(len(self._mean), _LARGE)
         self._limits[list(newcomers)] = delta
         distances = np.abs(self._mean - comparisons.bar(self._mean))
@@ -82,37 +83,20 @@ class Rivals:
             for sign in {side.sign for side in self._sides}
         }
 
-    def ratios(self, wider: float) -> Ratios:
+    def ratios(self, margin: float) -> Ratios:
         """Weigh each rival's rewards. One that has none keeps an L of 1."""
-        ratios, own = Ratios(*np.zeros((2, len(self._mean)))), self._held_out
+        if margin in self._known:
+            return self._known[margin]
+        self._known[margin] = ratios = Ratios(*np.zeros((2, len(self._mean))))
         for side, height in zip(self._sides, self._heights, strict=True):
-            sign, arms, bar, share, is_rigid = side
-            margin = self._epsilon if is_rigid else wider
-            allowed = share * margin
-            room = self._bounds.seen_from(sign).high - bar
-            if bar == -np.inf:  # no reward is low enough
-                ratios.values[arms] = 1
-                continue
-            if room <= allowed:
-                ratios.values[arms] = ~own.is_measured[arms] & (not self._trusts_range)
-                continue
-            gap = min(max(2 / 3 * height, margin), _WIDEST_GAP * margin)
-            gap -= margin - allowed
-            ratios.values[arms] = 1
-            if self.has_shape:
-                self._weigh(side, min(gap, (allowed + room) / 2), ratios)
-            hidden = np.maximum(sign * own.hidden_gain, 0) + np.zeros(len(self._mean))
-            could_hide = (hidden > 0) & (sign * self._mean + hidden > bar + allowed)
-            ratios.values[arms] = np.maximum(ratios.values[arms], could_hide[arms])
-            exact = arms[np.isinf(own.counts[arms])]
-            ratios.values[exact] = sign * own.own_mean[exact] > bar + allowed
-        for excuse in self._excuses:
-            is_better = excuse.values < ratios.values
-            is_better |= (excuse.values == ratios.values) & (
-                excuse.rates > ratios.rates
+            self._judge(
+                side, height, self._epsilon if side.is_rigid else margin, ratios
             )
-            np.copyto(ratios.values, excuse.values, where=is_better)
-            np.copyto(ratios.rates, excuse.rates, where=is_better)
+        for values, rates in self._excuses:
+            is_better = values < ratios.values
+            is_better |= (values == ratios.values) & (rates > ratios.rates)
+            np.copyto(ratios.values, values, where=is_better)
+            np.copyto(ratios.rates, rates, where=is_better)
         return ratios
 
     def risk(self, ratios: Ratios, among: BoolArray) -> float:
@@ -162,7 +146,27 @@ class Rivals:
                 return rewards
         return rewards[:0]
 
+    def _judge(self, side: Side, height: float, margin: float, ratios: Ratios) -> None:
+        """Fill in a side, whose bar stands at this `height` above its typical arm."""
+        (sign, arms, bar, share, _), own = side, self._held_out
+        allowed, room = share * margin, self._bounds.seen_from(sign).high - bar
+        ratios.values[arms] = 1
+        if bar == -np.inf:  # no reward is low enough
+            return
+        if room <= allowed:
+            ratios.values[arms] = ~own.is_measured[arms] & (not self._trusts_range)
+            return
+        if self.has_shape:
+            gap = min(max(2 / 3 * height, margin), _WIDEST_GAP * margin)
+            self._weigh(side, min(gap - margin + allowed, (allowed + room) / 2), ratios)
+        hidden = sign * np.broadcast_to(own.hidden_gain, self._mean.shape)[arms]
+        could_hide = (hidden > 0) & (sign * self._mean[arms] + hidden > bar + allowed)
+        ratios.values[arms] = np.maximum(ratios.values[arms], could_hide)
+        exact = arms[np.isinf(own.counts[arms])]
+        ratios.values[exact] = sign * own.own_mean[exact] > bar + allowed
+
     def _weigh(self, side: Side, gap: float, ratios: Ratios) -> None:
+        """Fill in L for the measured arms, against an exception `gap` past the bar."""
         (sign, arms, bar, *_), own = side, self._held_out
         mean = bar + gap
         tilts, cumulants = self._shapes[sign].cumulants(mean, gap)

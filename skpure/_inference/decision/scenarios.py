@@ -81,7 +81,8 @@ class Scenarios:
             is_close &= among[self.arms]
         if not is_close.any():
             return regret
-        return float(np.quantile(excess[:, is_close], 1 - share, axis=0).max())
+        bounds = np.quantile(excess[:, is_close], 1 - share, axis=0, method="higher")
+        return float(bounds.max())
 
     def comparisons(self, selected: IntArray) -> Comparisons:
         """What has to be settled for some columns to be right."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from skpure._inference.decision.pending import if_late_pulls_object, late_shares
 from skpure._inference.decision.recommendation import Recommendation
 from skpure._inference.decision.reward_shape import Bounds
 from skpure._inference.decision.rivals import N_FOR_SHAPE, Ratios, Rivals
+from skpure._inference.model.posterior import Posterior
 from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -71,73 +72,63 @@ class Stop:
         """Judge the model's recommendation, `first`."""
         (posterior, _, _, epsilon), (counts, late, delta, bounds, *_) = answer, progress
         rivals = Rivals(answer, delta, bounds, progress.newcomers, progress.excuses)
-        ratios, is_measured = cache(rivals.ratios), counts > 0
-        is_required = np.full(len(counts), self.trust_features is False)
-        is_required[progress.newcomers] = True
-        n_unmeasured = np.count_nonzero(posterior.allowed & ~is_measured)
-        predicts = posterior.held_out.features_predict
-        trusts = predicts and self.trust_features is True
-        gives_up = predicts and n_unmeasured > _OUT_OF_REACH * counts.sum()
-        within_reach = is_measured | is_required | (not (trusts or gives_up))
+        is_measured, ratios = counts > 0, rivals.ratios(epsilon)
+        is_required, within_reach, trusts = self._reach(posterior, progress)
+        covered = within_reach if trusts else posterior.allowed
 
-        lacking = lacking_pulls(answer, counts) > 0
-        lacking |= is_required & ~is_measured & posterior.allowed
+        is_owed = is_required & ~is_measured & posterior.allowed
+        lacking = is_owed | (lacking_pulls(answer, counts) > 0)
         floor, is_late = if_late_pulls_object(answer, counts, late, bounds, delta)
         if lacking.any():  # whatever else holds, the goal is not quite reached
             floor = max(floor, 1.01 * epsilon)
-        is_early = counts.sum() < progress.least_rewards
-        is_early |= not (rivals.has_shape or posterior.is_noiseless)
-        if is_early or not is_measured[answer.comparisons.pivots].all():
+        if _is_too_early(answer, rivals, progress):
             floor = math.inf
-        # No margin this wide says anything: an arm could then be anywhere.
-        widest = min(bounds.high - bounds.low, 1e6 * (epsilon + np.ptp(bounds[2:])))
 
-        def margin_among(arms: BoolArray, regret: float) -> float:
-            def is_refused(margin: float) -> bool:
-                return rivals.risk(ratios(margin), arms) > delta
-
-            start = max(regret, floor, epsilon)
-            if start < widest and is_refused(start):
-                is_hopeless = is_refused(widest)
-                start = math.inf if is_hopeless else least_margin(is_refused, start)
-            is_capped = floor < math.inf and answer.has_one_line
-            return min(start, bounds.high - bounds.low) if is_capped else start
-
-        covered = within_reach if trusts else posterior.allowed
-        margin = measured = margin_among(covered, first.regret)
-        if (
-            not (posterior.capacity * posterior.allowed).any()
-            and first.regret <= epsilon
-        ):
+        claim = partial(_margin, answer, rivals, progress, floor)
+        margin = measured = claim(covered, first.regret)
+        is_exhausted = not (posterior.capacity * posterior.allowed).any()
+        if is_exhausted and first.regret <= epsilon:
             margin = measured = 0.0
-        elif n_unmeasured:
-            measured = min(margin_among(is_measured, first.measured_regret), margin)
+        elif not is_measured[posterior.allowed].all():
+            measured = min(claim(is_measured, first.measured_regret), margin)
 
-        risk = rivals.risk(ratios(epsilon), within_reach)
-        wanted, urgency = rivals.checks(ratios(epsilon), within_reach, counts)
+        risk = rivals.risk(ratios, within_reach)
+        wanted, urgency = rivals.checks(ratios, within_reach, counts)
         wanted *= risk > delta
         if first.regret > epsilon and not first.is_nearly_sure(delta):
             # The bar will move yet. First looks and plain objections are never wasted.
-            wanted *= ~is_measured | (ratios(epsilon).values > 1 / delta)
-            lacking &= ~is_measured & is_required
+            wanted *= ~is_measured | (ratios.values > 1 / delta)
+            lacking = is_owed
         elif risk > delta and np.isinf(posterior.held_out.noise):
             n_had = counts[rivals.template]
             wanted[rivals.template] = np.clip(N_FOR_SHAPE - n_had, 0, 1 + n_had)
             urgency[rivals.template] = 1
         wanted = np.maximum(wanted, lacking + is_late * (late + 1 + counts / 2))
-        wanted = np.minimum(wanted, posterior.capacity * posterior.allowed)
         urgency[lacking | ~is_measured] = 1
         is_sure = max(first.regret, floor) <= epsilon and risk <= delta
         return Assessment(
-            float(margin),
-            float(measured),
-            bool(margin <= epsilon or is_sure),
-            wanted,
-            urgency,
-            rivals.risk(ratios(epsilon), covered),
-            (ratios(epsilon).values >= 1) & covered & (margin > epsilon),
-            trusts,
+            margin=margin,
+            measured_margin=measured,
+            may_end=bool(margin <= epsilon or is_sure),
+            wanted=np.minimum(wanted, posterior.capacity * posterior.allowed),
+            urgency=urgency,
+            risk=rivals.risk(ratios, covered),
+            suspects=(ratios.values >= 1) & covered & (margin > epsilon),
+            trusts_features=trusts,
         )
+
+    def _reach(
+        self, posterior: Posterior, progress: Progress
+    ) -> tuple[BoolArray, BoolArray, bool]:
+        """Which arms need a reward, which are checked, and if the rest are trusted."""
+        counts, predicts = progress.counts, posterior.held_out.features_predict
+        is_required = np.full(len(counts), self.trust_features is False)
+        is_required[progress.newcomers] = True
+        n_unmeasured = np.count_nonzero(posterior.allowed & (counts == 0))
+        trusts = predicts and self.trust_features is True
+        gives_up = predicts and n_unmeasured > _OUT_OF_REACH * counts.sum()
+        is_checked = (counts > 0) | is_required | (not (trusts or gives_up))
+        return is_required, is_checked, trusts
 
     def reasons(self, selected: IntArray, progress: Progress) -> tuple[Message, ...]:
         """What holds a claim back, as far as the numbers of rewards show it."""
@@ -160,6 +151,38 @@ class Stop:
         if len(selected) > 1 and counts[selected].min() < 2:
             return (Message("Not all the leading <arms> have been measured twice."),)
         return (Message("Too few <pulls> were repeated to show how they scatter."),)
+
+
+def _is_too_early(answer: Selection, rivals: Rivals, progress: Progress) -> bool:
+    """Whether the scale, the noise or the bar is still unknown."""
+    return (
+        progress.counts.sum() < progress.least_rewards
+        or not (rivals.has_shape or answer.posterior.is_noiseless)
+        or not progress.counts[answer.comparisons.pivots].all()
+    )
+
+
+def _margin(
+    answer: Selection,
+    rivals: Rivals,
+    progress: Progress,
+    floor: float,
+    among: BoolArray,
+    regret: float,
+) -> float:
+    """The least margin, from `floor` and the model's `regret` up, that rivals allow."""
+    low, high, least, most = progress.bounds
+    # No margin this wide says anything: an arm could then be anywhere.
+    widest = min(high - low, 1e6 * (answer.epsilon + most - least))
+
+    def is_refused(margin: float) -> bool:
+        return rivals.risk(rivals.ratios(margin), among) > progress.delta
+
+    margin = max(regret, floor, answer.epsilon)
+    if margin < widest and is_refused(margin):
+        margin = math.inf if is_refused(widest) else least_margin(is_refused, margin)
+    is_capped = floor < math.inf and answer.has_one_line
+    return float(min(margin, high - low) if is_capped else margin)
 
 
 def lacking_pulls(answer: Selection, counts: IntArray) -> IntArray:

@@ -1,4 +1,4 @@
-"""The half of a campaign that only reads its file."""
+"""The part of a campaign that only reads its file."""
 
 import json
 import os

@@ -61,7 +61,7 @@ def score(row):
 
 @pytest.mark.parametrize("method", ["bayesian", "certified"])
 def test_plates_name_each_wells_case_and_no_cell_comes_twice(lab, start, method):
-    start(f"--reward-range 0 1 --method {method}")
+    start(f"--reward-range 0 1 --noise 0 --method {method}")
     cells = []
     while rows := lab.table("ask c.db -n 5"):
         assert list(rows[0])[4:] == ["loading", "id (case)", "amine", "pKa", "reward"]
@@ -96,6 +96,19 @@ def test_a_cell_has_one_reward(lab, start):
     lab.save("old.csv", [row | {"reward": 2}])
     assert "row 2: this arm was already measured" in lab.refuses("observe c.db old.csv")
     assert list(lab.rewards().values()) == [1]
+    lab("observe c.db old.csv --again")
+    assert list(lab.rewards().values()) == [1, 2]
+
+
+def test_a_noisy_cell_takes_any_number_of_rewards(lab, start):
+    start("--noise 0.5")
+    (row,) = lab.table("ask c.db -n 1")
+    lab.save("plate.csv", [row | {"reward": 1}])
+    lab("tell c.db plate.csv")
+    del row["pull"]
+    lab.save("old.csv", [row | {"reward": 1}, row | {"reward": 0}])
+    lab("observe c.db old.csv")
+    assert list(lab.rewards().values()) == [1, 1, 0]
 
 
 @pytest.mark.parametrize("method", ["bayesian", "certified"])
@@ -118,7 +131,7 @@ def test_an_observed_cell_fills_the_pull_that_waits_for_it(lab, start):
 
 
 def test_a_program_is_given_its_case(lab, start):
-    start()
+    start("--noise 0")
     program = "import sys; a, b, c = map(float, sys.argv[1:]); print(a * b + c)"
     command = "run c.db --", sys.executable, "-Sc", program
     assert "must be given its case" in lab.refuses(*command, "{loading}", 1, 1)

@@ -126,9 +126,8 @@ def read_values(
         values[position] = Reading(math.nan if value is None else value, str(text))
     for position, (value, _) in enumerate(values):
         if (value < low or value > high) and position not in idle:
-            table.warn(
-                position, f"{name} is {value:.12g}, outside {low:g} to {high:g}."
-            )
+            template = "{} is {:.12g}, outside {:g} to {:g}."
+            table.warn(position, Message(template, name, value, low, high))
             break
     return values
 

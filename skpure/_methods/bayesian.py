@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from skpure._inference.decision.confirmation import confirmed
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.new_cases import Support
 from skpure._inference.decision.recommendation import recommend
@@ -123,9 +124,16 @@ class Bayesian(Method[ModelState], Generic[P]):
             first = (aim := self.aim(facts)).widened(first)
             answer = Selection(posterior, question, first.selected, epsilon)
             progress = _progress(facts)._replace(excuses=_excuses(outcomes, facts))
-            return Verdict(
-                first, aim.checked(self.stop.assess(answer, first, progress))
-            )
+            assessment = aim.checked(self.stop.assess(answer, first, progress))
+            for limit in limits_of(setting.outcomes):
+                assessment = confirmed(
+                    assessment,
+                    first.selected,
+                    outcomes[limit.name],
+                    limit,
+                    setting.delta,
+                )
+            return Verdict(first, assessment)
 
         return self._verdict.get(key, work_out)
 

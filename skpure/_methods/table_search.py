@@ -20,7 +20,7 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
         search = replace(search, limits=limits._replace(capacity=batch.capacity))
         counts = search.counts(batch.size)
         if not to_budget:
-            return choose_cells(posterior, counts, pending, rng, spot_checks=True)
+            return choose_cells(posterior, counts, pending, rng, at_random=True)
         assert limits.groups is not None
         is_chosen = limits.groups == limits.groups[counts.argmax()]
         batch = batch.within(n_cells * is_chosen)

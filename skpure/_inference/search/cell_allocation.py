@@ -1,8 +1,8 @@
 """How many cells of each arm to measure next, to answer best on a budget.
 
 Two rules, neither of which leans on the posterior's tails. The shortlist narrows as in
-successive halving (Karnin et al., 2013), so that the finalists get full rows. Within it,
-all cells that are left are shared so that each arm would end equally many standard
+successive halving (Karnin et al., 2013), so that the finalists get full rows. Within
+it, all cells that are left are shared so that each arm would end equally many standard
 errors from its bar (Chen et al., 2000), and a batch takes its part of that plan.
 """
 
@@ -69,8 +69,8 @@ def _equalising(
 ) -> FloatArray:
     """Share `n_cells` so as to raise the least squared gap over its variance.
 
-    `evidence` is that ratio now. `noise` is the part of the variance that belongs to the
-    `unseen` cells alone, so n of those have an error of ``noise * (unseen / n - 1)``.
+    `evidence` is that ratio now. `noise` is the part of the variance that the `unseen`
+    cells have alone, so n of those have an error of ``noise * (unseen / n - 1)``.
     """
 
     def needed(level: float) -> FloatArray:

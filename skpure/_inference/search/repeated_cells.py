@@ -15,11 +15,11 @@ def choose_cells(
     pending: Pulls,
     rng: np.random.Generator,
     *,
-    spot_checks: bool = False,
+    at_random: bool = False,
 ) -> Pulls:
     """Choose `counts` cells of every arm: its best unseen ones, and then repeats."""
     unseen = np.minimum(counts, _n_unseen(posterior, pending))
-    cells = best_cases(posterior, unseen, pending, rng, spot_checks=spot_checks)
+    cells = best_cases(posterior, unseen, pending, rng, at_random=at_random)
     if (unseen == counts).all():
         return cells
     return cells.joined(

@@ -12,7 +12,7 @@ from skpure._inference.model.table.cells import FittedTable
 from skpure._typing import BoolArray, FloatArray
 
 _FAILED = 0.05  # as a share of the range
-# If all cases are failed, each arm meets so many. Otherwise it meets them in proportion.
+# If all cases are failed, each arm meets so many. Otherwise, in proportion.
 _N_CHECKS = 3
 
 
@@ -38,4 +38,4 @@ def blind_spot(table: FittedTable, weights: FloatArray, leader: int) -> BlindSpo
     is_open = n_met < np.count_nonzero(failed)
     unseen = np.maximum(share - by_arm(is_met * weights[table.cases]), 0) * is_open
     due = (rates > 1 / (2 * _N_CHECKS)) & is_open
-    return BlindSpot(failed, table.width * unseen * rates, due)
+    return BlindSpot(failed, table.width * unseen * rates * due, due)

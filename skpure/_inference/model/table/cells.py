@@ -98,7 +98,7 @@ class FittedTable:
         return self._predict(effect, loadings, errors, errors, slice(None)).shares
 
     def cells_of(self, arms: IntArray) -> tuple[IntArray, IntArray]:
-        """Return the measured cells of distinct `arms`, and each one's place in those."""
+        """Return the cells of distinct `arms`, and each one's place among those."""
         places = np.full(self.layout.n_arms, -1)
         places[arms] = np.arange(len(arms))
         cells = np.flatnonzero(places[self.layout.arms] >= 0)

@@ -16,12 +16,12 @@ from skpure._inference.model.table.link import expected_share
 from skpure._typing import FloatArray
 
 _N_SWEEPS, _LONGEST_STEP = 6, 2.0
-# First guesses of the variances, as shares of that of all scores. The arms' guess serves
-# for their own parts, for each kernel, and for how they differ on a case.
+# First guesses of the variances, as shares of that of all scores. The arms' guess
+# serves for their own parts, for each kernel, and for how they differ on a case.
 _ARM_VARIANCE, _CASE_VARIANCE, _NOISE_VARIANCE = 0.1, 0.4, 0.5
 _GUESS_WEIGHT = 2.0  # how many observations each guess is worth
 _POOL_WEIGHT = 8.0  # and how many cells the pool's dispersion is, in that of an arm
-# On the scale of effects: the variance of a fair coin, and a wide one for the intercept.
+# On the scale of effects: the variance of a fair coin, and a wide one for the mean.
 _COIN, _WIDE = 4.0, 25.0
 
 

@@ -21,7 +21,7 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
     own_mean = np.clip(
         mean + width * rows.slope * step, posterior.least, posterior.most
     )
-    own_sd = width * np.sqrt(rows.slope**2 / information + rows.noise)
+    own_sd = width * np.sqrt(rows.slope**2 / information + rows.noise + rows.tilt)
 
     # The closed form of leaving one out, on the scale of effects.
     freedom = np.maximum(1 - fit.own_error / fit.prior.own, 1e-9)
@@ -60,6 +60,7 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
         predicted,
         np.hypot((upper - lower) / 2, np.sqrt(width**2 * rows.noise.max())),
         rewards,
+        hidden_gain=posterior.blind_spot.gain,
     )
 
 

@@ -8,6 +8,10 @@ from skpure._inference.model.table.cells import FittedTable
 from skpure._row_blocks import row_blocks
 from skpure._typing import FloatArray, IntArray
 
+# The share of a cell's noise that may be a trend with the cases' ease: some arms gain
+# less than others from an easy case.
+_TILT = 0.1
+
 
 class RowMeans(NamedTuple):
     """In shares. The covariance is ``factor @ factor.T + diag(lone_variance)``."""
@@ -16,6 +20,7 @@ class RowMeans(NamedTuple):
     factor: FloatArray
     lone_variance: FloatArray
     noise: FloatArray  # the part of that which is the unknown cells' own
+    tilt: FloatArray  # and the part that is due to their being easier, or harder
     slope: FloatArray  # of the mean, in the arm's effect
 
 
@@ -32,18 +37,22 @@ def row_means(table: FittedTable, weights: FloatArray) -> RowMeans:
 
     def rows(arms: IntArray) -> tuple[RowMeans, FloatArray]:
         """All but for the cases' own errors, and how the means move with those."""
-        cells, predictions = table.cells_of(arms), table.predict(arms)
-        unknown = np.ones((len(arms), n_groups))
-        unknown[cells[1], layout.cases[cells[0]]] = table.unknown[cells[0]]
+        (cells, places), predictions = table.cells_of(arms), table.predict(arms)
+        unknown, groups = np.ones((len(arms), n_groups)), layout.cases[cells]
+        unknown[places, groups] = table.unknown[cells]
         slopes = unknown * predictions.slopes * masses
         by_case = slopes[:, :, None] * layout.columns.loadings[arms, None]
         slope, noise = slopes.sum(axis=1), (unknown * predictions.noise) @ squares
         factor = slope[:, None] * fit.factor[arms]
         factor += by_case.reshape(len(arms), -1) @ case_factor
-        lone = noise + slope**2 * fit.lone_error[arms]
-        part = RowMeans(
-            (unknown * predictions.shares) @ masses, factor, lone, noise, slope
-        )
+        predicted, counts = (unknown * predictions.shares) @ masses, layout.counts[arms]
+        # What the model adds because the unknown cases are easier than those met.
+        on_met = np.bincount(places, predictions.shares[places, groups], len(arms))
+        allowance = predicted - unknown @ masses * on_met / np.maximum(counts, 1)
+        tilt = _TILT * table.dispersion[arms] * allowance**2 * (counts > 0)
+        tilt /= fit.prior.case[0] * (predictions.slopes @ masses)
+        lone = noise + tilt + slope**2 * fit.lone_error[arms]
+        part = RowMeans(predicted, factor, lone, noise, tilt, slope)
         by_error = np.einsum("gsr,igr->igs", roots, by_case, optimize=rank > 1)
         return part, by_error.reshape(len(arms), -1)
 

@@ -48,6 +48,12 @@ def test_cells_that_are_stated_to_be_exact_are_never_repeated(params, oracle):
     assert not n_repeats(finder(**params).fit(X, oracle))
 
 
+@pytest.mark.parametrize("n_cases", [1, 2])
+def test_repeats_of_very_few_cases_end_a_run(n_cases):
+    found = finder(epsilon=0.1, n_cases=n_cases, max_pulls=200)
+    assert found.fit(X, samples.noisy_oracle(MEANS, 0.05, 0)).guarantee_.met
+
+
 def test_a_few_flaky_cases_are_noticed_however_late_they_are_met():
     rng = np.random.default_rng(0)
     found = finder(epsilon=0.001, reward_range=(0, 1), n_cases=300).start(X[:2])

@@ -11,6 +11,8 @@ from skpure._typing import FloatArray
 if TYPE_CHECKING:
     from skpure._inference.model.table.posterior import TablePosterior
 
+_MOST_REPEATS = 16  # of a cell, among the rewards that show an arm's shape
+
 
 def held_out_of(posterior: "TablePosterior") -> HeldOut:
     """Take the arm's prior out of its estimate, and its cells out of its prediction."""
@@ -46,11 +48,13 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
         own = layout.arms == arm
         shares, ease = table.shares[own], expected[own] - expected[own].mean()
         explained = max(1 - np.var(shares - ease) / (np.var(shares) + 1e-300), 0)
-        # Averages of repeats get back the scatter of single readings.
-        lost = np.sqrt(
-            np.maximum(posterior.cells.noise / width**2 - table.errors[own], 0)
-        )
-        shares = shares + lost * (-1) ** np.arange(len(lost))
+        if noise := posterior.cells.noise / width**2:
+            # An average of repeats stands for single readings, with their scatter.
+            errors = table.errors[own]
+            repeats = np.rint(noise / errors).clip(1, _MOST_REPEATS).astype(int)
+            lost = np.sqrt(np.maximum(noise - errors, 0)).repeat(repeats)
+            shares = shares.repeat(repeats) + lost * (-1) ** np.arange(len(lost))
+            ease = ease.repeat(repeats)
         return table.low + width * np.clip(shares - explained * ease, 0, 1)
 
     return HeldOut(

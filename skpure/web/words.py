@@ -68,14 +68,14 @@ class PageWords(Everyday):
     """The reader in a browser."""
 
     def option(self, option: Option) -> str:
-        """The label of its field, and any value."""
+        """A method goes by what it gives."""
         if option.name == "method":
             return _METHODS.get(option.value, "this campaign’s method")
-        label = f"“{label_of(option.name)}”"
-        values = option.value if isinstance(option.value, tuple) else [option.value]
-        texts = [f"{v:.12g}" if isinstance(v, float) else str(v) for v in values]
-        is_bare = isinstance(option.value, bool | None)
-        return label if is_bare else f"{label} ({' to '.join(texts)})"
+        return super().option(option)
+
+    def label(self, name: str) -> str:
+        """That of its field."""
+        return f"“{label_of(name)}”"
 
     def action(self, name: str) -> str:
         """The tab or button that does it."""

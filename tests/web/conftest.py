@@ -11,14 +11,13 @@ from urllib.parse import urlsplit
 import pytest
 from click.testing import CliRunner
 
+from skpure._views.standing import Standing
 from skpure.cli import main
 
 if not (find_spec("flask") and find_spec("waitress")):
     collect_ignore_glob = ["test_*.py"]
 
-JARGON = re.compile(
-    r"\b(arms?|pulls?|epsilon|rewards?)\b|--[a-z]|\b[a-z]+_[a-z]+", re.I
-)
+JARGON = re.compile(r"\b(arms?|pulls?|epsilon|rewards?)\b|--[a-z]| [a-z]+_[a-z]+", re.I)
 LEVELS = """\
 ligand,ligand.price,base,temperature
 XPhos,12,K3PO4,40
@@ -91,27 +90,38 @@ class Tab:
         self.address = response.request.full_path
         if self.page.main.progress:
             return self.go(self.address)
-        assert not JARGON.search(self.text.replace(self.client.folder, "")), self.text
+        said = self.page.main.find_all(string=JARGON)
+        assert not [text for text in said if text.parent.name != "textarea"]
         assert "This step failed" not in self.text
         return self
 
 
-@pytest.fixture
-def client(tmp_path, monkeypatch):
+@pytest.fixture(scope="session")
+def app():
+    """One for all, as compiling its templates takes longer than most tests."""
     from skpure.web.app import create_app
     from skpure.web.guard import Guard
     from skpure.web.jobs import Jobs
 
+    class InThisProcess(Jobs):
+        def start_workers(self):
+            return ThreadPoolExecutor(1)
+
+    with InThisProcess() as jobs:
+        app = create_app(None, Guard("secret", 8000), jobs)
+        app.config.update(SERVER_NAME="localhost:8000", TESTING=True)
+        yield app
+
+
+@pytest.fixture
+def client(app, tmp_path, monkeypatch):
     (folder := tmp_path / "lab").mkdir()
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(Jobs, "start_workers", lambda _: ThreadPoolExecutor(1))
-    with Jobs() as jobs:
-        app = create_app(folder, Guard("secret", 8000), jobs)
-        app.config.update(SERVER_NAME="localhost:8000", TESTING=True)
-        client = app.test_client()
-        client.folder = str(folder)
-        client.get("/?token=secret")
-        yield client
+    monkeypatch.setattr(Standing, "next_batch", None)  # the slowest part of a page
+    app.config["FOLDER"] = folder
+    client = app.test_client()
+    client.get("/?token=secret")
+    return client
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from skpure import Campaign
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_plate_keeps_to_its_limits(tab, terminal):

@@ -94,7 +94,7 @@ def test_uploads_have_a_limit(open_tab, client, monkeypatch):
     file = io.BytesIO(b"ligand\n" + b"x\n" * 47), "big.csv"
     tab = open_tab("/new").press("Continue", name="kept", table=file)
     assert (tab.errors, tab.value("name")) == ({"table": entry.TOO_LARGE}, "kept")
-    client.application.config["MAX_CONTENT_LENGTH"] = 1000
+    monkeypatch.setitem(client.application.config, "MAX_CONTENT_LENGTH", 1000)
     answer = client.post("/new", data={"table": "x" * 1001})
     assert answer.status_code == 413
     assert entry.TOO_LARGE in answer.text
@@ -103,12 +103,13 @@ def test_uploads_have_a_limit(open_tab, client, monkeypatch):
 def test_users_text_stays_text(open_tab, client):
     mark = "\"'><x-mark onclick=a>{{7*7}}"
     table = f"l{mark}\tbase\na{mark}\t=SUM(A1)\nb{mark}\tCsF"
-    tabs = [open_tab("/new").press("Continue", name="c & d", table=table)]
-    pages = [tabs[0].page]
-    tabs[0].press("Start the campaign", {"epsilon": "1", "reward_name": f"y{mark}"})
-    tabs[0].follow("Plates").press("Plan the plate", size="24").follow("Enter results")
-    pages.append(tabs[0].press("Check the results", {"well:A1": mark}).page)
-    tabs[0].store({f"means:{mark}": "0", "well:A2": "5"})
+    tab = open_tab("/new").press("Continue", name="c & d", table=table, header_row="1")
+    assert not tab.errors
+    pages = [tab.page]
+    tab.press("Start the campaign", {"epsilon": "1", "reward_name": f"y{mark}"})
+    tab.follow("Plates").press("Plan the plate", size="24").follow("Enter results")
+    pages.append(tab.press("Check the results", {"well:A1": mark}).page)
+    tab.store({f"means:{mark}": "0", "well:A2": "5"})
     for rest in ("", "plates", "plates/1", "plates/1/mend", "rules", "goal", "report"):
         pages.append(open_tab(f"/campaigns/c & d.db/{rest}").page)
     for page in pages:

@@ -5,6 +5,8 @@ import pytest
 
 from skpure import Campaign, Outcome
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def form(open_tab):

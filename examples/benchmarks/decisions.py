@@ -33,7 +33,9 @@ def least_subset(name, question, data, runs=200):
         return JUDGES[question](selected, means, prices, table.epsilon)
 
     shares = np.arange(1, 21) / 20
-    return next(x for x in shares if np.mean([is_right(x) for _ in range(runs)]) >= 0.95)
+    return next(
+        x for x in shares if np.mean([is_right(x) for _ in range(runs)]) >= 0.95
+    )
 
 
 def at_a_price(name, question, seed, data):

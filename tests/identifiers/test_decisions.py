@@ -1,3 +1,4 @@
+import decisions as benchmark
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,6 +62,12 @@ def test_a_run_ends_although_its_answer_is_well_behind_the_leader():
 def test_a_first_plate_is_shared_by_the_roots_of_the_prices():
     counts = np.bincount(finder(cost=PRICES, prefer=PRICES).start(X).ask(50))
     assert counts == pytest.approx(50 * PRICES**-0.5 / sum(PRICES**-0.5), abs=1.5)
+
+
+@pytest.mark.slow
+def test_a_limit_holds_where_many_good_arms_just_miss_it():
+    runs = [benchmark.own_stop("just_past", "limit", seed, None) for seed in range(20)]
+    assert sum(is_wrong for is_wrong, _ in runs) <= 2  # the model alone has 5
 
 
 def test_a_front_holds_the_arms_that_are_worth_their_price():

@@ -60,7 +60,7 @@ def rows(seeds, data):
 
 def main():
     parser = results.parser(__doc__, "one run of each", data=True)
-    parser.add_argument("--runs", type=int, default=10)
+    parser.add_argument("--runs", type=int, default=8)
     args = parser.parse_args()
     seeds = range(1 if args.quick else args.runs)
     results.publish("certified_decisions", rows(seeds, args.data), args.save)

@@ -49,6 +49,9 @@ class CertifiedIdentifier(BaseIdentifier):
     One round is open at a time, and its size is a multiple of the `n` in the
     ``ask(n)`` that opens it. Read more, and the proof, in :doc:`/methods/certified`.
 
+    It also proves limits on `outcomes`, and `prefer` and `trade_off` on known numbers:
+    see :doc:`/methods/certified_decisions`.
+
     Parameters
     ----------
     C : float or None, default=None

@@ -153,7 +153,7 @@ def allot(
     """Take a part of what each arm `needs`, after the `counts` that it has had."""
     weights = np.minimum(np.maximum(_PACE * needs, needs > 0), steady(counts))
     weights = np.maximum(weights, np.minimum(reserved, weights.sum()))
-    most = max(_GROWTH * counts.sum(), np.count_nonzero(needs), FEW_PULLS)
+    most = max(_GROWTH * float(counts.sum()), int(np.count_nonzero(needs)), FEW_PULLS)
     wanted = max(min(weights.sum(), most), sizes.least(needs.sum()))
     size = sizes.size(min(wanted, float(n_left[weights > 0].sum())))
     caps = np.minimum(n_left, size).astype(np.intp)

@@ -51,8 +51,9 @@ class Terms(NamedTuple):
     @property
     def marks(self) -> tuple[FloatArray, FloatArray]:
         """Columns of each limit, signed so that more meets it, and of its ε."""
-        bounds = [limit.side * limit.bound for limit in self.limits]
-        return np.c_[bounds], np.c_[[limit.epsilon for limit in self.limits]]
+        pairs = [(limit.side * limit.bound, limit.epsilon) for limit in self.limits]
+        table = np.array(pairs).reshape(-1, 2)
+        return table[:, :1], table[:, 1:]
 
     def sides(self, delta: float, n_restarts: int) -> list[Side]:
         """Step D4: the reward's ceiling and floor, and then those for each limit."""

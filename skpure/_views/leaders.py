@@ -10,7 +10,7 @@ from skpure._text import arm_name, owners_of
 from skpure._typing import FloatArray, IntArray
 from skpure.campaign import Campaign
 from skpure.identifiers._base import run_of
-from skpure.plot._trade_offs import limit_excess
+from skpure.plot._rows import ranked_summary
 
 
 class Leader(NamedTuple):
@@ -52,12 +52,7 @@ class Ranking:
 
     def __init__(self, campaign: Campaign) -> None:
         self._campaign, self._run = campaign, run_of(campaign.identifier)
-        summary = campaign.identifier.summary()
-        summary = summary[self._run.facts.allowed[summary.index]]
-        # An arm that misses a limit is no runner-up, however good its reward.
-        excess = limit_excess(summary, self._run.setting)
-        excess[: max(len(self._run.selected), 1)] = 0
-        self._summary = summary.iloc[np.argsort(excess, kind="stable")]
+        self._summary = ranked_summary(campaign.identifier)
         self._baseline = self._run.setting.question.baseline
 
     def top(self, n: int) -> list[Leader]:

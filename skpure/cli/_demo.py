@@ -11,7 +11,7 @@ _EPSILON = 0.1
 _METHODS = {
     "BayesianIdentifier": "the default: a model, checked against every arm",
     "CertifiedIdentifier": "a proof that holds however misleading the features are",
-    "AdaptiveElimination": "the paper's method, which trusts a kernel embedding",
+    "AdaptiveElimination": "the method of Zhu et al. (2021), which trusts a kernel",
     "ActionElimination": "the baseline, which ignores the features",
 }
 _ROW = "  {:<19}  {:>9}  {:<6}  {}"
@@ -20,27 +20,30 @@ _ROW = "  {:<19}  {:>9}  {:<6}  {}"
 class _Problem(NamedTuple):
     story: str
     maker: str  # in skpure.datasets
+    size: dict[str, int]
     stated: dict[str, Any]  # what the methods are told of the rewards
 
 
 _PROBLEMS = (
     _Problem(
-        "Two tight clusters of 100 arms, which pay out 80% and 40% of the time. One "
+        "Two tight clusters of 50 arms, which pay out 80% and 40% of the time. One "
         "arm speaks for its whole cluster, so an embedding saves nearly every pull.",
         "make_nonlinear_clusters",
+        {"n_arms": 100},
         {"reward_range": (0, 1)},
     ),
     _Problem(
-        "200 handwritten digits. A 7 has mean 1; a 1, 2 or 9, 0.8; any other, 0.5; and "
-        "the noise is 1. No two images are quite alike, so an embedding alone saves "
-        "little, and the gain is in choosing each pull well.",
+        "100 handwritten digits. A 7 has mean 1; a 1, 2 or 9, 0.8; any other, 0.5; and "
+        "the noise is 1. No two images are quite alike, so an embedding alone does "
+        "not pay, and the gain is in choosing each pull well.",
         "make_digit_problem",
+        {"n_per_digit": 10},
         {"noise": 1},
     ),
 )
 
 
-@click.command(short_help="Watch four methods look for the best of 200 arms.")
+@click.command(short_help="Watch four methods look for the best of 100 arms.")
 @click.option(
     "--seed",
     type=click.IntRange(min=0),
@@ -67,7 +70,8 @@ def demo(seed: int) -> None:
 def _solve(problem: _Problem, method: str, seed: int) -> tuple[str, str, str]:
     from sklearn.pipeline import make_pipeline
 
-    X, oracle = getattr(skpure.datasets, problem.maker)(random_state=seed)
+    make = getattr(skpure.datasets, problem.maker)
+    X, oracle = make(random_state=seed, **problem.size)
     identifier = getattr(skpure, method)(
         epsilon=_EPSILON, random_state=seed, **problem.stated
     )

@@ -10,6 +10,7 @@ from skpure.plot._base import (
     LOG_AXIS_RATIO,
     RECOMMENDED,
     Display,
+    legend_above,
     mark_as_counts,
     say_instead,
 )
@@ -92,10 +93,10 @@ class ProgressDisplay(Display):
             markersize=9,
             label="New recommendation",
         )
-        if self.n_arms >= LOG_AXIS_RATIO * in_play.min():
+        if 0 < LOG_AXIS_RATIO * in_play.min() <= self.n_arms:
             ax.set(yscale="log", ylim=(0.8, 1.3 * self.n_arms))
         else:
             ax.set_ylim(0, 1.08 * self.n_arms)
         mark_as_counts(ax.xaxis)
         mark_as_counts(ax.yaxis)
-        ax.legend(loc="best", frameon=False)
+        legend_above(ax)

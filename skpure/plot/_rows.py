@@ -12,6 +12,7 @@ from skpure._validation import check_count
 from skpure.campaign import Campaign
 from skpure.identifiers._arms import name_arms
 from skpure.identifiers._base import BaseIdentifier, arms_of, identifier_of, run_of
+from skpure.plot._trade_offs import limit_excess
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,12 +34,20 @@ def reward_name_of(estimator: Any) -> str:
     return "Reward" if name == "reward" else name
 
 
-def leading_rows(identifier: BaseIdentifier, n_arms: int | None) -> pd.DataFrame:
-    """The top of the summary without excluded arms, and then the baseline."""
+def ranked_summary(identifier: BaseIdentifier) -> pd.DataFrame:
+    """The summary without excluded arms. One that misses a limit is no runner-up."""
     run, summary = run_of(identifier), identifier.summary()
+    summary = summary[run.facts.allowed[summary.index]]
+    excess = limit_excess(summary, run.setting)
+    excess[: max(len(run.selected), 1)] = 0
+    return summary.iloc[np.argsort(excess, kind="stable")]
+
+
+def leading_rows(identifier: BaseIdentifier, n_arms: int | None) -> pd.DataFrame:
+    """The top of that ranking, and then the baseline."""
+    run, summary = run_of(identifier), ranked_summary(identifier)
     if n_arms is None:
         n_arms = int(np.clip(len(run.selected) + _N_RUNNERS_UP, *_N_ROWS))
-    summary = summary[run.facts.allowed[summary.index]]
     is_leading = np.arange(len(summary)) < check_count(n_arms, "n_arms")
     return summary[is_leading | (summary.index == run.setting.question.baseline)]
 

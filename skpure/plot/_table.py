@@ -79,7 +79,7 @@ class TableDisplay(Display):
     >>> from skpure import BayesianIdentifier
     >>> from skpure.oracles import MatrixOracle
     >>> scores = np.random.default_rng(0).random((6, 20))
-    >>> run = BayesianIdentifier(max_pulls=30, noise=0, random_state=0)
+    >>> run = BayesianIdentifier(max_pulls=30, random_state=0)
     >>> run = run.fit(list("abcdef"), MatrixOracle(scores))
     >>> display = TableDisplay.from_estimator(run)
     >>> display.scores.shape, int(display.measured.sum())

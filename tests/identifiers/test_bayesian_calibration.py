@@ -76,7 +76,7 @@ def test_a_repeat_that_agrees_by_luck_does_not_shrink_the_intervals():
 def test_no_percentage_covers_a_pool_that_is_out_of_reach():
     rng = np.random.default_rng(0)
     X, arms = rng.random((3000, 1)), np.r_[np.arange(60), np.zeros(30, int)]
-    X[0] = 1
+    X[0] = 1.05
     rewards, params = rng.normal(X[arms, 0], 0.02), {"epsilon": 0.1, "noise": 0.02}
     finder = observed(X, arms, rewards, **params)
     assert finder.done_

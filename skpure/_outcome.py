@@ -77,6 +77,15 @@ class Outcome:
                 f"The limits contradict each other or the range, so nothing can meet "
                 f"them: {self}"
             )
+        if self.at_least is not None:
+            low = max(low, least + tolerance(self, least))
+        if self.at_most is not None:
+            high = min(high, most - tolerance(self, most))
+        if low > high:  # then no arm would count against any answer
+            raise ValueError(
+                "No arm could meet the limits with epsilon to spare, so the rewards "
+                f"would not be compared. Lower the outcome's epsilon: {self}"
+            )
 
     def __repr__(self) -> str:
         given = {k: v for k, v in vars(self).items() if v is not None}

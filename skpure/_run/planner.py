@@ -103,8 +103,9 @@ class Planner(Generic[S]):
         method, state, facts = self.method, self.state, self.facts
         rng = facts.setting.rng(len(facts.plans) + 1)
         plan = method.plan(state, facts, limits, rng)
-        if limits.size is None and plan.counts.sum() < min(least, limits.pulls_left):
-            plan = method.plan(state, facts, limits._replace(size=least), rng)
+        size = max(self._size_at_its_price(plan, limits), min(least, limits.pulls_left))
+        if limits.size is None and size != plan.counts.sum():
+            plan = method.plan(state, facts, limits._replace(size=size), rng)
         while method.waits_for_rounds and (excess := self._overspend(plan)) > 1:
             limits = limits._replace(pulls_left=max(int(plan.counts.sum() / excess), 1))
             plan = method.plan(state, facts, limits, rng)
@@ -115,6 +116,18 @@ class Planner(Generic[S]):
             planned = np.setdiff1d(plan.cells.cell_ids, taken)
             assert len(planned) == plan.counts.sum(), "no cell is paid for twice"
         return plan
+
+    def _size_at_its_price(self, plan: Plan, limits: Limits) -> int:
+        """A search's round of dear arms is cut to what its size has cost so far."""
+        size = int(plan.counts.sum())
+        if limits.prices is None or self.method.waits_for_rounds:
+            return size
+        spent, cost = (
+            Budget.in_money(self.facts).spent,
+            limits.prices[plan.arms] @ plan.counts,
+        )
+        usual = size * spent.mean() if spent.any() else cost
+        return size if cost <= usual else max(round(size * usual / cost), 1)
 
     def _within_money(self, limits: Limits) -> Limits:
         """Leave out the arms that can no longer be paid for."""

@@ -167,6 +167,12 @@ def test_limits_that_contradict_each_other_are_refused():
         Outcome(0.1, at_least=2, at_most=1)
 
 
+@pytest.mark.parametrize("other", [{"at_least": -0.1}, {"reward_range": (0, 1)}])
+def test_limits_that_leave_no_epsilon_to_spare_are_refused(other):
+    with pytest.raises(ValueError, match="Lower the outcome's epsilon"):
+        Outcome(0.1, at_most=0.05, **other)
+
+
 def test_a_campaign_keeps_completes_and_mends_outcomes(tmp_path):
     arms, path = pd.DataFrame({"base": list("vwxyz")}), tmp_path / "c.db"
     asked = {"outcomes": PURE, "cost": pd.Series(PRICES), "prefer": list(PRICES)}

@@ -43,7 +43,9 @@ def plan_to_stop(
     parts = pivots * errors / (pivots @ errors + _TINY)
     weights = rivals - (parts @ trust) * to_pivots
     weights += parts * (trust * to_pivots.sum() + (1 - trust) * p_kept)
-    weights /= np.sqrt(batch.prices)  # so that the last pulls are worth their price
+    # Pulls should fall with the root of their price. A first batch must see to that at
+    # once, and later ones weigh doubts that grow as the pulls fall behind.
+    weights /= batch.prices ** (1 - batch.size / 2 / (batch.size + counts.sum() or 1))
     has_capacity = batch.capacity > 0
     weights = (weights + _TINY) * (has_capacity | (batch.pending > 0))
     total = batch.size + batch.pending.sum()

@@ -71,6 +71,7 @@ def tell(finder, cells):
 
 
 @given(st.integers(0, 1000))
+@pytest.mark.slow
 def test_untidy_work_measures_each_cell_once_and_settles_on_what_was_known(seed):
     rng, finder, known = np.random.default_rng(seed), started(), []
     run = finder._run
@@ -170,6 +171,7 @@ def test_too_many_arms_for_cases_are_refused_before_any_work():
 
 @pytest.mark.parametrize("method", [BayesianIdentifier, CertifiedIdentifier])
 @pytest.mark.parametrize("low", [0, -np.inf])
+@pytest.mark.filterwarnings("ignore:Every one of the")
 def test_perfect_scores_end_a_run_early(method, low):
     finder = method(epsilon=0.02, n_cases=300, reward_range=(low, 1), random_state=0)
     finder.fit(list("abcdef"), lambda arms, cases: np.ones(len(arms)))

@@ -91,6 +91,7 @@ def test_without_a_top_it_warns_and_then_measures_every_rival_in_full(ends):
     [graded(5, 1), np.tile(graded(1, 12), (4, 1)), np.zeros((4, 9)), np.ones((4, 9))],
     ids=["one case", "equal rows", "all 0", "all 1"],
 )
+@pytest.mark.filterwarnings("ignore:Every one of the")
 def test_degenerate_tables_just_work(scores, question, ends):
     finder = fitted(scores, ends, **QUESTIONS[question])
     assert_certified(finder, scores)

@@ -48,6 +48,8 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
     low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
     epsilon = check_number(identifier.epsilon, "epsilon")
     decision = resolve_decision(identifier, n_arms)
+    relative = _check_relative(identifier, bounds, epsilon)
+    margin = 0.0 if relative else epsilon  # as far as it is known in the rewards' units
     setting = Setting(
         n_arms=n_arms,
         epsilon=epsilon,
@@ -59,8 +61,8 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         low=low,
         high=high,
         target=target,
-        relative=_check_relative(identifier, bounds, epsilon),
-        question=resolve_question(identifier, n_arms, sign, bounds, epsilon, decision),
+        relative=relative,
+        question=resolve_question(identifier, n_arms, sign, bounds, margin, decision),
         outcomes=decision.outcomes,
         cost=decision.cost,
         max_cost=decision.max_cost,

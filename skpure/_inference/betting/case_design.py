@@ -21,8 +21,6 @@ _SURVEYED_CASES, _NEARLY_FULL = 1000, 0.1
 _LEAST_GAP, _MOST_GAP = 1e-4, 0.9
 # Posterior draws: a steadier `p_best`, or a quicker round.
 _N_SAMPLES = 256
-# A repeat misses the average of one or two earlier readings by this many noises.
-_OF_A_REPEAT = 1.5
 
 
 class TableAdvice(NamedTuple):
@@ -44,16 +42,12 @@ class TableAdvice(NamedTuple):
         rows: Rows,
         n_best: int,
         rng: np.random.Generator,
-        noise: float = 0.0,
     ) -> Self:
-        """Summarise a posterior that was fitted to the cells of `rows`.
-
-        `noise` is the variance of one reading of a cell.
-        """
+        """Summarise a posterior that was fitted to the cells of `rows`."""
 
         def predict(arms: IntArray, cases: IntArray | None) -> tuple[FloatArray, ...]:
             means, variances = posterior.predict_cells(arms, cases)
-            return means, np.maximum(variances, _OF_A_REPEAT * noise)
+            return means, variances + posterior.cells.noise
 
         arms, cases = posterior.cells[:2]
         shape = len(rows.sums), rows.n_cases

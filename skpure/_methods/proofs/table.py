@@ -65,7 +65,7 @@ class TableProof(Proof[TablePosterior]):
     ) -> TableAdvice:
         """All that the planner is told by the model, right or wrong."""
         rows, n_best = rows_of(facts), goals_of(facts)[0].n_best
-        return TableAdvice.of(posterior, rows, n_best, rng, facts.cell_noise)
+        return TableAdvice.of(posterior, rows, n_best, rng)
 
     def offer(self, posterior: TablePosterior, brief: Brief) -> Offer | None:
         accounts, facts, sizes, reserved, rng = brief

@@ -17,11 +17,16 @@ _N_CHECKS = 3
 
 
 class BlindSpot(NamedTuple):
-    """The `cases`, each arm's possible `gain` on them, and whether it is `due` one."""
+    """The `cases`, each arm's possible `gain` on them, and whether it is `due` one.
+
+    An arm's `sight` is the part of its cells that counts as evidence. It is under 1 if
+    the leader too scores less than half its mean on those cases.
+    """
 
     cases: BoolArray
     gain: FloatArray
     due: BoolArray
+    sight: FloatArray
 
 
 def blind_spot(table: FittedTable, weights: FloatArray, leader: int) -> BlindSpot:
@@ -38,4 +43,6 @@ def blind_spot(table: FittedTable, weights: FloatArray, leader: int) -> BlindSpo
     is_open = n_met < np.count_nonzero(failed)
     unseen = np.maximum(share - by_arm(is_met * weights[table.cases]), 0) * is_open
     due = (rates > 1 / (2 * _N_CHECKS)) & is_open
-    return BlindSpot(failed, table.width * unseen * rates * due, due)
+    on_met = by_arm(expected[table.cases]) / np.maximum(table.layout.counts, 1)
+    sight = np.minimum((on_met + 1e-9) / (weights @ expected / 2 + 1e-9), 1)
+    return BlindSpot(failed, table.width * unseen * rates * due, due, sight)

@@ -20,7 +20,7 @@ _N_SWEEPS, _LONGEST_STEP = 6, 2.0
 # serves for their own parts, for each kernel, and for how they differ on a case.
 _ARM_VARIANCE, _CASE_VARIANCE, _NOISE_VARIANCE = 0.1, 0.4, 0.5
 _GUESS_WEIGHT = 2.0  # how many observations each guess is worth
-_POOL_WEIGHT = 8.0  # and how many cells the pool's dispersion is, in that of an arm
+POOL_WEIGHT = 8.0  # and how many cells the pool's dispersion is, in that of an arm
 # On the scale of effects: the variance of a fair coin, and a wide one for the mean.
 _COIN, _WIDE = 4.0, 25.0
 
@@ -72,7 +72,7 @@ def fit_effects(layout: Layout, shares: FloatArray, errors: FloatArray) -> Effec
         # This total makes the dispersion of passes and failures exactly 1.
         totals = squares + part * left * shares * (1 - shares) / typical
         pooled = blend(guess, _GUESS_WEIGHT, squares.sum(), totals.sum())
-        dispersion = blend(pooled, _POOL_WEIGHT, *map(layout.by_arm, (squares, totals)))
+        dispersion = blend(pooled, POOL_WEIGHT, *map(layout.by_arm, (squares, totals)))
     return Effects(fit, dispersion, expected, slopes)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from skpure._inference.model.held_out import HeldOut
+from skpure._inference.model.table.effects import POOL_WEIGHT
 from skpure._inference.model.table.link import expected_share
 from skpure._typing import FloatArray
 
@@ -20,9 +21,6 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
     fit, layout, width = table.fit, table.layout, table.width
     is_measured, information = layout.counts > 0, fit.information + 1e-100
     step = layout.by_arm(fit.pull) / information
-    own_mean = np.clip(
-        mean + width * rows.slope * step, posterior.least, posterior.most
-    )
     own_sd = width * np.sqrt(rows.slope**2 / information + rows.noise + rows.tilt)
 
     # The closed form of leaving one out, on the scale of effects.
@@ -42,6 +40,11 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
     expected, _ = expected_share(
         fit.fitted - fit.case_error * fit.pull / fit.kept, fit.case_error / fit.kept
     )
+    # A difference estimator, which is unbiased on a fair sample whatever the curve.
+    trust = fit.kept * (1 - table.unknown)
+    surprise = layout.by_arm(trust * (table.shares - expected))
+    surprise /= layout.by_arm(trust) + 1e-100
+    own_mean = mean + width * posterior.unknown_part * surprise
 
     def rewards(arm: int) -> FloatArray:
         """The cases' effects are taken out as far as they explain this arm's cells."""
@@ -57,14 +60,20 @@ def held_out_of(posterior: "TablePosterior") -> HeldOut:
             ease = ease.repeat(repeats)
         return table.low + width * np.clip(shares - explained * ease, 0, 1)
 
+    blind, worth = posterior.blind_spot, _worth(posterior)
+    if is_measured[posterior.leader]:
+        # One of the best arms would scatter as the leader does, whatever it has shown.
+        as_leader = rewards(posterior.leader).std() / np.sqrt(worth + 1e-100)
+        own_sd = np.maximum(own_sd, as_leader * (rows.slope > 0))
     return HeldOut(
-        own_mean,
-        np.where(rows.slope > 0, _worth(posterior), np.inf),
+        np.clip(own_mean, posterior.least, posterior.most),
+        np.where(rows.slope > 0, worth * blind.sight, np.inf),
         np.where(is_measured, own_sd, np.inf),
         predicted,
         np.hypot((upper - lower) / 2, np.sqrt(width**2 * rows.noise.max())),
         rewards,
-        hidden_gain=posterior.blind_spot.gain,
+        n_repeats=POOL_WEIGHT,
+        hidden_gain=blind.gain,
     )
 
 

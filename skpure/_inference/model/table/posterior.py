@@ -50,6 +50,7 @@ class TablePosterior:
         is_known = weights[table.cases] * (1 - table.unknown)
         known = table.layout.by_arm(is_known * table.rewards)
         rest = np.maximum(1 - table.layout.by_arm(is_known), 0) * (rows.slope > 0)
+        self.unknown_part: FloatArray = rest
         self.least, self.most = (known + rest * np.where(rest, end, 0) for end in ends)
         self.mean: FloatArray = known + rest * table.low + table.width * rows.predicted
         self._factor = table.width * rows.factor

@@ -207,7 +207,8 @@ class FrontDisplay(Display):
             colors[group], left = color, left & ~group
             if group.any():
                 self.points_[label] = ax.scatter(
-                    *table.loc[group, ["other", "mean"]].to_numpy(float).T,
+                    table["other"][group],
+                    table["mean"][group],
                     s=size,
                     fc=np.where(table["within_limits"][group], color, "white"),
                     ec=color,

@@ -1,6 +1,6 @@
 """A microplate, well by well."""
 
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -137,9 +137,8 @@ class PlateDisplay(Display):
         if self.kind == "residual":
             shades, label = around_zero(tiles), ", less what is expected"
         edges = (np.arange(n + 1) - 0.5 for n in values.shape[::-1])
-        self.tiles_ = ax.pcolormesh(
-            *edges, tiles, cmap=shades.cmap, norm=shades.norm, ec="0.85", lw=0.5
-        )
+        colors: dict[str, Any] = {"cmap": shades.cmap, "norm": shades.norm}
+        self.tiles_ = ax.pcolormesh(*edges, tiles, ec="0.85", lw=0.5, **colors)
         self.colorbar_ = None
         if np.isfinite(tiles).any():
             self.colorbar_ = ax.figure.colorbar(

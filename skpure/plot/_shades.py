@@ -60,7 +60,9 @@ def write_on_tiles(
     if _DIGIT_WIDTH * max(map(len, texts), default=0) > width:
         return
     colors = np.where(is_dark(shades.to_rgba(values)), "white", "black")
-    for x, y, text, color in zip(columns, rows, texts, colors, strict=True):
+    for x, y, text, color in zip(
+        columns.tolist(), rows.tolist(), texts, colors, strict=True
+    ):
         ax.text(x, y, text, color=color, size=FONT_SIZE, ha="center", va="center")
 
 

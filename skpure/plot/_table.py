@@ -82,8 +82,8 @@ class TableDisplay(Display):
     >>> run = BayesianIdentifier(max_pulls=30, random_state=0)
     >>> run = run.fit(list("abcdef"), MatrixOracle(scores))
     >>> display = TableDisplay.from_estimator(run)
-    >>> display.scores.shape, int(display.measured.sum())
-    ((6, 20), 30)
+    >>> display.scores.shape, int(display.measured.sum()) == run.n_pulls_
+    ((6, 20), True)
     """
 
     _figure_size = (10.0, 4.8)  # room for names beside up to 40 columns

@@ -43,10 +43,11 @@ def counterparts(setting: Setting) -> list[Counterpart]:
     weighed = weighed if isinstance(weighed, tuple) else [weighed] * bool(weighed)
     if not (weighed or limited):
         weighed = list(filter(None, dict.fromkeys([setting.cost, *setting.outcomes])))
-    return [
-        # A limit is only to be met, so there is no front to draw against it.
-        _counterpart(each, setting)._replace(**{} if each in weighed else {"sign": 0})
-        for each in dict.fromkeys([*weighed, *limited])
+    # A limit is only to be met, so there is no front to draw against it.
+    return [_counterpart(each, setting) for each in weighed] + [
+        _counterpart(name, setting)._replace(sign=0)
+        for name in dict.fromkeys(limited)
+        if name not in weighed
     ]
 
 

@@ -80,7 +80,8 @@ def _trade_off(
     name: str,
 ) -> TradeOff | None:
     identifier = standing.campaign.identifier
-    shown = trade_off_of(identifier, other) | {"other_name": name}
+    shown = trade_off_of(identifier, other)
+    shown["other_name"] = name
     if (table := shown["table"])["other"].isna().all():
         return None
     if is_numbered := len(standing.selected) > _MOST_NAMED:
@@ -94,7 +95,9 @@ def _trade_off(
     display = FrontDisplay(**shown, reward_name=words.reward)
 
     def draw(ax: Axes) -> None:
-        for key in display.plot(ax).ax_.get_legend().texts:
+        display.plot(ax)
+        legend = ax.get_legend()
+        for key in legend.texts if legend else []:
             key.set_text(_LEGEND.get(key.get_text(), key.get_text()))
 
     image = _draw(draw, (_WIDTH, 3.9))

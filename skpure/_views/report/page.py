@@ -17,7 +17,7 @@ from skpure._views.report import decision, figures, verdict
 from skpure._views.report.assurance import assurance
 from skpure._views.report.factors import tabulate_effects, tabulate_pair
 from skpure._views.report.omissions import list_omissions
-from skpure._views.report.plates import faulty_wells, map_plates
+from skpure._views.report.plates import map_plates
 from skpure._views.report.tables import tabulate_leaders
 from skpure._views.standing import Standing
 from skpure.campaign import Campaign
@@ -63,7 +63,7 @@ def values_for(
         "answer_figures": lambda: decision.answer_figures(standing, words),
         "saving": lambda: decision.saving(standing, words),
         "gate": lambda: verdict.gate(standing, words),
-        "faulty_wells": lambda: faulty_wells(standing, words),
+        "cautions": lambda: verdict.cautions(standing, words),
         "assurance": lambda: assurance(standing, words),
         "comparison": lambda: verdict.comparison(standing, words),
         "outlook": lambda: verdict.outlook(standing, words),

@@ -93,7 +93,9 @@ def _tiles(
     """With a `sign` the values are differences, which a well's own text is not."""
     decimals = tile_decimals(values, shades) if shades else words.decimals
     n_columns, tiles = plate.shape[1], []
-    for well, value, hint in zip(plate.wells, values.flat, hints, strict=True):
+    for well, value, hint in zip(
+        plate.wells, values.ravel().tolist(), hints, strict=True
+    ):
         text = words.number(value, sign, decimals) if np.isfinite(value) else ""
         text = text if sign else well.text or text
         fits = len(text) * n_columns <= _LETTERS_ACROSS
@@ -111,7 +113,7 @@ def _hint(well: Well, names: dict[int, str], words: Everyday) -> str:
 
 
 def _contents(plate: Plate) -> str:
-    counts = Counter(well.status for well in plate.wells)
+    counts: Counter[str] = Counter(well.status for well in plate.wells)
     return ", ".join(f"{counts[key]} {s}" for key, s in _STATES.items() if counts[key])
 
 

@@ -25,7 +25,7 @@ class Tile(NamedTuple):
         """The same tile, in the colour of `value` if that is a number."""
         if not np.isfinite(value):
             return self
-        rgba = shades.cmap(float(shades.norm(value)))
+        rgba = tuple(shades.to_rgba(np.array([value]))[0])
         return self._replace(color=to_hex(rgba), is_dark=bool(is_dark(rgba)))
 
 

@@ -14,6 +14,7 @@ from skpure._views.gate import describe_gate, gate_of
 from skpure._views.leaders import Leader
 from skpure._views.outlook import describe_next_batch, roughly
 from skpure._views.report.decision import against_baseline, is_missed
+from skpure._views.report.plates import faulty_wells
 from skpure._views.standing import Stage, Standing
 from skpure.identifiers._base import run_of
 
@@ -84,7 +85,14 @@ def answer(standing: Standing, words: Everyday) -> str:
     elif len(means):
         ends = dict.fromkeys(map(words.number, (means.min(), means.max())))
         sentences.append(f"Expected {words.reward}: {' to '.join(ends)}.")
-    return words.sentences(*sentences, describe_confounding(standing))
+    return words.sentences(*sentences)
+
+
+def cautions(standing: Standing, words: Everyday) -> str:
+    """How the plates may have misled."""
+    return words.sentences(
+        describe_confounding(standing), faulty_wells(standing, words)
+    )
 
 
 def comparison(standing: Standing, words: Everyday) -> str:

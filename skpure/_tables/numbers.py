@@ -111,6 +111,9 @@ def _decimal_mark(
         elif option and option["."] != option[","]:
             first.setdefault("." if "." in cells[row] else ",", row)
     mark, row = next(reversed(first.items()), (".", 0))
+    certain = {next(iter(option)) for option in numbers if len(option) == 1}
+    if len(certain) == 1 and any("." in cell and "," in cell for cell in cells):
+        return certain.pop()  # 1,250.5 shows what the comma in 12,000 is
     if len(first) == 2:
         template = (
             "{} mixes decimal marks: {!r} here, and {!r} above. Use one mark, or give "

@@ -13,7 +13,9 @@ import pandas as pd
 from skpure._messages import Message, Option
 from skpure._tables.columns import counts_rows, refuse_stray_rows, warn_of_lookalikes
 from skpure._tables.numbers import read_numbers, readings, truth_as_digit, without_unit
+from skpure._tables.properties import is_label
 from skpure._tables.table import Form, Table, read_table
+from skpure._text import fold
 from skpure._typing import FloatArray
 from skpure._workflow.conditions import arms_meeting
 from skpure.preprocessing._kinds import NO_NUMBER
@@ -212,12 +214,13 @@ def _refuse_other_documents(rows: pd.DataFrame) -> None:
 def _arm_columns(table: Table, cases: Sequence[str], layout: Layout) -> Iterator[str]:
     """Those that hold mostly numbers, so that a slip in one is an error."""
     taken = [*cases, layout.case_weight or "", layout.case_group or ""]
-    for name in table.others(taken):
+    for name in (n for n in table.columns if fold(n) not in map(fold, taken)):
         cells = Counter(_amounts(table, name))
         n_numbers = sum(n for c, n in cells.items() if readings(truth_as_digit(c)))
         is_id = any(pattern.fullmatch(name) for pattern in _CASE_NAMES)
         is_id |= name == next(iter(table.columns)) and counts_rows(table, name, True)
-        if 2 * n_numbers >= len(table) - cells[""] > 0 and not is_id:
+        n_filled = len(table) - cells[""]  # with none, a candidate may have crashed
+        if 2 * n_numbers >= n_filled and not is_id and (n_filled or not is_label(name)):
             yield name
 
 

@@ -111,7 +111,7 @@ def read_values(
     table = replace(table, columns=table.columns | {name: rest})
     if unknown:
         table.sound_cells(name)
-        raise unknown_texts(table, name, unknown)
+        raise unknown_texts(table, name, unknown, may_be_missing=bool(outcome))
     amounts, unit = without_unit(rest)
     if unit:
         percents = read_numbers(table, name, (-100, 100), amounts)
@@ -157,6 +157,8 @@ def _check_spills(
     neighbour, following = table.after(name)
     pairs = list(zip(table.columns[name], following, strict=True))
     split = [position for position, pair in enumerate(pairs) if may_be_split(*pair)]
+    if fold(neighbour) in map(fold, outcomes_of(campaign)):  # it has numbers of its own
+        split = [p for p in split if len(table.rows[p]) > len(table.header)]
     others = [pair for pair in pairs if not may_be_split(*pair)]
     is_checked = fold(neighbour) in map(fold, own_columns(campaign, table))
     has_own_numbers = neighbour and any(readings(cell) for _, cell in others)

@@ -91,7 +91,9 @@ def warn_of_other_meanings(campaign: Campaign, given: Meanings) -> None:
             return
 
 
-def unknown_texts(table: Table, name: str, texts: Mapping[int, str]) -> UnknownTexts:
+def unknown_texts(
+    table: Table, name: str, texts: Mapping[int, str], may_be_missing: bool = False
+) -> UnknownTexts:
     """The error for the cells at some positions, which lists each text once."""
     places: dict[str, list[int]] = {}
     for position, text in texts.items():
@@ -104,6 +106,12 @@ def unknown_texts(table: Table, name: str, texts: Mapping[int, str]) -> UnknownT
     ]
     if others[_MOST_LISTED:]:
         listed.append(f"{len(others) - _MOST_LISTED:,} other texts")
+    advice = ""
+    if may_be_missing:
+        nothing = Option("read_as", f"{one_line(texts[first], 60)}={_NO_RESULT}")
+        advice = Message(" If it was not measured at all, give {}.", nothing)
+    elif "pull" in map(fold, table.columns) or (not table.rows and table.source):
+        advice = Message(" If nothing was measured there, `cancel()` the <pull>.")
     problem = Message(
         "{} is {!r:.60}, not a number.{} Write a bare number, with no unit or %, or "
         "say what each text counts as: {}.{}",
@@ -111,9 +119,7 @@ def unknown_texts(table: Table, name: str, texts: Mapping[int, str]) -> UnknownT
         texts[first],
         Message(" Nor is {}.", join(", or ", listed)) if listed else "",
         Option("read_as", f"{one_line(texts[first], 60)}=NUMBER"),
-        Message(" If nothing was measured there, `cancel()` the <pull>.")
-        if "pull" in map(fold, table.columns) or (not table.rows and table.source)
-        else "",
+        advice,
     )
     if first == 0 and table.rows:
         problem = Message("{} If the row is a second header, delete it.", problem)

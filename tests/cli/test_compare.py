@@ -88,6 +88,14 @@ def test_an_arm_gains_nothing_by_missing_the_hard_cases(lab):
     assert f"Missing results ({np.sum(EASE <= -1)} of 1,200)" in said
 
 
+def test_a_candidate_without_results_does_not_slip_through_the_gate(lab):
+    WIDE.assign(old=None, notes=None).to_csv("wide.csv")
+    gate = "compare wide.csv --wide --no-worse-than 0.02"
+    assert "old has no reward at all" in lab.refuses(gate)
+    WIDE[["prod", "new"]].assign(notes=None).to_csv("wide.csv")
+    lab(gate)
+
+
 def test_weights_and_a_lower_score(lab):
     weights = np.arange(400) % 7
     WIDE.assign(w=weights).to_csv("wide.csv")

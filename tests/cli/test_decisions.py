@@ -162,6 +162,23 @@ def test_a_text_may_count_differently_in_each_outcome(lab):
     assert row["dirt_text"] == "<LOD"
 
 
+def test_whole_outcomes_beside_whole_rewards_are_no_split_decimals(lab):
+    lab(f"{INIT} --outcome ee=1")
+    one, two = (row["pull"] for row in lab.table("ask c.db -n 2"))
+    Path("p.csv").write_text(f"pull,reward,ee\n{one},90,5,\n{two},80,\n")
+    assert "decimal" in lab.refuses("tell c.db p.csv")
+    Path("p.csv").write_text(f"pull,reward,ee\n{one},90,95\n{two},80,NA\n")
+    assert "--read-as NA=missing" in lab.refuses("tell c.db p.csv")
+    assert "Warning" not in lab("tell c.db p.csv --read-as NA=missing").output
+    assert stored(lab, "ee") == [95, ""]
+
+
+def test_prices_may_have_a_sign_and_thousands(lab):
+    Path("a.csv").write_text('m,fee\na,"$1,250.5"\nb,"$12,000"\nc,0\n')
+    lab("init c.db a.csv --epsilon 1 --cost fee")
+    assert Campaign.open("c.db").identifier.cost.tolist() == [1250.5, 12000, 0]
+
+
 def test_observed_rows_gain_their_outcomes_later_and_cost_nothing(lab):
     lab(f"{INIT} {PURE} --cost price")
     log = "run_id,ligand,base,yield,dirt\n1,XPhos,CsF,90,0.2\n2,SPhos,CsF,88,"

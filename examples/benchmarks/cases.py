@@ -13,12 +13,11 @@ import pandas as pd
 import results
 import table_peers
 import tables
+from intervals import effects_covered
 from memory import peak_megabytes
 
 from skpure import BayesianIdentifier
-from skpure._inference.decision.level_effects import level_effects
 from skpure.exceptions import OutlierWarning
-from skpure.identifiers._base import run_of
 from skpure.oracles import MatrixOracle
 
 PEERS = {
@@ -74,36 +73,22 @@ def large(name, table, seed, percent=4):
 
 def stop(name, table, seed, planted=False):
     """How often the answer at the method's own stop is wrong, and what it took."""
-    began, table = (
-        time.process_time(),
-        tables.planted(table, seed) if planted else table,
-    )
+    began = time.process_time()
+    table = tables.planted(table, seed) if planted else table
     finder = BayesianIdentifier(**table.params, random_state=seed)
     finder.fit(table.X, MatrixOracle(table.scores))
     means = table.scores.mean(axis=1)
     best = np.argsort(-means)[:5]
     lower, upper = finder.summary().loc[best, ["lower", "upper"]].to_numpy().T
+    effects = effects_covered(finder, table.X, means) if name in tables.GRIDS else None
     return {
         "wrong": not table.is_good(finder.best_arm_),
         "cells": finder.n_pulls_,
         "table": table.scores.size,
         "best five": np.mean(np.isclose(means[best].clip(lower, upper), means[best])),
-        "effects": effects_covered(finder, table) if name in tables.GRIDS else np.nan,
+        "effects": effects,
         "run_s": time.process_time() - began,
     }
-
-
-def effects_covered(finder, table):
-    """The share of all factors' levels whose intervals hold their true effects."""
-    run, means, covered = run_of(finder), table.scores.mean(axis=1), []
-    posterior = run.method.posterior(run.facts)
-    # Each arm has one level of each factor, and the factors' columns come in turn.
-    for columns in np.nonzero(table.X)[1].reshape(len(means), -1).T:
-        levels = columns - columns.min()
-        truth = np.bincount(levels, means) / np.bincount(levels) - means.mean()
-        effects, half_widths = level_effects(posterior, levels)
-        covered.extend(np.abs(effects - truth) <= half_widths + 1e-9)
-    return np.mean(covered)
 
 
 def solvents(name, table, seed, wells=48):
@@ -186,7 +171,10 @@ def measure(study, names, seeds, data, **options):
     run, summarise, usual = STUDIES[study]
 
     def runs_of(name):
-        loaded = ((tables.load(name, seed, data), seed) for seed in seeds)
+        # To a stop, the tables with hundreds of cases get a quarter of the runs.
+        is_slow = summarise is error_rates and name in tables.LARGE | tables.AGENTS
+        chosen = seeds[:: 4 if is_slow else 1]
+        loaded = ((tables.load(name, seed, data), seed) for seed in chosen)
         return name, pd.DataFrame(run(name, *pair, **options) for pair in loaded)
 
     return summarise(map(runs_of, names or usual))
@@ -212,7 +200,8 @@ def main():
         options = {"percent": args.percent} if args.percent else {}
         lines = measure(args.study, args.tables, seeds, args.data, **options)
         name = "_".join(["cases", args.study, *options])
-        results.publish(name, lines, args.save, args.runs)
+        rows_say = STUDIES[args.study][1] is error_rates
+        results.publish(name, lines, args.save, None if rows_say else args.runs)
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ REACTIONS = {
     "suzuki": ("suzuki_miyaura.csv", ["reactant_1", "reactant_2"]),
 }
 LARGE = {name: f"{name}.csv.gz" for name in ("swebench", "sat20", "oboe")}
-# Language models on questions. Nothing was tuned on these.
-UNTUNED = {name: f"{name}.csv.gz" for name in ("bfcl", "hotpotqa")}
-NAMES = [*REACTIONS, *LARGE, *UNTUNED]
+# Language models on questions.
+AGENTS = {name: f"{name}.csv.gz" for name in ("bfcl", "hotpotqa")}
+NAMES = [*REACTIONS, *LARGE, *AGENTS]
 GRIDS = ["amidation", "buchwald", "suzuki", "hotpotqa", "screen"]  # of several factors
 EPSILONS = dict.fromkeys(NAMES, 0.05) | {
     "borylation": 0.03,
@@ -64,7 +64,7 @@ def load(name, seed=0, data=None):
         return shuffled(MADE_UP[name](np.random.default_rng([seed, 0])), seed)
     if name not in NAMES:
         raise SystemExit(f"There is no table called {name}.")
-    file = REACTIONS[name][0] if name in REACTIONS else (LARGE | UNTUNED)[name]
+    file = REACTIONS[name][0] if name in REACTIONS else (LARGE | AGENTS)[name]
     if data is None:
         raise SystemExit(f"{name} needs --data DIR, a folder with {file}.")
     X, scores = _read(name, Path(data) / file)
@@ -100,7 +100,7 @@ def _read(name, path):
     frame = pd.read_csv(path)
     if name in LARGE:
         return np.eye(len(frame)), frame.to_numpy(float)
-    if name in UNTUNED:
+    if name in AGENTS:
         cases, frame = ["question"], frame.drop(columns=["cost_usd", "seconds"])
     else:
         cases, frame["score"] = REACTIONS[name][1], frame.pop("yield") / 100

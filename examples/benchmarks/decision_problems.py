@@ -69,7 +69,7 @@ def priced_table(name, seed, data):
     table, rng = tables.load(name, seed, data), np.random.default_rng([seed, 1])
     if name in tables.MADE_UP:
         return table, rng.lognormal(size=len(table.X))
-    return table, _prices(Path(data) / tables.UNTUNED[name])[
+    return table, _prices(Path(data) / tables.AGENTS[name])[
         rng.permutation(len(table.X))
     ]
 

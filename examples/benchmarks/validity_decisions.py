@@ -6,6 +6,7 @@ the trap aims at is loose. A pull's two outcomes come from one random number, so
 move together as closely as they can.
 """
 
+import warnings
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -136,7 +137,7 @@ def is_misled(trap, seed):
     run, rng = started(trap, seed)._run, np.random.default_rng(seed)
     seconds = np.empty(0)
     for _ in range(2 if trap.readings == "cells" else 3):
-        if run.done:
+        if run.done or run.state.abandoned:  # by a false alarm of the noise's test
             break
         ids = run.ask()
         readings = trap.read(run.ledger.pulls(ids), rng)
@@ -154,6 +155,7 @@ def is_misled(trap, seed):
 
 def n_false(trap, n_runs):
     with (
+        warnings.catch_warnings(action="ignore"),
         patch.object(decisions, "allot", trap.allot),
         patch.object(table_decisions, "allot", trap.allot),
     ):

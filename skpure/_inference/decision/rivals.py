@@ -186,7 +186,10 @@ class Rivals:
         variances = (own.inflation * own.predicted_sd[arms, None]) ** 2 + 1e-200
         above = np.ones((len(arms), len(tilts) + 1))
         above[:, 0], above[:, 1:-1] = -1, leads / np.sqrt(leads**2 + 2 * variances)
-        chances = np.maximum(np.diff(above) / 2, 1e-12)
+        if np.isfinite(low := self._bounds.seen_from(sign).low):  # no mean lies below
+            room = np.maximum(sign * own.predicted[arms, None] - low, 0)
+            above = np.minimum(above, room / np.sqrt(room**2 + 2 * variances))
+        chances = np.maximum(np.diff(above) / (above[:, -1:] + 1), 1e-12)
         gains = tilts * (mean - sign * own.own_mean[arms, None]) - cumulants
         if self._shapes[sign].may_have_unseen_tail:
             # The leader may lead for having missed it, so a rival's own scatter counts.

@@ -66,12 +66,22 @@ def area(selected, values):
 
 def priced_table(name, seed, data):
     """A table of arms by cases, and each arm's mean price of a cell."""
-    table, rng = tables.load(name, seed, data), np.random.default_rng([seed, 1])
-    if name in tables.MADE_UP:
-        return table, rng.lognormal(size=len(table.X))
-    return table, _prices(Path(data) / tables.AGENTS[name])[
-        rng.permutation(len(table.X))
-    ]
+    rng = np.random.default_rng([seed, 1])
+    if name == "dear_best":
+        return _dear_best(rng)
+    table, prices = (
+        tables.load(name, seed, data),
+        _prices(Path(data) / f"{name}.csv.gz"),
+    )
+    return table, prices[rng.permutation(len(prices))]  # as the table is shuffled
+
+
+def _dear_best(rng):
+    """The dearest of nine arms is 2ε ahead of a cheap one, and the rest are behind."""
+    means = rng.permutation([0.8, 0.7, 0.7, 0.65, 0.6, 0.5, 0.45, 0.4, 0.35])
+    ranks = (rng.normal(0, 1.5, 200) + rng.logistic(size=(9, 200))).argsort().argsort()
+    prices = np.where(means == 0.8, 300, rng.uniform(2, 20, 9))
+    return tables.Table(np.eye(9), 1.0 * (ranks < 200 * means[:, None]), 0.05), prices
 
 
 @cache

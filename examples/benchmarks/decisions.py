@@ -49,7 +49,7 @@ def at_a_price(name, question, seed, data):
 
 
 def prices(names, questions, seeds, data):
-    for name in names or ["bfcl", "hotpotqa"]:
+    for name in names or ["bfcl", "hotpotqa", "dear_best"]:
         for question in questions or JUDGES:
             runs = [at_a_price(name, question, seed, data) for seed in seeds]
             wrong, shares = zip(*runs, strict=True)
@@ -153,7 +153,7 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore", OutlierWarning)
     if args.quick:
-        for study, name in (prices, "screen"), (budget, "opposed"):
+        for study, name in (prices, "dear_best"), (budget, "opposed"):
             results.publish("", study([name], None, [0], None), save=False)
         return
     seeds = range(args.first_seed, args.first_seed + args.runs)

@@ -77,11 +77,13 @@ class TableModel(Model[TablePosterior]):
     def _condition(self, sample: Sample, facts: Facts) -> TablePosterior:
         n_cases, noise = facts.target.n_cases, facts.cell_noise
         errors = noise / facts.cell_counts() if noise else 0.0
-        scores, (low, high) = without_blocks(sample), facts.setting.ends
+        scores, block_error = without_blocks(sample, facts.setting.n_arms)
+        low, high = facts.setting.ends
         return TablePosterior(
             self._features.get(None, lambda: TableFeatures(self.Z.value, n_cases)),
             facts.target.shares,
             MeasuredCells(sample.arms, sample.cases, scores, errors, noise),
             (scores.min(initial=low), scores.max(initial=high)),
             facts.allowed,
+            block_error,
         )

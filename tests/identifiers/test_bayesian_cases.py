@@ -44,7 +44,7 @@ def test_a_good_arm_is_found_from_a_part_of_the_table(max_pulls):
         paid.extend(zip(arms, cases, strict=True))
         return scores[arms, cases]
 
-    found = finder(max_pulls=max_pulls, reward_range=(-2, 2))
+    found = finder(max_pulls=max_pulls, reward_range=(-2, 2), noise=0)
     found.fit(X, Oracle(lookup, *scores.shape))
     assert regret(scores, found.best_arm_) <= 0.03
     assert len(set(paid)) == len(paid) == found.n_pulls_ <= (max_pulls or 200)
@@ -73,7 +73,7 @@ def test_any_range_will_do(reward_range):
 @pytest.mark.parametrize("question", [{}, {"n_best": 2}, {"threshold": 0.5}])
 def test_a_full_table_is_an_exact_answer(question):
     scores = np.random.default_rng(0).random((4, 3))
-    found = finder(epsilon=1e-9, n_cases=3, **question).start(np.eye(4))
+    found = finder(epsilon=1e-9, n_cases=3, noise=0, **question).start(np.eye(4))
     assert len(measure(found, scores, 100)[0]) == 12
     means = scores.mean(axis=1)
     number = question.get("n_best", (means > 0.5).sum() if question else 1)
@@ -154,13 +154,26 @@ def test_blocks_are_taken_out_of_the_scores():
     X, scores = dose_table()
     errors = {}
     for labelled in (False, True):
-        found = finder(epsilon=0.001, n_cases=20).start(X)
+        found = finder(epsilon=0.001, n_cases=20, noise=0).start(X)
         for day, shift in enumerate([0.3, -0.3, 0.3, -0.3]):
             arms, cases = found.ask_cells(50, max_repeats=3)
             rewards = scores[arms, cases] + shift
             found.tell(arms, rewards, day if labelled else None, cases)
         errors[labelled] = np.std(found.estimated_means_ - scores.mean(axis=1))
     assert errors[True] < errors[False] / 2
+
+
+def test_a_full_row_is_no_surer_than_the_blocks_that_it_was_measured_in():
+    X, scores = dose_table(n_arms=8, n_cases=6)
+    arms, cases = np.nonzero(np.ones_like(scores))
+    days = np.random.default_rng(0).integers(3, size=len(arms))
+    rewards = scores[arms, cases] + np.array([-0.2, 0.2, 0.6])[days]
+    found = finder(n_cases=6, noise=0).start(X)
+    found.ask_cells(len(arms))
+    found.tell(arms, rewards, days, cases)
+    table = found.summary().sort_index()
+    assert (table["mean"] > scores.mean(axis=1) + 0.1).all()
+    assert (table["lower"] < scores.mean(axis=1)).all()
 
 
 def test_a_lone_exception_is_found_without_trust_in_features():

@@ -21,11 +21,14 @@ _GUESS = 0.25
 _SHOWN = 20.0
 
 
-def without_blocks(sample: Sample) -> FloatArray:
-    """Return the scores as they would have been in an average block."""
+def without_blocks(sample: Sample, n_arms: int) -> tuple[FloatArray, FloatArray | None]:
+    """Return the scores as they would have been in an average block.
+
+    If they change, also return a root of the covariance that this adds to the means.
+    """
     blocks = shared_blocks(sample.blocks) + 1
     if len(np.unique(blocks)) < 2 or not (scale := sample.rewards.std()):
-        return sample.rewards
+        return sample.rewards, None
     y = (sample.rewards - sample.rewards.mean()) / scale
     by_arm, by_case, by_block = (
         indicator(np.unique(labels, return_inverse=True)[1], len(np.unique(labels)))
@@ -60,6 +63,13 @@ def without_blocks(sample: Sample) -> FloatArray:
     evidence = shifts @ np.linalg.solve(errors, shifts)
     evidence += np.linalg.slogdet(errors / prior[-1])[1]
     if evidence / 2 < np.log(_SHOWN):
-        return sample.rewards
+        return sample.rewards, None
+    n_blocks, frequency = len(shifts), by_block.mean(axis=1)
+    exposure = (indicator(sample.arms, n_arms) @ by_block.T).toarray()
+    counts = exposure.sum(axis=1, keepdims=True)
+    exposure = (exposure - counts * frequency) / np.maximum(counts, 1)
+    # These few blocks need not be average ones, and they understate their own spread.
+    level = prior[-1] * (frequency @ frequency) * (n_blocks + 1) / (n_blocks - 1)
+    root = np.c_[exposure @ np.linalg.cholesky(errors), np.full(n_arms, level**0.5)]
     shifts = scale * (shifts @ by_block)
-    return sample.rewards - (shifts - shifts.mean())
+    return sample.rewards - (shifts - shifts.mean()), scale * root

@@ -23,7 +23,7 @@ class TablePosterior:
     """What is believed of the means, after some `cells` that lie within the `ends`.
 
     An arm's mean is over all cases, with `weights` that sum to 1. A full row is exact,
-    unless the cells are noisy.
+    unless the cells are noisy, or were corrected with a `block_error`.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class TablePosterior:
         cells: MeasuredCells,
         ends: tuple[float, float] = (-np.inf, np.inf),
         allowed: BoolArray | None = None,
+        block_error: FloatArray | None = None,
     ) -> None:
         self._features, self.weights, self.cells = features, weights, cells
         self.n_cases, n_arms = len(weights), len(features.of_arms.trend)
@@ -54,6 +55,9 @@ class TablePosterior:
         self.least, self.most = (known + rest * np.where(rest, end, 0) for end in ends)
         self.mean: FloatArray = known + rest * table.low + table.width * rows.predicted
         self._factor = table.width * rows.factor
+        if block_error is not None:
+            self._factor = np.c_[self._factor, block_error]
+            self.least, self.most = (np.full(n_arms, end) for end in ends)
         self._lone = table.width**2 * rows.lone_variance
         self.sd: FloatArray = np.sqrt(np.sum(self._factor**2, axis=1) + self._lone)
         self.leader = int(np.where(self.allowed, self.mean, -np.inf).argmax())

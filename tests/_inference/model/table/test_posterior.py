@@ -44,3 +44,34 @@ def test_an_arm_that_met_only_easy_cases_is_not_flattered():
     assert scores[0, 30:].mean() > scores[-1].mean()
     assert_allclose(posterior.mean[0], scores[0].mean(), atol=0.15)
     assert_allclose(posterior.mean[1:], scores[1:].mean(axis=1))
+
+
+def test_an_arm_that_gains_little_from_easy_cases_gets_a_wide_interval():
+    rng = np.random.default_rng(0)
+    scores = 1.0 * (rng.logistic(size=(20, 200)) < np.linspace(-3, 3, 200))
+    scores[0] = rng.random(200) < 0.6
+    seen = np.ones(scores.shape, bool)
+    seen[0, 100:] = False
+    posterior = posterior_of(scores, seen, 0, 1)
+    assert 0.1 < posterior.mean[0] - scores[0].mean() < 3 * posterior.sd[0]
+
+
+def test_an_arms_own_mean_is_right_on_average_whatever_the_curve():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(np.linspace(0.05, 0.5, 15), 0.03, (40, 15)).clip(0, 1)
+    scores[0] = 0.8
+    own_means = []
+    for case in range(15):
+        seen = np.ones(scores.shape, bool)
+        seen[0] = np.arange(15) == case
+        own_means.append(posterior_of(scores, seen, 0, 1).held_out.own_mean[0])
+    assert_allclose(np.mean(own_means), 0.8, atol=0.03)
+
+
+def test_an_arm_may_excel_where_all_others_fail_until_it_is_tried_there():
+    scores = np.random.default_rng(0).normal(0.5, 0.05, (8, 20))
+    scores[:, :4] = 0
+    seen = np.ones(scores.shape, bool)
+    seen[0, :4] = seen[1, :3] = False
+    gain = posterior_of(scores, seen, 0, 1).held_out.hidden_gain
+    assert_allclose(gain, np.r_[4 / 20, np.zeros(7)])

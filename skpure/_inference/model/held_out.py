@@ -79,8 +79,9 @@ class HeldOut:
         if 0 < self.n_repeats < np.inf:
             own_sd = own_sd * stdtrit(self.n_repeats, delta / 2) / ndtri(delta / 2)
         prior = (_FOR_THE_BEST * self.inflation * self.predicted_sd) ** 2
-        gain = prior / (prior + own_sd**2 + np.finfo(float).tiny)
         misses = np.where(self.is_measured, self.own_mean - self.predicted, 0)
+        prior = np.maximum(prior, misses**2 - own_sd**2)  # or as wide as its miss shows
+        gain = prior / (prior + own_sd**2 + np.finfo(float).tiny)
         return self.predicted + gain * misses, np.sqrt((1 - gain) * prior)
 
     @cached_property

@@ -105,7 +105,7 @@ def shifts(args):
     if args.release:
         plans.append((0, None, args.release))
     for shift, same, release in plans:
-        seeds = args.seeds[: len(args.seeds) // (2 if shift else 1) or 1]
+        seeds = args.seeds[: len(args.seeds) // (3 if shift else 1) or 1]
         jobs = [(seed, args.data, args.wells, shift, same) for seed in seeds]
         if release:
             runs = in_release(release, *zip(*jobs, strict=True))

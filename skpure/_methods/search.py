@@ -130,7 +130,7 @@ class Search(Generic[P]):
     def _ties(self, batch: BatchRequest, planned: IntArray) -> IntArray:
         """More repeats of earlier arms, by which a block's shift is told from merit.
 
-        The baseline comes first, and then the leaders in turn.
+        Any pulls of the baseline count. The rest go to the leaders in turn.
         """
         facts, wanted = self.facts, self.limits.references
         if wanted is None:
@@ -140,8 +140,7 @@ class Search(Generic[P]):
         is_earlier, rest = counts + batch.pending > 0, batch.after(planned)
         n_ties = min(wanted - planned @ is_earlier, rest.size)
         arms = np.flatnonzero(is_earlier & (rest.capacity > 0) if n_ties > 0 else [])
-        is_other = arms != facts.setting.question.baseline
-        arms = arms[np.lexsort((-self.posterior.mean[arms], is_other, planned[arms]))]
+        arms = arms[np.lexsort((-self.posterior.mean[arms], planned[arms]))]
         while (
             arms := arms[ties[arms] < rest.capacity[arms]][: n_ties - ties.sum()]
         ).size:

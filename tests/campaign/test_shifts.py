@@ -23,14 +23,12 @@ def run_plate(campaign, rng, shift=0, **options):
 
 
 @pytest.mark.parametrize(("references", "least"), [(None, 3), (20, 20)])
-def test_a_plate_repeats_earlier_arms_and_the_baseline(path, references, least):
-    worst, rng = int(MEANS.argmin()), np.random.default_rng(0)
-    campaign = make(path, baseline=worst, max_pulls=500)
+def test_a_plate_repeats_earlier_arms(path, references, least):
+    campaign, rng = make(path, max_pulls=500), np.random.default_rng(0)
     earlier = run_plate(campaign, rng, references=references)
     for _ in range(2):
         arms = run_plate(Campaign.open(path), rng)
         assert np.isin(arms, earlier).sum() >= least
-        assert worst in arms
         earlier = np.r_[earlier, arms]
 
 

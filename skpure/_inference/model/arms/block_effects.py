@@ -25,11 +25,14 @@ _LEAST_SHARE = 1e-6  # of a variance, which keeps the effects' precision inverti
 
 
 def shared_blocks(blocks: IntArray) -> IntArray:
-    """Number from 0 the blocks that hold several pulls; the other pulls get -1."""
+    """Number from 0 the blocks that hold several pulls; the other pulls get -1.
+
+    So do those of a block that holds them all, which sets no pull apart.
+    """
     sizes = np.bincount(blocks + 1, minlength=1)
     sizes[0] = 0
     kept = np.argsort(-sizes, kind="stable")[:MAX_BLOCKS]
-    kept = np.sort(kept[sizes[kept] > 1])
+    kept = np.sort(kept[(sizes[kept] > 1) & (sizes[kept] < len(blocks))])
     numbers = np.full(len(sizes), -1)
     numbers[kept] = np.arange(len(kept))
     return numbers[blocks + 1]

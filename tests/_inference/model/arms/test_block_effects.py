@@ -15,6 +15,7 @@ def measure(sample, n_arms):
 def test_blocks_of_one_pull_and_the_smallest_count_as_unlabelled(monkeypatch):
     blocks = np.array([5, -1, 2, 5, 7, 7, 7, -1])
     assert_array_equal(shared_blocks(blocks), [0, -1, -1, 0, 1, 1, 1, -1])
+    assert_array_equal(shared_blocks(np.array([4, 4, 4])), [-1, -1, -1])
     monkeypatch.setattr(block_effects, "MAX_BLOCKS", 1)
     assert_array_equal(shared_blocks(blocks), [-1, -1, -1, -1, 0, 0, 0, -1])
 

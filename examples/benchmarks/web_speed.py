@@ -22,7 +22,7 @@ OWN = "/campaigns/c.db/"
 
 
 class Visitor:
-    """Notes the wall time of each step, and the CPU time of all the server's processes."""
+    """Notes each step's wall time, and the CPU time of the server and its workers."""
 
     def __init__(self, web, server):
         self.web, self.server, self.times = (
@@ -68,8 +68,10 @@ def run_campaign(visitor, sizes, n_plates):
                 visitor.go(OWN + tab)
         with visitor.timing("A new plate of 96, until it shows"):
             visitor.send(f"{OWN}plates", {"size": "96"})
-        with visitor.timing("Page: answer, with the forecast"):
+        with visitor.timing("Page: answer"):
             visitor.go(OWN)
+        with visitor.timing("The forecast, which then fills in"):
+            visitor.go(f"{OWN}forecast")
         with visitor.timing("Page: report"):
             visitor.go(f"{OWN}report")
         plate = f"{OWN}plates/{number}"

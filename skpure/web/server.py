@@ -1,6 +1,7 @@
 """Listen on the loopback address until interrupted."""
 
 import secrets
+import signal
 import socket
 import tempfile
 from collections.abc import Callable
@@ -18,6 +19,7 @@ _LOOPBACK = "127.0.0.1"
 def serve(folder: Path, port: int, announce: Callable[[str], None]) -> None:
     """Serve a folder's campaigns. `announce` gets the address, with its token."""
     tempfile.tempdir = str(folder)  # large uploads and workbooks pass through files
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with socket.create_server((_LOOPBACK, port)) as listener, Jobs() as jobs:
         guard = Guard(secrets.token_urlsafe(32), listener.getsockname()[1])
         server = waitress.create_server(

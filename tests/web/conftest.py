@@ -11,7 +11,6 @@ from urllib.parse import urlsplit
 import pytest
 from click.testing import CliRunner
 
-from skpure._views.standing import Standing
 from skpure.cli import main
 
 if not (find_spec("flask") and find_spec("waitress")):
@@ -117,7 +116,6 @@ def app():
 def client(app, tmp_path, monkeypatch):
     (folder := tmp_path / "lab").mkdir()
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(Standing, "next_batch", None)  # the slowest part of a page
     app.config["FOLDER"] = folder
     client = app.test_client()
     client.get("/?token=secret")

@@ -102,10 +102,12 @@ def test_a_campaign_by_mouse(page, server, tmp_path):
     filled = [f"{row}{number}" for number, row in enumerate(rows)]
     page.locator("textarea").fill("\n".join([header, *filled]))
     click(page, "Check the results", "Does this look right?")
-    click(page, "Store these results", "are stored", click_count=2)
+    click(page, "Store these results", "of plate 1 are stored", click_count=2)
     page.go_back()
-    click(page, "Store these results", "are stored")
+    click(page, "Store these results", "of plate 1 are stored")
     assert list(rewards(path).values()) == list(range(24))
+    page.get_by_text("Working it out").wait_for(state="detached")
+    assert not page.get_by_text("Work it out").count()
     click(page, "Report", "The plates")
 
 
@@ -129,7 +131,7 @@ def test_a_large_plate_by_keyboard(page, server):
     see(page, "Does this look right?")
     keys.press("Tab")
     keys.press("Enter")
-    see(page, "are stored")
+    see(page, "of plate 1 are stored")
     typed = {"A1": 1, "A2": 2, "B2": 3, "B3": 4, "B4": 5, "C3": 6, "C4": 7}
     assert rewards(path) == typed
 

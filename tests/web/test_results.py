@@ -1,3 +1,4 @@
+import html
 import io
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def test_a_pasted_grid_is_shown_before_it_is_stored(results, terminal):
     results.press("Store these results")
     assert terminal.rewards() == COUNTED | {"A1": 9}
     assert "The leaders" in results.text
+    forecast = results.client.get(results.page.select_one("[data-fetch]")["href"]).text
+    assert forecast in html.unescape(terminal("report -o -"))
     assert "The plates" in results.follow("Report").text
 
 

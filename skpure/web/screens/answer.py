@@ -5,15 +5,19 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from flask import Response, url_for
 from markupsafe import Markup
 
-from skpure._views.report.page import render, values_for
+from skpure._version import __version__
+from skpure._views.report.page import TEMPLATES, render, values_for
+from skpure._views.report.verdict import outlook
 from skpure._views.standing import Stage, Standing
 from skpure.campaign import Campaign
 from skpure.web.batch import batches_of
 from skpure.web.entry import Entry
 from skpure.web.folder import campaigns_in
 from skpure.web.memo import until_changed
+from skpure.web.screen import path_of
 from skpure.web.words import PageWords
 
 _DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
@@ -38,11 +42,15 @@ def show(campaign: Campaign, entry: Entry) -> dict[str, Any]:
 
 def show_report(campaign: Campaign, entry: Entry) -> dict[str, Any]:
     """The report's own body, in which users' text is escaped already."""
-    body = report_of(campaign).partition("<body>")[2].rpartition("</body>")[0]
+    body = _report(campaign).partition("<body>")[2].rpartition("</body>")[0]
     return {"body": Markup(body)}
 
 
-@until_changed
+def forecast(file: str) -> Response:
+    """What more experiments would buy, which the pages fetch once they show."""
+    return Response(_forecast(Campaign.open(path_of(file))), mimetype="text/plain")
+
+
 def report_of(campaign: Campaign) -> str:
     """The same page as "skpure report" writes."""
     with _DRAWING:
@@ -50,16 +58,43 @@ def report_of(campaign: Campaign) -> str:
 
 
 @until_changed
+def _forecast(campaign: Campaign) -> str:
+    return outlook(Standing(campaign), PageWords.of(campaign))
+
+
+@until_changed
 def _answer(campaign: Campaign) -> dict[str, Any]:
-    standing, words = Standing(campaign), PageWords.of(campaign)
+    standing = Standing(campaign)
     parts = ["answer.html", "leaders.html", "effects.html"]
-    values = values_for(standing, words, _N_LEADERS, "report.html", *parts)
+    values = _values(standing, "report.html", *parts)
     if standing.decision.trade_off:
         parts.insert(1, "trade_off.html")
         with _DRAWING:
-            values |= values_for(standing, words, _N_LEADERS, parts[1])
+            values |= _values(standing, parts[1])
     return values | {
         "parts": parts,
         "is_done": standing.stage is not Stage.MEASURING,
         "lacking": standing.decision.lacking,
+    }
+
+
+@until_changed
+def _report(campaign: Campaign) -> str:
+    with _DRAWING:
+        values = _values(Standing(campaign))
+    return TEMPLATES.get_template("report.html").render(
+        values,
+        title=campaign.path.stem,
+        version=__version__,
+        date=datetime.date.today(),
+    )
+
+
+def _values(standing: Standing, *templates: str) -> dict[str, Any]:
+    """With a link in place of the forecast, which takes longer than all the rest."""
+    standing.next_batch, campaign = None, standing.campaign
+    values = values_for(standing, PageWords.of(campaign), _N_LEADERS, *templates)
+    link = Markup('<a href="{}" data-fetch>Work it out</a>')
+    return values | {
+        "outlook": link.format(url_for("forecast", file=campaign.path.name))
     }

@@ -46,6 +46,15 @@ document.addEventListener("click", (event) => {
 });
 addEventListener("pageshow", () => showBusy(false));
 
+// A part that is slow to work out takes the place of the link to it.
+all("a[data-fetch]").forEach(async (link) => {
+  const place = link.parentElement;
+  place.ariaLive = "polite";
+  place.textContent = "Working it out…";
+  const answer = await fetch(link.href).catch(() => null);
+  place.replaceChildren(answer?.ok ? await answer.text() : link);
+});
+
 // The server answers when the job is over, or after a moment with the time so far.
 all("[data-progress]").forEach(async (clock) => {
   while (clock.textContent) {

@@ -83,7 +83,7 @@ def create_app(folder: Path, guard: Guard, jobs: Jobs) -> Flask:
         if screen.act:
             app.post(screen.rule, endpoint=f"{screen.name}-post")(screen.post)
     app.get("/jobs/<key>")(progress)
-    app.get(f"{_OWN}forecast")(answer.forecast)
+    app.get(f"{_OWN}<any(forecast, 'trade-off'):name>")(answer.late_part)
     app.get(f"{_OWN}report.html")(downloads.report_file)
     app.get(f"{_OWN}results.<any(csv, xlsx):kind>")(downloads.all_results)
     app.get(f"{_PLATE}/sheet.<any(csv, xlsx):kind>")(downloads.sheet)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from werkzeug.exceptions import NotFound
 
@@ -45,7 +46,7 @@ class Batch:
         self.campaign, self.number, self.wells = campaign, number, wells
         self.n_columns, self.is_plate = n_columns, number > 0
         self.title = f"Plate {number}" if self.is_plate else f"List {-number}"
-        self.counts = Counter(well.status for well in wells)
+        self.counts: Counter[str] = Counter(well.status for well in wells)
         self.pulls = {well.name: well.pull for well in wells if well.pull}
 
     @property
@@ -64,10 +65,12 @@ class Batch:
     def contents(self) -> dict[str, dict[str, str]]:
         """For each column of the arms and the cases, its cell in each filled well."""
         filled = [well for well in self.wells if well.pull]
-        arms = self.campaign.arm_table([well.arm for well in filled])
+        arms = self.campaign.arm_table(np.array([well.arm for well in filled]))
         tables = [arms.drop(columns=list(owners_of(arms)))]
         if self.campaign.n_cases:
-            tables.append(self.campaign.case_table([well.case for well in filled]))
+            tables.append(
+                self.campaign.case_table(np.array([well.case for well in filled]))
+            )
         contents: dict[str, dict[str, str]] = {}
         for table, unnamed in zip(tables, ("No.", "case"), strict=False):
             columns = dict(table.items()) or {unnamed: table.index}
@@ -143,10 +146,7 @@ def _as_list(campaign: Campaign, loose: pd.DataFrame, number: int) -> Batch:
     for position, row in zip(stretch.index, stretch.to_dict("records"), strict=True):
         is_void = row["status"] == "cancelled" and not math.isnan(row["reward"])
         others = {n: Reading(row[n]) for n in names if not math.isnan(row[n])}
-        wells.append(
-            Well(
-                *(str(position + 1), 0, 0, "voided" if is_void else row["status"]),
-                *(row["pull"], row["arm"], row.get("case"), row["reward"], "", others),
-            )
-        )
+        status = "voided" if is_void else row["status"]
+        held = row["pull"], row["arm"], row.get("case"), row["reward"]
+        wells.append(Well(str(position + 1), 0, 0, status, *held, "", others))
     return Batch(campaign, -number, wells)

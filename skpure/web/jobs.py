@@ -118,8 +118,8 @@ def _prepare_worker() -> None:
 
 
 def _perform(act: Action, path: Path, entry: Entry, arguments: dict[str, Any]) -> Entry:
-    def note(doubt: Warning | str, *_: Any, **__: Any) -> None:
-        if (text := entry.words.word(doubt)) not in entry.doubts:
+    def note(message: Warning | str, *args: Any, **kwargs: Any) -> None:
+        if (text := entry.words.word(message)) not in entry.doubts:
             entry.doubts.append(text)
 
     with warnings.catch_warnings(action="always", category=UserWarning):

@@ -16,6 +16,10 @@ from skpure.web.folder import campaigns_in
 from skpure.web.jobs import Action, Job, Jobs
 from skpure.web.words import PageWords
 
+_CHECKED_EARLIER = (
+    "The campaign has changed since this was checked, so it may be stored already. It "
+    "will not be stored twice."
+)
 _PATIENCE = 1.5  # seconds after which a step shows its progress
 
 
@@ -51,7 +55,12 @@ class Screen(NamedTuple):
         if file:
             target = Campaign.open(path_of(file))
             entry.words = PageWords.of(target)
-            entry.values.setdefault("stamp", stamp_of(target))
+            now = stamp_of(target)
+            if (
+                entry.values.setdefault("stamp", now) != now
+                and "is_ready" in entry.shown
+            ):
+                entry.doubts.insert(0, _CHECKED_EARLIER)
         values = self.show(target, entry, **arguments)
         return render(self.name, entry, file, **values)
 
@@ -64,8 +73,8 @@ class Screen(NamedTuple):
                 entry.attach(name, upload.filename, upload.read())
         path = path_of(file) if file else folder()
         key = _jobs().submit(request.path, self.act, path, entry, **arguments)
-        given = arguments | {"file": file, "of": request.args.get("of"), "job": key}
-        return redirect(url_for(self.name, **given), 303)
+        arguments.update(file=file, of=request.args.get("of"), job=key)
+        return redirect(url_for(self.name, **arguments), 303)
 
 
 def progress(key: str) -> ResponseReturnValue:

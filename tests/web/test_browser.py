@@ -107,7 +107,7 @@ def test_a_campaign_by_mouse(page, server, tmp_path):
     click(page, "Store these results", "of plate 1 are stored")
     assert list(rewards(path).values()) == list(range(24))
     page.get_by_text("Working it out").wait_for(state="detached")
-    assert not page.get_by_text("Work it out").count()
+    assert not page.get_by_text("Show the forecast").count()
     click(page, "Report", "The plates")
 
 
@@ -125,6 +125,10 @@ def test_a_large_plate_by_keyboard(page, server):
         keys.press(key)
     paste(page, "\t".join("9" * 23))  # too wide from B3
     paste(page, "4\t5\r\n6\t7\r\n")
+    with page.expect_event("dialog") as leaving:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.evaluate("setTimeout(() => document.querySelector('nav a').click())")
+    assert leaving.value.type == "beforeunload"
     page.wait_for_function("() => document.forms[0].checkValidity()")
     keys.press("Tab")
     keys.press("Enter")

@@ -61,8 +61,23 @@ def test_the_question_goes_from_each_kind_to_the_next(results, terminal):
     ]:
         assert not tab.follow("Goal").press("Save the goal", changes).errors
         assert asked() == expected
+        if expected[-1]:
+            late = tab.page.select("[data-fetch]")[-1]["href"]
+            assert "<h2>The trade-off" in tab.client.get(late).text
     tab.follow("Goal").press("Save the goal", max_pulls="5")
     assert "23 experiments" in tab.errors["max_pulls"]
+
+
+def test_a_spent_budget_ends_the_campaign_until_it_is_raised(tab):
+    tab.follow("Goal").press("Save the goal", max_pulls="2")
+    assert (
+        "fewer than 24" in tab.follow("Plates").press("Plan the plate", size="24").text
+    )
+    tab.follow("Enter results").store({"well:A1": "1", "well:A2": "2"})
+    assert "The campaign is done" in tab.text
+    assert not tab.follow("Plates").page.form
+    tab.follow("change its goal").press("Save the goal", max_pulls="")
+    assert "Plan the next plate" in tab.text
 
 
 def test_a_measurement_is_added_and_taken_away(tab):

@@ -25,6 +25,7 @@ def test_going_back_to_a_checked_form_stores_nothing_twice(tab, terminal):
     for _ in range(2):
         assert "Imported 1 result" in tab.go(checked).press("Store these results").text
     assert len(terminal.pulls()) == 1
+    assert "may be stored already" in tab.go(checked).text
 
 
 def test_a_stale_tab_keeps_its_own_edit_and_undoes_no_other(tab, terminal):

@@ -1,9 +1,10 @@
-import html
 import io
 from pathlib import Path
 
 import openpyxl
 import pytest
+
+from skpure import Campaign
 
 pytestmark = pytest.mark.slow
 YIELDS = {
@@ -31,7 +32,7 @@ def test_a_pasted_grid_is_shown_before_it_is_stored(results, terminal):
     assert terminal.rewards() == COUNTED | {"A1": 9}
     assert "The leaders" in results.text
     forecast = results.client.get(results.page.select_one("[data-fetch]")["href"]).text
-    assert forecast in html.unescape(terminal("report -o -"))
+    assert f"<p>{forecast}</p>" in terminal("report -o -")
     assert "The plates" in results.follow("Report").text
 
 
@@ -125,7 +126,10 @@ def test_a_second_measurement_is_entered_and_mended(results, terminal):
     address = results.address
     results.go(address).store(export=grid(YIELDS))
     assert "The impurity is missing for 23 experiments" in results.text
-    results.go(address).follow("impurity").store({"well:A1": "0.25", "well:A2": "0.75"})
+    results.go(address).follow("impurity")
+    results.press("Check the results", {"well:A1": "<LOD", "well:A2": "0.75"})
+    results.store({"means:<LOD": "0.25"})
+    assert Campaign.open("c.db").habits.read_as == {"impurity:<lod": 0.25}
     results.go("/campaigns/c.db/plates/1/mend")
     results.press("Correct it", wells="A2", outcome="impurity", value="0.3")
     assert terminal.rewards("impurity") == {"A1": 0.25, "A2": 0.3}

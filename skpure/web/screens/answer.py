@@ -5,8 +5,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from flask import Response, url_for
-from markupsafe import Markup
+from flask import url_for
+from markupsafe import Markup, escape
 
 from skpure._version import __version__
 from skpure._views.report.page import TEMPLATES, render, values_for
@@ -46,9 +46,10 @@ def show_report(campaign: Campaign, entry: Entry) -> dict[str, Any]:
     return {"body": Markup(body)}
 
 
-def forecast(file: str) -> Response:
-    """What more experiments would buy, which the pages fetch once they show."""
-    return Response(_forecast(Campaign.open(path_of(file))), mimetype="text/plain")
+def late_part(file: str, name: str) -> str:
+    """A part that takes longer than all the rest, and is fetched once a page shows."""
+    make = _forecast if name == "forecast" else _trade_off
+    return make(Campaign.open(path_of(file)))
 
 
 def report_of(campaign: Campaign) -> str:
@@ -59,20 +60,22 @@ def report_of(campaign: Campaign) -> str:
 
 @until_changed
 def _forecast(campaign: Campaign) -> str:
-    return outlook(Standing(campaign), PageWords.of(campaign))
+    return escape(outlook(Standing(campaign), PageWords.of(campaign)))
+
+
+@until_changed
+def _trade_off(campaign: Campaign) -> str:
+    with _DRAWING:
+        values = _values(Standing(campaign), "trade_off.html")
+    return TEMPLATES.get_template("trade_off.html").render(values)
 
 
 @until_changed
 def _answer(campaign: Campaign) -> dict[str, Any]:
     standing = Standing(campaign)
-    parts = ["answer.html", "leaders.html", "effects.html"]
-    values = _values(standing, "report.html", *parts)
-    if standing.decision.trade_off:
-        parts.insert(1, "trade_off.html")
-        with _DRAWING:
-            values |= _values(standing, parts[1])
-    return values | {
-        "parts": parts,
+    parts = "report.html", "answer.html", "leaders.html", "effects.html"
+    return _values(standing, *parts) | {
+        "trade_off": standing.decision.trade_off and _link(campaign, "trade-off"),
         "is_done": standing.stage is not Stage.MEASURING,
         "lacking": standing.decision.lacking,
     }
@@ -91,10 +94,11 @@ def _report(campaign: Campaign) -> str:
 
 
 def _values(standing: Standing, *templates: str) -> dict[str, Any]:
-    """With a link in place of the forecast, which takes longer than all the rest."""
-    standing.next_batch, campaign = None, standing.campaign
+    standing.next_batch, campaign = None, standing.campaign  # which is a late part
     values = values_for(standing, PageWords.of(campaign), _N_LEADERS, *templates)
-    link = Markup('<a href="{}" data-fetch>Work it out</a>')
-    return values | {
-        "outlook": link.format(url_for("forecast", file=campaign.path.name))
-    }
+    return values | {"outlook": _link(campaign, "forecast")}
+
+
+def _link(campaign: Campaign, name: str) -> Markup:
+    address = url_for("late_part", file=campaign.path.name, name=name)
+    return Markup('<a href="{}" data-fetch>Show the {}</a>').format(address, name)

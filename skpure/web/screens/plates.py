@@ -18,7 +18,7 @@ from skpure.web.entry import Entry
 from skpure.web.screens.rules import read_conditions
 
 _LETTERS_ACROSS = 84  # that fit side by side on a map
-_LETTERS_IN_HALF_A_PAGE = 56
+_LETTERS_IN_HALF_A_PAGE = 50
 _CODES = "abcdefghjkmnpqrstuvw"  # none that looks like another, or like a digit
 _MOST_MAPS, _MOST_IN_A_LIST = 12, 200
 # The pale half of the palette comes first, as it prints well.

@@ -79,17 +79,19 @@ def describe_change(batch: Batch, change: mending.Correction) -> str:
 
 
 @contextmanager
-def meanings(entry: Entry, field: str) -> Iterator[Meanings]:
+def meanings(entry: Entry, field: str, outcome: str = REWARD) -> Iterator[Meanings]:
     """What the user said that texts count as. A new text gets a field to say it in."""
     said = {
         name.removeprefix("means:"): entry.text(name)
         for name in entry.values
         if name.startswith("means:") and entry.text(name)
     }
-    entry.shown["texts"], known = list(said), {}
+    entry.shown["texts"], known = list(said), dict[str, float | None]()
     for text, value in said.items():
         try:
-            known |= parse_meanings([f"{text}={value.lower()}"])
+            known |= parse_meanings(
+                [f"{outcome and f'{outcome}:'}{text}={value.lower()}"]
+            )
         except ValueError:
             entry.refuse(f"means:{text}", "Give a plain number, or the word missing.")
     with entry.blaming(field):
@@ -110,7 +112,10 @@ def _read(
     typed = {w.name: t for w in batch.wells if (t := entry.text(f"well:{w.name}"))}
     if bool(typed) == bool(export):
         entry.refuse("export", "Either type into the wells, or give a file or text.")
-    with meanings(entry, "export" if export else "wells") as read_as:
+    with entry.blaming("export"):
+        is_sheet = export is not None and _is_sheet(export, form)
+    outcome = REWARD if is_sheet else outcome  # a sheet has a column for each
+    with meanings(entry, "export" if export else "wells", outcome) as read_as:
         if not export and batch.is_plate:
             return typed_plate(
                 *(campaign, batch.number, typed),
@@ -120,7 +125,7 @@ def _read(
             )
         if not export:
             export, form = _as_sheet(batch, typed, outcome), Form(decimal=form.decimal)
-        if _is_sheet(export, form):
+        if is_sheet or typed:
             column = entry.text("reward_column") or None
             return read_plate(
                 campaign, export, form, reward_column=column, read_as=read_as

@@ -21,7 +21,7 @@ from skpure.web.screens.goal import check_baseline, read_goal
 from skpure.web.screens.rules import read_conditions
 
 _DEFAULTS = {"levels": "yes", "question": "best", "method": "bayesian"}
-_EXAMPLE = {
+_EXAMPLE = _DEFAULTS | {
     "name": "Example coupling",
     "table": "ligand\tligand.price\tbase\ttemperature\nXPhos\t12\tK3PO4\t40\n"
     "SPhos\t9\tCsF\t70\nRuPhos\t14\tDBU\t100\nBINAP\t4\t\t\ndppf\t2\t\t",
@@ -35,7 +35,7 @@ _EXAMPLE = {
 def show(folder: Path, entry: Entry) -> dict[str, Any]:
     """An empty form, or one with an example."""
     if "name" not in entry.values:
-        entry.values.update(_DEFAULTS | (_EXAMPLE if "example" in request.args else {}))
+        entry.values.update(_EXAMPLE if "example" in request.args else _DEFAULTS)
     return {
         "n_rules": len(_rules(entry)) + 1,
         "n_outcome_rows": n_outcome_rows(entry),

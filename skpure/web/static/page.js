@@ -39,12 +39,20 @@ function showBusy(isBusy) {
   busy.hidden = true;
   if (isBusy) timer = setTimeout(() => (busy.hidden = false), 500);
 }
-on("submit", "form", () => showBusy(true));
+let isSent = false;
+on("submit", "form", () => showBusy((isSent = true)));
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[href]:not([download], .skip)");
   if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) showBusy(true);
 });
-addEventListener("pageshow", () => showBusy(false));
+addEventListener("pageshow", () => showBusy((isSent = false)));
+
+// Typed results are the one thing here that cannot be pasted or uploaded again.
+addEventListener("beforeunload", (event) => {
+  if (isSent || !all(".typing input").some((input) => input.value)) return;
+  showBusy(false);
+  event.preventDefault();
+});
 
 // A part that is slow to work out takes the place of the link to it.
 all("a[data-fetch]").forEach(async (link) => {
@@ -52,7 +60,8 @@ all("a[data-fetch]").forEach(async (link) => {
   place.ariaLive = "polite";
   place.textContent = "Working it out…";
   const answer = await fetch(link.href).catch(() => null);
-  place.replaceChildren(answer?.ok ? await answer.text() : link);
+  if (answer?.ok) place.innerHTML = await answer.text();
+  else place.replaceChildren(link);
 });
 
 // The server answers when the job is over, or after a moment with the time so far.

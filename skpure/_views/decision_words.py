@@ -39,7 +39,7 @@ def describe_saving(saving: Saving, epsilon: float) -> Message:
     """The answer beside the arm with the best reward."""
     quantity, share = saving.quantity, saving.share
     return Message(
-        "Its {name} is {about}{own}, against {other} for {best}, which leads in "
+        "In {name}, it comes to {about}{own}, against {other} for {best}, which leads in "
         "<reward> by an estimated {lead}{share}.",
         name=quantity.name,
         about="about " * quantity.is_measured,
@@ -61,17 +61,17 @@ def describe_outcomes(facts: DecisionFacts, arm: Candidate) -> Message:
     parts = []
     for name, estimate in arm.outcomes.items():
         if math.isnan(estimate.mean):
-            parts.append(f"{name} is not yet measured")
+            parts.append(f"{name} not yet measured")
             continue
         mean, lower, upper = (outcome_text(facts, name, each) for each in estimate)
-        text = f"{name} is about {mean}"
+        text = f"{name} {mean}"
         if "-" not in (lower, upper) and lower != upper:
             text += f" ({lower} to {upper})"
         for miss in (miss for miss in arm.misses if miss.outcome == name):
             side = "above" if miss.is_upper else "below"
             text += f", {side} the limit of {miss.bound:.12g}"
         parts.append(text)
-    return Message("Its {}.", join("; its ", parts))
+    return Message("Its estimated outcomes: {}.", join("; ", parts))
 
 
 def describe_lacking(facts: DecisionFacts) -> Message:

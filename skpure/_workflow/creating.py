@@ -10,11 +10,13 @@ from sklearn.pipeline import make_pipeline
 
 import skpure
 from skpure._messages import Message, Option
+from skpure._outcome import limits_of
 from skpure._tables.numbers import read_numbers, without_unit
 from skpure._workflow.conditions import find_baseline
 from skpure._workflow.deciding import Request, decision_parameters
 from skpure._workflow.listings import Listing
 from skpure._workflow.methods import METHODS
+from skpure._workflow.outcomes import outcomes_of
 from skpure.campaign import Campaign
 from skpure.preprocessing import ArmEncoder
 
@@ -104,6 +106,12 @@ def create_campaign(
     )
     if not isinstance(identifier, skpure.BayesianIdentifier):
         _warn_of_unbounded_rewards(identifier, has_cases=cases is not None)
+        for name, outcome in outcomes_of(campaign).items():
+            if limits_of({name: outcome}) and not outcome.reward_range:
+                template = (
+                    "Without `outcome_range` for {}, its limit is hard to certify."
+                )
+                warnings.warn(Message(template, name), stacklevel=2)
     return campaign
 
 

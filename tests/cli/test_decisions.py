@@ -67,7 +67,7 @@ def test_the_cheapest_pure_arm_is_found_and_its_saving_and_the_money_are_told(la
     assert facts["saving"]["share"] == pytest.approx(1 - 7 / 16.5)
     dirt = facts["leaders"][0]["outcomes"]["dirt"]
     assert dirt["lower"] < dirt["mean"] == pytest.approx(0.3, abs=0.03)
-    assert "Its price is €7, against €16.50 for XPhos / CsF" in text
+    assert "In price, it comes to €7, against €16.50 for XPhos / CsF" in text
     assert "of a budget of €900" in text
 
     lab("set c.db --trade-off price --at-most dirt=none")
@@ -219,6 +219,11 @@ def test_a_price_is_no_feature_but_a_preferred_setting_stays_one(lab):
     lab("init c.db a.csv --epsilon 1 --cost fee --prefer depth")
     kinds = Campaign.open("c.db").kinds
     assert (kinds["fee"], kinds["depth"]) == ("label", "numeric")
+
+
+def test_a_certificate_is_known_to_need_an_outcomes_range(lab):
+    created = lab(f"{INIT} {PURE} --method certified --reward-range 0 100")
+    assert "Without --outcome-range for dirt" in created.stderr
 
 
 def test_a_direction_outlasts_the_limit_that_showed_it(lab):

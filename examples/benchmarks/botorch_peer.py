@@ -15,12 +15,14 @@ from botorch.models import SingleTaskGP
 from botorch.optim import optimize_acqf_discrete
 from decision_problems import undominated
 from gpytorch.mlls import ExactMarginalLogLikelihood
+from sklearn.preprocessing import minmax_scale
 
 
 def search(problem, question, seed, n_batches, size):
     """Begin with a random batch, and answer from the readings."""
     torch.manual_seed(seed)
-    rng, pool = np.random.default_rng([seed, 2]), torch.tensor(problem.X)
+    rng = np.random.default_rng([seed, 2])
+    pool = torch.tensor(minmax_scale(problem.X))  # its priors assume the unit cube
     arms = rng.choice(len(pool), size, replace=False)
     readings = problem.read(arms, rng)
     for _ in range(n_batches - 1):

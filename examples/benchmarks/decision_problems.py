@@ -141,7 +141,7 @@ def _read(name, data):
     if name == "selectivity":
         return pd.get_dummies(settings).to_numpy(float), values, [2, 2], [4, 3], 85
     X = np.log(settings.to_numpy())
-    X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)  # as skpure does to a table
     return X, values * [1, -1], [0.2, 5], [0.5, 15], -320
 
 

@@ -32,8 +32,8 @@ def most_wrong(n_runs):
     [
         ("spike", 48, 30, 200),
         ("planted few_hits", 48, 20, 200),
-        ("often_zero", 192, 60, 800),
-        ("skewed", 384, 40, 2000),
+        ("often_zero", 192, 60, 1200),
+        ("skewed", 384, 40, 2700),
         ("conversions", 10_000, 22, 80_000),
         ("rare", 2400, 22, 15_000),
     ],

@@ -12,6 +12,8 @@ from skpure._typing import BoolArray, FloatArray, IntArray
 # A run looks at each close call again and again, and ends on the first lucky look. So
 # an arm that is barely misplaced slips through this many times as often as it seems to.
 LUCKY_LOOKS = 3
+# The model also draws an arm towards its baseline, which flatters a slightly worse one.
+_LUCKY_LOOKS_AT_BASELINE = 20
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ class Scenarios:
         """Widen a bound on the `regret`, so that no one arm takes up much of δ."""
         if not isinstance(self.question, LineQuestion) or self.question.n_leaders > 1:
             return regret
-        excess, share = self.excess(selected)[:, : len(self.arms)], delta / LUCKY_LOOKS
+        is_lift = self.question.reference is not None
+        share = delta / (_LUCKY_LOOKS_AT_BASELINE if is_lift else LUCKY_LOOKS)
+        excess = self.excess(selected)[:, : len(self.arms)]
         is_close = np.mean(excess > regret, axis=0) > share
         if among is not None:
             is_close &= among[self.arms]

@@ -39,8 +39,8 @@ def describe_saving(saving: Saving, epsilon: float) -> Message:
     """The answer beside the arm with the best reward."""
     quantity, share = saving.quantity, saving.share
     return Message(
-        "In {name}, it comes to {about}{own}, against {other} for {best}, which leads in "
-        "<reward> by an estimated {lead}{share}.",
+        "In {name}, it comes to {about}{own}, against {other} for {best}, which "
+        "leads in <reward> by an estimated {lead}{share}.",
         name=quantity.name,
         about="about " * quantity.is_measured,
         own=quantity.amount(saving.answer.value(quantity)),

@@ -91,7 +91,7 @@ class Catalogue:
         if not shared and not number:
             template = "{} has no column that says which {} was measured. {}"
             raise ValueError(Message(template, table.source, own, advice))
-        found, unmatched = {}, {}
+        found, unmatched = dict[int, int](), dict[int, str]()
         for row in positions:
             cells = {name: table.columns[own][row] for name, own in shared.items()}
             typed = table.columns[number][row] if number else ""

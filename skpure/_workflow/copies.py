@@ -65,7 +65,9 @@ def refuse_possible_copy(
                 [as_given],
                 _may_have_grown(
                     zip(
-                        new(by_block)[0], (row.count or 1 for row in rows), strict=True
+                        new(by_block)[0],
+                        (row.n_trials or 1 for row in rows),
+                        strict=True,
                     ),
                     zip(as_given, trials, strict=True),
                 ),

@@ -111,7 +111,7 @@ def _reach(
 ) -> tuple[float, float, float]:
     """A mean, and how far below and above it the truth may be."""
     groups = pd.factorize(cells["group"])[0]
-    weights = np.bincount(groups, cells["weight"])
+    weights = np.bincount(groups, cells["weight"]).astype(float)
     values = np.bincount(groups, cells["weight"] * cells["reward"]) / weights
     mean = float(np.average(values, weights=weights))
     lower = lower_bound(values, weights, ends[0], chances[0])

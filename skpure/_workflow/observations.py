@@ -34,17 +34,17 @@ class Observation(NamedTuple):
     case: int | None
     reward: float  # with a count, the share of successes
     block: str | None
-    count: int | None = None  # of trials, each of which is a measurement of 1 or 0
+    n_trials: int | None = None  # each of which is a measurement of 1 or 0
     text: str = ""  # in place of the reward
     outcomes: Mapping[str, Reading] = MappingProxyType({})  # without blanks
 
     @property
     def rewards(self) -> list[float]:
         """That of each measurement in the row."""
-        if self.count is None:
+        if self.n_trials is None:
             return [self.reward]
-        n_successes = round(self.reward * self.count)
-        return [1.0] * n_successes + [0.0] * (self.count - n_successes)
+        n_successes = round(self.reward * self.n_trials)
+        return [1.0] * n_successes + [0.0] * (self.n_trials - n_successes)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class Intake(NamedTuple):
     @property
     def n_measurements(self) -> int:
         """How many the new rows hold."""
-        return sum(row.count or 1 for row in self.new)
+        return sum(row.n_trials or 1 for row in self.new)
 
 
 def preview(campaign: Campaign, file: ObservationFile, again: bool = False) -> Intake:

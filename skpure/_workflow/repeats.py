@@ -186,15 +186,15 @@ class RowIds:
             old.fits(row, earlier.rewards[index]),
             earlier.counts[index : index + 1],
         )
-        if count or row.count:
-            totals = [row.count] == count and row.reward == earlier.rewards[index]
+        if count or row.n_trials:
+            totals = [row.n_trials] == count and row.reward == earlier.rewards[index]
             fits = fits and totals
         if not fits and old.status == "cancelled":
             return False
         if (old.arm, old.case) != (row.arm, row.case):
             other = "arm" if old.arm != row.arm else "case"
             was = Message("of another {}. If that was a slip, use `void()`", other)
-        elif not fits and (count or row.count):
+        elif not fits and (count or row.n_trials):
             was = Message(
                 "with other totals. If they have grown, give only what is new"
             )

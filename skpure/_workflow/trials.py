@@ -30,7 +30,7 @@ def read_trials(
     columns = (
         _whole_numbers(campaign, table, n, meanings) for n in (successes, trials)
     )
-    shares, counts = [], {}
+    shares, counts = [], dict[int, int]()
     for position, ((hits, text), (n, _)) in enumerate(zip(*columns, strict=True)):
         if hits > n:
             problem = (

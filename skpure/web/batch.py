@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -146,7 +146,7 @@ def _as_list(campaign: Campaign, loose: pd.DataFrame, number: int) -> Batch:
     for position, row in zip(stretch.index, stretch.to_dict("records"), strict=True):
         is_void = row["status"] == "cancelled" and not math.isnan(row["reward"])
         others = {n: Reading(row[n]) for n in names if not math.isnan(row[n])}
-        status = "voided" if is_void else row["status"]
+        status: Any = "voided" if is_void else row["status"]
         held = row["pull"], row["arm"], row.get("case"), row["reward"]
         wells.append(Well(str(position + 1), 0, 0, status, *held, "", others))
     return Batch(campaign, -number, wells)

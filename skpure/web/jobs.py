@@ -78,7 +78,8 @@ class Jobs:
         self, address: str, act: Action, path: Path, entry: Entry, **arguments: Any
     ) -> str:
         """Start a job, unless the same one is under way or has stored something."""
-        key = digest(repr((address, sorted(entry.values.lists()))))
+        filled = sorted(pair for pair in entry.values.items(multi=True) if pair[1])
+        key = digest(repr((address, filled)))
         with self._lock:
             if job := self._jobs.get(key):
                 outcome = job.outcome()

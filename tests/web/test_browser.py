@@ -30,7 +30,7 @@ def browser():
 def page(browser, server):
     """On a tablet. No script may fail, and nothing may be fetched from elsewhere."""
     page, trouble = browser.new_page(viewport={"width": 768, "height": 1024}), []
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("console", lambda said: trouble.append(said.text))
     own = (f"http://127.0.0.1:{server.port}/", "data:")

@@ -58,7 +58,7 @@ def refuse_loose_properties(
         # A price may be missing, and may come first.
         owners = [
             other
-            for other in (*before, *factors[position + 1 :] * is_money)
+            for other in (*before, *(factors[position + 1 :] if is_money else ()))
             if sizes[other] == sizes[name] or (is_money and sizes[other] > sizes[name])
         ]
         named = [other for other in owners if fold(name).startswith(fold(other))]

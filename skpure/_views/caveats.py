@@ -1,7 +1,6 @@
 """What is said of blocks and of related results, beside the estimates."""
 
 from skpure._messages import Message, join
-from skpure._text import decimals_for
 from skpure._views.standing import Standing
 from skpure.identifiers._base import run_of
 
@@ -48,6 +47,6 @@ def _describe_correction(standing: Standing) -> Message | None:
         "corrected for that, the best <arm>'s by {own}, and are those of an average "
         "{noun}.",
         noun=shifts.noun,
-        spread=f"{shifts.spread:.{(decimals := decimals_for(standing.epsilon))}f}",
-        own=f"{-shifts.of_arm(standing.best_arm):+.{decimals}f}",
+        spread=f"{shifts.spread:.{standing.decimals}f}",
+        own=f"{-shifts.of_arm(standing.best_arm):+.{standing.decimals}f}",
     )

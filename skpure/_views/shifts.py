@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from skpure._inference.model.table.cell_blocks import without_blocks
+from skpure._inference.tally import Sample
 from skpure._plate_shapes import well_name
 from skpure._typing import BoolArray, FloatArray
 from skpure.campaign import Plate
@@ -25,6 +27,12 @@ class Shifts:
         blocks = pulls["block"].where(pulls["block"].duplicated(keep=False))
         self._arms, self._blocks = pulls["arm"], blocks
         self._by_pull = pulls["residual"].groupby(blocks).transform("mean").fillna(0.0)
+        if "case" in pulls and blocks.count():  # that model leaves doubtful shifts in
+            arms, rewards, cases = (
+                pulls[c].to_numpy() for c in ("arm", "reward", "case")
+            )
+            sample = Sample(arms, rewards, pd.factorize(blocks)[0], cases)
+            self._by_pull = pulls["reward"] - without_blocks(sample, arms.max() + 1)[0]
         places = {well.pull: plate.number for plate in plates for well in plate.wells}
         numbers = pd.Series(blocks.index.map(places), blocks.index)[blocks.notna()]
         is_one_plate = numbers.groupby(blocks).nunique() == 1
@@ -86,7 +94,8 @@ def find_pattern(residuals: FloatArray, n_plates: int) -> Pattern | None:
 def _parts(is_used: BoolArray) -> Iterator[tuple[str, BoolArray]]:
     if not is_used.any():
         return
-    rows, columns = np.indices(is_used.shape)
+    places = np.indices(is_used.shape)
+    rows, columns = places[0], places[1]
     for row in np.unique(rows[is_used]):
         yield f"row {well_name(row, 0)[0]}", rows == row
     for column in np.unique(columns[is_used]):

@@ -21,8 +21,9 @@ def observe_related(campaign: Campaign, file: ObservationFile) -> Message:
     from skpure.campaign._plate_log import PlateLog
     from skpure.campaign._related import add_related
 
-    rows = [(row.arm, value, row.block) for row in file.rows for value in row.rewards]
-    arms, rewards, blocks = ([row[i] for row in rows] for i in range(3))
+    rows = [row for row in file.rows for _ in row.rewards]
+    arms, blocks = [row.arm for row in rows], [row.block for row in rows]
+    rewards = [value for row in file.rows for value in row.rewards]
     with ImportLog.writing(campaign) as log:
         run = campaign._store.run
         PlateLog(campaign).remember(file.read_as)

@@ -8,6 +8,7 @@ by how often it occurs. That is estimated from how often it was seen.
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from skpure._inference.model.arms.measurements import Measurements
 from skpure._inference.model.arms.noise import Noise, NoiseBounds, Repeats, learn_noise
@@ -36,6 +37,19 @@ def shared_blocks(blocks: IntArray) -> IntArray:
     numbers = np.full(len(sizes), -1)
     numbers[kept] = np.arange(len(kept))
     return numbers[blocks + 1]
+
+
+def tied_groups(sample: Sample) -> IntArray:
+    """Number each pull's group of blocks, which arms in common tie together.
+
+    Between two groups, the rewards cannot tell a shift from the arms' merit.
+    """
+    blocks = np.unique(shared_blocks(sample.blocks), return_inverse=True)[1]
+    if not blocks.any():
+        return blocks
+    holds = sparse.csr_array((np.ones(len(blocks)), (blocks, sample.arms)))
+    groups: IntArray = connected_components(holds @ holds.T)[1]
+    return groups[blocks]
 
 
 def measure_in_blocks(

@@ -8,7 +8,7 @@ no difference leave every score as it was measured.
 import numpy as np
 from scipy import sparse
 
-from skpure._inference.model.arms.block_effects import shared_blocks
+from skpure._inference.model.arms.block_effects import shared_blocks, tied_groups
 from skpure._inference.model.matrices import indicator, inverse
 from skpure._inference.model.table.effects import blend
 from skpure._inference.tally import Sample
@@ -72,4 +72,7 @@ def without_blocks(sample: Sample, n_arms: int) -> tuple[FloatArray, FloatArray 
     level = prior[-1] * (frequency @ frequency) * (n_blocks + 1) / (n_blocks - 1)
     root = np.c_[exposure @ np.linalg.cholesky(errors), np.full(n_arms, level**0.5)]
     shifts = scale * (shifts @ by_block)
-    return sample.rewards - (shifts - shifts.mean()), scale * root
+    # What sets untied groups apart may be their arms' merit, and stays in the scores.
+    groups = tied_groups(sample)
+    shifts -= (np.bincount(groups, shifts) / np.bincount(groups))[groups]
+    return sample.rewards - shifts, scale * root

@@ -9,7 +9,13 @@ from skpure._inference.question import LineQuestion, Phrases
 from skpure._messages import Message, join
 from skpure._run.assumptions import noise_assumptions, noise_doubts
 from skpure._run.records import Claim, NoClaim, Setting
+from skpure._run.repeats import is_untested
 from skpure._run.run import Run
+
+_UNTESTED = Message(
+    "No <cell> was repeated yet, so the noise is unknown. State `noise`, or go on.",
+    everyday="Nothing has been repeated yet, so the scatter of results is not known.",
+)
 
 
 def guarantee_of(run: Run) -> Guarantee:
@@ -42,6 +48,8 @@ def bare_guarantee(run: Run) -> Guarantee:
     doubts = report.doubts + (noise_doubts(facts) if can_certify else ())
     if facts.notes.overshoot:
         doubts += (facts.notes.overshoot,)
+    if (doubts or not can_certify) and is_untested(facts):
+        report = report._replace(calibrated=False, scope=(*report.scope, _UNTESTED))
     assumptions = noise_assumptions(facts) + report.assumptions
     return _guarantee(run, report._replace(assumptions=assumptions, doubts=doubts))
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic
 
@@ -63,7 +63,11 @@ class Planner(Generic[S]):
         if n_left <= 0:
             return Plan.of_cells(repeats) if n_repeats else None
         plan = self._plan_of_method(limits._replace(pulls_left=n_left), least)
-        return Plan.of_cells(repeats.joined(plan.cells)) if n_repeats else plan
+        if n_repeats:
+            return Plan.of_cells(repeats.joined(plan.cells))
+        if limits.size and self.repeats.n_wanted and plan.kind == "search":
+            return replace(plan, cases=self.repeats.within(plan.cells).cases)
+        return plan
 
     @cached_property
     def _limits_of_budget(self) -> Limits:
@@ -90,7 +94,8 @@ class Planner(Generic[S]):
 
     def _due_repeats(self, limits: Limits, batch: BatchLimits | None) -> Pulls:
         repeats = self.repeats
-        cells = repeats.due(self.state, self.state.finished or not self._n_cells_left)
+        is_ending = self.state.finished or not self._n_cells_left
+        cells = repeats.due(self.state, limits.size or 0, is_ending)
         if batch and not self.method.waits_for_rounds:
             cells = cells.take(batch.fitting(cells.arms))
         if self.facts.setting.max_cost is not None:

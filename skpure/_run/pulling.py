@@ -130,9 +130,15 @@ class Runner:
             if self._n_succeeded >= _FEW_PULLS and np.isnan(ledger.outcome(name)).all():
                 given = ", ".join(map(repr, ["reward", *sorted(self._given)]))
                 raise OracleError(
-                    f"None of {self._n_succeeded:,} pulls gave a number for {name!r}; "
-                    f"the oracle returned {given}. It must return a mapping of "
-                    "'reward' and each outcome's name. The rewards are kept."
+                    Message(
+                        "None of {:pull} gave a number for {!r}; the oracle returned "
+                        "{}. It must return a mapping of 'reward' and each outcome's "
+                        "name. The rewards are kept.",
+                        *(self._n_succeeded, name, given),
+                        command_line="None of {:pull} gave a number for {!r}, only for "
+                        "{}. The program must end with a JSON object that has that "
+                        "key. The rewards are kept.",
+                    )
                 )
 
     def _check_success(self, n_tries: int) -> None:

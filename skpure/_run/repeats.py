@@ -54,16 +54,30 @@ class EarlyRepeats:
         n_due = max(n_telling, lacking - self.n_wanted // 2)
         return int(min(n_due, lacking, len(self._unrepeated.arms)))
 
-    def due(self, state: State, is_ending: bool) -> Pulls:
+    def due(self, state: State, size: int, is_ending: bool) -> Pulls:
         """All cells that are fit to repeat now: the leaders', where arms disagree."""
-        is_time = self.facts.n_rewards >= min(_FIRST_CELLS, self.budget / 2)
-        if not (self.n_unasked and (is_time or is_ending)):
+        if not (self.n_unasked and (self._is_time(size) or is_ending)):
             return Pulls(np.empty(0, np.intp), np.empty(0, np.intp))
         cells = self._unrepeated
         spreads = self._disagreement[cells.cases]
         return cells.take(
             np.lexsort((-spreads, -state.means[cells.arms], spreads == 0))
         )
+
+    def within(self, cells: Pulls) -> Pulls:
+        """Let a large first round repeat some of its own `cells`, grouped by arm."""
+        n_cells = len(cells.arms)
+        if self.facts.n_rewards or len(self._repeats) or not self._is_time(n_cells):
+            return cells
+        # Each arm keeps its count, so the round still meets its limits.
+        firsts = np.unique(cells.arms, return_index=True)[1]
+        firsts = firsts[np.diff(firsts, append=n_cells) > 1][: self.n_wanted // 2]
+        cases = cells.cases.copy()
+        cases[firsts + 1] = cases[firsts]
+        return cells._replace(cases=cases)
+
+    def _is_time(self, size: int) -> bool:
+        return self.facts.n_rewards + size >= min(_FIRST_CELLS, self.budget / 2)
 
     @cached_property
     def _disagreement(self) -> FloatArray:
@@ -88,6 +102,13 @@ class EarlyRepeats:
         counts = facts.allowed[cells.arms] & (facts.target.shares[cells.cases] > 0)
         repeated = facts.ledger.pulls(self._repeats).cell_ids
         return cells.take(counts & ~np.isin(cells.cell_ids, repeated))
+
+
+def is_untested(facts: Facts) -> bool:
+    """Whether cells are taken to be exact, though none has been measured twice."""
+    if not (facts.setting.target and facts.target.is_presumed_exact):
+        return False
+    return not facts.notes.from_table and not (facts.cell_counts() > 1).any()
 
 
 def cells_differ(facts: Facts) -> bool:

@@ -54,6 +54,20 @@ def test_repeats_of_very_few_cases_end_a_run(n_cases):
     assert found.fit(X, samples.noisy_oracle(MEANS, 0.05, 0)).guarantee_.met
 
 
+@pytest.mark.parametrize(("size", "n_plates"), [(96, 1), (48, 2)])
+def test_plates_repeat_cells_early_and_give_no_percentage_before(size, n_plates):
+    found = finder(n_cases=4).start(np.eye(30))
+    read = samples.noisy_oracle(np.tile(MEANS, (10, 1)), 0.05, 0)
+    for plate in range(n_plates):
+        assert not (plate and found.guarantee_.calibrated)
+        arms, cases = found.ask_cells(size, max_repeats=4)
+        assert (len(arms), np.bincount(arms).max() <= 4) == (size, True)
+        found.tell(arms, read(arms, cases), cases=cases)
+    assert found.guarantee_.calibrated
+    assert "same reward" not in str(found.guarantee_)
+    assert (found.summary().eval("upper - lower") > 0.01).all()
+
+
 def test_a_few_flaky_cases_are_noticed_however_late_they_are_met():
     rng = np.random.default_rng(0)
     found = finder(epsilon=0.001, reward_range=(0, 1), n_cases=300).start(X[:2])

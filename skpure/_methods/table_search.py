@@ -7,7 +7,7 @@ import numpy as np
 from skpure._inference.model.table.posterior import TablePosterior
 from skpure._inference.search.batch import BatchRequest
 from skpure._inference.search.cell_allocation import counts_for_budget
-from skpure._inference.search.repeated_cells import choose_cells
+from skpure._inference.search.repeated_cells import capacity_after, choose_cells
 from skpure._inference.tally import Pulls
 from skpure._methods.search import Search
 from skpure._typing import IntArray
@@ -20,7 +20,7 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
     posterior, limits, rng = search.posterior, search.limits, search.rng
     ledger, batch = search.facts.ledger, search.batch(n_cells)
     pending = ledger.pulls(ledger.pending())
-    batch = batch.within(posterior.capacity - batch.pending)
+    batch = batch.within(capacity_after(posterior, pending))
     to_budget = search.to_budget and search.answer.has_one_line
     if not to_budget or limits.groups is not None:
         follow_ups = _follow_ups(search, batch)

@@ -97,6 +97,10 @@ class Planner(Generic[S]):
         is_ending = self.state.finished or not self._n_cells_left
         cells = repeats.due(self.state, limits.size or 0, is_ending)
         if batch and not self.method.waits_for_rounds:
+            arms = cells.arms[batch.capacity[cells.arms] > 0]
+            if batch.groups is not None and arms.size:  # they set the batch's group
+                group = batch.groups[arms[self.state.means[arms].argmax()]]
+                cells = cells.take(batch.groups[cells.arms] == group)
             cells = cells.take(batch.fitting(cells.arms))
         if self.facts.setting.max_cost is not None:
             money = Budget.in_money(self.facts)

@@ -141,13 +141,15 @@ def test_batches_keep_to_their_limits(max_pulls):
 
 
 @pytest.mark.parametrize("max_pulls", [None, 1000])
-def test_overlapping_batches_share_no_cell(max_pulls):
+@pytest.mark.parametrize(("noise", "n_repeats"), [(0, 0), (None, 10)])
+def test_overlapping_batches_share_no_cell(max_pulls, noise, n_repeats):
     X, scores = dose_table(n_arms=25)
-    found = finder(n_cases=20, max_pulls=max_pulls).start(X)
+    found = finder(n_cases=20, max_pulls=max_pulls, noise=noise).start(X)
     measure(found, scores, 10)
     for size in (30, 420, 100):
         found.ask_cells(size)
-    assert len(set(zip(*found.pending_cells(), strict=True))) == 490
+    cells = list(zip(*found.pending_cells(), strict=True))
+    assert len(set(cells)) == len(cells) == 490 + n_repeats
 
 
 def test_blocks_are_taken_out_of_the_scores():

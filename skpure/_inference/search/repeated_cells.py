@@ -27,6 +27,13 @@ def choose_cells(
     )
 
 
+def capacity_after(posterior: TablePosterior, pending: Pulls) -> IntArray:
+    """How many more cells each arm can have. Some `pending` ones may be repeats."""
+    return (
+        posterior.capacity if posterior.cells.noise else _n_unseen(posterior, pending)
+    )
+
+
 def _n_unseen(posterior: TablePosterior, pending: Pulls) -> IntArray:
     """How many cells that count each arm has, neither measured nor `pending`."""
     taken = pending.joined(Pulls(*posterior.cells[:2]))

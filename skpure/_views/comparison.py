@@ -94,7 +94,9 @@ def _describe_gate(comparison: Comparison, margin: float, sure: str) -> list[Mes
         for verdict in Verdict
     }
     gate = Gate(margin, comparison.reference.name, arms)
-    opening = Message("That is for new <cases> like these, with {} confidence,", sure)
+    opening = Message(
+        "That is for new <cases> like these, with about {} confidence,", sure
+    )
     if gate.verdict is Verdict.TOO_CLOSE:
         opening = Message("More <cases> would tell. The ranges are for new <cases>,")
     template = "{} if any <reward> may lie from {:g} to {:g} (`reward_range`)."
@@ -120,7 +122,13 @@ def describe_reading(comparison: Comparison) -> Message:
     if comparison.n_repeats:
         template = "Repeats on one <case> are averaged ({:,} in all)."
         sentences.append(Message(template, comparison.n_repeats))
-    if logs.is_paired and n_missing:
+    if comparison.n_failures:
+        template = (
+            "To pass, <an arm> must do so even if its missing results ({:,} in all) "
+            "are the worst. If they are missing at random, give `ignore_missing`."
+        )
+        sentences.append(Message(template, comparison.n_failures))
+    elif logs.is_paired and n_missing:
         template = (
             "Missing results ({:,} of {:,}) count neither for nor against <an arm>, so "
             "give a failure its score."

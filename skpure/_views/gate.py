@@ -25,7 +25,8 @@ class Gate(NamedTuple):
     @property
     def verdict(self) -> Verdict:
         """The answer for all arms together."""
-        return verdict_on_all(key for key, names in self.arms.items() if names)
+        each = [verdict for verdict, names in self.arms.items() if names]
+        return verdict_on_all(each) if each else Verdict.TOO_CLOSE
 
 
 def gate_of(standing: Standing) -> Gate | None:
@@ -34,8 +35,10 @@ def gate_of(standing: Standing) -> Gate | None:
         return None
     campaign, baseline = standing.campaign, standing.parameters["baseline"]
     rivals = np.setdiff1d(np.arange(campaign.n_arms), [baseline, *campaign.excluded])
-    arms = {Verdict.TOO_CLOSE: rivals}
-    if standing.guarantee.met and standing.guarantee.calibrated:
+    arms, guarantee = {Verdict.TOO_CLOSE: rivals}, standing.guarantee
+    # Until a proof is complete, the claim is a model's, and has passed no stop.
+    is_due = guarantee.kind == "certified" or not standing.can_certify
+    if guarantee.met and guarantee.calibrated and is_due:
         passes = np.isin(rivals, standing.selected)
         arms = {Verdict.YES: rivals[passes], Verdict.NO: rivals[~passes]}
     named = {verdict: standing.names(each) for verdict, each in arms.items()}
@@ -63,8 +66,9 @@ def worded_guarantee(standing: Standing) -> Guarantee:
 
 def describe_gate(gate: Gate) -> Message:
     """One sentence that begins with the answer."""
-    names = gate.arms.get(gate.verdict, [])
-    subject = join(", ", names[:_MOST_NAMED]) if names else Message("every <arm>")
+    if not (names := gate.arms.get(gate.verdict, [])):
+        return Message("No answer: no <arm> is left to hold against {}.", gate.baseline)
+    subject = join(", ", names[:_MOST_NAMED])
     if len(names) > _MOST_NAMED:
         subject = Message("{} and {:,} more", subject, len(names) - _MOST_NAMED)
     template = {

@@ -79,6 +79,7 @@ class Standing:
         # Whether the claim is only about the arms that were measured.
         self.is_partial = self.guarantee.epsilon_measured < self.guarantee.epsilon
         self.has_model = bayesian_part(run.method) is not None
+        self.can_certify = run.method.can_certify
         self.has_estimates = not np.isnan(run.state.means[run.facts.allowed]).all()
         self.has_overshoot = bool(run.notes.overshoot)
         self.violation = Message.of(run.violation) if run.violation else None

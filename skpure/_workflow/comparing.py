@@ -54,6 +54,7 @@ class Comparison:
     minimize: bool
     no_worse_than: float | None
     reward_range: tuple[float, float]  # as a gate takes it: given, or else presumed
+    n_failures: int  # missing results that a gate has counted as the worst
 
     @property
     def verdict(self) -> Verdict | None:
@@ -71,8 +72,13 @@ def compare(
     reward_range: tuple[float, float] | None = None,
     baseline: str | None = None,
     no_worse_than: float | None = None,
+    ignore_missing: bool = False,
 ) -> Comparison:
-    """Rank the arms and, with `no_worse_than`, hold each against the baseline."""
+    """Rank the arms and, with `no_worse_than`, hold each against the baseline.
+
+    A result that is missing there may be a crash. So unless `ignore_missing` is set, an
+    arm must pass even if those are as bad as can be.
+    """
     rows, sign = logs.readings, -1 if minimize else 1
     _check(rows, epsilon, delta, reward_range)
     arms, names = pd.factorize(rows["arm"])
@@ -88,9 +94,17 @@ def compare(
     means, leads = sample.intervals(delta), sample.intervals(delta, versus=reference)
     low, high = presumed = _presume_range(logs.readings["reward"], reward_range)
     verdicts: list[Verdict | None] = [None] * len(names)
+    n_failures = 0
     if no_worse_than is not None:
         ends = (-high, -low) if minimize else presumed
         leads = bound_leads(rows, list(names), reference, ends, logs.is_paired, delta)
+        lost = _lost_results(logs, list(names), reference).assign(reward=ends[0])
+        if n_failures := 0 if ignore_missing else len(lost):
+            worst = pd.concat([rows, lost], ignore_index=True)
+            bad = bound_leads(
+                worst, list(names), reference, ends, logs.is_paired, delta
+            )
+            leads = leads._replace(lower=np.minimum(leads.lower, bad.lower))
         verdicts = list(_judge(leads, check_margin(no_worse_than)))
         verdicts[reference] = None
     low, high = reward_range or _natural_range(logs.readings["reward"])
@@ -119,7 +133,20 @@ def compare(
         minimize=minimize,
         no_worse_than=no_worse_than,
         reward_range=presumed,
+        n_failures=n_failures,
     )
+
+
+def _lost_results(logs: Logs, names: list[str], baseline: int) -> pd.DataFrame:
+    """The other arms' blank rows, and the baseline's cases of which they have none."""
+    rows, own = pd.concat([logs.readings, logs.unscored]), names[baseline]
+    lost = [rows[rows["reward"].isna() & (rows["arm"] != own)]]
+    if logs.is_paired:
+        cases = logs.readings[logs.readings["arm"] == own].drop_duplicates("case")
+        had = rows.groupby("arm")["case"]
+        lost += [cases[~cases["case"].isin(seen)].assign(arm=arm) for arm, seen in had]
+    found = pd.concat(lost)
+    return found.assign(arm=pd.Index(names).get_indexer(found["arm"]))
 
 
 def _check(

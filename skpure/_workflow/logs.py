@@ -55,6 +55,7 @@ class Logs(NamedTuple):
     aliases: dict[str, str]  # the arm that each file is, if files are arms
     n_blank: int
     unused: list[str]  # columns of a wide table that are no arms
+    unscored: pd.DataFrame | None = None  # the rows whose reward is blank
 
 
 def read_logs(paths: Sequence[str], form: Form, layout: Layout) -> Logs:
@@ -105,6 +106,7 @@ def read_logs(paths: Sequence[str], form: Form, layout: Layout) -> Logs:
         aliases=dict(zip(paths[::-1], names[::-1], strict=True)) if are_files else {},
         n_blank=len(every) - len(filled),
         unused=list(dict.fromkeys(unused)),
+        unscored=every[every["reward"].isna()],
     )
 
 

@@ -48,6 +48,12 @@ from skpure.cli._options import (
 @click.option("--epsilon", type=float, help="How far below the best is good enough.")
 @gate_option
 @click.option(
+    "--ignore-missing",
+    is_flag=True,
+    help="At that gate, leave out the scores that a candidate lacks, as missing at "
+    "random. Otherwise it must pass even if they are the worst.",
+)
+@click.option(
     "--baseline",
     metavar="NAME",
     help="The candidate to hold the others against.  [default: the best or, with "

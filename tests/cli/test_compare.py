@@ -96,6 +96,29 @@ def test_a_candidate_without_results_does_not_slip_through_the_gate(lab):
     lab(gate)
 
 
+@pytest.mark.parametrize("how", ["blank", "absent", "unpaired"])
+def test_scores_that_a_candidate_lacks_keep_it_from_passing(lab, how):
+    logs = LONG[LONG["model"] != "old"].copy()
+    logs.loc[(logs["model"] == "new") & (logs["score"] == 0), "score"] = None
+    logs = logs.dropna() if how == "absent" else logs
+    logs.loc[logs["model"] == "prod", "score"] = 1.0
+    logs.iloc[:, int(how == "unpaired") :].to_csv("long.csv", index=False)
+    gate = f"{AS_LONG} --no-worse-than 0.05"
+    assert lab.attempt(gate).exit_code == 4
+    lab(f"{gate} --ignore-missing")
+
+
+def test_a_gate_passes_nothing_unproved_or_excluded(lab):
+    Path("two.csv").write_text("name\na\nb\n")
+    lab("init c.db two.csv --no-worse-than 4 --noise 1 --method certified")
+    Campaign.open("c.db").observe([0, 1] * 30, 50 + RNG.normal(size=60))
+    assert facts(lab, "status c.db")["guarantee"]["met"]
+    assert lab.attempt("status c.db --check").exit_code == 4
+    lab("exclude c.db name=b")
+    result = lab.attempt("status c.db --check")
+    assert (result.exit_code, result.output[:9]) == (4, "No answer")
+
+
 def test_weights_and_a_lower_score(lab):
     weights = np.arange(400) % 7
     WIDE.assign(w=weights).to_csv("wide.csv")

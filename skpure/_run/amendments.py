@@ -247,7 +247,8 @@ def loosen(run: Run, setting: Setting) -> None:
     is_enough = margin <= setting.epsilon and not (
         method.can_certify and isinstance(claim, Claim) and claim.doubts
     )
-    run.setting = setting
+    # An equal setting may list the outcomes in another order than the state's.
+    run.setting = replace(run.setting, epsilon=setting.epsilon)
     kept = method.loosened(before, run.facts)
     kept = replace(kept, finished=True) if is_enough else kept
     # Stored bets cannot be replayed for this ε. Those on new cases hold for every ε.

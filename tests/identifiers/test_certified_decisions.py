@@ -63,7 +63,7 @@ PURE = {"at_most": 0.5}
         *((kind, {"limits": PURE, "prefer": PRICES}, {2}) for kind in STATED),
         ("noisy", {"prefer": PRICES}, {1}),
         ("cells", {"prefer": -PRICES, "case_weights": np.arange(N_CASES)}, {0}),
-        ("noisy", {"limits": {"at_least": 0.5, "at_most": 0.65}}, set()),
+        ("noisy", {"limits": {"at_least": 0.35, "at_most": 0.65}}, set()),
         ("cells", {"limits": {"at_least": 0.0, "at_most": 0.45}}, {2}),
         ("noisy", {"limits": PURE, "greater_is_better": False}, {3}),
         ("cells", {"limits": PURE, "trade_off": PRICES}, {2, 3}),
@@ -99,7 +99,8 @@ def test_an_arm_that_seems_to_meet_the_limits_is_proved_rather_than_none():
         ({"relative": True}, "relative"),
         ({"n_cases": 9, "new_cases": True, **UNIT}, "new_cases"),
         ({"n_cases": 9, **UNIT}, "'dirt'.*both ends of reward_range"),
-        ({"n_cases": 9, "noise": 0}, "'dirt'.*noise=0 rules out"),
+        ({"n_cases": 9, "noise": None}, "'dirt'.*noise is not above 0"),
+        ({"n_cases": 9, "noise": 0}, "'dirt'.*noise is not above 0"),
     ],
 )
 def test_what_cannot_be_certified_is_refused_before_any_pull(asked, cause):
@@ -136,7 +137,7 @@ def test_a_certificate_allows_for_a_few_missing_readings(kind):
 
     found = finish(started(kind, PURE), kind, spoil)
     assert (found.guarantee_.kind, found.best_arm_) == ("certified", 2)
-    assert ("missing or late" in str(found.guarantee_)) == (kind == "noisy")
+    assert ("when a reading came" in str(found.guarantee_)) == (kind == "noisy")
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -198,6 +199,15 @@ def test_an_observed_outcome_that_contradicts_its_range_withdraws_it(tmp_path):
     with pytest.warns(AssumptionWarning, match="dirt"):
         campaign.observe([2], [0.6], outcomes={"dirt": [7.0]})
     assert campaign.identifier.guarantee_.kind == "none"
+
+
+def test_listing_the_outcomes_in_another_order_changes_no_answer(tmp_path):
+    dirt, other = (Outcome(0.1, at_most=most, noise=0.1) for most in (0.5, 5))
+    campaign = started(outcomes={"a": dirt, "b": other}, campaign=tmp_path / "c.db")
+    assert finish(campaign).selected_.tolist() == [2]
+    campaign.amend(epsilon=0.16, outcomes={"b": other, "a": dirt})
+    found = Campaign.open(tmp_path / "c.db").identifier
+    assert (found.guarantee_.kind, found.selected_.tolist()) == ("certified", [2])
 
 
 N_RUNS = 8

@@ -45,7 +45,7 @@ class Terms(NamedTuple):
         known = question.seconds.known
         assert known or type(question) is WithinLimits
         prices = known.values if known else np.zeros(len(allowed))
-        limits = limits_of(question.seconds.outcomes)
+        limits = sorted(limits_of(question.seconds.outcomes))  # accounts go by position
         return cls(epsilon, limits, prices, isinstance(question, Front), allowed)
 
     @property

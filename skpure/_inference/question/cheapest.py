@@ -61,13 +61,15 @@ class Cheapest(WithinLimits):
             Message("the best {}", self.by) if self.by else "the least cost",
         )
         cheaper = Message("clearly better in {}", self.by) if self.by else "cheaper"
+        has_limits = bool(limits_of(self.seconds.outcomes))
+        among = " that meets the limits with that give or take" * has_limits
         statement = Message(
             "the recommended <arm> is within {margin} of the best, and none that is {} "
-            "is within {:g} of the best",
-            *(cheaper, self.epsilon / 2),
+            "is within {:g} of the best{}",
+            *(cheaper, self.epsilon / 2, among),
             margin="{}",
             everyday="Its <reward> is within {margin} of the best, and no <arm> that "
-            "is {} comes within {:g} of the best.",
+            "is {} comes within {:g} of the best{}.",
         )
         question = Message("Which of {:arm} gives {}", n_allowed, near)
         unsettled = Message("<An arm> that is {} may yet be as good.", cheaper)

@@ -36,7 +36,9 @@ from skpure._typing import FloatArray
 
 P = TypeVar("P", bound=Posterior)
 
-_LACKING = Message("no reading was missing or late because of its value")
+_LACKING = Message(
+    "whether and when a reading came was unrelated to all that its <pull> measured"
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

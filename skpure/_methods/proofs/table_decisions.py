@@ -63,10 +63,10 @@ class TableDecisionProof(DecisionProof[TablePosterior]):
     def obstacle(self, facts: Facts) -> Message | None:
         for name in facts.setting.question.decisive:
             obstacle = TableProof().obstacle(facts.of_outcome(name))
-            if facts.setting.outcomes[name].noise and facts.target.noise == 0:
+            if facts.setting.outcomes[name].noise and facts.target.is_one_table:
                 obstacle = Message(
-                    "Its `noise` says that <cells> differ when repeated, which "
-                    "`noise=0` rules out."
+                    "Its `noise` says that <cells> differ when repeated, but the "
+                    "<reward>'s own `noise` is not above 0."
                 )
             if obstacle:
                 return Message("In the outcome {!r}: {}", name, obstacle)

@@ -35,6 +35,7 @@ _CORRECTED = Message(
     everyday="corrections only mended mistakes, and measured nothing anew",
 )
 _VOIDED = Message("voiding <a pull> was unrelated to its <reward>")
+_OBSERVED = Message("observed readings were chosen without regard to their <rewards>")
 _SUBSTITUTED = Message(
     "<rewards> counted in place of failures are true <rewards> too",
     everyday="the value that stands in for a failed <pull> is a fair one",
@@ -42,6 +43,10 @@ _SUBSTITUTED = Message(
 _FROM_TABLE = Message(
     "A table holds one measurement of each <arm>; a certificate needs `noise=0`, if "
     "those are exact, or an oracle that measures afresh."
+)
+_ONE_READING = Message(
+    "A table holds one reading of each <cell>; a certificate needs `noise=0`, to speak "
+    "of that table, or an oracle that measures afresh."
 )
 _NOT_EXACT = Message(
     "<Pulls> of one <arm> on one <case> differ, which `noise=0` rules out. Raise "
@@ -71,7 +76,10 @@ def noise_assumptions(facts: Facts) -> tuple[Message, ...]:
         clauses.append(scale)
     if setting.reward_range and not notes.overshoot:
         clauses.append(_range_clause(*setting.reward_range))
+    # For new cases an observed reading is evidence, and another might have differed.
+    may_be_picked = setting.new_cases and facts.target.noise != 0
     events = {
+        _OBSERVED: may_be_picked and facts.n_rewards > facts.n_pulls,
         _RETRIED: notes.retried and not is_exact,
         _CORRECTED: notes.corrected,
         _VOIDED: notes.voided,
@@ -91,7 +99,7 @@ def _range_clause(low: float, high: float) -> Message:
 def noise_doubts(facts: Facts) -> tuple[Message, ...]:
     """Why what is known of the noise cannot support a certificate."""
     if facts.setting.n_cases:  # its bets rest on the range alone
-        return ()
+        return (_ONE_READING,) * (facts.notes.from_table and facts.target.repeats_cells)
     if facts.notes.from_table and facts.setting.noise != 0:
         return (_FROM_TABLE,)
     return (_NOISE_ESTIMATED,) if facts.setting.noise is None else ()

@@ -76,8 +76,8 @@ class Runner:
     def take(self) -> IntArray:
         """The ids of the next batch: pulls that are pending, or else new ones."""
         run, source = self.run, self.source
-        is_presumed = run.setting.target and run.setting.target.is_presumed_exact
-        is_table = isinstance(source, MatrixOracle if is_presumed else TableOracle)
+        may_vary = run.setting.target and run.setting.target.noise != 0
+        is_table = isinstance(source, MatrixOracle if may_vary else TableOracle)
         run.note(from_table=run.notes.from_table or is_table)
         run.conclude()
         self._check_outcomes()

@@ -39,6 +39,9 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
         noise = check_number(noise, "noise", allow_zero=True)
     elif n_cases and oracle is not None:
         noise = 0.0 if isinstance(oracle, MatrixOracle) else oracle.noise
+    decision = resolve_decision(identifier, n_arms)
+    if n_cases and noise is None and any(o.noise for o in decision.outcomes.values()):
+        noise = math.inf  # a noisy outcome makes cells worth repeating
     target = resolve_target(identifier, n_cases, noise)
     if target:  # it has the noise of a cell; an arm's rewards also vary with the case
         noise = None
@@ -47,7 +50,6 @@ def resolve_setting(identifier: Any, n_arms: int, oracle: BaseOracle | None) -> 
     sign = 1 if identifier.greater_is_better else -1
     low, high = sorted(sign * bound for bound in bounds) if bounds else (None, None)
     epsilon = check_number(identifier.epsilon, "epsilon")
-    decision = resolve_decision(identifier, n_arms)
     relative = _check_relative(identifier, bounds, epsilon)
     margin = 0.0 if relative else epsilon  # as far as it is known in the rewards' units
     setting = Setting(

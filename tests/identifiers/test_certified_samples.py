@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from skpure import Campaign, CertifiedIdentifier
+from skpure import Campaign, CertifiedIdentifier, Outcome
 from skpure._run import amendments
 from skpure.oracles import MatrixOracle
 
@@ -116,6 +116,19 @@ def test_cells_that_were_picked_count_only_when_the_order_reaches_them():
     picked = np.repeat([0, 1, 2], len(cases)), np.tile(cases, 3)
     amendments.observe(finder._run, picked[0], 1.0 * (picked[0] == 2), cases=picked[1])
     assert finder.guarantee_.kind != "certified"
+    assert "without regard to their rewards" in str(finder.guarantee_)
+
+
+def test_a_recorded_table_certifies_no_expected_values():
+    claim = certifier(noise=0.1, epsilon=0.3).fit(X, MatrixOracle(MEANS)).guarantee_
+    assert claim.kind == "estimated"
+    assert "one reading of each cell" in claim.reason
+
+
+def test_an_outcome_that_is_stated_to_be_noisy_is_not_taken_for_exact(tmp_path):
+    finder = certifier(outcomes={"waste": Outcome(0.1, noise=0.3)})
+    Campaign.create(tmp_path / "c", finder, X)
+    assert Campaign.open(tmp_path / "c").identifier._run.facts.target.repeats_cells
 
 
 @pytest.mark.slow

@@ -104,7 +104,7 @@ def test_cells_are_as_noisy_in_a_future_as_in_the_table():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 20))
     scores = X @ rng.normal(0, 20**-0.5, (20, 30)) + 0.3 * rng.normal(size=(60, 30))
-    finder = BayesianIdentifier(n_cases=30, random_state=0).start(X)
+    finder = BayesianIdentifier(n_cases=30, noise=0, random_state=0).start(X)
     arms, cases = finder.ask_cells(150)
     finder.tell(arms, scores[arms, cases], cases=cases)
     run = run_of(finder)

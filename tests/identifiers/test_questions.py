@@ -170,12 +170,6 @@ def test_a_poor_baseline_is_measured_for_the_lifts(method, has_cases, sign):
     assert summary["p_better"].iloc[0] > 0.999
 
 
-@pytest.mark.parametrize("method", [BayesianIdentifier, CertifiedIdentifier])
-def test_a_stated_noise_is_not_dropped_in_silence_for_cases(method):
-    with pytest.warns(UserWarning, match="one run of the whole table"):
-        method(noise=0.1, reward_range=(0, 1), n_cases=3).start(X)
-
-
 def test_a_threshold_that_any_arm_meets_within_epsilon_is_pointed_out():
     with pytest.warns(UserWarning, match="without a single pull. Lower epsilon"):
         BayesianIdentifier(threshold=0.05, reward_range=(0, 1)).start(X)

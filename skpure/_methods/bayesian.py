@@ -19,6 +19,7 @@ from skpure._inference.decision.stop import (
     Stop,
     describe_late_pulls,
 )
+from skpure._inference.model.arms.block_effects import tied_groups
 from skpure._inference.model.posterior import Posterior
 from skpure._messages import Message, join
 from skpure._methods.aim import Aim
@@ -44,6 +45,10 @@ from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Pla
 from skpure._typing import FloatArray, IntArray, Matrix
 
 _RECOMMENDATION_STREAM = 7
+_UNTIED = Message(
+    "Some blocks, such as plates, share no <arm> with the others. It takes those to "
+    "read alike, which nothing can show until one holds <arms> of both."
+)
 
 P = TypeVar("P", bound=Posterior)
 M = TypeVar("M", bound=ModelState)
@@ -221,6 +226,8 @@ class Bayesian(Method[ModelState], Generic[P]):
                 return Claim(0.0, doubts=(exact,))
         remedy = Message("`method='CertifiedIdentifier'` proves its answer instead.")
         claim = self.claim(state, facts, remedy)
+        if isinstance(claim, Claim) and n_cases and tied_groups(facts.sample()).any():
+            claim = claim._replace(scope=(*claim.scope, _UNTIED), calibrated=False)
         if isinstance(claim, Claim) and facts.notes.from_table:
             return claim._replace(doubts=claim.doubts + noise_doubts(facts))
         return claim

@@ -9,6 +9,10 @@ from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.scenarios import LUCKY_LOOKS
 from skpure._typing import FloatArray, IntArray
 
+# The leader of a crowd of equals is there by luck, and sets too high a bar. So the true
+# best is missed up to this many more times than one exception would be.
+_CROWNED_BY_LUCK = 4.0
+
 
 class Side(NamedTuple):
     """The `arms` whose means times `sign` must not pass the `bar` by `share` margins.
@@ -54,6 +58,7 @@ def n_exceptions(answer: Selection, distances: FloatArray) -> float:
     allowed = answer.posterior.allowed
     n_arms, n_near = allowed.sum(), np.sum(distances[allowed] < 2 * answer.epsilon)
     most = answer.question.requirements(int(n_arms))[1]
-    # At a fixed line, no winner has to be outlasted: one unlucky start drops an arm.
-    least = 1 if answer.comparisons.is_contest else LUCKY_LOOKS
-    return float(min(max(n_near**2 / n_arms, least), most))
+    crowd = float(min(n_near**2 / n_arms, most))
+    if not answer.comparisons.is_contest:  # one unlucky start is enough to drop an arm
+        return max(crowd, min(LUCKY_LOOKS, most))
+    return max(crowd, 1 + _CROWNED_BY_LUCK * float(n_near / n_arms) ** 2)

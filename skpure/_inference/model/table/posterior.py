@@ -126,7 +126,12 @@ class TablePosterior:
         """Return the error variance of what `counts` more cells, or 1, would say."""
         left = np.maximum(self.capacity[arms] - counts, 0) / np.maximum(counts, 1)
         n_in_row = np.maximum(self.n_cases, self.capacity[arms])
-        return self.noise_variance[arms] / n_in_row * left
+        # Which cases suit an arm is noise too, as far as it has yet to be learnt.
+        table, loadings = self.table, self.table.layout.columns.loadings[arms]
+        unlearnt = np.sum(table.fit.root**2, axis=1)[table.group].T @ self.weights
+        misfit = loadings[:, 1:] ** 2 @ unlearnt[1:] * self.rows.slope[arms] ** 2
+        misfit *= table.width**2 / (self.unknown_part[arms] + 1e-100)
+        return (self.noise_variance[arms] + misfit) / n_in_row * left
 
     def predict(self, rows: Matrix) -> FloatArray:
         """Return the means over all cases of new arms with these features."""

@@ -26,7 +26,7 @@ def search_cells(search: Search[TablePosterior], n_cells: int) -> Pulls:
         follow_ups = _follow_ups(search, batch)
         rest = batch.after(follow_ups)
         search = replace(search, limits=limits._replace(capacity=rest.capacity))
-        counts = follow_ups + search.counts(rest.size)
+        counts: IntArray = follow_ups + search.counts(rest.size)
         if not to_budget:
             return choose_cells(posterior, counts, pending, rng, at_random=True)
         assert limits.groups is not None

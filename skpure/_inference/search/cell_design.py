@@ -35,7 +35,7 @@ def best_cases(
     closed = pending.joined(Pulls(*posterior.cells[:2]))
     closed = closed.take(np.argsort(closed.arms, kind="stable"))
     starts = np.searchsorted(closed.arms, np.arange(len(counts) + 1))
-    importance = counts**2 / max(counts @ counts, 1)
+    importance = counts**2 / max(int(counts @ counts), 1)
     met = np.bincount(closed.cases, importance[closed.arms], n_cases).astype(float)
     planned = np.bincount(pending.cases, minlength=n_cases)
     n_measured = np.bincount(table.cases, minlength=n_cases)

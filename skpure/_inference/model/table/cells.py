@@ -55,7 +55,8 @@ class FittedTable:
         self.low, top = ends_of(cells.rewards, low, high)
         self.width, n_arms = top - self.low, len(columns.trend)
         order = np.lexsort((cells.cases, cells.arms))
-        arms, self.cases, self.rewards = (part[order] for part in cells[:3])
+        arms, self.cases = cells.arms[order], cells.cases[order]
+        self.rewards = cells.rewards[order]
         errors = np.broadcast_to(cells.errors, len(arms))[order] / self.width**2
         self.errors = errors
         self.shares = np.clip((self.rewards - self.low) / self.width, 0, 1)

@@ -37,7 +37,7 @@ REACTION_BUDGETS = {
 def in_batches(table, seed, budget, n_batches, limits=lambda batch: {}, **params):
     """Spend a budget. Return the answer, and the most CPU time that a batch took."""
     params = table.params | params | {"max_pulls": budget, "random_state": seed}
-    finder, slowest = BayesianIdentifier(**params).start(table.X), 0.0
+    finder, slowest = BayesianIdentifier(noise=0, **params).start(table.X), 0.0
     for batch in range(n_batches):
         began = time.process_time()
         size = math.ceil(budget / n_batches)

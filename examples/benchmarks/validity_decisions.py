@@ -165,12 +165,11 @@ def n_false(trap, n_runs):
 def main():
     parser = results.parser(__doc__, "two runs a trap")
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--first", type=int, help="only so many of the traps")
     args = parser.parse_args()
     n_runs = 2 if args.quick else args.runs
     rows = (
         {"Trap": name, "False certificates": f"{n_false(trap, n_runs) / n_runs:.1%}"}
-        for name, trap in list(TRAPS.items())[: args.first]
+        for name, trap in TRAPS.items()
     )
     results.publish("validity_decisions", rows, args.save, n_runs)
 

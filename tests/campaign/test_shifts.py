@@ -87,3 +87,23 @@ def test_the_winners_ranges_hold_on_shifted_plates(tmp_path):
             [best.lower < mean < best.upper, best.lift_lower < lift < best.lift_upper]
         )
     assert np.sum(held, axis=0).min() >= 17
+
+
+def test_with_cases_a_level_is_not_taken_for_its_plates_shift(path):
+    finder = BayesianIdentifier(epsilon=2, noise=0, random_state=0)
+    arms = ARMS[(ARMS["B"] == "i") & (ARMS["S"] != "z")].reset_index(drop=True)
+    campaign = Campaign.create(path, finder, arms, cases=[*"pqrstuvw"])
+    is_hot, rng = (arms["S"] == "x").to_numpy(), np.random.default_rng(0)
+
+    def run(among):
+        table = campaign.ask_table(wells=24, among=among)
+        rewards = rng.normal(30 * is_hot[campaign.arms_of(table)])
+        campaign.tell_table(table.assign(reward=rewards))
+
+    run(np.flatnonzero(is_hot))
+    run(np.flatnonzero(~is_hot))
+    means = campaign.identifier.estimated_means_
+    assert means[is_hot].mean() - means[~is_hot].mean() == pytest.approx(30, abs=3)
+    assert not campaign.identifier.guarantee_.calibrated
+    run([is_hot.argmax(), is_hot.argmin(), *np.flatnonzero(~is_hot)[1:3]])
+    assert campaign.identifier.guarantee_.calibrated

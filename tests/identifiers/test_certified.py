@@ -184,6 +184,7 @@ def test_any_scale_certifies_in_few_rounds(oracle, params):
 
 
 @pytest.mark.parametrize("mean", [0.0, 1.0])
+@pytest.mark.filterwarnings("ignore:Every one of the")
 def test_rewards_that_never_leave_an_end_of_the_range(mean):
     finder = make().fit(X, BernoulliOracle(np.full(5, mean), 0))
     assert certified(finder) is not None
@@ -209,7 +210,7 @@ def test_a_budget_too_small_for_a_certificate_is_announced_before_any_pull():
     ("C", "limit"),
     [
         (None, "identifiers._certified.MAX_ARMS_WITHOUT_C"),
-        (1, "_methods.contrast_proof.MAX_VALUES"),
+        (1, "_methods.proofs.contrasts.MAX_VALUES"),
     ],
 )
 def test_a_pool_past_the_limits_is_refused(C, limit, monkeypatch):

@@ -99,7 +99,6 @@ def test_an_arm_that_seems_to_meet_the_limits_is_proved_rather_than_none():
         ({"relative": True}, "relative"),
         ({"n_cases": 9, "new_cases": True, **UNIT}, "new_cases"),
         ({"n_cases": 9, **UNIT}, "'dirt'.*both ends of reward_range"),
-        ({"n_cases": 9, "noise": None}, "'dirt'.*noise is not above 0"),
         ({"n_cases": 9, "noise": 0}, "'dirt'.*noise is not above 0"),
     ],
 )

@@ -45,9 +45,17 @@ class TableAdvice(NamedTuple):
     ) -> Self:
         """Summarise a posterior that was fitted to the cells of `rows`."""
 
+        def room(means: FloatArray) -> FloatArray:
+            """The most variance that the range leaves to readings with these means."""
+            return (means - rows.low) * (rows.high - means)
+
         def predict(arms: IntArray, cases: IntArray | None) -> tuple[FloatArray, ...]:
             means, variances = posterior.predict_cells(arms, cases)
-            return means, variances + posterior.cells.noise
+            if not (noise := posterior.cells.noise):
+                return means, variances
+            # Noise may gather mid-range, and bets that ignore that lose for good.
+            typical = max(room(posterior.cells.rewards).mean(), noise)
+            return means, variances + noise * np.maximum(room(means) / typical, 1)
 
         arms, cases = posterior.cells[:2]
         shape = len(rows.sums), rows.n_cases

@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from skpure._inference.decision.confirmation import confirmed
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.new_cases import Support
 from skpure._inference.decision.recommendation import recommend
@@ -25,6 +24,7 @@ from skpure._messages import Message, join
 from skpure._methods.aim import Aim
 from skpure._methods.baseline import baseline_is_known
 from skpure._methods.clauses import TRUSTED_FEATURES, unmeasured_scope
+from skpure._methods.confirming import confirmed, outcome_facts
 from skpure._methods.estimates import (
     ModelState,
     intervals_of,
@@ -82,7 +82,7 @@ class Bayesian(Method[ModelState], Generic[P]):
         """Each outcome has a model of its own, like the reward's."""
         if name not in self._outcome_models:
             self._outcome_models[name] = replace(self.model)
-        return self._outcome_models[name].posterior(facts.of_outcome(name))
+        return self._outcome_models[name].posterior(outcome_facts(facts, name))
 
     def aim(self, facts: Facts) -> Aim:
         """What the model has to reach, for the margin that was asked for."""
@@ -130,15 +130,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             answer = Selection(posterior, question, first.selected, epsilon)
             progress = _progress(facts)._replace(excuses=_excuses(outcomes, facts))
             assessment = aim.checked(self.stop.assess(answer, first, progress))
-            for limit in limits_of(setting.outcomes):
-                assessment = confirmed(
-                    assessment,
-                    first.selected,
-                    outcomes[limit.name],
-                    limit,
-                    setting.delta,
-                )
-            return Verdict(first, assessment)
+            return Verdict(first, confirmed(assessment, answer, outcomes, facts))
 
         return self._verdict.get(key, work_out)
 
@@ -247,7 +239,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             if progress.counts.sum() >= progress.least_rewards:
                 unsettled = facts.setting.question.phrases(1, 0, 0).unsettled
                 reasons = ((unsettled,) if unsettled else reasons) + scope
-            elif facts.n_rewards >= progress.least_rewards:
+            elif facts.n_rewards > progress.counts.sum():
                 reasons = (Message("Too few <pulls> have all their outcomes."),)
             return NoClaim(join(" ", reasons))
         doubt = Message("It rests on a model fitted to the <rewards>; {}", remedy)
@@ -294,7 +286,7 @@ def _excuses(outcomes: Mapping[str, Posterior], facts: Facts) -> tuple[Ratios, .
     return tuple(
         excuses_for(outcomes[limit.name], limit, facts.setting.delta, _bounds(own))
         for limit in limits_of(facts.setting.outcomes)
-        if (own := facts.of_outcome(limit.name)).n_rewards
+        if (own := outcome_facts(facts, limit.name)).n_rewards
     )
 
 

@@ -18,6 +18,7 @@ from skpure._run.records import Limits, Plan
 from skpure._run.repeats import EarlyRepeats
 
 MAX_BATCH = 1_000_000  # of a method that plans as many pulls as it is asked for
+_FIRST_PRICED = 10  # pulls that show a measured price, before more are planned
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Planner(Generic[S]):
             n_left *= size > 0 and not (self.state.finished or facts.setting.max_cost)
             n_left = min(n_left, size) if is_proof else n_left
             limits = limits._replace(size=size)
+        if limits.size is None and self._spends_blindly:
+            n_left = min(n_left, max(least, _FIRST_PRICED))
         if batch and not is_proof:
             capacity, groups = batch.after(repeats.arms).of_unseen_cells(facts)
             limits = limits._replace(capacity=capacity, groups=groups)
@@ -68,6 +71,14 @@ class Planner(Generic[S]):
         if limits.size and self.repeats.n_wanted and plan.kind == "search":
             return replace(plan, cases=self.repeats.within(plan.cells).cases)
         return plan
+
+    @property
+    def _spends_blindly(self) -> bool:
+        """Whether there is a budget in money, and no price has been measured yet."""
+        setting = self.facts.setting
+        if setting.max_cost is None or not isinstance(setting.cost, str):
+            return False
+        return bool(np.isnan(self.facts.ledger.outcome(setting.cost)).all())
 
     @cached_property
     def _limits_of_budget(self) -> Limits:

@@ -35,6 +35,7 @@ class Runner:
         self.source = _checked_oracle(run, oracle)
         self._failure: Failure | None = None  # the first
         self._n_succeeded = 0
+        self._n_before = run.facts.reward_counts()
         self._given: set[str] = set()  # the names that the oracle has returned
 
     def pull_to_the_end(self, label: str, *, verbose: bool) -> None:
@@ -139,6 +140,18 @@ class Runner:
                         "{}. The program must end with a JSON object that has that "
                         "key. The rewards are kept.",
                     )
+                )
+        for name in setting.question.decisive:
+            n_made = self.run.facts.reward_counts() - self._n_before
+            n_made[ledger.arm[np.isfinite(ledger.outcome(name))]] = 0
+            if n_made.max() >= _TRIES_WITHOUT_SUCCESS:
+                template = (
+                    "None of {:pull} of <arm> {} gave a number for {!r}, which the "
+                    "answer hangs on. Give it one, such as a bad value where a <pull> "
+                    "fails, or leave that <arm> out. The <rewards> are kept."
+                )
+                raise OracleError(
+                    Message(template, n_made.max(), n_made.argmax(), name)
                 )
 
     def _check_success(self, n_tries: int) -> None:

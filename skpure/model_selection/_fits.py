@@ -74,7 +74,14 @@ class Fits:
         if prefer is None:
             return {}
         if callable(prefer):
-            return {"prefer": [prefer(dict(setting)) for setting in self.settings]}
+            values = [prefer(dict(setting)) for setting in self.settings]
+            for setting, value in zip(self.settings, values, strict=True):
+                if not isinstance(value, Real | np.bool_) or value != value:
+                    raise ValueError(
+                        f"prefer must give a number for each setting, but gave "
+                        f"{value!r} for {setting}. For no limit, give math.inf."
+                    )
+            return {"prefer": np.nan_to_num(np.array(values, float))}
         # Times span decades, so they are compared on a log scale.
         a_tenth = Outcome(math.log(1.1), greater_is_better=False, noise=0)
         return {"prefer": prefer, "outcomes": {prefer: a_tenth}}

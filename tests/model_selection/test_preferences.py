@@ -64,10 +64,19 @@ def test_n_iter_races_the_settings_that_a_randomized_search_draws():
     ("params", "cause"),
     [
         ({"prefer": "memory"}, "'prefer' parameter"),
-        ({"prefer": lambda setting: np.nan}, "no finite number"),
+        ({"prefer": lambda setting: np.nan}, "must give a number"),
         ({"n_iter": 10**9}, "at most"),
     ],
 )
 def test_a_bad_preference_is_refused(params, cause):
     with pytest.raises(ValueError, match=cause):
         RacingSearchCV(Ridge(), {"alpha": [1, 2]}, epsilon=0.01, **params).fit(X, y)
+
+
+def test_a_preference_may_be_infinite_but_not_missing():
+    tree, grid = DecisionTreeClassifier(random_state=0), {"max_depth": [None, 1, 4]}
+    race = RacingSearchCV(tree, grid, epsilon=0.1, cv=3, random_state=0)
+    race.set_params(prefer=lambda s: s["max_depth"] or np.inf)
+    assert race.fit(X, y).best_params_ == {"max_depth": 4}
+    with pytest.raises(ValueError, match="gave None for"):
+        race.set_params(prefer=lambda s: s["max_depth"]).fit(X, y)

@@ -33,7 +33,7 @@ from skpure.campaign._format import Header
 from skpure.campaign._newcomers import choose_newcomers
 from skpure.campaign._rows import further_rows, write_rows
 from skpure.campaign._transformers import grow, keeps_distances
-from skpure.identifiers._arms import as_rows
+from skpure.identifiers._arms import as_rows, by_position
 from skpure.identifiers._base import BaseIdentifier, run_of
 from skpure.identifiers._decision import check_per_arm, is_names
 from skpure.identifiers._embedding import check_output, with_seed
@@ -91,6 +91,7 @@ def add_arms(
             f"earlier has {count_rows(earlier):,} rows, but there are {n_old:,} arms."
         )
     everything = _stack(earlier, X)
+    numbers = numbers | by_position(X, numbers)
     grown = _grown_numbers(shown, numbers, count_rows(X))
     identifier = unfitted(shown, run).set_params(**grown)
     header.estimator["parameters"].update(grown)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from skpure._messages import Message, Option, join
@@ -19,7 +20,8 @@ from skpure.campaign._estimators import (
 )
 from skpure.campaign._file import read_header, write_header
 from skpure.campaign._format import RunFormat
-from skpure.identifiers._base import BaseIdentifier, run_of
+from skpure.identifiers._arms import by_position
+from skpure.identifiers._base import BaseIdentifier, arms_of, run_of
 from skpure.identifiers._decision import PER_ARM
 from skpure.identifiers._parameters import resolve_setting
 
@@ -45,6 +47,10 @@ def amend(
     """Give the run new parameters, within a transaction."""
     old = shown.get_params(deep=False)
     params = _with_consequences(params, old)
+    if params.keys() & set(PER_ARM):
+        params |= by_position(
+            arms_of(shown).table(np.arange(run.setting.n_arms)), params
+        )
     if params.get("C") is not None and old["C"] is None and lacks_embedding(shown):
         raise ValueError(
             Message(

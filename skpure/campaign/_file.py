@@ -33,8 +33,9 @@ from skpure.campaign._schema import Record
 from skpure.campaign._store import Store
 from skpure.embeddings._svd import SVDEmbedding
 from skpure.exceptions import CampaignError
-from skpure.identifiers._arms import as_rows, take_inputs
+from skpure.identifiers._arms import as_rows, by_position, take_inputs
 from skpure.identifiers._base import BaseIdentifier, run_of, show_run
+from skpure.identifiers._decision import PER_ARM
 from skpure.identifiers._pipelines import last_spectrum
 from skpure.preprocessing._encoder import ArmEncoder, check_kinds
 from skpure.preprocessing._input import needs_encoding
@@ -90,6 +91,9 @@ def create_file(
     steps, identifier = clone_parts(estimator, X)
     is_encoded = bool(steps) and type(steps[0]) is ArmEncoder
     rows = choose_table(table, X, is_encoded=is_encoded)
+    described = X if isinstance(X, pd.DataFrame | pd.Series) else rows.table
+    params = identifier.get_params(deep=False)
+    identifier.set_params(**by_position(described, {k: params.get(k) for k in PER_ARM}))
     cases, case_labels = choose_cases(cases, identifier)
     case_columns = [str(name) for name in cases.columns]
     check_kinds(case_kinds, case_columns, "case_kinds")

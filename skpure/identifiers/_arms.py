@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from skpure._text import arm_name, cell_text, column_titles
 from skpure._typing import IntArray
-from skpure._validation import check_aligned, refuse_labels
+from skpure._validation import check_aligned, count_rows, refuse_labels
 from skpure.preprocessing._encoder import ArmEncoder
 from skpure.preprocessing._input import as_table, level_name, needs_encoding
 
@@ -93,6 +93,18 @@ def check_labels(
         if same.index.name != "arm":
             labels = described.table(labels.to_numpy()).index
         check_aligned(X=labels, same=same)
+
+
+def by_position(X: Any, params: Mapping[str, Any]) -> dict[str, pd.Series]:
+    """The Series among some parameters, unlabelled. None may reorder the arms `X`."""
+    labelled = {k: v for k, v in params.items() if isinstance(v, pd.Series)}
+    for name, series in labelled.items():
+        table = GivenArms(X, None).table(np.arange(count_rows(X)))
+        check_aligned(X=table, **{name: series})
+        if series.index.dtype.kind not in "iuf":  # names, which a column may hold too
+            for _, column in table.items():
+                check_aligned(X=pd.Index(column.map(str)), **{name: series})
+    return {name: series.reset_index(drop=True) for name, series in labelled.items()}
 
 
 def default_encoder(X: Any, embedding: Any) -> ArmEncoder | None:

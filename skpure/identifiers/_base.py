@@ -29,6 +29,7 @@ from skpure.identifiers._arms import (
     Arms,
     GivenArms,
     as_rows,
+    by_position,
     check_labels,
     default_encoder,
     take_inputs,
@@ -119,8 +120,9 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
         self._check_writable("start")
         earlier = dict(vars(self))
         try:
-            check_aligned(X=X, y=y, **{n: getattr(self, n, None) for n in PER_ARM})
+            check_aligned(X=X, y=y)
             X = as_rows(X)
+            by_position(X, {name: getattr(self, name, None) for name in PER_ARM})
             self._arms = GivenArms(X, default_encoder(X, self._inner_embedding))
             X = self._check_X(X, reset=True)
             oracle = (

@@ -54,7 +54,8 @@ class TableAdvice(NamedTuple):
             if not (noise := posterior.cells.noise):
                 return means, variances
             # Noise may gather mid-range, and bets that ignore that lose for good.
-            typical = max(room(posterior.cells.rewards).mean(), noise)
+            rooms = room(posterior.cells.rewards)
+            typical = max(rooms.mean(), noise) if rooms.size else np.inf
             return means, variances + noise * np.maximum(room(means) / typical, 1)
 
         arms, cases = posterior.cells[:2]

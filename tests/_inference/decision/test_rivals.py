@@ -33,7 +33,7 @@ def rivals(leader, means, n, bounds, *, predicted=0.0, sd=1.0, noise=np.inf, new
 @pytest.mark.parametrize("n", [1, 5, 40])
 @pytest.mark.parametrize("rate", [0.3, 0.8])
 @pytest.mark.parametrize("predicted", [0.0, 0.02])
-def test_an_exception_among_coins_gains_nothing_by_betting_on_one_over_l(n, rate, predicted):
+def test_one_over_l_is_no_winning_bet_against_an_exception(n, rate, predicted):
     leader, successes = 1.0 * (np.arange(1000) < 1000 * rate), np.arange(n + 1)
     judged = rivals(leader, successes / n, n, COINS, predicted=predicted)
     chances = stats.binom.pmf(successes, n, rate + min(0.15, (1.05 - rate) / 2))

@@ -125,8 +125,11 @@ def learn_noise(
     for law in laws:
         dispersions = benefit * law.dispersions(levels, scatter, dofs)
         shrunk = _shrink(levels, counts, overall, law)
-        if law.powers[1] and not law.powers[0]:
-            # Losses that have missed their tail look both best and quiet.
+        # An arm that missed its failures or large losses looks both best and quiet.
+        if are_coins:
+            luck = _LUCK * np.sqrt(shrunk * (1 - shrunk) / np.maximum(counts, 1))
+            shrunk = np.maximum(shrunk - luck, np.minimum(shrunk, 0.5))
+        elif law.powers[1] and not law.powers[0]:
             errors = dispersions * _shape(shrunk, law.powers) / np.maximum(counts, 1)
             dispersions *= (1 + _LUCK * np.sqrt(errors) / (1 - shrunk)) ** law.powers[1]
         variances += law.chance * dispersions * _shape(shrunk, law.powers)

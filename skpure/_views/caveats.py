@@ -48,5 +48,5 @@ def _describe_correction(standing: Standing) -> Message | None:
         "{noun}.",
         noun=shifts.noun,
         spread=f"{shifts.spread:.{standing.decimals}f}",
-        own=f"{-shifts.of_arm(standing.best_arm):+.{standing.decimals}f}",
+        own=f"{-shifts.of_arm(standing.best_arm):+z.{standing.decimals}f}",
     )

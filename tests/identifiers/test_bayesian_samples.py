@@ -120,7 +120,7 @@ def test_a_run_without_cases_says_nothing_of_new_ones():
 
 
 def test_a_run_for_new_cases_ends_on_the_margin_that_its_cases_support():
-    found = finder(epsilon=0.01, new_cases=True, baseline=0)
+    found = finder(epsilon=0.01, new_cases=True, baseline=0, random_state=1)
     claim = found.fit(X[:2], MatrixOracle(CLOSE)).guarantee_
     assert (found.done_, claim.met, n_repeats(found)) == (True, False, 0)
     assert 0.025 < claim.epsilon == claim.epsilon_new_cases < 0.045

@@ -36,7 +36,8 @@ def test_a_coin_that_never_succeeded_is_not_taken_for_quiet():
         (lambda rng, m: rng.normal(m, 3), lambda m: 9 + 0 * m),
         (lambda rng, m: rng.poisson(m), lambda m: m),
         (lambda rng, m: rng.gamma(2, m / 2), lambda m: m**2 / 2),
-        (lambda rng, m: -rng.gamma(2, m / 2), lambda m: m**2 / 2),
+        # Costs are read two standard errors above their means.
+        (lambda rng, m: -rng.gamma(2, m / 2), lambda m: (1.26 * m) ** 2 / 2),
     ],
     ids=["normal", "counts", "amounts", "costs"],
 )

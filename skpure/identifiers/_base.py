@@ -35,7 +35,7 @@ from skpure.identifiers._arms import (
     take_inputs,
 )
 from skpure.identifiers._attributes import RunAttributesMixin
-from skpure.identifiers._decision import PER_ARM, check_max_cost
+from skpure.identifiers._decision import PER_ARM, check_max_cost, warn_of_dear_arms
 from skpure.identifiers._embedding import check_output, fit_embedding
 from skpure.identifiers._parameters import resolve_setting, stated_cases
 from skpure.identifiers._pipelines import split_pipeline
@@ -133,6 +133,7 @@ class BaseIdentifier(RunAttributesMixin, BaseEstimator):
             self._provenance = Provenance.of(X, oracle)
             method = self._build(X, setting)
             self._started = Run.start(setting, method, self.max_pulls, notes)
+            warn_of_dear_arms(setting)
         except BaseException:
             self.__dict__ = earlier  # a refused start must not cost the earlier run
             raise

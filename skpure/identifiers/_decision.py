@@ -10,7 +10,9 @@ import pandas as pd
 from skpure._messages import Message, Option
 from skpure._outcome import Outcome, PerArm, direction_of
 from skpure._run.outcomes import check_known
+from skpure._run.records import Setting
 from skpure._validation import check_number
+from skpure._warn import warn_unconverged
 
 MAX_OUTCOMES = 20
 PER_ARM = ("cost", "prefer", "trade_off")  # may each be a number for every arm
@@ -94,6 +96,18 @@ def check_max_cost(max_cost: Any, cost: PerArm | str | None) -> float | None:
         template = "{} is below the price of the cheapest <pull>, {:g}."
         raise ValueError(Message(template, Option("max_cost", amount), least))
     return amount
+
+
+def warn_of_dear_arms(setting: Setting) -> None:
+    """Say so if the whole budget would not pay for one pull of some arm."""
+    cost, amount = setting.cost, setting.max_cost
+    if isinstance(cost, PerArm) and amount and amount < (most := cost.values.max()):
+        template = (
+            "{} is below the price of <arm> {}, {:g}, so that is never measured. No "
+            "claim will cover it, and a certificate makes no <pull> at all."
+        )
+        arm = int(cost.values.argmax())
+        warn_unconverged(Message(template, Option("max_cost", amount), arm, most))
 
 
 def is_names(value: Any) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 
 from skpure import BayesianIdentifier, Campaign, CertifiedIdentifier, Outcome
 from skpure.exceptions import OracleError
@@ -115,3 +116,9 @@ def test_a_sorted_table_keeps_its_own_prices(tmp_path):
         campaign.amend(prefer=-table["price"])
         assert campaign.price_names == {"prefer": "price"}
         assert campaign.identifier.best_row_["model"] == "a"
+
+
+@pytest.mark.parametrize("make", [BayesianIdentifier, CertifiedIdentifier])
+def test_an_arm_that_costs_more_than_the_budget_is_pointed_out(make):
+    with pytest.warns(ConvergenceWarning, match="below the price of arm 1, 30,"):
+        make(noise=1, cost=[1, 30, 2], max_cost=20).start(NAMES)

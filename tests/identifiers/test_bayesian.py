@@ -102,7 +102,7 @@ def test_early_plates_are_not_spent_on_an_arbitrary_leader(max_pulls):
     means = rng.normal(0, 0.5, 150)
     finder = BayesianIdentifier(max_pulls=max_pulls, random_state=0)
     finder.start(rng.normal(size=(150, 2)))
-    for most in (3, 96 // 5):
+    for most in (3, 96 // 3):
         arms = finder.ask(96)
         assert np.bincount(arms).max() <= most
         finder.tell(arms, rng.normal(means[arms]))

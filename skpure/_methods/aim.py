@@ -136,7 +136,8 @@ class Aim:
         if not isinstance(self.facts.setting.question, LineQuestion):
             return None
         margin, least, n_cases_needed = self._support(selected)
-        return Support(*self.stated(np.array([margin, least])).tolist(), n_cases_needed)
+        margin, least = self.stated(np.array([margin, least])).tolist()
+        return Support(margin, least, n_cases_needed)
 
     def _on_new_cases(self, state: M) -> M:
         """Widen the intervals, and temper the chances."""

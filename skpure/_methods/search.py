@@ -138,7 +138,7 @@ class Search(Generic[P]):
             wanted = min(int(usual), batch.size // 2)
         counts, ties = facts.reward_counts(), np.zeros_like(planned)
         is_earlier, rest = counts + batch.pending > 0, batch.after(planned)
-        n_ties = min(wanted - planned @ is_earlier, rest.size)
+        n_ties = min(wanted - int(planned @ is_earlier), rest.size)
         arms = np.flatnonzero(is_earlier & (rest.capacity > 0) if n_ties > 0 else [])
         arms = arms[np.lexsort((-self.posterior.mean[arms], planned[arms]))]
         while (

@@ -144,7 +144,7 @@ class Planner(Generic[S]):
             return size
         spent, cost = (
             Budget.in_money(self.facts).spent,
-            limits.prices[plan.arms] @ plan.counts,
+            float(limits.prices[plan.arms] @ plan.counts),
         )
         usual = size * spent.mean() if spent.any() else cost
         return size if cost <= usual else max(round(size * usual / cost), 1)

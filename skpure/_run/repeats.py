@@ -51,7 +51,7 @@ class EarlyRepeats:
             return 0
         # Half are kept for cases on which arms disagree, however late those turn up.
         n_telling = np.count_nonzero(self._disagreement[self._unrepeated.cases])
-        n_due = max(n_telling, lacking - self.n_wanted // 2)
+        n_due = max(int(n_telling), lacking - self.n_wanted // 2)
         return int(min(n_due, lacking, len(self._unrepeated.arms)))
 
     def due(self, state: State, size: int, is_ending: bool) -> Pulls:

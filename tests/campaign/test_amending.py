@@ -15,7 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import skpure
 from skpure import ActionElimination, BayesianIdentifier, Campaign, CertifiedIdentifier
-from skpure.exceptions import AssumptionWarning
+from skpure.exceptions import AssumptionWarning, OutlierWarning
 from skpure.oracles import BernoulliOracle, GaussianOracle, MatrixOracle
 
 X = np.array([[0.0, 0.0], [0.5, 0.5], [1.0, 0.0]])
@@ -110,7 +110,7 @@ def test_a_noise_that_the_rewards_refute_cannot_be_stated_later(path):
 def test_a_wider_range_revives_a_campaign_but_not_its_bets(path):
     campaign = Campaign.create(path, CertifiedIdentifier(**OPTIONS), X)
     finish(campaign, coins())
-    with pytest.warns(AssumptionWarning):
+    with pytest.warns(OutlierWarning), pytest.warns(AssumptionWarning):
         campaign.observe([0], [1.5])
     campaign.amend(reward_range=(0, 1.5))
     assert campaign.identifier.guarantee_.kind == "estimated"

@@ -26,8 +26,8 @@ def lead_scores(prefixes: Prefixes, caution: float = _CAUTION) -> FloatArray:
     n_arms, spread = len(prefixes.lengths), prefixes.high - prefixes.low
     arms, places, leads = prefixes.leads(int(prefixes.lengths.argmax()))
     sizes = prefixes.sizes[places]
-    means = np.bincount(arms, sizes * leads, n_arms)
-    means = means / np.maximum(np.bincount(arms, sizes, n_arms), 1e-300)
+    totals = np.bincount(arms, sizes * leads, n_arms)
+    means = totals / np.maximum(np.bincount(arms, sizes, n_arms), 1e-300)
     variance = (np.sum((leads - means[arms]) ** 2) + spread**2) / (len(arms) + 1)
     return means - caution * np.sqrt(variance / (prefixes.lengths + 1e-9))
 

@@ -61,7 +61,7 @@ class RewardShape:
         most_variance = (start - floor) * min(start - floor, values[-1] - start)
         is_erratic = variance >= _ERRATIC * most_variance
         is_erratic &= len(values) > 1 or start <= floor
-        lifts = values - floor if is_erratic else 2 * max(mean - start, 0)
+        lifts = values - floor if is_erratic else 2 * np.maximum(mean - start, 0)
         reached = np.minimum(values + _STEPS[:, None] * lifts, high) @ chances
         values = np.minimum(values + np.interp(mean, reached, _STEPS) * lifts, high)
         short = mean - values @ chances
@@ -80,7 +80,7 @@ class RewardShape:
         if not self.rewards.size:
             return _TILTS / self.noise, _TILTS**2 / 2
         values, chances = self.moved_to(mean)
-        sd = min(np.sqrt(chances @ (values - mean) ** 2), self.noise)
+        sd = min(float(np.sqrt(chances @ (values - mean) ** 2)), self.noise)
         tilts, worst = _TILTS / max(sd, gap * _TILTS[0]), values.min()
         logs = np.log(np.exp(tilts[:, None] * (worst - values)) @ chances + _TINY)
         # A few rewards have not shown their tails, so each is blurred.

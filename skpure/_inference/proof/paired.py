@@ -43,7 +43,7 @@ class CaseOrder(NamedTuple):
     @property
     def sizes(self) -> FloatArray:
         """The weight of the group at each place."""
-        return np.bincount(self.place_of + 1, self.weights)[1:]
+        return np.bincount(self.place_of + 1, self.weights)[1:].astype(float)
 
 
 class Gains(NamedTuple):

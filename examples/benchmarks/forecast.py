@@ -57,10 +57,7 @@ def describe(runs):
         "Reached ε": f"{runs['reached'].median():.2f}",
         "Ratio": f"{ratio.median():.2f}",
         "Error": f"{(ratio - 1).abs().median():.0%}",
-    } | {
-        column: f"{runs[column].mean():.0%}"
-        for column in ("p_change", "changed")
-    }
+    } | {column: f"{runs[column].mean():.0%}" for column in ("p_change", "changed")}
 
 
 def measure(args):

@@ -9,8 +9,8 @@ from skpure._text import aligned, decimals_for, one_line, paragraph
 from skpure._views.command_line import CommandLine
 from skpure._views.gate import WORDS, Gate, describe_gate
 from skpure._views.status_json import as_json
-from skpure._workflow.comparing import Comparison, Entrant, Estimate
-from skpure._workflow.gate import Verdict
+from skpure._workflow.comparing import Bounded, Comparison, Entrant
+from skpure._workflow.gate import GateAnswer
 
 
 def comparison_text(comparison: Comparison, top: int) -> str:
@@ -91,13 +91,13 @@ def describe_answer(comparison: Comparison) -> list[Message]:
 def _describe_gate(comparison: Comparison, margin: float, sure: str) -> list[Message]:
     arms = {
         verdict: [e.name for e in comparison.entrants if e.verdict is verdict]
-        for verdict in Verdict
+        for verdict in GateAnswer
     }
     gate = Gate(margin, comparison.reference.name, arms)
     opening = Message(
         "That is for new <cases> like these, with about {} confidence,", sure
     )
-    if gate.verdict is Verdict.TOO_CLOSE:
+    if gate.verdict is GateAnswer.TOO_CLOSE:
         opening = Message("More <cases> would tell. The ranges are for new <cases>,")
     template = "{} if any <reward> may lie from {:g} to {:g} (`reward_range`)."
     return [describe_gate(gate), Message(template, opening, *comparison.reward_range)]
@@ -185,7 +185,7 @@ def _decimals(comparison: Comparison) -> int:
     return decimals_for(narrowest)
 
 
-def _cells(estimate: Estimate, places: int, sign: str = "") -> list[str]:
+def _cells(estimate: Bounded, places: int, sign: str = "") -> list[str]:
     value, lower, upper = (_number(each, places, sign) for each in estimate)
     is_known = math.isfinite(estimate.upper - estimate.lower)
     return [value, f"{lower} to {upper}" if is_known else "unknown"]
@@ -195,5 +195,5 @@ def _number(value: float, places: int, sign: str = "") -> str:
     return f"{round(value, places) + 0.0:{sign},.{places}f}"
 
 
-def _word(verdict: Verdict | None) -> str | None:
+def _word(verdict: GateAnswer | None) -> str | None:
     return None if verdict is None else WORDS[verdict]

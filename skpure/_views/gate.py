@@ -9,9 +9,13 @@ import numpy as np
 from skpure._guarantee import Guarantee, describe_margin
 from skpure._messages import Message, join
 from skpure._views.standing import Standing
-from skpure._workflow.gate import Verdict, gate_margin, verdict_on_all
+from skpure._workflow.gate import GateAnswer, gate_margin, verdict_on_all
 
-WORDS = {Verdict.YES: "yes", Verdict.NO: "no", Verdict.TOO_CLOSE: "too close to tell"}
+WORDS = {
+    GateAnswer.YES: "yes",
+    GateAnswer.NO: "no",
+    GateAnswer.TOO_CLOSE: "too close to tell",
+}
 _MOST_NAMED = 3
 
 
@@ -20,13 +24,13 @@ class Gate(NamedTuple):
 
     margin: float
     baseline: str
-    arms: Mapping[Verdict, list[str]]
+    arms: Mapping[GateAnswer, list[str]]
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> GateAnswer:
         """The answer for all arms together."""
         each = [verdict for verdict, names in self.arms.items() if names]
-        return verdict_on_all(each) if each else Verdict.TOO_CLOSE
+        return verdict_on_all(each) if each else GateAnswer.TOO_CLOSE
 
 
 def gate_of(standing: Standing) -> Gate | None:
@@ -35,12 +39,12 @@ def gate_of(standing: Standing) -> Gate | None:
         return None
     campaign, baseline = standing.campaign, standing.parameters["baseline"]
     rivals = np.setdiff1d(np.arange(campaign.n_arms), [baseline, *campaign.excluded])
-    arms, guarantee = {Verdict.TOO_CLOSE: rivals}, standing.guarantee
+    arms, guarantee = {GateAnswer.TOO_CLOSE: rivals}, standing.guarantee
     # Until a proof is complete, the claim is a model's, and has passed no stop.
     is_due = guarantee.kind == "certified" or not standing.can_certify
     if guarantee.met and guarantee.calibrated and is_due:
         passes = np.isin(rivals, standing.selected)
-        arms = {Verdict.YES: rivals[passes], Verdict.NO: rivals[~passes]}
+        arms = {GateAnswer.YES: rivals[passes], GateAnswer.NO: rivals[~passes]}
     named = {verdict: standing.names(each) for verdict, each in arms.items()}
     return Gate(margin, standing.names(np.array([baseline]))[0], named)
 
@@ -72,11 +76,11 @@ def describe_gate(gate: Gate) -> Message:
     if len(names) > _MOST_NAMED:
         subject = Message("{} and {:,} more", subject, len(names) - _MOST_NAMED)
     template = {
-        Verdict.YES: "Yes: {arms} {verb} no worse than {baseline}, to within "
+        GateAnswer.YES: "Yes: {arms} {verb} no worse than {baseline}, to within "
         "{margin:g}.",
-        Verdict.TOO_CLOSE: "Too close to tell whether {arms} {verb} no worse than "
+        GateAnswer.TOO_CLOSE: "Too close to tell whether {arms} {verb} no worse than "
         "{baseline}, to within {margin:g}.",
-        Verdict.NO: "No: {arms} {verb} worse than {baseline}, and cannot pass with a "
+        GateAnswer.NO: "No: {arms} {verb} worse than {baseline}, and cannot pass with a "
         "margin of {margin:g}.",
     }[gate.verdict]
     verb = "are" if len(names) > 1 else "is"

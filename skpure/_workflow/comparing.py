@@ -13,14 +13,14 @@ from skpure._inference.decision.new_cases import (
 from skpure._inference.question import Best
 from skpure._messages import Message, Option
 from skpure._text import fold
-from skpure._workflow.gate import Verdict, check_margin, verdict_on_all
+from skpure._workflow.gate import GateAnswer, check_margin, verdict_on_all
 from skpure._workflow.leads import bound_leads, sample_of
 from skpure._workflow.logs import Logs
 
 MAX_ARMS, MAX_CELLS = 2_000, 20_000_000
 
 
-class Estimate(NamedTuple):
+class Bounded(NamedTuple):
     """A figure, and the bounds of its true value."""
 
     value: float
@@ -32,10 +32,10 @@ class Entrant(NamedTuple):
     """An arm of the logs."""
 
     name: str
-    mean: Estimate
-    difference: Estimate  # its mean less the reference's
+    mean: Bounded
+    difference: Bounded  # its mean less the reference's
     n_cases: int
-    verdict: Verdict | None  # at a gate, for all but the baseline
+    verdict: GateAnswer | None  # at a gate, for all but the baseline
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Comparison:
     n_failures: int  # missing results that a gate has counted as the worst
 
     @property
-    def verdict(self) -> Verdict | None:
+    def verdict(self) -> GateAnswer | None:
         """The gate's answer for all arms together."""
         each = [e.verdict for e in self.entrants if e.verdict is not None]
         return verdict_on_all(each) if each else None
@@ -93,7 +93,7 @@ def compare(
         reference = _find_arm(logs, list(names), baseline)
     means, leads = sample.intervals(delta), sample.intervals(delta, versus=reference)
     low, high = presumed = _presume_range(logs.readings["reward"], reward_range)
-    verdicts: list[Verdict | None] = [None] * len(names)
+    verdicts: list[GateAnswer | None] = [None] * len(names)
     n_failures = 0
     if no_worse_than is not None:
         ends = (-high, -low) if minimize else presumed
@@ -208,15 +208,17 @@ def _presume_range(
     return low, high if high < math.inf else max(0.0, float(rewards.max()))
 
 
-def _judge(leads: Interval, margin: float) -> list[Verdict]:
+def _judge(leads: Interval, margin: float) -> list[GateAnswer]:
     """An arm fails if it is surely worse, and seems so by more than the margin."""
     passes = (leads.lower >= -margin) & (leads.lower < leads.upper)
     fails = (leads.upper < 0) & (leads.mean < -margin)
-    codes = np.select([passes, fails], [Verdict.YES, Verdict.NO], Verdict.TOO_CLOSE)
-    return list(map(Verdict, codes))
+    codes = np.select(
+        [passes, fails], [GateAnswer.YES, GateAnswer.NO], GateAnswer.TOO_CLOSE
+    )
+    return list(map(GateAnswer, codes))
 
 
-def _estimate(each: Interval, arm: int, sign: int, low: float, high: float) -> Estimate:
+def _estimate(each: Interval, arm: int, sign: int, low: float, high: float) -> Bounded:
     """In the user's own sign."""
     value, *ends = (float(np.clip(sign * part[arm], low, high)) + 0.0 for part in each)
-    return Estimate(value, *sorted(ends))
+    return Bounded(value, *sorted(ends))

@@ -8,7 +8,7 @@ from typing import Any
 from skpure._messages import Message, Option
 
 
-class Verdict(IntEnum):
+class GateAnswer(IntEnum):
     """Its value is a program's exit status."""
 
     YES = 0
@@ -16,10 +16,14 @@ class Verdict(IntEnum):
     TOO_CLOSE = 4
 
 
-def verdict_on_all(verdicts: Iterable[Verdict]) -> Verdict:
+def verdict_on_all(verdicts: Iterable[GateAnswer]) -> GateAnswer:
     """Yes only if each is."""
     distinct = set(verdicts)
-    return Verdict.NO if Verdict.NO in distinct else max(distinct, default=Verdict.YES)
+    return (
+        GateAnswer.NO
+        if GateAnswer.NO in distinct
+        else max(distinct, default=GateAnswer.YES)
+    )
 
 
 def check_margin(margin: float) -> float:

@@ -32,7 +32,7 @@ _WHOLE = re.compile(r"^(\d+)\.0$")  # as pandas writes 1 in a column with a gap
 
 
 @dataclass(frozen=True)
-class Layout:
+class LogColumns:
     """Which columns of a log say what."""
 
     reward: str | None = None
@@ -58,7 +58,7 @@ class Logs(NamedTuple):
     unscored: pd.DataFrame | None = None  # the rows whose reward is blank
 
 
-def read_logs(paths: Sequence[str], form: Form, layout: Layout) -> Logs:
+def read_logs(paths: Sequence[str], form: Form, layout: LogColumns) -> Logs:
     """Read all the files, of which each has the columns that the `layout` names."""
     if layout.wide and (layout.arm or layout.reward):
         raise ValueError(
@@ -127,7 +127,7 @@ def _name_files(paths: Sequence[str]) -> tuple[list[str], list[str]]:
     return list(numbered), same
 
 
-def _guess_case(tables: list[Table], layout: Layout) -> list[str]:
+def _guess_case(tables: list[Table], layout: LogColumns) -> list[str]:
     taken = [*layout.arm, layout.reward or "", layout.case_group or ""]
     shared = [n for n in tables[0].others(taken) if all(t.find(n) for t in tables)]
     for pattern in _CASE_NAMES:
@@ -156,7 +156,9 @@ def _join(table: Table, names: Sequence[str]) -> list[str]:
     return labels
 
 
-def _describe_rows(table: Table, cases: Sequence[str], layout: Layout) -> pd.DataFrame:
+def _describe_rows(
+    table: Table, cases: Sequence[str], layout: LogColumns
+) -> pd.DataFrame:
     """Each row's case, and whether it meets the conditions."""
     refuse_stray_rows(table, list(table.columns))
     places = [f"{table.source}, row {number}" for number in table.row_numbers]
@@ -213,7 +215,9 @@ def _refuse_other_documents(rows: pd.DataFrame) -> None:
         )
 
 
-def _arm_columns(table: Table, cases: Sequence[str], layout: Layout) -> Iterator[str]:
+def _arm_columns(
+    table: Table, cases: Sequence[str], layout: LogColumns
+) -> Iterator[str]:
     """Those that hold mostly numbers, so that a slip in one is an error."""
     taken = [*cases, layout.case_weight or "", layout.case_group or ""]
     for name in (n for n in table.columns if fold(n) not in map(fold, taken)):

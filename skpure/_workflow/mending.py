@@ -14,7 +14,7 @@ from skpure._workflow.outcomes import what_was_read
 from skpure._workflow.plates import FilledPlate, FilledPull
 from skpure._workflow.rewards import read_typed
 from skpure._workflow.telling import (
-    Notes,
+    PlateNotes,
     describe_voided,
     store_new,
     store_notes,
@@ -61,7 +61,7 @@ class Mending(NamedTuple):
     """What a corrected plate changed."""
 
     corrections: list[Correction]
-    notes: Notes
+    notes: PlateNotes
 
 
 def cancel(campaign: Campaign, pulls: Sequence[str] | None = None) -> int:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from skpure.campaign._plate_log import PlateLog
 
 
-class Notes(NamedTuple):
+class PlateNotes(NamedTuple):
     """What was stored of a plate besides its rewards."""
 
     n_moved: int  # pulls that stand in another well than they did
@@ -40,7 +40,7 @@ class Telling(NamedTuple):
     """What became of a plate. ``str()`` puts it in words."""
 
     receipt: Receipt
-    notes: Notes
+    notes: PlateNotes
 
     def __str__(self) -> str:
         said, notes = str(self.receipt), self.notes.sentences()
@@ -65,14 +65,14 @@ def tell(campaign: Campaign, plate: FilledPlate) -> Telling:
     return Telling(receipt, notes)
 
 
-def store_notes(log: PlateLog, plate: FilledPlate) -> Notes:
+def store_notes(log: PlateLog, plate: FilledPlate) -> PlateNotes:
     """Store the layout, the blocks, the reserved wells and what texts count as."""
     for placement in plate.placements:
         number = placement.plate or log.add_plate(placement.size)
         log.move(number, placement.moved)
         log.note_controls(number, plate.controls)
     log.remember(plate.read_as)
-    return Notes(
+    return PlateNotes(
         sum(len(placement.moved) for placement in plate.placements),
         log.set_blocks({p: own.block for p, own in plate.pulls.items() if own.block}),
         sum(any(r.is_given for r in own.values()) for own in plate.controls.values()),

@@ -49,7 +49,7 @@ from skpure._methods.proofs.table_decisions import (
 )
 from skpure._run.records import Deferred, Notes, Plan, RoundSummary, Setting, State
 from skpure._typing import FloatArray, Matrix
-from skpure.campaign._schema import Choice, Key, Later, Record, Several, Stored
+from skpure.campaign._schema import Key, Later, OneOf, Record, Several, Stored
 from skpure.embeddings._network_inputs import InputMap
 from skpure.embeddings._network_records import NetworkFit, NetworkStart
 
@@ -284,7 +284,7 @@ _NEURAL = Record(
     X=_X,
     network=Later(Key("network", _NETWORK.load, _NETWORK.dump)),
 )
-_MODEL = Choice(
+_MODEL = OneOf(
     "model",
     {"arms": Record(ArmModel, Z=_Z), "cells": Record(TableModel, Z=_Z)},
 )
@@ -304,7 +304,7 @@ _PROOFS = {
     ),
 }
 _CERTIFIED = Record(
-    Certified, model=_MODEL, proof=Choice("proof", _PROOFS), lost="residual"
+    Certified, model=_MODEL, proof=OneOf("proof", _PROOFS), lost="residual"
 )
 
 # The method and the state of each class that a file may name.

@@ -10,7 +10,7 @@ from skpure._run.records import Deferred
 Stored = Mapping[str, Any]
 
 
-class Layout(Protocol):
+class Placement(Protocol):
     """Where one value lies among the keys of a record."""
 
     def dump(self, value: Any) -> dict[str, Any]:
@@ -43,7 +43,7 @@ class Key:
 class Later:
     """A `Deferred` value, which is read when it is first used."""
 
-    layout: Layout
+    layout: Placement
 
     def dump(self, value: Deferred) -> dict[str, Any]:
         return self.layout.dump(value.value)
@@ -56,7 +56,7 @@ class Later:
 class Several:
     """A tuple. The first lies as `layout` says, and any others in a list, `name`."""
 
-    layout: Layout
+    layout: Placement
     name: str
 
     def dump(self, value: tuple[Any, ...]) -> dict[str, Any]:
@@ -74,10 +74,12 @@ class Record:
     given with its key or layout, as one has to be once it is renamed.
     """
 
-    def __init__(self, cls: type, names: str = "", /, **others: str | Layout) -> None:
+    def __init__(
+        self, cls: type, names: str = "", /, **others: str | Placement
+    ) -> None:
         self.cls = cls
         given = {name: name for name in names.split()} | others
-        self.layouts: dict[str, Layout] = {
+        self.layouts: dict[str, Placement] = {
             attribute: Key(layout) if isinstance(layout, str) else layout
             for attribute, layout in given.items()
         }
@@ -102,7 +104,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Choice:
+class OneOf:
     """One of several classes, each of which is named under the key `tag`."""
 
     tag: str

@@ -96,9 +96,11 @@ def compare(
     """
     from skpure._views.comparison import comparison_json, comparison_text
     from skpure._workflow import comparing
-    from skpure._workflow.logs import Layout, read_logs
+    from skpure._workflow.logs import LogColumns, read_logs
 
-    layout = Layout(**{field.name: options.pop(field.name) for field in fields(Layout)})
+    layout = LogColumns(
+        **{field.name: options.pop(field.name) for field in fields(LogColumns)}
+    )
     result = comparing.compare(read_logs(files, form, layout), **options)
     click.echo(comparison_json(result) if as_json else comparison_text(result, top))
     click.get_current_context().exit(int(result.verdict or 0))

@@ -17,14 +17,14 @@ _N_LETTERS = sys.maxunicode + 1
 _MOST_TERMS = 5000  # of a text column: rarer ones add width, and link few arms
 
 
-class Terms(NamedTuple):
+class TermValues(NamedTuple):
     """A value for each arm and term. A name is the end of a feature's name."""
 
     names: list[str]
     values: sparse.csr_array
 
 
-def _tally(rows: Iterable[Iterable[str]]) -> Terms:
+def _tally(rows: Iterable[Iterable[str]]) -> TermValues:
     """How often each row holds each term."""
     columns: dict[str, int] = {}
     indices, ends = [], [0]
@@ -34,7 +34,7 @@ def _tally(rows: Iterable[Iterable[str]]) -> Terms:
     shape = (len(ends) - 1, len(columns))
     counts = sparse.csr_array((np.ones(len(indices)), indices, ends), shape=shape)
     counts.sum_duplicates()
-    return Terms(list(columns), counts)
+    return TermValues(list(columns), counts)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Coding:
         """A coding for more cells, which gives the first `n_known` the same terms."""
         return self
 
-    def terms(self, cells: ParsedColumn) -> Terms:
+    def terms(self, cells: ParsedColumn) -> TermValues:
         """Every term that these cells have."""
         return _tally(() for _ in cells.texts)
 
@@ -59,7 +59,7 @@ class Coding:
 class Levels(Coding):
     """An indicator for each level."""
 
-    def terms(self, cells: ParsedColumn) -> Terms:
+    def terms(self, cells: ParsedColumn) -> TermValues:
         return _tally([f"={text}"] for text in cells.texts)
 
 
@@ -67,13 +67,15 @@ class Levels(Coding):
 class Letters(Coding):
     """An indicator for each letter at each position."""
 
-    def terms(self, cells: ParsedColumn) -> Terms:
+    def terms(self, cells: ParsedColumn) -> TermValues:
         letters = np.array(cells.texts).view(np.uint32).reshape(len(cells.texts), -1)
         rows, positions = np.nonzero(letters)  # shorter texts are padded with zeros
         columns, keys = pd.factorize(positions * _N_LETTERS + letters[rows, positions])
         names = [f"[{key // _N_LETTERS}]={chr(key % _N_LETTERS)}" for key in keys]
         entries = np.ones(len(rows)), (rows, columns)
-        return Terms(names, sparse.csr_array(entries, shape=(len(letters), len(names))))
+        return TermValues(
+            names, sparse.csr_array(entries, shape=(len(letters), len(names)))
+        )
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class Numbers(Coding):
         center = LogScale(*learnt.log)(cells.numbers)[0] if learnt.log else first
         return replace(learnt, center=float(center))
 
-    def terms(self, cells: ParsedColumn) -> Terms:
+    def terms(self, cells: ParsedColumn) -> TermValues:
         with np.errstate(all="ignore"):
             values = LogScale(*self.log)(cells.numbers) if self.log else cells.numbers
             values = (values - self.center) / self.scale
@@ -115,9 +117,9 @@ class Numbers(Coding):
         shape = (len(values), len(names))
         levels = sparse.csr_array((counts.data, counts.indices, ends), shape=shape)
         if not self.scale:
-            return Terms(names, levels)
+            return TermValues(names, levels)
         amounts = sparse.csr_array(np.where(is_level, 0, values)[:, None])
-        return Terms(["", *names], sparse.hstack([amounts, levels], format="csr"))
+        return TermValues(["", *names], sparse.hstack([amounts, levels], format="csr"))
 
 
 def has_words(texts: Sequence[str]) -> bool:
@@ -145,13 +147,13 @@ class Text(Coding):
         new = {term: rarest for term in found if term not in used}
         return replace(self, weights=new | self.weights)
 
-    def terms(self, cells: ParsedColumn) -> Terms:
+    def terms(self, cells: ParsedColumn) -> TermValues:
         if not self.weights:
             return super().terms(cells)
         vectorizer = self._vectorizer(vocabulary=list(self.weights))
         vectorizer.idf_ = np.array(list(self.weights.values()))
         values = sparse.csr_array(vectorizer.transform(cells.texts))
-        return Terms([f":{term}" for term in self.weights], values)
+        return TermValues([f":{term}" for term in self.weights], values)
 
     def _weigh(self, texts: Sequence[str], most: int | None) -> dict[str, float]:
         if not any(map(str.strip, texts)):

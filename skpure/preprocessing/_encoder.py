@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skpure._typing import Matrix
-from skpure.preprocessing._codings import CODINGS, Coding, Levels, Terms
+from skpure.preprocessing._codings import CODINGS, Coding, Levels, TermValues
 from skpure.preprocessing._input import ParsedColumn, as_table, holds_dicts
 from skpure.preprocessing._kinds import guess_kind
 
@@ -243,7 +243,7 @@ class ArmEncoder(TransformerMixin, BaseEstimator):
             n: ParsedColumn(c) for n, (_, c) in zip(names, table.items(), strict=True)
         }
 
-    def _terms(self, columns: dict[str, ParsedColumn]) -> list[Terms]:
+    def _terms(self, columns: dict[str, ParsedColumn]) -> list[TermValues]:
         pairs = zip(self._codings, columns.values(), strict=True)
         return [coding.terms(cells) for coding, cells in pairs]
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from skpure._workflow.comparing import compare
-from skpure._workflow.gate import Verdict
+from skpure._workflow.gate import GateAnswer
 from skpure._workflow.logs import Logs
 
 N_RUNS = 200
@@ -59,7 +59,7 @@ def test_an_arm_that_is_worse_by_the_margin_seldom_passes(draw, n, margin, is_pa
     rng = np.random.default_rng(0)
     runs = (logs_of(draw(rng, n, margin), is_paired) for _ in range(N_RUNS))
     verdicts = [compare(logs, no_worse_than=margin).verdict for logs in runs]
-    assert verdicts.count(Verdict.YES) <= MOST_PASSES
+    assert verdicts.count(GateAnswer.YES) <= MOST_PASSES
 
 
 @pytest.mark.slow
@@ -67,14 +67,14 @@ def test_copies_of_a_case_count_once_at_the_gate():
     rng, groups = np.random.default_rng(0), np.arange(400) // 20
     tables = (coins(rng, 20, 0.1)[:, groups] for _ in range(N_RUNS))
     results = [compare(logs_of(t, True, groups), no_worse_than=0.1) for t in tables]
-    assert [r.verdict for r in results].count(Verdict.YES) <= MOST_PASSES
+    assert [r.verdict for r in results].count(GateAnswer.YES) <= MOST_PASSES
 
 
 @pytest.mark.parametrize("is_paired", [True, False])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_enough_cases_give_a_yes_or_a_no(sign, is_paired):
     rng, options = np.random.default_rng(0), {"minimize": sign < 0}
-    for loss, verdict in [(0, Verdict.YES), (0.12, Verdict.NO)]:
+    for loss, verdict in [(0, GateAnswer.YES), (0.12, GateAnswer.NO)]:
         logs = logs_of(sign * coins(rng, 3000, loss), is_paired)
         assert compare(logs, no_worse_than=0.06, **options).verdict is verdict
 

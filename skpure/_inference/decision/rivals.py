@@ -16,7 +16,7 @@ import numpy as np
 
 from skpure._inference.decision.doubts import Selection
 from skpure._inference.decision.reward_shape import Bounds, RewardShape
-from skpure._inference.decision.sides import Side, n_exceptions, sides_of
+from skpure._inference.decision.sides import RivalGroup, n_exceptions, sides_of
 from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Above
 from skpure._outcome import Limit
@@ -146,7 +146,9 @@ class Rivals:
                 return rewards
         return rewards[:0]
 
-    def _judge(self, side: Side, height: float, margin: float, ratios: Ratios) -> None:
+    def _judge(
+        self, side: RivalGroup, height: float, margin: float, ratios: Ratios
+    ) -> None:
         """Fill in a side, whose bar stands at this `height` above its typical arm."""
         (sign, arms, bar, share, _), own = side, self._held_out
         allowed, room = share * margin, self._bounds.seen_from(sign).high - bar
@@ -165,7 +167,7 @@ class Rivals:
         exact = arms[np.isinf(own.counts[arms])]
         ratios.values[exact] = sign * own.own_mean[exact] > bar + allowed
 
-    def _weigh(self, side: Side, gap: float, ratios: Ratios) -> None:
+    def _weigh(self, side: RivalGroup, gap: float, ratios: Ratios) -> None:
         """Fill in L for the measured arms, against an exception `gap` past the bar."""
         (sign, arms, bar, *_), own = side, self._held_out
         mean = bar + gap

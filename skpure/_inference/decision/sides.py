@@ -14,7 +14,7 @@ from skpure._typing import FloatArray, IntArray
 _CROWNED_BY_LUCK = 4.0
 
 
-class Side(NamedTuple):
+class RivalGroup(NamedTuple):
     """The `arms` whose means times `sign` must not pass the `bar` by `share` margins.
 
     If it `is_rigid`, no margin wider than ε excuses one that does.
@@ -27,14 +27,16 @@ class Side(NamedTuple):
     is_rigid: bool = False
 
 
-def sides_of(answer: Selection) -> Iterator[Side]:
+def sides_of(answer: Selection) -> Iterator[RivalGroup]:
     """Group the rivals of an answer by their bars. A side may be empty."""
     mean, comparisons = answer.posterior.mean, answer.comparisons
     if comparisons.opponents is not None:
         bars, offsets = comparisons.bar(mean), np.asarray(comparisons.offset)
         for bar in np.unique(bars[comparisons.rivals]):
             arms = np.flatnonzero(comparisons.rivals & (bars == bar))
-            yield Side(1, arms, float(bar), is_rigid=bool(offsets[arms].min() < 0))
+            yield RivalGroup(
+                1, arms, float(bar), is_rigid=bool(offsets[arms].min() < 0)
+            )
         return
     bar, share, is_tested = float(comparisons.bar(mean)), 1.0, comparisons.rivals.copy()
     if comparisons.is_contest and len(comparisons.pivots) > 1 and is_tested.any():
@@ -44,7 +46,7 @@ def sides_of(answer: Selection) -> Iterator[Side]:
         is_tested[comparisons.pivots] = True
     for sign in 1, -1:
         arms = np.flatnonzero(is_tested & (comparisons.sides == sign))
-        yield Side(sign, arms, sign * bar, share)
+        yield RivalGroup(sign, arms, sign * bar, share)
 
 
 def n_exceptions(answer: Selection, distances: FloatArray) -> float:

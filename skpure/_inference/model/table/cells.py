@@ -6,7 +6,7 @@ import numpy as np
 
 from skpure._inference.model.table.effects import fit_effects
 from skpure._inference.model.table.features import ArmColumns
-from skpure._inference.model.table.linear import Layout
+from skpure._inference.model.table.linear import CellIndex
 from skpure._inference.model.table.link import ends_of, expected_share
 from skpure._typing import FloatArray, IntArray
 
@@ -67,7 +67,7 @@ class FittedTable:
         counts = np.bincount(arms, minlength=n_arms)
         standing = counts + np.bincount(arms, self.shares, n_arms) / (counts + 1)
         shortlist = np.sort(np.argsort(-standing, kind="stable")[:N_JOINT])
-        self.layout = Layout(
+        self.layout = CellIndex(
             columns, arms, self.group[self.cases], len(measured) + 1, shortlist
         )
         self.fit, self.dispersion, self.expected, self.slopes = fit_effects(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from skpure._inference.model.table.linear import Layout, LinearFit, Variances
+from skpure._inference.model.table.linear import CellIndex, LinearFit, Variances
 from skpure._inference.model.table.link import expected_share
 from skpure._typing import FloatArray
 
@@ -34,7 +34,7 @@ class Effects(NamedTuple):
     slopes: FloatArray
 
 
-def fit_effects(layout: Layout, shares: FloatArray, errors: FloatArray) -> Effects:
+def fit_effects(layout: CellIndex, shares: FloatArray, errors: FloatArray) -> Effects:
     """Fit `shares`, which are read with these variances about their cells' values."""
     arms, kinds = layout.arms, layout.columns.kinds
     case_kinds = np.minimum(np.arange(layout.rank), 1)

@@ -21,7 +21,7 @@ from skpure._typing import FloatArray, IntArray
 _TOLERANCE = 0.01  # the squared error of all own parts together, in standard errors
 
 
-class Layout:
+class CellIndex:
     """Which cells were measured, in the order of their `arms`."""
 
     def __init__(
@@ -67,7 +67,7 @@ class LinearFit:
     """
 
     def __init__(
-        self, layout: Layout, prior: Variances, x: FloatArray, weights: FloatArray
+        self, layout: CellIndex, prior: Variances, x: FloatArray, weights: FloatArray
     ) -> None:
         self.layout, self.prior = layout, prior
         arms, cases, loadings = layout.arms, layout.cases, layout.loadings

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skpure._inference.model.table.features import ArmColumns
-from skpure._inference.model.table.linear import Layout, LinearFit, Variances
+from skpure._inference.model.table.linear import CellIndex, LinearFit, Variances
 
 
 @pytest.mark.parametrize("rank", [1, 3])
@@ -17,7 +17,7 @@ def test_the_fit_agrees_with_a_dense_solve(rank, n_listed):
     x, weights = rng.normal(size=len(arms)), rng.uniform(1, 5, len(arms))
     prior = Variances(0.5, np.array([9.0, 0.3, 0.3]), rng.uniform(0.2, 1, rank))
     columns = ArmColumns(trend, np.array([0, 1, 1]), loadings)
-    layout = Layout(columns, arms, cases, n_cases, np.arange(n_listed))
+    layout = CellIndex(columns, arms, cases, n_cases, np.arange(n_listed))
     fit = LinearFit(layout, prior, x, weights)
 
     of_arms = trend * prior.coefficients @ trend.T + prior.own * np.eye(n_arms)

@@ -80,8 +80,8 @@ def describe_gate(gate: Gate) -> Message:
         "{margin:g}.",
         GateAnswer.TOO_CLOSE: "Too close to tell whether {arms} {verb} no worse than "
         "{baseline}, to within {margin:g}.",
-        GateAnswer.NO: "No: {arms} {verb} worse than {baseline}, and cannot pass with a "
-        "margin of {margin:g}.",
+        GateAnswer.NO: "No: {arms} {verb} worse than {baseline}, and cannot pass with "
+        "a margin of {margin:g}.",
     }[gate.verdict]
     verb = "are" if len(names) > 1 else "is"
     return Message(

@@ -10,7 +10,7 @@ from skpure._run.records import Deferred
 Stored = Mapping[str, Any]
 
 
-class Placement(Protocol):
+class Slot(Protocol):
     """Where one value lies among the keys of a record."""
 
     def dump(self, value: Any) -> dict[str, Any]:
@@ -43,7 +43,7 @@ class Key:
 class Later:
     """A `Deferred` value, which is read when it is first used."""
 
-    layout: Placement
+    layout: Slot
 
     def dump(self, value: Deferred) -> dict[str, Any]:
         return self.layout.dump(value.value)
@@ -56,7 +56,7 @@ class Later:
 class Several:
     """A tuple. The first lies as `layout` says, and any others in a list, `name`."""
 
-    layout: Placement
+    layout: Slot
     name: str
 
     def dump(self, value: tuple[Any, ...]) -> dict[str, Any]:
@@ -74,12 +74,10 @@ class Record:
     given with its key or layout, as one has to be once it is renamed.
     """
 
-    def __init__(
-        self, cls: type, names: str = "", /, **others: str | Placement
-    ) -> None:
+    def __init__(self, cls: type, names: str = "", /, **others: str | Slot) -> None:
         self.cls = cls
         given = {name: name for name in names.split()} | others
-        self.layouts: dict[str, Placement] = {
+        self.layouts: dict[str, Slot] = {
             attribute: Key(layout) if isinstance(layout, str) else layout
             for attribute, layout in given.items()
         }

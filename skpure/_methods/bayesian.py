@@ -165,7 +165,7 @@ class Bayesian(Method[ModelState], Generic[P]):
         """A round for the best answer on the budget, or for the soonest stop."""
         verdict = self.verdict(facts) if facts.n_rewards else None
         posterior, facts = self.posterior(facts), self.informed(facts)
-        guide = self._guide.posterior(self.model.Z, facts)
+        guide = self._guide.suggester(self.model.Z, facts, rng)
         search = Search(posterior, verdict, state, facts, limits, rng, to_budget, guide)
         return self.model.plan(search, n_pulls)
 

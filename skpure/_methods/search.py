@@ -21,7 +21,7 @@ from skpure._inference.search.batch import BatchRequest
 from skpure._inference.search.first_looks import first_looks
 from skpure._methods.baseline import baseline_is_known, baseline_pulls
 from skpure._methods.estimates import ModelState
-from skpure._methods.related import suggestions
+from skpure._methods.related import Suggest
 from skpure._run.facts import Facts
 from skpure._run.records import Limits
 from skpure._typing import BoolArray, FloatArray, IntArray
@@ -81,7 +81,7 @@ class Search(Generic[P]):
     limits: Limits
     rng: np.random.Generator
     to_budget: bool
-    guide: Posterior | None = None
+    guide: Suggest | None = None
 
     @property
     def answer(self) -> Selection:
@@ -123,8 +123,7 @@ class Search(Generic[P]):
         pulls = np.minimum(pulls, batch.capacity)
         pulls += self._ties(batch, pulls)
         if self.guide:
-            own = facts.reward_counts()
-            pulls += suggestions(self.guide, batch.after(pulls), own, self.rng)
+            pulls += self.guide(batch.after(pulls), facts.reward_counts())
         return pulls
 
     def _ties(self, batch: BatchRequest, planned: IntArray) -> IntArray:

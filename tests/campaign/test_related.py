@@ -25,9 +25,33 @@ def test_related_results_guide_the_search_of_a_reopened_campaign(path, form, sig
     campaign = make(path, form(X), epsilon=0.1, greater_is_better=sign > 0)
     assert campaign.observe(EVERY_ARM[::2], 500 + MEANS[::2], related=True) == []
     arms = Campaign.open(path).ask(16)
-    assert np.isin(np.argsort(-sign * MEANS)[:6], arms).all()
+    assert np.isin(np.argsort(-sign * MEANS)[:3], arms).all()
+    assert np.mean(sign * MEANS[arms]) > 5
     campaign.tell(arms, MEANS[arms])
     assert len(Campaign.open(path).ask(16)) == 16
+
+
+def test_the_first_plate_leans_to_the_related_best_but_keeps_varied(path):
+    levels = np.indices((6, 6, 6)).reshape(3, -1).T
+    campaign = make(path, np.eye(6)[levels].reshape(-1, 18), epsilon=0.1)
+    campaign.observe(np.arange(216), levels.sum(axis=1), related=True)
+    tried = levels[np.r_[campaign.ask(12), campaign.ask(12)]]
+    assert len(np.unique(tried, axis=0)) == 24
+    assert tried.mean() > 3  # 2.5 at random
+    assert all(len(set(column)) >= 5 for column in tried.T)  # the best 24 hold 4
+
+
+def test_late_related_results_are_followed_only_if_they_predict(tmp_path):
+    rng = np.random.default_rng(0)
+    means, features = rng.normal(0, 10, 200), np.eye(200)
+    seen, found = np.argsort(means)[20:180:8], []
+    for related in means, rng.permutation(means):
+        campaign = make(tmp_path / f"{len(found)}.db", features, epsilon=0.1)
+        campaign.observe(seen, means[seen])
+        campaign.observe(np.arange(200), related, related=True)
+        found.append(np.isin(np.argsort(related)[-4:], campaign.ask(8)).sum())
+    assert found[0] == 4
+    assert found[1] <= 1
 
 
 def test_related_results_count_in_no_estimate_or_claim(tmp_path):

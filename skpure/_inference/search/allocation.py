@@ -51,9 +51,12 @@ def plan_to_stop(
     total = batch.size + batch.pending.sum()
     wanted = weights / weights.sum() * total
     # Past the root of the rivals' summed squared counts, pulls of a pivot are waste.
-    enough = np.sqrt(np.minimum(wanted, 1) * (pivots == 0) @ (counts + wanted) ** 2)
+    is_pivot = pivots > 0
+    if (opponents := answer.comparisons.opponents) is not None:
+        is_pivot[opponents[opponents >= 0]] = True
+    enough = np.sqrt(np.minimum(wanted, 1) * ~is_pivot @ (counts + wanted) ** 2)
     most = np.maximum(enough - counts, np.maximum(counts, 1))
-    wanted = np.where(pivots > 0, np.minimum(wanted, most), wanted)
+    wanted = np.where(is_pivot, np.minimum(wanted, most), wanted)
     checks = np.zeros(len(wanted)) if checks is None else checks * has_capacity
     wanted = checks + wanted / wanted.sum() * max(total - checks.sum(), 0)
     # What the wanted arms have no capacity for goes to the next most doubtful ones.

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from skpure import BayesianIdentifier
 from skpure._inference.search.allocation import greedy_design
 from skpure._inference.search.batch import BatchRequest
 
@@ -28,3 +29,12 @@ def test_the_greedy_design_is_that_of_brute_force(seed):
         greedy_design(covariance, noise, weights, BatchRequest(15, pending, capacity)),
         counts,
     )
+
+
+def test_the_opponent_of_many_rivals_does_not_take_half_of_a_plate():
+    rng = np.random.default_rng(0)
+    means, prices = rng.normal(50, 3, 100), rng.uniform(1, 9, 100)
+    finder = BayesianIdentifier(epsilon=2, prefer=prices, random_state=0)
+    arms = finder.start(np.arange(100).astype(str)).ask(200)
+    finder.tell(arms, rng.normal(means[arms], 4))
+    assert np.bincount(finder.ask(96)).max() <= 33

@@ -111,7 +111,7 @@ def read_values(
     table = replace(table, columns=table.columns | {name: rest})
     if unknown:
         table.sound_cells(name)
-        raise unknown_texts(table, name, unknown, may_be_missing=bool(outcome))
+        raise unknown_texts(table, name, unknown, outcome or REWARD)
     amounts, unit = without_unit(rest)
     if unit:
         percents = read_numbers(table, name, (-100, 100), amounts)

@@ -25,11 +25,17 @@ class UnknownTexts(ValueError):
     """Cells that are no numbers, and have no meaning yet."""
 
     texts: list[str]
+    outcome: str  # blank for the reward
 
 
 def key_of(text: str) -> str:
     """A text without its letter case and spaces."""
     return "".join(tidy(text).casefold().split())
+
+
+def scoped(outcome: str, text: str) -> str:
+    """The name of a text in an outcome's column, or with a blank in the reward's."""
+    return f"{outcome}:{text}" if outcome else text
 
 
 def text_column(name: str) -> str:
@@ -66,12 +72,17 @@ def meanings_for(campaign: Campaign, given: Meanings | None) -> dict[str, float 
 
 
 def meanings_in(outcome: str, meanings: Meanings) -> Meanings:
-    """Those that hold for one outcome: "impurity:<LOD" goes before "<LOD"."""
+    """Those that hold for one outcome, whose numbers are named as "impurity:<LOD".
+
+    The reward's "<LOD" is on another scale, but a text for no result suits them all.
+    """
+    if not outcome:
+        return meanings
     prefix = key_of(f"{outcome}:")
     own = {
         k.removeprefix(prefix): v for k, v in meanings.items() if k.startswith(prefix)
     }
-    return {**meanings, **own}
+    return {**{k: v for k, v in meanings.items() if v is None}, **own}
 
 
 def warn_of_other_meanings(campaign: Campaign, given: Meanings) -> None:
@@ -92,7 +103,7 @@ def warn_of_other_meanings(campaign: Campaign, given: Meanings) -> None:
 
 
 def unknown_texts(
-    table: Table, name: str, texts: Mapping[int, str], may_be_missing: bool = False
+    table: Table, name: str, texts: Mapping[int, str], outcome: str = ""
 ) -> UnknownTexts:
     """The error for the cells at some positions, which lists each text once."""
     places: dict[str, list[int]] = {}
@@ -107,7 +118,7 @@ def unknown_texts(
     if others[_MOST_LISTED:]:
         listed.append(f"{len(others) - _MOST_LISTED:,} other texts")
     advice = ""
-    if may_be_missing:
+    if outcome:
         nothing = Option("read_as", f"{one_line(texts[first], 60)}={_NO_RESULT}")
         advice = Message(" If it was not measured at all, give {}.", nothing)
     elif "pull" in map(fold, table.columns) or (not table.rows and table.source):
@@ -118,11 +129,12 @@ def unknown_texts(
         name,
         texts[first],
         Message(" Nor is {}.", join(", or ", listed)) if listed else "",
-        Option("read_as", f"{one_line(texts[first], 60)}=NUMBER"),
+        Option("read_as", f"{scoped(outcome, one_line(texts[first], 60))}=NUMBER"),
         advice,
     )
     if first == 0 and table.rows:
         problem = Message("{} If the row is a second header, delete it.", problem)
     error = UnknownTexts(*table.error(first, problem).args)
     error.texts = [texts[own[0]] for own in places.values()]
+    error.outcome = outcome
     return error

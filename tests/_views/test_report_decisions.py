@@ -46,7 +46,7 @@ def part(campaign, name="answer.html", **more):
 def test_a_preference_says_what_it_saves(tmp_path):
     text = part(observed(tmp_path, prefer=PRICES, baseline=3))
     assert "The answer base CsF Expected yield: 89.0" in text
-    assert re.search(r"is 4, against 10 for P2Et, .* 1\.0\. That saves 60%", text)
+    assert re.search(r"comes to 4, against 10 for P2Et, .* 1\.0\. That saves 60%", text)
     assert "Current practice has price 1." in text
 
 

@@ -51,7 +51,7 @@ def test_one_of_several_reads_is_chosen(results, terminal):
     doubled = {well: 2 * value for well, value in YIELDS.items()}
     export = f"{grid(YIELDS, 'UV 254')}\n{grid(doubled, 'UV 280')}"
     results.press("Check the results", export=(io.BytesIO(export.encode()), "r.txt"))
-    assert "2 reads" in results.errors["export"]
+    assert "2 reads" in results.errors["read"]
     results.store(read="UV 280")
     assert terminal.rewards() == {well: doubled[well] for well in COUNTED}
 
@@ -142,3 +142,16 @@ def test_experiments_on_no_plate_are_a_list(tab, terminal):
     assert [row["reward"] for row in terminal.pulls()] == ["5.0", "", "7.5"]
     tab.follow("Plates").press("Plan the plate", size="", n="2", another="yes")
     assert "List 1 2 measured, 3 waiting" in tab.text
+
+
+def test_the_yields_limit_of_detection_is_not_taken_for_an_impuritys(results, terminal):
+    terminal("set --outcome impurity=0.1 --at-most impurity=0.5")
+    address = results.address
+    results.go(address).press("Check the results", {"well:A1": "<LOD"})
+    results.store({"means:<LOD": "0.5"})
+    pull = Campaign.open("c.db").plates[0].wells[0].pull
+    sheet = f"pull,impurity\n{pull},<LOD\n"
+    results.go(address).press("Check the results", export=sheet)
+    results.store({"means:impurity:<LOD": "0.01"})
+    assert terminal.rewards() == {"A1": 0.5}
+    assert terminal.rewards("impurity") == {"A1": 0.01}

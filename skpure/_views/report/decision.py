@@ -79,8 +79,9 @@ def against_baseline(standing: Standing, words: Everyday) -> str:
     parts = [
         f"{each.name} {each.value}" + f" ({each.miss})" * bool(each.miss)
         for each in figures_of(baseline, decision, words)
+        if each.value != "?"
     ]
-    return f"Current practice has {'; '.join(parts)}."
+    return f"Current practice has {'; '.join(parts)}." * bool(parts)
 
 
 def _outcome(

@@ -17,7 +17,7 @@ from skpure._workflow import mending, telling
 from skpure._workflow.grids import Grid
 from skpure._workflow.outcomes import outcomes_of
 from skpure._workflow.plates import FilledPlate, read_plate, reads_in, typed_plate
-from skpure._workflow.texts import Meanings, UnknownTexts, parse_meanings
+from skpure._workflow.texts import Meanings, UnknownTexts, parse_meanings, scoped
 from skpure.campaign import Campaign
 from skpure.web.batch import Batch, find_batch
 from skpure.web.entry import Entry
@@ -89,16 +89,16 @@ def meanings(entry: Entry, field: str, outcome: str = REWARD) -> Iterator[Meanin
     entry.shown["texts"], known = list(said), dict[str, float | None]()
     for text, value in said.items():
         try:
-            known |= parse_meanings(
-                [f"{outcome and f'{outcome}:'}{text}={value.lower()}"]
-            )
+            known |= parse_meanings([f"{scoped(outcome, text)}={value.lower()}"])
         except ValueError:
             entry.refuse(f"means:{text}", "Give a plain number, or the word missing.")
     with entry.blaming(field):
         try:
             yield known
         except UnknownTexts as error:
-            entry.shown["texts"] += (unknown := error.texts[:30])
+            column = REWARD if outcome else error.outcome  # a table may have several
+            unknown = [scoped(column, text) for text in error.texts[:30]]
+            entry.shown["texts"] += unknown
             for text in unknown:
                 entry.errors[f"means:{text}"] = "Say what it counts as, or mend it."
             listed = ", ".join(f"“{text:.60}”" for text in unknown)
@@ -138,6 +138,8 @@ def _read(
         grid = grid._replace(
             read=next((r for r in reads if r == entry.text("read")), None)
         )
+        if reads[1:] and grid.read is None:
+            entry.refuse("read", f"There are {len(reads)} reads. Choose one.")
         return read_plate(campaign, batch.number, form, grid=grid, read_as=read_as)
 
 

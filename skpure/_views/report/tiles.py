@@ -25,7 +25,8 @@ class Tile(NamedTuple):
         """The same tile, in the colour of `value` if that is a number."""
         if not np.isfinite(value):
             return self
-        rgba = tuple(shades.to_rgba(np.array([value]))[0])
+        low, high = shades.get_clim()  # its to_rgba is slow for single values
+        rgba = shades.cmap(float((value - low) / (high - low)) if high > low else 0.0)
         return self._replace(color=to_hex(rgba), is_dark=bool(is_dark(rgba)))
 
 

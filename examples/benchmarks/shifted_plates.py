@@ -47,6 +47,7 @@ class Laboratory:
         self.arms = table.index.to_frame(index=False)
         pairs = np.roll(table.to_numpy().T, -seed, axis=0)
         self.truth, self.other = pairs[0], self.rng.choice(pairs[1:])
+        self.closest = pairs[1 + np.corrcoef(pairs)[0, 1:].argmax()]
         self.baseline = int(self.rng.integers(len(table)))
 
     @contextmanager
@@ -147,7 +148,11 @@ def edge(args):
 
 def two_plates(seed, data, source):
     lab = Laboratory(seed, data)
-    sources = {"another pair": lab.other, "shuffled": lab.rng.permutation(lab.other)}
+    sources = {
+        "another pair": lab.other,
+        "shuffled": lab.rng.permutation(lab.other),
+        "the closest pair": lab.closest,
+    }
     with lab.campaign(max_pulls=48) as campaign:
         if source != "none":
             campaign.observe(lab.arms.index.to_numpy(), sources[source], related=True)
@@ -157,8 +162,8 @@ def two_plates(seed, data, source):
     return lab.is_good(arm), lab.truth.max() - lab.truth[arm]
 
 
-def related(args):
-    for source in "none", "another pair", "shuffled":
+def related(args, sources=("none", "another pair", "shuffled")):
+    for source in sources:
         runs = [two_plates(seed, args.data, source) for seed in args.seeds]
         good, regrets = np.transpose(runs)
         yield {
@@ -168,8 +173,12 @@ def related(args):
         }
 
 
+def closest(args):
+    return related(args, ["the closest pair"])
+
+
 def main():
-    parts = {part.__name__: part for part in (shifts, edge, related)}
+    parts = {part.__name__: part for part in (shifts, edge, related, closest)}
     parser = results.parser(__doc__, "made-up data, one run", data=True)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--runs", type=int, default=120)

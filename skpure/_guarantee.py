@@ -88,7 +88,7 @@ def describe_guarantee(guarantee: Guarantee) -> Message:
     margin = describe_margin(epsilon, guarantee.relative, exactly=guarantee.met)
     claim = guarantee.statement.replace("{}", margin)  # users' names may hold braces
     if epsilon < guarantee.epsilon:
-        claim = f"among the arms that were measured, {claim}"
+        claim = f"among those that were measured, {claim}"
     elif not guarantee.met:
         claim += " (the epsilon asked for has not been reached)"
     if guarantee.kind == "certified":

@@ -256,7 +256,7 @@ class Bayesian(Method[ModelState], Generic[P]):
         self, state: ModelState, facts: Facts, limits: Limits
     ) -> Message | None:
         rewards = facts.setting.sign * facts.sample().rewards
-        if len(rewards) < 2 or np.ptp(rewards):
+        if len(rewards) < 2 or np.ptp(rewards) or facts.every_pull_failed:
             return None
         return Message(
             "Every one of the {:reward} was {:g}, so nothing tells the <arms> apart. "

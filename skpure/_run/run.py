@@ -210,7 +210,7 @@ class Run(Generic[S]):
             raise ValueError(f"Got {len(labels)} blocks for {n_pulls} rewards.")
         return labels
 
-    def conclude(self) -> None:
+    def conclude(self, *, warn_if_short: bool = True) -> None:
         """Draw whatever conclusions the ledger allows. Safe to call at any time."""
         facts, ledger, state = self.facts, self.ledger, self.state
         if not self.method.waits_for_rounds:
@@ -232,7 +232,8 @@ class Run(Generic[S]):
             if self.round_is_evidence:
                 state = self.settle(state, n_closed)
         self.adopt(state, replace(self.notes, n_closed=n_closed))
-        self._warn_if_short()
+        if warn_if_short:
+            self._warn_if_short()
 
     def settle(self, state: S, number: int) -> S:
         """Add the evidence of the round with this number to `state`."""

@@ -150,7 +150,7 @@ class Race:
         if ids is None:
             settings, splits = cells.take(is_kept)
             amendments.observe(run, settings, scores, cases=splits, outcomes=times)
-        run.conclude()
+        run.conclude(warn_if_short=False)  # `finish` has said it, in terms of fits
 
     def _withdraw(self) -> None:
         """Take the settings that have left out of the run, with their wild scores."""

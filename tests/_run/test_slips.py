@@ -85,6 +85,7 @@ def test_an_oracle_in_the_wrong_units_does_not_run_for_ever(method):
     assert found.n_pulls_ < 1000
 
 
+@pytest.mark.filterwarnings("ignore:The observed results disagree")
 @pytest.mark.parametrize("slips", [[290], [-400], [9999, 9999, 9999]])
 def test_an_outlier_is_pointed_out_by_its_row_and_kept(tmp_path, slips):
     campaign = create(tmp_path, skpure.BayesianIdentifier, reward_range=None)
@@ -95,8 +96,9 @@ def test_an_outlier_is_pointed_out_by_its_row_and_kept(tmp_path, slips):
         campaign.tell_table(plate[::-1])
     assert campaign.pull_table()["reward"].iloc[-1] == slips[0]
     campaign.observe([0, 1], [35, 50])  # it is named once only
+    other = int(plate["arm"].iloc[-1] == 0)  # an arm that is far out twice is no slip
     with pytest.warns(OutlierWarning, match="-50000 in row b"):
-        campaign.observe([0, 1], pd.Series([35, -50000], ["a", "b"]))
+        campaign.observe([0, other], pd.Series([35, -50000], ["a", "b"]))
 
 
 def test_tell_names_an_outlier_by_its_position():

@@ -148,7 +148,7 @@ def test_work_by_hand_during_a_run_is_not_overwritten(exact):
 
     pulls = exact.run(single(measure)).pull_table()
     assert pulls["reward"][1] == 0.75
-    assert pulls.loc[pulls["arm"] == 2, "status"].tolist() == ["cancelled"]
+    assert pulls.loc[pulls["arm"] == 2, "status"].tolist() == ["told"]  # it was running
     with closing(sqlite3.connect(exact.path)) as connection:
         query = "SELECT detail FROM events WHERE detail LIKE '%unused%'"
         (detail,) = connection.execute(query).fetchone()

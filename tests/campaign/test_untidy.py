@@ -72,6 +72,7 @@ def test_earlier_measurements_guide_but_prove_nothing(campaign, oracle):
     assert_certifies(finish(campaign, oracle), 2)
 
 
+@pytest.mark.filterwarnings("ignore:The observed results disagree")
 @pytest.mark.parametrize("when", ["before", "during", "after"])
 def test_false_measurements_certify_nothing(campaign, oracle, when):
     def lie():

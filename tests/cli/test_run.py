@@ -162,7 +162,7 @@ def test_an_error_of_skpures_own_is_no_failed_pull(lab, run, monkeypatch):
     def exhausted(output):
         raise MemoryError
 
-    monkeypatch.setattr("skpure._workflow.program.calling._last_line", exhausted)
+    monkeypatch.setattr("skpure._workflow.program.calling.last_line", exhausted)
     assert "MemoryError" in lab.refuses(*run("--on-failure 0", "print(1)"))
     assert lab.rewards() == {}
 
@@ -174,7 +174,7 @@ def test_only_the_end_of_a_long_log_is_kept():
     reward = program(0, np.random.default_rng(0))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert reward == 77
+    assert reward == {"reward": 77}
     assert peak < 2e6
 
 
@@ -206,7 +206,7 @@ def survivors():
 def test_the_exit_ends_a_pull_but_a_filter_may_finish(script, monkeypatch):
     monkeypatch.setattr("skpure._workflow.program.process._FILTER_SECONDS", 0.6)
     program = Program(["sh", "-c", script], [pd.DataFrame(index=[0])], 1)
-    assert program(0, np.random.default_rng(0)) == 55
+    assert program(0, np.random.default_rng(0)) == {"reward": 55}
 
 
 @posix

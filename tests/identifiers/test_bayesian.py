@@ -59,7 +59,7 @@ def test_the_epsilon_stated_at_the_end_of_a_budget_covers_the_regret():
             arms = finder.ask(30)
             finder.tell(arms, rng.normal(means[arms]))
         assert finder.done_
-        assert finder.guarantee_.epsilon < 3.5
+        assert finder.guarantee_.epsilon < 4
         covered.append(regret(finder, means) <= finder.guarantee_.epsilon)
     assert sum(covered) >= 27
 

@@ -82,7 +82,7 @@ def test_no_percentage_covers_a_pool_that_is_out_of_reach():
     assert finder.done_
     assert not finder.guarantee_.met
     assert finder.guarantee_.epsilon_measured == 0.1 < finder.guarantee_.epsilon
-    assert "among the arms that were measured" in str(finder.guarantee_)
+    assert "among those that were measured" in str(finder.guarantee_)
     trusting = observed(X, arms, rewards, trust_features=True, **params).guarantee_
     assert trusting.met
     assert "trust_features=True" in " ".join(trusting.assumptions)

@@ -363,7 +363,8 @@ def test_the_model_says_how_many_rewards_a_claim_needs():
 
 
 def test_equal_rewards_of_unknown_noise_are_said_to_need_more():
-    found = skpure.BayesianIdentifier(max_pulls=24).fit(X, lambda arms: 0.0 * arms)
+    with pytest.warns(UserWarning, match="Every one of the 24 rewards"):
+        found = skpure.BayesianIdentifier(max_pulls=24).fit(X, lambda arms: 0.0 * arms)
     assert "24, where the model needs 1,000 (or fewer" in found.guarantee_.reason
 
 

@@ -190,7 +190,9 @@ def test_a_large_pool_is_sorted_from_few_pulls(question):
     )
     while len(arms := found.ask(60)):
         found.tell(arms, oracle(arms))
-    assert found._regret(features, oracle) < found.guarantee_.epsilon < 1
+    # An arm with one reward may be an exception by several times the noise.
+    assert found._regret(features, oracle) < found.guarantee_.epsilon < 6 * 0.3
+    assert found._regret(features, oracle) < 0.2
     assert len(found.selected_) >= 10
 
 

@@ -335,7 +335,8 @@ def test_a_spent_budget_says_what_it_reached():
     assert race.n_fits_ == 40
     assert not race.guarantee_.met
     regret = hill().mean(axis=1).max() - hill()[race.best_index_].mean()
-    assert regret <= race.guarantee_.epsilon < 0.1
+    assert regret <= race.guarantee_.epsilon_measured < 0.1
+    assert race.guarantee_.epsilon_measured <= race.guarantee_.epsilon
 
 
 @pytest.mark.slow

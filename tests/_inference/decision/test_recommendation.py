@@ -56,4 +56,6 @@ def test_a_shortlist_answers_as_the_whole_pool_does(question, monkeypatch):
         for size in (1000, 0)
     )
     assert len(np.setxor1d(whole.selected, short.selected)) <= 2
-    assert 0.85 * whole.regret < short.regret < 1.4 * whole.regret
+    draws = fitted().sample(40_000, np.arange(60), np.random.default_rng(1))
+    regrets = question.loss(short.selected, draws)
+    assert np.quantile(regrets, 0.94) < short.regret < 1.4 * whole.regret

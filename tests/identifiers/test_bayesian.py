@@ -155,11 +155,17 @@ def test_runs_with_blocks_end_and_survive_being_pickled(noise, n_blocks, monkeyp
     assert twin.guarantee_ == finder.guarantee_
 
 
-def test_without_noise_no_arm_is_pulled_twice_even_if_ties_are_finer_than_rounding():
+@pytest.mark.parametrize("prefer", [None, np.arange(30)])
+def test_without_noise_no_arm_is_pulled_twice_even_if_ties_are_finer_than_rounding(
+    prefer,
+):
     means = np.tile([0.0, 1e6], 15)
-    finder = BayesianIdentifier(epsilon=1e-9, noise=0, random_state=0)
+    finder = BayesianIdentifier(
+        epsilon=1e-9, noise=0, prefer=prefer, max_pulls=60, random_state=0
+    )
     finder.fit(np.ones((30, 1)), means)
     assert finder.pulls_.max() == 1
+    assert prefer is None or finder.best_arm_ == 1
     assert finder.guarantee_.met
     assert regret(finder, means) == 0
 

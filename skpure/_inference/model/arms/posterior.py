@@ -31,6 +31,7 @@ from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
 MAX_SMALL_POOL = 1000
 _RANK = 96
+_ROUNDING = 1e-7  # of the rewards' scale
 _ENDLESS = np.iinfo(np.int32).max
 
 
@@ -129,6 +130,9 @@ class ArmPosterior:
         own_mean, counts = np.zeros((2, len(self.mean)))
         own_mean[data.arms] = measured.means - measured.shared @ shared_errors
         own_mean[penalised.arms] = penalised.means
+        # The fit blurs an exact reward by its rounding error, which may exceed ε.
+        self._is_exact = (self.capacity == 0) & (self.sd < _ROUNDING * self.scale)
+        self.mean[self._is_exact] = own_mean[self._is_exact]
         own_sd = np.full(len(self.mean), np.inf)
         own_sd[data.arms] = np.sqrt(noise_factor * measured.variances)
         counts[data.arms] = np.inf
@@ -184,6 +188,8 @@ class ArmPosterior:
         samples = self._law.sample(n_samples, arms, rng)
         samples *= self.scale
         samples += self._centre + self._penalties[arms]
+        is_exact = self._is_exact[arms]
+        samples[:, is_exact] = self.mean[arms[is_exact]]
         return samples
 
     def sample_best_unlisted(

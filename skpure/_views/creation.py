@@ -32,7 +32,7 @@ def header_doubt(listing: Listing, noun: str = "arm") -> Message | None:
         "start again with {}.",
         listing.table.header_row,
         listing.columns[0].name,
-        Message(f"<{noun}>"),
+        Message("<arm>" if noun == "arm" else "<case>"),
         Option("header_row" if noun == "arm" else "cases_header_row", 0),
     )
 

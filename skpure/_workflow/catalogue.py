@@ -80,7 +80,8 @@ class Catalogue:
             number = None
         missing = [name for name in self._names if name not in shared]
         needed = [self._title(n) for n in missing if n not in self._labels] or missing
-        own, lacking = Message(f"<{noun}>"), ", ".join(needed[:30])
+        own = Message("<arm>" if noun == "arm" else "<case>")
+        lacking = ", ".join(needed[:30])
         advice = Message(
             "Add {}a column {noun!r} with the {noun}'s number.",
             f"the columns {lacking}, or " * bool(needed),
@@ -102,7 +103,7 @@ class Catalogue:
             names = [n for n in unknown if n not in self._labels] or cells
             words = ", ".join(f"{n} {cells[n]!r}" for n in names) or repr(typed)
             if rows:
-                several = Message(f"{{}} <{noun}s>", len(rows))
+                several = Message("{:arm}" if noun == "arm" else "{:case}", len(rows))
                 raise table.error(
                     row, Message("{} have {}. {}", several, words, advice)
                 )

@@ -101,7 +101,7 @@ class Front(WithinLimits):
                 everyday="The best trade-offs: {:arm}.",
             ),
             statement=Message(
-                claim, other=other, margin="{}", everyday=f"E{claim[1:]}."
+                claim, other=other, margin="{}", everyday=claim.capitalize() + "."
             ),
             unsettled=Message("It is not yet clear where the front ends."),
         )

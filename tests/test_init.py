@@ -8,6 +8,7 @@ import pytest
 import skpure
 
 
+@pytest.mark.slow
 def test_every_name_loads_on_first_use():
     code = (
         "import pickle, sys, skpure\n"

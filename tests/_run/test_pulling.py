@@ -11,6 +11,7 @@ X, MEANS = np.eye(4), [0.1, 0.9, 0.2, 0.3]
 METHODS = [skpure.BayesianIdentifier, skpure.CertifiedIdentifier, skpure.RAGE]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_a_file", [False, True])
 @pytest.mark.parametrize("budget", [None, 60])
 @pytest.mark.parametrize("method", METHODS)

@@ -37,6 +37,7 @@ def give(campaign, how, rewards_of):
     return plate["pull"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::skpure.exceptions.OutlierWarning")
 @pytest.mark.parametrize("how", ["tell", "observe"])
 @pytest.mark.parametrize("method", METHODS)

@@ -211,6 +211,7 @@ def test_what_could_be_misread_is_refused(take, content, message):
         take(content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [*ONE_READ, *TWO_READS])
 def test_a_lost_or_doubled_cell_or_line_never_moves_a_reading(take, form):
     content, name = (ONE_READ | TWO_READS)[form], "glow" if form in TWO_READS else None

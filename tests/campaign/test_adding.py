@@ -59,6 +59,7 @@ def features(campaign):
     return dense(campaign.identifier._run.method.features().values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [CertifiedIdentifier, skpure.AdaptiveElimination])
 @pytest.mark.parametrize("way", WAYS)
 def test_the_earlier_arms_lie_as_they_did(path, way, method):
@@ -127,6 +128,7 @@ def test_stored_text_features_stay(path):
     assert after[4, len(before.T) :].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "new", [{"ligand": "d", "heat": 20}, {"ligand": "a", "heat": 90}]
 )

@@ -42,6 +42,7 @@ def told(campaign):
     return campaign.pull_table().query("status == 'told'")
 
 
+@pytest.mark.slow
 def test_a_certificate_does_not_cover_an_arm_that_came_later(path, finder):
     campaign = Campaign.create(path, finder, X[:2])
     assert finish(campaign, coins()).best_arm_ == 1
@@ -63,6 +64,7 @@ def test_a_round_that_was_open_when_arms_came_is_no_evidence(path):
     assert finish(campaign, MEANS.take).best_arm_ == 2
 
 
+@pytest.mark.slow
 def test_a_smaller_epsilon_is_not_met_by_the_old_proof(path, finder):
     campaign = Campaign.create(path, finder, X)
     finish(campaign, coins())
@@ -71,6 +73,7 @@ def test_a_smaller_epsilon_is_not_met_by_the_old_proof(path, finder):
     assert Campaign.open(path).identifier.epsilon == 0.01
 
 
+@pytest.mark.slow
 def test_a_larger_epsilon_keeps_a_certificate_until_a_reward_changes(path, finder):
     campaign = Campaign.create(path, finder, X)
     finish(campaign, coins())
@@ -82,6 +85,7 @@ def test_a_larger_epsilon_keeps_a_certificate_until_a_reward_changes(path, finde
     assert not is_certified(campaign)
 
 
+@pytest.mark.slow
 def test_restating_what_was_stated_changes_nothing(path, finder):
     campaign = Campaign.create(path, finder, X)
     before = results(finish(campaign, coins()))
@@ -138,6 +142,7 @@ def test_an_amendment_keeps_counting_what_an_embedding_truncated(path):
     assert slacks[0] > 0.3
 
 
+@pytest.mark.slow
 def test_voiding_a_rivals_good_rewards_takes_the_certificate_away(path, finder):
     campaign = Campaign.create(path, finder, X)
     finish(campaign, coins())
@@ -198,6 +203,7 @@ def test_a_new_arm_is_tried_although_its_features_look_poor(path, n_cases):
     assert campaign.run(oracle).identifier.best_arm_ == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in ESTIMATORS if name != "pipeline"])
 def test_arms_added_at_once_are_as_if_given_at_the_start(tmp_path, name):
     estimator = cases.estimator(name)
@@ -314,6 +320,7 @@ def test_files_of_format_1_can_change_too(path, name):
     assert told(again).equals(rewards[1:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*CERTIFYING, "anytime", "bayesian"])
 @pytest.mark.parametrize("n_rounds", [2, 3])
 def test_a_larger_epsilon_never_takes_a_claim_away(path, name, n_rounds):
@@ -376,6 +383,7 @@ def test_a_voided_reward_stays_as_it_was_recorded(screen):
     assert screen.pull_table()["reward"].tolist() == [5, 6]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "question",
     [{}, {"n_best": 2}, {"threshold": 0.7}, {"threshold": 0.5, "baseline": 0}],

@@ -46,6 +46,7 @@ def assert_reopening_changes_nothing(path, unfitted, X, **how_to_open):
     assert plain.n_pulls_ > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_reopening_at_every_step_equals_never_leaving_memory(path, name):
     assert_reopening_changes_nothing(path, estimator(name), X)

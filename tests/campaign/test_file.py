@@ -295,6 +295,7 @@ def database(tmp_path_factory):
         return database
 
 
+@pytest.mark.slow
 @given(values)
 def test_values_come_back_as_they_were(database, value):
     codec = _codec.Codec(database, "test")

@@ -72,6 +72,7 @@ def test_earlier_measurements_guide_but_prove_nothing(campaign, oracle):
     assert_certifies(finish(campaign, oracle), 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The observed results disagree")
 @pytest.mark.parametrize("when", ["before", "during", "after"])
 def test_false_measurements_certify_nothing(campaign, oracle, when):
@@ -111,6 +112,7 @@ def test_cancelling_the_best_arm_does_not_get_rid_of_it(campaign, oracle):
     assert "cancelling or retrying a pull" in str(campaign.identifier.guarantee_)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::skpure.exceptions.AssumptionWarning")
 @pytest.mark.parametrize("with_a_round_open", [False, True])
 def test_a_certificate_built_on_typos_falls_with_them(
@@ -129,6 +131,7 @@ def test_a_certificate_built_on_typos_falls_with_them(
     assert_certifies(finish(Campaign.open(campaign.path), oracle), 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::skpure.exceptions.AssumptionWarning")
 def test_rounds_that_left_out_a_wrongly_dropped_arm_do_not_beat_it(path, finder):
     campaign = Campaign.create(path, finder.set_params(epsilon=0.1), X)
@@ -141,6 +144,7 @@ def test_rounds_that_left_out_a_wrongly_dropped_arm_do_not_beat_it(path, finder)
     assert_certifies(finish(campaign, GaussianOracle(means, noise=0)), 2)
 
 
+@pytest.mark.slow
 def test_correcting_a_slip_equals_never_making_it(campaign, finder, tmp_path):
     exact = GaussianOracle(MEANS, noise=0)
     careful = Campaign.create(tmp_path / "careful.db", finder, X)
@@ -228,6 +232,7 @@ def test_a_run_that_ran_out_goes_on_with_a_larger_budget(path, finder, oracle):
     assert_certifies(finish(Campaign.open(path), oracle), 2)
 
 
+@pytest.mark.slow
 def test_raising_the_budget_until_the_wrong_arm_is_ahead(finder):
     means, n_false, n_runs = np.array([0.37, 0.5, 0.63]), 0, 10
     for seed in range(n_runs):

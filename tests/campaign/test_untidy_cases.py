@@ -138,6 +138,7 @@ def slandered_before_a_restart(campaign):
 SLANDERS = [slandered_by_pulls, slandered_by_observations, slandered_before_a_restart]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slander", SLANDERS)
 @pytest.mark.parametrize("remedy", ["correct", "void"])
 def test_a_certificate_goes_with_the_slips_that_it_rests_on(create, slander, remedy):

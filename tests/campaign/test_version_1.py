@@ -25,6 +25,7 @@ SETTLED = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_stored_file_opens_whole_and_goes_on(path, name):
     campaign = Campaign.open(shutil.copy(FOLDER / name, path))

@@ -299,6 +299,7 @@ def test_only_some_methods_take_another_question(lab, plate):
     assert "takes no --n-best" in lab.refuses("set c.db --n-best 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "answer"),
     [

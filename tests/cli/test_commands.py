@@ -258,6 +258,7 @@ def write_plate(plate, header, ends):
     Path("typed.csv").write_text("\n".join([f"pull,{header}", *rows]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["tell", "correct"])
 @pytest.mark.parametrize(
     ("header", "ends"),

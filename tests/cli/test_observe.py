@@ -45,6 +45,7 @@ def pull(lab, position):
     return lab.table("pulls c.db")[position]["pull"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["id", "visitor_id", "Run ID", "sampleId", "pull"])
 def test_rows_are_known_by_their_ids_and_not_by_their_values(give, name):
     header = f"{name.replace(' ', '-')},page,reward"
@@ -75,6 +76,7 @@ SAVES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVES)
 def test_the_same_file_is_known_in_any_format(lab, give, name):
     give(f"page,by,dose,ok,reward A,Zoë,0.50,TRUE,{1 / 3} A,Bo,2,FALSE,1")
@@ -83,6 +85,7 @@ def test_the_same_file_is_known_in_any_format(lab, give, name):
     assert lab("observe c.db --again", name).stdout.startswith("Added 2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "rows",
     [
@@ -115,6 +118,7 @@ def test_passes_and_fails_without_ids(give):
     assert "Added 1 " in give(day(1, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["id", "note"])
 def test_a_mended_row_is_not_added_beside_its_typo(lab, give, column):
     typo, mended = (f"{column},page,reward x,A,1 y,B,{each}" for each in (66, 56))
@@ -127,6 +131,7 @@ def test_a_mended_row_is_not_added_beside_its_typo(lab, give, column):
     assert counted() == "A1 B56"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [

@@ -54,6 +54,7 @@ def save_workbook(name, **sheets):
     book.save(name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", SHAPES)
 def test_a_plate_is_filled_row_by_row_and_read_back(lab, start, size):
     start()
@@ -118,6 +119,7 @@ def test_one_of_several_grids_can_be_chosen(lab, wells):
     assert lab.rewards() == {pull: reading(well) for well, pull in wells.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bayesian", "certified --noise 40"])
 def test_a_corrected_grid_replaces_the_whole_of_the_wrong_one(lab, start, method):
     start(f"--method {method}")
@@ -260,6 +262,7 @@ def test_a_grid_needs_wells(lab, plate):
     assert "ask --plate" in lab.refuses("tell c.db plate.csv --grid plate.csv")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["bayesian", "certified", "action"])
 @pytest.mark.parametrize("cases", ["", "--cases arms.csv"])
 def test_every_plate_keeps_to_its_limits(lab, start, method, cases):
@@ -284,6 +287,7 @@ def test_ask_says_what_the_plate_shares_and_why_it_is_short(lab, start):
     assert f"All have heat {heat} and base {base}." in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -123,6 +123,7 @@ def test_a_screen_over_substrates_against_current_practice(lab):
     assert places == sorted(places)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -137,6 +138,7 @@ def test_the_words_follow_the_question(lab, options, words):
     assert words in screen(lab, options, noise=2).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "plates", "label", "percentage"),
     [
@@ -164,6 +166,7 @@ def test_a_percentage_is_given_only_if_the_guarantee_states_one(
     assert percentage in text if percentage else "%" not in text
 
 
+@pytest.mark.slow
 def test_a_wide_margin_does_not_read_as_a_firm_answer(lab):
     screen(lab, "--cases cases.csv --noise 0", plates=())
     cells = pd.read_csv("all.csv").merge(pd.read_csv("cases.csv")[:4], "cross")

@@ -40,6 +40,7 @@ def expected_failures(embedding):
     return dict.fromkeys(checks, reason)
 
 
+@pytest.mark.slow
 @estimator_checks.parametrize_with_checks(
     [*EMBEDDINGS, MercerEmbedding("precomputed")],
     expected_failed_checks=expected_failures,

@@ -164,6 +164,7 @@ class TestKernel:
             MercerEmbedding(kernel, random_state=0).fit(normal(300, 3))
 
 
+@pytest.mark.slow
 def test_a_large_pool_needs_no_square_array():
     X = np.linspace(0, 1, 100_000)[:, None]
     embedding = MercerEmbedding(random_state=0)

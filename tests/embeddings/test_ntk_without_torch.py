@@ -6,6 +6,7 @@ import pytest
 from skpure import NTKEmbedding
 
 
+@pytest.mark.slow
 def test_torch_is_not_imported_before_a_fit():
     program = (
         "import sys, skpure;"

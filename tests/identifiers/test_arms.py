@@ -56,6 +56,7 @@ def from_deleted_file(estimator, X, path):
     return pickle.loads(pickled)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [in_memory, from_file, from_deleted_file])
 @pytest.mark.parametrize("form", FORMS)
 def test_the_answer_comes_back_as_it_was_given(form, run, tmp_path):

@@ -24,6 +24,7 @@ def regret(finder, means):
     return means.max() - means[finder.best_arm_]
 
 
+@pytest.mark.slow
 def test_it_stops_on_a_good_arm_about_as_often_as_it_says():
     right = []
     for seed in range(20):
@@ -38,6 +39,7 @@ def test_it_stops_on_a_good_arm_about_as_often_as_it_says():
     assert sum(right) >= 18
 
 
+@pytest.mark.slow
 def test_it_finds_a_needle_among_useless_features():
     means = np.r_[np.full(29, 0.3), 0.7]
     found = 0

@@ -46,6 +46,7 @@ def assert_certified(finder, scores):
         assert (np.delete(means, selected) <= line + finder.epsilon).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("greater_is_better", [True, False])
 @pytest.mark.parametrize("question", QUESTIONS)
 def test_each_question_is_certified_from_a_part(question, greater_is_better):
@@ -64,6 +65,7 @@ def test_a_loss_without_a_ceiling_takes_the_winners_rows_and_part_of_others(ques
     assert finder.n_pulls_ < 0.65 * losses.size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ends", [(0, INF), (-INF, 1)])
 def test_one_end_of_the_range_settles_one_side_of_a_line_early(ends):
     scores = graded()
@@ -84,6 +86,7 @@ def test_without_a_top_it_warns_and_then_measures_every_rival_in_full(ends):
     assert 3 * 20 <= finder.n_pulls_ <= scores.size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ends", [(0, 1), (-INF, 1)])
 @pytest.mark.parametrize("question", QUESTIONS)
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ N_RUNS = 10
 TOO_MANY = binom.ppf(0.99, N_RUNS, traps.DELTA)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", traps.TRAPS)
 def test_false_certificates_are_rare(name):
     assert traps.n_false(traps.TRAPS[name], N_RUNS) <= TOO_MANY

@@ -78,6 +78,7 @@ def test_weights_decide_the_winner_and_weightless_cases_are_left_alone():
     assert finder._run.ledger.case.max() < 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("question", "answer"),
     [

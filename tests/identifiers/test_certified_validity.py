@@ -12,12 +12,14 @@ N_RUNS = 30
 TOO_MANY = binom.ppf(0.99, N_RUNS, validity.DELTA)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("C", [None, 1])
 @pytest.mark.parametrize("name", validity.CASES)
 def test_false_certificates_are_rare(name, C):
     assert validity.outcomes(validity.CASES[name], C, N_RUNS)[0] <= TOO_MANY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("C", [None, 1])
 def test_the_simulation_would_catch_biased_evidence(C):
     def understating_the_best(means, arms, rng):
@@ -27,6 +29,7 @@ def test_the_simulation_would_catch_biased_evidence(C):
     assert validity.outcomes(case, C, N_RUNS)[0] > TOO_MANY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", validity.QUESTION_CASES)
 def test_false_steps_towards_other_answers_are_rare(name):
     assert (

@@ -55,6 +55,7 @@ def assert_same_run(a, b):
     pd.testing.assert_frame_equal(a.summary(), b.summary())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 # Some checks set n_components=1, which puts epsilon out of reach.
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -97,6 +98,7 @@ def test_fit_is_the_ask_and_tell_loop(identifier):
     assert_same_run(by_hand, identifier.fit(X, oracle()))
 
 
+@pytest.mark.slow
 def test_reopening_a_campaign_after_every_step_changes_nothing(identifier, tmp_path):
     def drive(run, after_step):
         source = oracle()
@@ -141,6 +143,7 @@ def test_units_change_nothing(identifier):
     assert scaled.history_ == identifier.fit(X, oracle()).history_
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:A certificate for")
 @pytest.mark.parametrize("budget", [1, 3, 7, 40, 200])
 def test_a_budget_is_a_normal_ending(identifier, budget):
@@ -212,6 +215,7 @@ def test_only_stated_noise_certifies(certifier):
     assert "reward_range" in str(guessed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stated", "kind"),
     [

@@ -41,6 +41,7 @@ HARD_CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::skpure.exceptions.AssumptionWarning")
 @pytest.mark.parametrize("case", HARD_CASES)
 @pytest.mark.parametrize(
@@ -61,6 +62,7 @@ def test_a_wrong_certificate_is_rarer_than_delta(method, case):
     assert n_certified >= n_runs - 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [RAGE(audit=False), ActionElimination()], ids=repr)
 def test_the_epsilon_claimed_at_a_budget_covers_the_regret(method):
     means, n_missed, n_wrong = np.array([0, 0, 0, 0.5, 0]), 0, 0

@@ -46,12 +46,14 @@ def assert_same_run(a, b):
     assert_array_equal(a.predict(DOSES), b.predict(DOSES))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @parametrize_with_checks([quick(steps=2, embedding__width=4, max_pulls=400)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("X", "unit", "offset"),
     [

@@ -28,6 +28,7 @@ def finder(seed=0, **params):
     return BayesianIdentifier(**{"epsilon": 0.25, "random_state": seed} | params)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("question", "answer"), ANSWERS)
 @pytest.mark.parametrize(("noise", "budget"), [(0, None), (0.2, None), (0.2, 60)])
 @pytest.mark.parametrize("sign", [1, -1])
@@ -115,6 +116,7 @@ def test_a_mistyped_reward_selects_no_arm(question):
     assert 0 not in found.selected_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "question", [{"n_best": 4}, {"threshold": 0.5}, {"threshold": 0, "baseline": 0}]
 )
@@ -131,6 +133,7 @@ def test_many_arms_just_past_the_line_are_seldom_misplaced(question):
     assert n_wrong <= 1
 
 
+@pytest.mark.slow
 def test_the_winner_of_equal_arms_is_given_no_lift():
     n_missed = 0
     for seed in range(10):
@@ -142,6 +145,7 @@ def test_the_winner_of_equal_arms_is_given_no_lift():
     assert n_missed <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [BayesianIdentifier, CertifiedIdentifier])
 @pytest.mark.parametrize("has_cases", [False, True])
 @pytest.mark.parametrize("sign", [1, -1])
@@ -179,6 +183,7 @@ def test_nothing_is_said_of_lifts_before_any_reward():
     assert finder(baseline=0).start(X).summary()[LIFTS].isna().all(axis=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "question", [{"n_best": 10}, {"threshold": 1}, {"threshold": 0.5, "baseline": 3}]
 )

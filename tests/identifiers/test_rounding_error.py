@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("embedding", [None, SVDEmbedding()])
 @pytest.mark.parametrize(
     "finder", [CertifiedIdentifier(C=6e4), AdaptiveElimination(C=6e4), RAGE()]

@@ -105,6 +105,7 @@ def hill(n_rows=20, n_splits=20, seed=0):
     return means[:, None] + rng.uniform(-0.1, 0.1, n_splits) + noise
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")  # the checks provoke failing fits
 @parametrize_with_checks(
     [
@@ -230,6 +231,7 @@ def test_mean_scores_allow_for_the_difficulty_of_the_splits_that_were_run():
     assert race.n_fits_ < table.size / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("certify", [False, True])
 @pytest.mark.parametrize("broken", [np.s_[10, :], np.s_[10, 7], np.s_[1:, 3]])
 def test_a_setting_whose_fit_fails_ranks_last(broken, certify):
@@ -417,6 +419,7 @@ def check_wild_race(seed, max_fits, certify):
         assert race.best_score_ >= np.nanmax(means) - 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("certify", [False, True])
 @pytest.mark.parametrize("max_fits", [None, 7])
 @pytest.mark.parametrize("seed", range(8))

@@ -22,6 +22,7 @@ PIPE = Pipeline(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::skpure.exceptions.AssumptionWarning")
 @pytest.mark.parametrize("cv", [None, RepeatedTrials(3, random_state=0)])
 def test_a_search_finds_the_setting_that_works_with_any_n_jobs(cv):

@@ -45,6 +45,7 @@ def test_a_notebook_shares_its_client_before_and_after_a_fit(service, client):
     assert len(service.calls) == 2 + 4 + 1
 
 
+@pytest.mark.slow
 def test_a_script_can_try_its_client_once_before(client):
     grade, oracle = grader(client), Oracle(grader(client), 4, on_failure=-1)
     asyncio.run(grade(0))
@@ -96,6 +97,7 @@ def test_a_lock_of_a_loop_that_has_gone_is_explained(on_failure):
         Oracle(grade, 4, on_failure=on_failure, retry_wait=0)(ARMS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_a_loop", [False, True])
 @pytest.mark.parametrize("n_jobs", [1, 200])
 def test_an_async_oracle_can_call_another(n_jobs, in_a_loop):

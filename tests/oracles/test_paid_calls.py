@@ -51,6 +51,7 @@ def test_a_run_outlasts_refusals_and_dropped_connections(client):
     assert "retrying" in str(found.guarantee_)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("identifier", [BayesianIdentifier, CertifiedIdentifier])
 def test_rounds_keep_the_workers_busy_within_the_budget(identifier):
     async def coin(arm, rng):

@@ -40,6 +40,7 @@ def tell_one(run):
     run.tell(arms, MEANS[arms])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", IDENTIFIERS)
 def test_displays_draw_the_run_before_during_and_after(name):
     if name == "NeuralElimination":

@@ -14,6 +14,7 @@ def campaign(tmp_path):
     plt.close("all")
 
 
+@pytest.mark.slow
 def test_wells_stand_where_they_are_and_only_told_ones_are_tiles(campaign):
     plate = campaign.ask_table(wells=24, reserve="A1")
     assert PlateDisplay.from_campaign(campaign).colorbar_ is None

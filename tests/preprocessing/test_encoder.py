@@ -212,6 +212,7 @@ def test_dates_and_durations_are_numbers(column):
     np.testing.assert_allclose(ArmEncoder().fit_transform(arms)[:, 0], expected)
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(ARMS, ARMS, st.sampled_from(["numeric", "categorical", "text", "sequence"]))
 def test_more_arms_only_add_features_that_the_known_ones_lack(first, more, kind):

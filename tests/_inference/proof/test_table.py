@@ -95,6 +95,7 @@ def chance_of_certifying_arm_1(scores, goal, weights, controls, stake):
     return total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", [np.ones((2, 4)), np.array([[1.0, 1, 2, 3]] * 2)])
 def test_the_exact_chance_of_a_false_certificate_is_at_most_delta(weights):
     # Arm 0 is better by just over ε, all of it from a case that the model dismisses.

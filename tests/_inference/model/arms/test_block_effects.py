@@ -84,6 +84,7 @@ def test_arms_that_share_no_block_stay_hard_to_compare():
     assert across @ covariance @ across > 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_plates", [3, 8])
 def test_a_mean_is_as_uncertain_as_the_average_shift_of_its_plates(n_plates):
     held, rng = [], np.random.default_rng(0)

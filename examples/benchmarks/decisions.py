@@ -12,7 +12,7 @@ import results
 
 from skpure import BayesianIdentifier, Outcome
 from skpure.exceptions import OutlierWarning
-from skpure.oracles import MatrixOracle, Oracle
+from skpure.oracles import MatrixOracle
 
 JUDGES = {"prefer": problems.is_cheapest_good, "trade_off": problems.is_price_front}
 N_BATCHES, BATCH = 5, 12
@@ -125,17 +125,16 @@ def speed(names, questions, seeds, data):
     """Ten batches among 300 made-up arms, with more and more limits."""
     X = np.random.default_rng(0).normal(size=(300, 6))
     for n_outcomes in 0, 1, 2, 3:
-        names = ["reward", *"abc"[:n_outcomes]]
-
-        def pull(arms, rng, names=names):
-            return dict(zip(names, rng.normal(X[arms]).T, strict=False))
-
-        limits = dict.fromkeys(names[1:], Outcome(0.1, at_most=1))
-        params = {"outcomes": limits, "max_pulls": 480, "batch_size": 48}
+        limits = dict.fromkeys("abc"[:n_outcomes], Outcome(0.1, at_most=1))
+        params = {"epsilon": 0.01, "outcomes": limits, "max_pulls": 480}
         began = time.process_time()
         for seed in seeds:
-            found = BayesianIdentifier(epsilon=0.1, **params, random_state=seed)
-            found.fit(X, Oracle(pull, len(X), pass_rng=True, random_state=seed))
+            found = BayesianIdentifier(**params, random_state=seed).start(X)
+            rng = np.random.default_rng(seed)
+            while not found.done_:
+                rewards, *others = rng.normal(X[arms := found.ask(48)]).T
+                readings = dict(zip(limits, others, strict=False))
+                found.tell(arms, rewards, outcomes=readings)
         seconds = (time.process_time() - began) / len(seeds)
         yield {"Outcomes with a limit": n_outcomes, "CPU s": f"{seconds:.2f}"}
 
@@ -153,7 +152,7 @@ def main():
     args = parser.parse_args()
     warnings.simplefilter("ignore", OutlierWarning)
     if args.quick:
-        for study, name in (prices, "dear_best"), (budget, "opposed"):
+        for study, name in (prices, "dear_best"), (budget, "opposed"), (speed, ""):
             results.publish("", study([name], None, [0], None), save=False)
         return
     seeds = range(args.first_seed, args.first_seed + args.runs)

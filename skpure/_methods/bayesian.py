@@ -39,6 +39,7 @@ from skpure._methods.round_sizes import budget_binds, search_round_size
 from skpure._methods.search import Search, Verdict
 from skpure._outcome import limits_of
 from skpure._run.assumptions import noise_doubts
+from skpure._run.budget import prices_of
 from skpure._run.facts import Facts
 from skpure._run.method import Method
 from skpure._run.records import Claim, Features, Intervals, Limits, NoClaim, Plan
@@ -297,4 +298,5 @@ def _progress(facts: Facts) -> Progress:
     counts, late = facts.reward_counts(), facts.late_pulls()
     for name in setting.question.decisive:  # a pull counts once it has them all
         counts = np.minimum(counts, facts.of_outcome(name).reward_counts())
-    return Progress(counts, late, setting.delta, bounds, is_flat, facts.notes.newcomers)
+    newcomers, prices = facts.notes.newcomers, prices_of(facts)
+    return Progress(counts, late, setting.delta, bounds, is_flat, newcomers, prices)

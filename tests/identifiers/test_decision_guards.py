@@ -1,5 +1,6 @@
 """Decisions where the readings mislead, or where the input does."""
 
+import decisions
 import numpy as np
 import pandas as pd
 import pytest
@@ -122,3 +123,11 @@ def test_a_sorted_table_keeps_its_own_prices(tmp_path):
 def test_an_arm_that_costs_more_than_the_budget_is_pointed_out(make):
     with pytest.warns(ConvergenceWarning, match="below the price of arm 1, 30,"):
         make(noise=1, cost=[1, 30, 2], max_cost=20).start(NAMES)
+
+
+@pytest.mark.slow
+def test_a_dear_best_arm_is_not_dropped_after_an_unlucky_start():
+    # In four of these runs it starts badly enough to fool a stop that ignores prices.
+    seeds = range(2020, 2036)
+    runs = [decisions.at_a_price("dear_best", "trade_off", s, None) for s in seeds]
+    assert sum(is_wrong for is_wrong, _ in runs) <= 1

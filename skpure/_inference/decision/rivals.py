@@ -47,6 +47,8 @@ class Rivals:
     The `template` is the arm whose rewards give the shape, with those of the next ones
     if it has too few. Each of the `newcomers` must be ruled out by itself. An arm that
     misses a limit is no exception either, and `excuses` are the ratios for that.
+    An arm's L counts as many times as its price is of the mean price, or else once:
+    dear arms are pulled least, and are often the best.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Rivals:
         bounds: Bounds,
         newcomers: Sequence[int],
         excuses: Sequence[Ratios] = (),
+        prices: FloatArray | None = None,
     ) -> None:
         posterior, comparisons = answer.posterior, answer.comparisons
         self._mean, self._held_out = posterior.mean, posterior.held_out
@@ -67,6 +70,9 @@ class Rivals:
             float(np.median(bar - sign * self._mean[arms]))
             for sign, arms, bar, *_ in self._sides
         ]
+        self._weights = np.ones(len(self._mean))
+        if prices is not None and (typical := prices[posterior.allowed].mean()):
+            self._weights = np.maximum(prices / typical, 1)
         self._known: dict[float, Ratios] = {}
         self._limits = np.full(len(self._mean), _LARGE)
         self._limits[list(newcomers)] = delta
@@ -102,7 +108,8 @@ class Rivals:
     def risk(self, ratios: Ratios, among: BoolArray) -> float:
         """The chance of missing an exception `among` some arms, on the scale of δ."""
         groups = self._groups(among)
-        means = [ratios.values[arms].mean() for arms in groups if arms.size]
+        weighted = ratios.values * self._weights
+        means = [weighted[arms].mean() for arms in groups if arms.size]
         single = np.max(ratios.values / self._limits, where=among, initial=0)
         placed = self._n_exceptions * max(means, default=0)
         return float(max(self._delta * single, placed))
@@ -114,19 +121,20 @@ class Rivals:
 
         The cheapest rivals go first. An arm's pulls grow by at most half in a round.
         """
-        values, delta = ratios.values * among, self._delta / self._n_exceptions
+        values = ratios.values * among * self._weights
+        delta, limits = self._delta / self._n_exceptions, self._limits * self._weights
         rates = np.maximum(ratios.rates, 1e-9)
         nats = np.log(np.maximum(values / delta, 1))
         pulls = np.clip(nats / rates, 1, 1 + counts / 2)
         removed = -values * np.expm1(-rates * pulls)
-        is_wanted = values > _AIM * self._limits
+        is_wanted = values > _AIM * limits
         for arms in self._groups(among) if self.has_shape else ():
             excess = values[arms].sum() - _AIM * delta * len(arms)
             arms = arms[np.argsort(-(removed / pulls)[arms])]
             before = np.cumsum(removed[arms]) - removed[arms]
             is_wanted[arms] |= (before < excess) & (values[arms] > _AIM * delta)
         is_wanted |= (counts == 0) & (values > 0)
-        urgency = np.where(values > self._limits, values, removed) / pulls
+        urgency = np.where(values > limits, values, removed) / pulls
         return pulls * is_wanted, urgency
 
     def _groups(self, among: BoolArray) -> list[IntArray]:

@@ -34,6 +34,7 @@ class Progress(NamedTuple):
     bounds: Bounds
     is_flat: bool  # the rewards are all equal, and need not stay so
     newcomers: list[int]  # arms that were added for a reason of the user's own
+    prices: FloatArray  # of a pull of each arm
     excuses: tuple[Ratios, ...] = ()  # for each limit, that an arm misses it
 
     @property
@@ -71,7 +72,9 @@ class Stop:
     ) -> Assessment:
         """Judge the model's recommendation, `first`."""
         (posterior, _, _, epsilon), (counts, late, delta, bounds, *_) = answer, progress
-        rivals = Rivals(answer, delta, bounds, progress.newcomers, progress.excuses)
+        rivals = Rivals(
+            answer, delta, bounds, progress.newcomers, progress.excuses, progress.prices
+        )
         is_measured, ratios = counts > 0, rivals.ratios(epsilon)
         is_required, within_reach, trusts = self._reach(posterior, progress)
         covered = within_reach if trusts else posterior.allowed

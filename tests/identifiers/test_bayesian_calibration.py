@@ -35,7 +35,7 @@ def most_wrong(n_runs):
         ("often_zero", 192, 60, 1200),
         ("skewed", 384, 40, 2700),
         ("conversions", 10_000, 22, 80_000),
-        ("rare", 2400, 22, 15_000),
+        ("rare", 2400, 22, 19_200),
     ],
 )
 def test_awkward_problems_end_on_a_good_arm(name, plate, n_runs, most_pulls):

@@ -82,7 +82,8 @@ def bound_leads(
     One false upper bound fails the whole gate, so those share δ.
     """
     counted = rows[rows["weight"] > 0]
-    cells = counted.assign(group=counted["group"].fillna(counted["case"]))
+    groups = np.where(counted["group"].isna(), counted["case"], counted["group"])
+    cells = counted.assign(group=groups)
     cells = cells.groupby(["arm", "case"], sort=False).agg(
         reward=("reward", "mean"), weight=("weight", "first"), group=("group", "first")
     )

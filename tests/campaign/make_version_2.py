@@ -66,6 +66,8 @@ def measure(campaign, pull, n_rounds=None, n=None):
 
 
 def cells(table):
+    if not table.shape[1]:  # pandas 2.2 would leave the rows out
+        return {"columns": [], "data": [[]] * len(table)}
     return json.loads(table.to_json(orient="split", index=False))
 
 

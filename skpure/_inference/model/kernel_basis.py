@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skpure._distances import median_distance, rbf_kernel, squared_distances
@@ -148,7 +148,7 @@ class KernelBasis:
 
 def _leading_projection(gram: FloatArray, max_rank: int) -> FloatArray:
     """Map kernel values to leading components, never splitting tied eigenvalues."""
-    values, vectors = linalg.eigh(gram, driver="evd", check_finite=False)
+    values, vectors = np.linalg.eigh(gram)
     floor = 1e-7 * max(values[-1], 0)
     if len(values) > max_rank:
         floor = max(floor, values[-max_rank - 1] * (1 + 1e-6))

@@ -44,7 +44,8 @@ def test_a_stale_tab_overwrites_no_result(results, open_tab, terminal):
     results.press("Check the results", {"well:A1": "10", "well:A2": "20"})
     other.store({"well:A1": "11"})
     assert "changed elsewhere" in results.press("Store these results").errors[""]
-    results.store()
+    assert "A1: 11 becomes 10" in results.press("Check the results").errors["replaces"]
+    results.store({"well:A1": ""})
     assert terminal.rewards() == {"A1": 11, "A2": 20}
 
 

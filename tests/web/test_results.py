@@ -155,3 +155,13 @@ def test_the_yields_limit_of_detection_is_not_taken_for_an_impuritys(results, te
     results.store({"means:impurity:<LOD": "0.01"})
     assert terminal.rewards() == {"A1": 0.5}
     assert terminal.rewards("impurity") == {"A1": 0.01}
+
+
+def test_an_impossible_correction_is_stored_only_on_purpose(results, terminal):
+    results.store({"well:A1": "1", "well:A2": "2"}).go("/campaigns/c.db/plates/1/mend")
+    results.press("Correct it", wells="A1", value="680")
+    assert results.errors == {"value": "yield is 680, outside 0 to 100."}
+    assert terminal.rewards() == {"A1": 1, "A2": 2}
+    results.press("Correct it", again="yes").follow("Mend wells")
+    results.press("Correct it", wells="A2", value="3")
+    assert terminal.rewards() == {"A1": 680, "A2": 3}

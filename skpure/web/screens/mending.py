@@ -42,6 +42,9 @@ def _correct(campaign: Campaign, entry: Entry, batch: Batch, wells: list[Well]) 
             outcome=entry.text("outcome"),
             read_as=read_as,
         )
+    if entry.doubts and not entry.text("again"):  # such as a number out of range
+        entry.advised = ["again"]
+        entry.refuse("value", entry.doubts.pop())
     changes = mending.correct(campaign, filled).corrections
     return f"{describe_change(batch, changes[0])}." if changes else "Nothing changed."
 

@@ -97,6 +97,8 @@ def warn_of_other_meanings(campaign: Campaign, given: Meanings) -> None:
                 text,
                 value,
                 pull,
+                everyday="“{0}” still counts as {1:.12g} where it was stored before. "
+                "To change those too, give their plates to `tell()` again.",
             )
             warnings.warn(doubt, stacklevel=2)
             return

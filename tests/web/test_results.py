@@ -128,7 +128,8 @@ def test_a_second_measurement_is_entered_and_mended(results, terminal):
     assert "The impurity is missing for 23 experiments" in results.text
     results.go(address).follow("impurity")
     results.press("Check the results", {"well:A1": "<LOD", "well:A2": "0.75"})
-    results.store({"means:<LOD": "0.25"})
+    assert results.page.select_one(".well [aria-invalid]")["name"] == "well:A1"
+    results.store({"means:impurity:<LOD": "0.25"})
     assert Campaign.open("c.db").habits.read_as == {"impurity:<lod": 0.25}
     results.go("/campaigns/c.db/plates/1/mend")
     results.press("Correct it", wells="A2", outcome="impurity", value="0.3")
@@ -165,3 +166,26 @@ def test_an_impossible_correction_is_stored_only_on_purpose(results, terminal):
     results.press("Correct it", again="yes").follow("Mend wells")
     results.press("Correct it", wells="A2", value="3")
     assert terminal.rewards() == {"A1": 680, "A2": 3}
+
+
+def test_a_remembered_text_is_shown_and_can_be_changed(results, terminal):
+    address, export = results.address, grid({"A1": "<LOD"})
+    results.press("Check the results", export=export).store({"means:<LOD": "0.5"})
+    results.go(address).press("Check the results", {"well:A2": "<LOD"})
+    assert results.page.select_one("[name^=means]")["placeholder"] == "0.5, as before"
+    results.press("Store these results")
+    typed = {"well:A3": "<LOD", "well:A4": "< lod"}
+    results.go(address).press("Check the results", typed)
+    assert len(results.page.select("[name^=means]")) == 1
+    terminal("set --epsilon 2")
+    assert results.press("Check the results", {"means:<LOD": "0"}).errors[""]
+    assert "give their plates to “Enter results” again" in results.store().text
+    assert terminal.rewards() == {"A1": 0.5, "A2": 0.5, "A3": 0, "A4": 0}
+    export = grid({f"A{n}": "<LOD" for n in range(1, 5)})
+    results.go(address).store(export=export, replaces="yes")
+    assert list(terminal.rewards().values()) == [0] * 4
+
+    table = "ligand,base,temperature,yield\ndppf,CsF,40,<LOD"
+    results.follow("Import").press("Check the results", table=table)
+    results.store({"means:<LOD": "1"})
+    assert terminal.pulls()[-1]["reward"] == "1.0"

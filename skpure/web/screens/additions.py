@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from skpure._plate_shapes import REWARD, Reading
 from skpure._text import owners_of
 from skpure._workflow import changing, observing
 from skpure._workflow.observations import read_observations
@@ -11,7 +12,7 @@ from skpure._workflow.outcomes import outcomes_of
 from skpure._workflow.related import observe_related
 from skpure.campaign import Campaign
 from skpure.web.entry import Entry
-from skpure.web.screens.results import meanings
+from skpure.web.screens.results import meanings, offer_meanings
 
 NO_TABLE = "Paste a table, or choose a file."
 _MOST_SHOWN = 8
@@ -68,6 +69,9 @@ def observe(campaign: Campaign, entry: Entry) -> None:
             related=is_related,
         )
         intake = observing.preview(campaign, file, again or is_related)
+    given = [(REWARD, Reading(row.reward, row.text)) for row in file.rows if row.text]
+    given += (pair for row in file.rows for pair in row.outcomes.items())
+    offer_meanings(campaign, entry, given)
     if not (intake.new or intake.completed):
         entry.refuse("table", "The campaign has all of these results already.")
     first = intake.new[:_MOST_SHOWN]

@@ -36,7 +36,7 @@ def _correct(campaign: Campaign, entry: Entry, batch: Batch, wells: list[Well]) 
         entry.refuse("value", "Choose just one to correct.")
     if well.status != "told":
         entry.refuse("value", f"{well.name} has no result yet. Use “Enter results”.")
-    with meanings(entry, "value", entry.text("outcome")) as read_as:
+    with meanings(entry, "value") as read_as:
         filled = mending.typed_correction(
             *(campaign, batch.pulls[well.name], entry.text("value")),
             outcome=entry.text("outcome"),

@@ -1,7 +1,7 @@
 """Take typed, pasted or uploaded results, and show them before they are stored."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -17,10 +17,17 @@ from skpure._workflow import mending, telling
 from skpure._workflow.grids import Grid
 from skpure._workflow.outcomes import outcomes_of
 from skpure._workflow.plates import FilledPlate, read_plate, reads_in, typed_plate
-from skpure._workflow.texts import Meanings, UnknownTexts, parse_meanings, scoped
+from skpure._workflow.texts import (
+    Meanings,
+    UnknownTexts,
+    key_of,
+    meanings_in,
+    parse_meanings,
+    scoped,
+)
 from skpure.campaign import Campaign
 from skpure.web.batch import Batch, find_batch
-from skpure.web.entry import Entry
+from skpure.web.entry import Entry, as_text
 
 
 def show(campaign: Campaign, entry: Entry, number: int) -> dict[str, Any]:
@@ -40,6 +47,8 @@ def take(campaign: Campaign, entry: Entry, number: int) -> None:
     batch, words = find_batch(campaign, number), entry.words
     replaces = bool(entry.text("replaces"))
     filled = _read(campaign, entry, batch, replaces)
+    given = (pair for own in filled.pulls.values() for pair in own.readings.items())
+    offer_meanings(campaign, entry, given)
     changes = [
         change
         for change in mending.corrections(campaign, filled)
@@ -79,30 +88,40 @@ def describe_change(batch: Batch, change: mending.Correction) -> str:
 
 
 @contextmanager
-def meanings(entry: Entry, field: str, outcome: str = REWARD) -> Iterator[Meanings]:
+def meanings(entry: Entry, field: str) -> Iterator[Meanings]:
     """What the user said that texts count as. A new text gets a field to say it in."""
-    said = {
-        name.removeprefix("means:"): entry.text(name)
-        for name in entry.values
-        if name.startswith("means:") and entry.text(name)
-    }
-    entry.shown["texts"], known = list(said), dict[str, float | None]()
-    for text, value in said.items():
+    known = dict[str, float | None]()
+    for name in [name for name in entry.values if name.startswith("means:")]:
+        if not (value := entry.text(name).lower()):
+            del entry.values[name]  # it comes back if the text is still there
+            continue
         try:
-            known |= parse_meanings([f"{scoped(outcome, text)}={value.lower()}"])
+            known |= parse_meanings([f"{name.removeprefix('means:')}={value}"])
         except ValueError:
-            entry.refuse(f"means:{text}", "Give a plain number, or the word missing.")
+            entry.refuse(name, "Give a plain number, or the word missing.")
     with entry.blaming(field):
         try:
             yield known
         except UnknownTexts as error:
-            column = REWARD if outcome else error.outcome  # a table may have several
-            unknown = [scoped(column, text) for text in error.texts[:30]]
-            entry.shown["texts"] += unknown
-            for text in unknown:
-                entry.errors[f"means:{text}"] = "Say what it counts as, or mend it."
+            for text in (unknown := error.texts[:30]):
+                name = f"means:{scoped(error.outcome, text)}"
+                entry.values[name] = ""
+                entry.errors[name] = "Say what it counts as, or mend it."
             listed = ", ".join(f"“{text:.60}”" for text in unknown)
             entry.refuse(field, f"This is not a plain number: {listed}.")
+
+
+def offer_meanings(
+    campaign: Campaign, entry: Entry, readings: Iterable[tuple[str, Reading]]
+) -> None:
+    """Give a field to each remembered text among these readings of some outcomes."""
+    remembered = campaign.habits.read_as
+    for outcome, (value, text) in readings:
+        name = f"means:{scoped(outcome, text)}"
+        is_known = key_of(text) in meanings_in(outcome, remembered)
+        if is_known and key_of(name) not in map(key_of, entry.values):
+            entry.values[name] = ""
+            entry.shown[name] = f"{as_text(value) or 'missing'}, as before"
 
 
 def _read(
@@ -114,8 +133,7 @@ def _read(
         entry.refuse("export", "Either type into the wells, or give a file or text.")
     with entry.blaming("export"):
         is_sheet = export is not None and _is_sheet(export, form)
-    outcome = REWARD if is_sheet else outcome  # a sheet has a column for each
-    with meanings(entry, "export" if export else "wells", outcome) as read_as:
+    with meanings(entry, "export" if export else "wells") as read_as:
         if not export and batch.is_plate:
             return typed_plate(
                 *(campaign, batch.number, typed),

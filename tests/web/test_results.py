@@ -52,6 +52,7 @@ def test_one_of_several_reads_is_chosen(results, terminal):
     export = f"{grid(YIELDS, 'UV 254')}\n{grid(doubled, 'UV 280')}"
     results.press("Check the results", export=(io.BytesIO(export.encode()), "r.txt"))
     assert "2 reads" in results.errors["read"]
+    assert "Your file: r.txt" in results.text
     results.store(read="UV 280")
     assert terminal.rewards() == {well: doubled[well] for well in COUNTED}
 

@@ -47,8 +47,9 @@ from skpure._typing import FloatArray, IntArray, Matrix
 
 _RECOMMENDATION_STREAM = 7
 _UNTIED = Message(
-    "Some blocks, such as plates, share no <arm> with the others. It takes those to "
-    "read alike, which nothing can show until one holds <arms> of both."
+    "blocks, such as plates, read alike where they have no <arm> in common, which the "
+    "<rewards> cannot check",
+    everyday="plates with no <arm> in common read alike, which cannot be checked",
 )
 
 P = TypeVar("P", bound=Posterior)
@@ -110,6 +111,10 @@ class Bayesian(Method[ModelState], Generic[P]):
         question, epsilon = setting.question, setting.epsilon
         return Selection(self.posterior(facts), question, state.model_answer, epsilon)
 
+    def progress(self, facts: Facts) -> Progress:
+        """What the stop knows of the run, with the limits that rivals seem to miss."""
+        return _progress(facts)._replace(excuses=_excuses(self.decisive(facts), facts))
+
     def verdict(self, facts: Facts) -> Verdict:
         """Answer the question, and have the answer assessed."""
         setting, posterior = self.informed(facts).setting, self.posterior(facts)
@@ -129,8 +134,8 @@ class Bayesian(Method[ModelState], Generic[P]):
             first = recommend(posterior, question, epsilon, setting.delta, ceiling, rng)
             first = (aim := self.aim(facts)).widened(first)
             answer = Selection(posterior, question, first.selected, epsilon)
-            progress = _progress(facts)._replace(excuses=_excuses(outcomes, facts))
-            assessment = aim.checked(self.stop.assess(answer, first, progress))
+            assessment = self.stop.assess(answer, first, self.progress(facts))
+            assessment = aim.checked(assessment)
             return Verdict(first, confirmed(assessment, answer, outcomes, facts))
 
         return self._verdict.get(key, work_out)
@@ -220,7 +225,8 @@ class Bayesian(Method[ModelState], Generic[P]):
         remedy = Message("`method='CertifiedIdentifier'` proves its answer instead.")
         claim = self.claim(state, facts, remedy)
         if isinstance(claim, Claim) and n_cases and tied_groups(facts.sample()).any():
-            claim = claim._replace(scope=(*claim.scope, _UNTIED), calibrated=False)
+            assumed = *claim.assumptions, _UNTIED
+            claim = claim._replace(assumptions=assumed, calibrated=False)
         if isinstance(claim, Claim) and facts.notes.from_table:
             return claim._replace(doubts=claim.doubts + noise_doubts(facts))
         return claim

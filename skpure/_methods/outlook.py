@@ -62,7 +62,10 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     wanted, known = (-((facts.n_rewards + n) ** -0.5) for n in (n_pulls, marks))
     medians = np.minimum.accumulate(np.median(claims, axis=0))
     epsilon = np.interp(wanted, known[1:], medians)
-    is_early = n_pulls < _pulls_before_a_claim(run)
+    checked = method.stop.margins_after(answer, method.progress(facts), n_pulls)
+    epsilon = np.maximum(epsilon, np.minimum(aim.stated(checked), now.epsilon))
+    n_unmeasured = np.count_nonzero(facts.allowed & (facts.reward_counts() == 0))
+    is_early = n_pulls < max(min(MIN_REWARDS - facts.n_rewards, n_unmeasured), 1)
     return Outlook(
         np.where(is_early, now.epsilon, epsilon),
         np.interp(wanted, known, np.append(0, changed.mean(axis=0))),
@@ -82,11 +85,3 @@ def _marks(n_rewards: int, n_pulls: IntArray) -> IntArray:
             break
         totals = np.insert(totals, widest + 1, round(math.sqrt(low * high)))
     return totals.astype(np.intp) - n_rewards
-
-
-def _pulls_before_a_claim(run: Run) -> int:
-    """Unless the features are trusted, every arm has to be measured."""
-    facts = run.facts
-    unmeasured = facts.allowed & (facts.reward_counts() == 0)
-    n_checks = 0 if run.state.features_trusted else int(unmeasured.sum())
-    return max(n_checks, min(MIN_REWARDS - facts.n_rewards, int(unmeasured.sum())), 1)

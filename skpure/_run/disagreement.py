@@ -61,6 +61,8 @@ def _disagreement(facts: Facts, entries: BoolArray) -> Message | None:
             "`related=True`.",
             command_line="If they are of another problem, give the same file to "
             '"skpure observe --related", which takes them out.',
+            everyday="If they are of another problem, void them, and import them again "
+            "as related results.",
         ),
     )
 

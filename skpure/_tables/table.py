@@ -99,9 +99,11 @@ class Table:
         for position, cell in enumerate(cells := self.columns[name]):
             if cell == UNCALCULATED:
                 problem = "is a formula with no stored result. Open and save the file."
-                raise self.error(position, f"{name} {problem}")
+                raise self.error(position, Message("{} {}", name, problem))
             if _ERROR_CELL.fullmatch(cell):
-                raise self.error(position, f"{name} holds the error {cell}.")
+                raise self.error(
+                    position, Message("{} holds the error {}.", name, cell)
+                )
         return cells
 
 

@@ -1,5 +1,6 @@
 import pickle
 
+import calibration
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from skpure import BayesianIdentifier, Campaign
 from skpure._inference.decision import futures
+from skpure._inference.decision.stop import Stop
 from skpure.identifiers._base import run_of
 
 RNG = np.random.default_rng(0)
@@ -59,6 +61,7 @@ def test_minimising_mirrors_maximising():
 def test_one_arm_against_a_line_has_a_closed_form(monkeypatch, tmp_path):
     monkeypatch.setattr(futures, "_N_FUTURES", (800, 800))
     monkeypatch.setattr(futures, "_N_DRAWS", 20_000)  # or their error is 5%
+    monkeypatch.setattr(Stop, "margins_after", lambda *_: 0.0)  # the model's part alone
     finder = BayesianIdentifier(epsilon=1e-3, noise=1, threshold=0, random_state=0)
     campaign = Campaign.create(tmp_path / "c.db", finder, np.eye(2))
     noise = np.tile([1.0, -1.0], 200)
@@ -84,6 +87,20 @@ def test_it_agrees_with_real_continuations():
             advance(run, 80, rng)
         reached.append(run.guarantee_.epsilon)
     assert 0.6 < np.median(np.divide(forecasts, reached)) < 1.5
+
+
+@pytest.mark.slow
+def test_it_allows_for_the_checks_of_rivals():
+    ratios = []
+    for seed in range(10):  # by the model alone, the median is a third
+        problem = calibration.load("skewed", seed, None)[1]
+        run = BayesianIdentifier(**problem.params, random_state=seed).start(problem.X)
+        for plate in range(6):
+            if plate == 2:
+                forecast = run.forecast(4 * 96)["epsilon"].item()
+            run.tell(arms := run.ask(96), problem.oracle(arms))
+        ratios.append(forecast / run.guarantee_.epsilon)
+    assert 0.6 < np.median(ratios) < 1.7
 
 
 def test_it_changes_nothing_and_repeats():

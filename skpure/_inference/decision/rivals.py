@@ -137,6 +137,14 @@ class Rivals:
         urgency = np.where(values > limits, values, removed) / pulls
         return pulls * is_wanted, urgency
 
+    def pulls_to_rule_out(self, margin: float, counts: IntArray) -> FloatArray:
+        """About how many more each rival needs: as many again, if it has no rate."""
+        values, rates = self.ratios(margin)
+        excess = values * self._weights * self._n_exceptions / self._delta
+        nats = np.log(np.maximum(excess, 1))
+        pulls = np.divide(nats, rates, out=(nats > 0) * (1.0 + counts), where=rates > 0)
+        return np.ceil(pulls)
+
     def _groups(self, among: BoolArray) -> list[IntArray]:
         """The rivals that could be too high, and those that could be too low."""
         groups = [

@@ -72,9 +72,7 @@ class Stop:
     ) -> Assessment:
         """Judge the model's recommendation, `first`."""
         (posterior, _, _, epsilon), (counts, late, delta, bounds, *_) = answer, progress
-        rivals = Rivals(
-            answer, delta, bounds, progress.newcomers, progress.excuses, progress.prices
-        )
+        rivals = _rivals_of(answer, progress)
         is_measured, ratios = counts > 0, rivals.ratios(epsilon)
         is_required, within_reach, trusts = self._reach(posterior, progress)
         covered = within_reach if trusts else posterior.allowed
@@ -120,6 +118,25 @@ class Stop:
             trusts_features=trusts,
         )
 
+    def margins_after(
+        self, answer: Selection, progress: Progress, n_pulls: IntArray
+    ) -> FloatArray:
+        """For each of `n_pulls`, the least margin at which they rule rivals out."""
+        posterior, rivals = answer.posterior, _rivals_of(answer, progress)
+        _, within_reach, trusts = self._reach(posterior, progress)
+        capacity = posterior.capacity * (within_reach if trusts else posterior.allowed)
+
+        def is_refused(n: int, margin: float) -> bool:
+            needed = rivals.pulls_to_rule_out(margin, progress.counts)
+            return bool(np.minimum(needed, capacity).sum() > n)
+
+        def least(n: int) -> float:
+            if is_refused(n, _widest(answer, progress)):
+                return math.inf
+            return least_margin(partial(is_refused, n), answer.epsilon)
+
+        return np.array([least(n) for n in n_pulls])
+
     def _reach(
         self, posterior: Posterior, progress: Progress
     ) -> tuple[BoolArray, BoolArray, bool]:
@@ -156,6 +173,17 @@ class Stop:
         return (Message("Too few <pulls> were repeated to show how they scatter."),)
 
 
+def _rivals_of(answer: Selection, progress: Progress) -> Rivals:
+    _, _, delta, bounds, _, newcomers, prices, excuses = progress
+    return Rivals(answer, delta, bounds, newcomers, excuses, prices)
+
+
+def _widest(answer: Selection, progress: Progress) -> float:
+    """No margin this wide says anything: an arm could then be anywhere."""
+    low, high, least, most = progress.bounds
+    return min(high - low, 1e6 * (answer.epsilon + most - least))
+
+
 def _is_too_early(answer: Selection, rivals: Rivals, progress: Progress) -> bool:
     """Whether the scale, the noise or the bar is still unknown."""
     return (
@@ -174,9 +202,7 @@ def _margin(
     regret: float,
 ) -> float:
     """The least margin, from `floor` and the model's `regret` up, that rivals allow."""
-    low, high, least, most = progress.bounds
-    # No margin this wide says anything: an arm could then be anywhere.
-    widest = min(high - low, 1e6 * (answer.epsilon + most - least))
+    (low, high, *_), widest = progress.bounds, _widest(answer, progress)
 
     def is_refused(margin: float) -> bool:
         return rivals.risk(rivals.ratios(margin), among) > progress.delta

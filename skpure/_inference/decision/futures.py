@@ -81,7 +81,8 @@ def play(
             )
             then = Scenarios(question, shortlist, np.minimum(means, ceiling, out=means))
             chosen = then.question.select(estimates, then.p_good(epsilon))
-            regrets[step:] = max(wider * _regret(then, chosen, delta), least)
+            regret = _regret(then, chosen, delta, posterior.lucky_looks)
+            regrets[step:] = max(wider * regret, least)
             changed[step:] = not np.array_equal(np.sort(chosen), selected)
             if regrets[step] <= epsilon or step + 1 == len(batches):
                 break
@@ -138,7 +139,7 @@ def _doubts(draws: Scenarios, selected: IntArray, epsilon: float) -> FloatArray:
     return np.maximum(doubts, _TINY)
 
 
-def _regret(draws: Scenarios, selected: IntArray, delta: float) -> float:
+def _regret(draws: Scenarios, selected: IntArray, delta: float, looks: int) -> float:
     """Return the regret that is exceeded with chance δ."""
     regrets = np.sort(draws.regrets(selected))
     tail = max(delta, _MIN_TAIL / len(regrets))
@@ -149,4 +150,4 @@ def _regret(draws: Scenarios, selected: IntArray, delta: float) -> float:
         mean, sd = excess.mean(axis=0), excess.std(axis=0)
         far, near = (np.max(mean - ndtri(p) * sd, initial=0) for p in (delta, tail))
         regret += far - near
-    return draws.against_luck(regret, selected, tail)
+    return draws.against_luck(regret, selected, tail, looks)

@@ -75,8 +75,9 @@ def recommend(
     has_unmeasured = not is_measured[posterior.allowed].all()
     if has_unmeasured:
         measured = float(np.quantile(draws.regrets_among(is_measured, columns), level))
-    regret = draws.against_luck(regret, columns, delta)
-    measured = draws.against_luck(measured, columns, delta, is_measured)
+    looks = posterior.lucky_looks
+    regret = draws.against_luck(regret, columns, delta, looks)
+    measured = draws.against_luck(measured, columns, delta, looks, is_measured)
     regret, measured = (x if x < NEVER**0.9 else math.inf for x in (regret, measured))
     is_incomplete = undrawn.size or (
         is_large_pool(posterior) and not question.n_leaders

@@ -9,10 +9,7 @@ from skpure._inference.model.posterior import Posterior
 from skpure._inference.question import Comparisons, LineQuestion, Question
 from skpure._typing import BoolArray, FloatArray, IntArray
 
-# A run looks at each close call again and again, and ends on the first lucky look. So
-# an arm that is barely misplaced slips through this many times as often as it seems to.
-LUCKY_LOOKS = 3
-# The model also draws an arm towards its baseline, which flatters a slightly worse one.
+# The model draws an arm towards its baseline, which flatters a slightly worse one.
 _LUCKY_LOOKS_AT_BASELINE = 20
 
 
@@ -72,13 +69,14 @@ class Scenarios:
         regret: float,
         selected: IntArray,
         delta: float,
+        lucky_looks: int,
         among: BoolArray | None = None,
     ) -> float:
         """Widen a bound on the `regret`, so that no one arm takes up much of δ."""
         if not isinstance(self.question, LineQuestion) or self.question.n_leaders > 1:
             return regret
         is_lift = self.question.reference is not None
-        share = delta / (_LUCKY_LOOKS_AT_BASELINE if is_lift else LUCKY_LOOKS)
+        share = delta / (_LUCKY_LOOKS_AT_BASELINE if is_lift else lucky_looks)
         excess = self.excess(selected)[:, : len(self.arms)]
         is_close = np.mean(excess > regret, axis=0) > share
         if among is not None:

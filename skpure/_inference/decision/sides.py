@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skpure._inference.decision.doubts import Selection
-from skpure._inference.decision.scenarios import LUCKY_LOOKS
+from skpure._inference.model.posterior import LUCKY_LOOKS
 from skpure._typing import FloatArray, IntArray
 
 # The leader of a crowd of equals is there by luck, and sets too high a bar. So the true

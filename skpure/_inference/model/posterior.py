@@ -8,6 +8,10 @@ from skpure._inference.model.held_out import HeldOut
 from skpure._inference.question import Beliefs
 from skpure._typing import FloatArray, IntArray, Matrix
 
+# A run looks at each close call again and again, and ends on the first lucky look. So
+# an arm that is barely misplaced slips through this many times as often as it seems to.
+LUCKY_LOOKS = 3
+
 
 class Posterior(Beliefs, Protocol):
     """What is believed of the means, after some rewards.
@@ -18,6 +22,7 @@ class Posterior(Beliefs, Protocol):
     probes: IntArray  # a fair sample of the arms, whose joint law is known
     noise_variance: FloatArray  # of one more pull
     is_noiseless: bool
+    lucky_looks: int
     capacity: IntArray  # how many more pulls can say anything of each arm
 
     @property

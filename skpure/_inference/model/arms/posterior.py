@@ -26,6 +26,7 @@ from skpure._inference.model.kernel_basis import (
     KernelBasis,
     KernelFeatures,
 )
+from skpure._inference.model.posterior import LUCKY_LOOKS
 from skpure._inference.tally import Sample
 from skpure._typing import BoolArray, FloatArray, IntArray, Matrix
 
@@ -58,6 +59,8 @@ class ArmPrior:
 
 class ArmPosterior:
     """The `Posterior` after independent pulls, in a pool of any size."""
+
+    lucky_looks = LUCKY_LOOKS
 
     def __init__(
         self,

@@ -26,6 +26,9 @@ class TablePosterior:
     unless the cells are noisy, or were corrected with a `block_error`.
     """
 
+    # A close call ends within a few dozen cells, which an arm's own bad cases can sway.
+    lucky_looks = 10
+
     def __init__(
         self,
         features: TableFeatures,

@@ -93,7 +93,7 @@ def intervals_of(state: ModelState, facts: Facts) -> Intervals:
         np.clip(midpoints - half_width, *reach(facts)),
         np.clip(midpoints + half_width, *reach(facts)),
         state.p_good,
-        _lifts(state, facts.setting),
+        _lifts(state, midpoints, facts.setting),
         state.outcomes,
     )
 
@@ -108,7 +108,7 @@ def outcome_estimates(posterior: Posterior, facts: Facts) -> FloatArray:
     return facts.setting.sign * np.clip(rows, *reach(facts))
 
 
-def _lifts(state: ModelState, setting: Setting) -> Lifts | None:
+def _lifts(state: ModelState, midpoints: FloatArray, setting: Setting) -> Lifts | None:
     if (baseline := setting.question.baseline) is None:
         return None
     lifts = state.means - state.means[baseline]
@@ -116,10 +116,11 @@ def _lifts(state: ModelState, setting: Setting) -> Lifts | None:
     is_other, most = np.arange(len(lifts)) != baseline, setting.width or np.inf
     half_width = -ndtri(setting.delta / 2) * sds * is_other
     is_tie = (lifts == 0) & (half_width == 0)
+    centres = midpoints - midpoints[baseline]  # less shrunk than the means are
     return Lifts(
         lifts,
-        np.maximum(lifts - half_width, -most),
-        np.minimum(lifts + half_width, most),
+        np.maximum(np.minimum(centres - half_width, lifts), -most),
+        np.minimum(np.maximum(centres + half_width, lifts), most),
         np.where(is_tie, 0.0, ndtr(lifts / (sds + 1e-100))),
     )
 

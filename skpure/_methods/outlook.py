@@ -64,7 +64,7 @@ def look_ahead(run: Run, n_pulls: IntArray) -> Outlook:
     epsilon = np.interp(wanted, known[1:], medians)
     checked = method.stop.margins_after(answer, method.progress(facts), n_pulls)
     epsilon = np.maximum(epsilon, np.minimum(aim.stated(checked), now.epsilon))
-    n_unmeasured = np.count_nonzero(facts.allowed & (facts.reward_counts() == 0))
+    n_unmeasured = int(np.sum(facts.allowed & (facts.reward_counts() == 0)))
     is_early = n_pulls < max(min(MIN_REWARDS - facts.n_rewards, n_unmeasured), 1)
     return Outlook(
         np.where(is_early, now.epsilon, epsilon),

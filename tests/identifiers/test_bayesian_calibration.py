@@ -1,5 +1,6 @@
 """Quick, seeded versions of examples/benchmarks/calibration.py, and cases like them."""
 
+import bayesian_questions
 import calibration
 import numpy as np
 import pandas as pd
@@ -164,3 +165,11 @@ def test_arms_just_beyond_the_range_are_told_apart():
     assert finder.best_arm_ == 4
     assert finder.guarantee_.met
     assert_allclose(finder.estimated_means_, means, atol=1)
+
+
+@pytest.mark.slow
+def test_the_lift_of_a_lone_winner_is_covered_although_the_model_shrinks_it():
+    # An interval about the shrunk lift misses in four of these runs.
+    seeds = range(50_000, 50_018)
+    runs = [bayesian_questions.run_once("rare", "lift", seed, None) for seed in seeds]
+    assert sum(is_missed for _, is_missed, _ in runs) <= 2

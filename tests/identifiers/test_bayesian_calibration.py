@@ -169,7 +169,7 @@ def test_arms_just_beyond_the_range_are_told_apart():
 
 @pytest.mark.slow
 def test_the_lift_of_a_lone_winner_is_covered_although_the_model_shrinks_it():
-    # An interval about the shrunk lift misses in four of these runs.
+    # An interval about the shrunk lift misses in five of these runs.
     seeds = range(50_000, 50_018)
     runs = [bayesian_questions.run_once("rare", "lift", seed, None) for seed in seeds]
     assert sum(is_missed for _, is_missed, _ in runs) <= 2

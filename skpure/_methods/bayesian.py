@@ -125,6 +125,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             setting,
             facts.late_pulls().tobytes(),
             facts.notes.newcomers,
+            facts.has_budget,
         )
 
         def work_out() -> Verdict:
@@ -305,4 +306,13 @@ def _progress(facts: Facts) -> Progress:
     for name in setting.question.decisive:  # a pull counts once it has them all
         counts = np.minimum(counts, facts.of_outcome(name).reward_counts())
     newcomers, prices = facts.notes.newcomers, prices_of(facts)
-    return Progress(counts, late, setting.delta, bounds, is_flat, newcomers, prices)
+    return Progress(
+        counts,
+        late,
+        setting.delta,
+        bounds,
+        is_flat,
+        newcomers,
+        prices,
+        facts.has_budget,
+    )

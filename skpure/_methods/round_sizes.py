@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from skpure._inference.decision.stop import MIN_REWARDS
+from skpure._inference.decision.stop import MIN_REWARDS, OUT_OF_REACH
 from skpure._inference.model.posterior import Posterior
 from skpure._methods.search import CONFIRMATIONS, Verdict
 from skpure._run.facts import Facts
@@ -48,6 +48,8 @@ def budget_binds(verdict: Verdict | None, facts: Facts, limits: Limits) -> bool:
     """Whether the budget is likely to end before the run could stop."""
     if verdict is None or not limits.has_budget or facts.n_rewards < MIN_REWARDS:
         return limits.has_budget
+    if facts.n_allowed > OUT_OF_REACH * limits.budget:  # a screen: no check could end
+        return True
     shortfall = (verdict.first.regret / facts.setting.epsilon) ** 2 - 1
     if shortfall <= 0:  # the model has nothing to gain, so the checks get the rest
         return False

@@ -37,10 +37,11 @@ class BayesianIdentifier(BaseIdentifier):
     ----------
     trust_features : "auto" or bool, default="auto"
         What is made of arms that were never measured. With "auto", nearly all are
-        measured before the run stops. If they number over ten times the pulls, it ends
-        once the model is sure, and claims only ``guarantee_.epsilon_measured``. With
-        True, features that have shown that they predict speak for them. That saves
-        most pulls, but misses a lone exception. With False, every arm is measured.
+        measured before the run stops. If they number over ten times the pulls, it
+        claims only ``guarantee_.epsilon_measured``, and ends on its budget or, with
+        none, once the model is sure. With True, features that have shown that they
+        predict speak for them. That saves most pulls, but misses a lone exception.
+        With False, every arm is measured.
     {common_parameters}
     {question}
     {cases}

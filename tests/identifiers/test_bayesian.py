@@ -235,3 +235,19 @@ def test_a_pool_past_the_limit_is_refused():
     X = sparse.csr_array((models.MAX_ARMS + 1, 1))
     with pytest.raises(ValueError, match=r"at most 5,000,000 arms; got 5,000,001"):
         BayesianIdentifier().start(X)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("budget", [None, 400])
+def test_a_screen_follows_up_a_lone_hit_and_spends_its_budget(budget):
+    """Most of 20,736 variants are dead, and each right letter doubles the rest."""
+    letters = np.indices([12] * 4).reshape(4, -1).T
+    n_right = (letters == 3).sum(axis=1)
+    means = np.where(n_right >= 2, 2.0 ** (n_right - 1), 0)
+    features, n_found = np.eye(12)[letters].reshape(len(letters), -1), 0
+    for seed in range(4):
+        finder = BayesianIdentifier(epsilon=2, max_pulls=budget, random_state=seed)
+        finder.fit(features, GaussianOracle(means, 0.2, random_state=seed))
+        assert budget is None or finder.n_pulls_ == budget
+        n_found += means[finder.best_arm_] >= 4
+    assert n_found == 4

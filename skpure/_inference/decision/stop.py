@@ -13,7 +13,7 @@ from skpure._inference.decision.pending import if_late_pulls_object, late_shares
 from skpure._inference.decision.recommendation import Recommendation
 from skpure._inference.decision.reward_shape import Bounds
 from skpure._inference.decision.rivals import N_FOR_SHAPE, Ratios, Rivals
-from skpure._inference.model.posterior import Posterior
+from skpure._inference.model.posterior import Posterior, is_large_pool
 from skpure._messages import Message
 from skpure._typing import BoolArray, FloatArray, IntArray
 
@@ -22,7 +22,7 @@ MIN_REWARDS = 20
 # With no noise stated, equal rewards below the top may only precede a rare success.
 _MIN_EQUAL_REWARDS = 1000
 # The unmeasured arms are out of reach if they number so many times the rewards.
-_OUT_OF_REACH = 10
+OUT_OF_REACH = 10
 
 
 class Progress(NamedTuple):
@@ -35,6 +35,7 @@ class Progress(NamedTuple):
     is_flat: bool  # the rewards are all equal, and need not stay so
     newcomers: list[int]  # arms that were added for a reason of the user's own
     prices: FloatArray  # of a pull of each arm
+    has_budget: bool
     excuses: tuple[Ratios, ...] = ()  # for each limit, that an arm misses it
 
     @property
@@ -62,7 +63,7 @@ class Stop:
 
     With `trust_features`, arms that were never measured are left to features that have
     shown that they predict. Without, each needs a reward. By default they count as
-    rivals, and a run that cannot reach them ends with a claim about the others.
+    rivals, and a run that cannot reach them makes a claim about the others.
     """
 
     trust_features: bool | Literal["auto"] = "auto"
@@ -106,7 +107,11 @@ class Stop:
             urgency[rivals.template] = 1
         wanted = np.maximum(wanted, lacking + is_late * (late + 1 + counts / 2))
         urgency[lacking | ~is_measured] = 1
+        if is_large_pool(posterior):  # few get a first look, so the likeliest go first
+            urgency[~is_measured] += answer.close_calls()[~is_measured]
         is_sure = max(first.regret, floor) <= epsilon and risk <= delta
+        # A screen's model is often sure too soon, so the rest of a budget is spent.
+        is_sure &= not (progress.has_budget and (covered & ~within_reach).any())
         return Assessment(
             margin=margin,
             measured_margin=measured,
@@ -146,7 +151,7 @@ class Stop:
         is_required[progress.newcomers] = True
         n_unmeasured = np.count_nonzero(posterior.allowed & (counts == 0))
         trusts = predicts and self.trust_features is True
-        gives_up = predicts and n_unmeasured > _OUT_OF_REACH * counts.sum()
+        gives_up = predicts and n_unmeasured > OUT_OF_REACH * counts.sum()
         is_checked = (counts > 0) | is_required | (not (trusts or gives_up))
         return is_required, is_checked, trusts
 
@@ -174,7 +179,7 @@ class Stop:
 
 
 def _rivals_of(answer: Selection, progress: Progress) -> Rivals:
-    _, _, delta, bounds, _, newcomers, prices, excuses = progress
+    _, _, delta, bounds, _, newcomers, prices, _, excuses = progress
     return Rivals(answer, delta, bounds, newcomers, excuses, prices)
 
 

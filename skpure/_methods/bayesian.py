@@ -125,7 +125,7 @@ class Bayesian(Method[ModelState], Generic[P]):
             setting,
             facts.late_pulls().tobytes(),
             facts.notes.newcomers,
-            facts.has_budget,
+            facts.has_any_budget,
         )
 
         def work_out() -> Verdict:
@@ -314,5 +314,5 @@ def _progress(facts: Facts) -> Progress:
         is_flat,
         newcomers,
         prices,
-        facts.has_budget,
+        facts.has_any_budget,
     )

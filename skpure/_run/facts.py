@@ -25,7 +25,7 @@ class Facts:
     ledger: Ledger
     plans: tuple[Plan, ...] = ()
     notes: Notes = Notes()  # noqa: RUF009 (it is immutable)
-    has_budget: bool = False  # in pulls or in money
+    has_any_budget: bool = False  # in pulls or in money
 
     @property
     def target(self) -> Target:

@@ -73,8 +73,8 @@ class Run(Generic[S]):
     @property
     def facts(self) -> Facts:
         """The run as its method sees it."""
-        has_budget = bool(self.budget or self.setting.max_cost)
-        return Facts(self.setting, self.ledger, self.plans, self.notes, has_budget)
+        has_any_budget = bool(self.budget or self.setting.max_cost)
+        return Facts(self.setting, self.ledger, self.plans, self.notes, has_any_budget)
 
     @property
     def violation(self) -> str | None:
@@ -371,7 +371,7 @@ class Run(Generic[S]):
     def _warn_if_short(self) -> None:
         if not self.done or self.facts.is_trivial:
             return
-        if not (self.state.finished or self.facts.has_budget):
+        if not (self.state.finished or self.facts.has_any_budget):
             warn_unconverged(
                 Message(
                     "Gave up short of epsilon at the limit of {:pull}. Raise "

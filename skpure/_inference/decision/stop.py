@@ -35,7 +35,7 @@ class Progress(NamedTuple):
     is_flat: bool  # the rewards are all equal, and need not stay so
     newcomers: list[int]  # arms that were added for a reason of the user's own
     prices: FloatArray  # of a pull of each arm
-    has_budget: bool
+    has_any_budget: bool
     excuses: tuple[Ratios, ...] = ()  # for each limit, that an arm misses it
 
     @property
@@ -111,7 +111,7 @@ class Stop:
             urgency[~is_measured] += answer.close_calls()[~is_measured]
         is_sure = max(first.regret, floor) <= epsilon and risk <= delta
         # A screen's model is often sure too soon, so the rest of a budget is spent.
-        is_sure &= not (progress.has_budget and (covered & ~within_reach).any())
+        is_sure &= not (progress.has_any_budget and (covered & ~within_reach).any())
         return Assessment(
             margin=margin,
             measured_margin=measured,
@@ -179,8 +179,8 @@ class Stop:
 
 
 def _rivals_of(answer: Selection, progress: Progress) -> Rivals:
-    _, _, delta, bounds, _, newcomers, prices, _, excuses = progress
-    return Rivals(answer, delta, bounds, newcomers, excuses, prices)
+    delta, bounds, newcomers = progress.delta, progress.bounds, progress.newcomers
+    return Rivals(answer, delta, bounds, newcomers, progress.excuses, progress.prices)
 
 
 def _widest(answer: Selection, progress: Progress) -> float:
